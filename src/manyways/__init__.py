@@ -1,0 +1,50 @@
+"""Train and run translation models that offer real alternatives.
+
+The names in `__all__` are the public interface; everything else is internal. They are imported
+on first use, so that `manyways --help` does not wait for torch.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from manyways.api.corpora import Pair, read_corpus, write_corpus
+    from manyways.api.evaluating import Evaluation, evaluate
+    from manyways.api.training import TrainingResult, train
+    from manyways.api.translating import Alternative, Translation, Translator, load
+    from manyways.errors import InputError, JobError
+
+_HOMES = {
+    "api.corpora": ("Pair", "read_corpus", "write_corpus"),
+    "api.evaluating": ("Evaluation", "evaluate"),
+    "api.training": ("TrainingResult", "train"),
+    "api.translating": ("Alternative", "Translation", "Translator", "load"),
+    "errors": ("InputError", "JobError"),
+}
+
+__all__ = [
+    "Alternative",
+    "Evaluation",
+    "InputError",
+    "JobError",
+    "Pair",
+    "TrainingResult",
+    "Translation",
+    "Translator",
+    "evaluate",
+    "load",
+    "read_corpus",
+    "train",
+    "write_corpus",
+]
+
+
+def __getattr__(name: str) -> object:
+    for module, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(f"{__name__}.{module}"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

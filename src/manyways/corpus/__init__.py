@@ -1,0 +1,1 @@
+"""Pairs and their file formats."""

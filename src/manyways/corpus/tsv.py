@@ -1,0 +1,103 @@
+"""Tab-separated pairs, one on each line."""
+
+import csv
+import itertools
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from manyways.corpus.pair import Pair
+from manyways.corpus.table import (
+    HEADER_WINDOW,
+    Columns,
+    Row,
+    find_header,
+    names_other_languages,
+    read_table,
+)
+from manyways.errors import InputError
+from manyways.files import describe, read_lines, writing
+from manyways.text.languages import Languages
+
+_OTHER_SEPARATORS = {";": "semicolons", ",": "commas", "|": "bars"}
+# Quotation marks are text in a corpus. Only a spreadsheet wraps a cell and doubles those inside.
+_SPREADSHEET_QUOTED = re.compile(r'"[^"]*(?:""[^"]*)+"')
+
+
+def read(path: Path, languages: Languages | None, columns: Columns | None) -> Iterator[Pair]:
+    name = describe(path)
+    lines = ((number, line) for number, line in enumerate(read_lines(path), 1) if line.strip())
+    head = list(itertools.islice(lines, HEADER_WINDOW))
+    if len(head) == 1 and "\r" in head[0][1] and head[0][1].count("\t") > 1:
+        raise InputError(f"{name}: its lines end in CR alone. Save it with LF or CRLF line ends.")
+    separator = _quoting_separator(head, name, languages)
+    everything = itertools.chain(head, lines)
+    rows = _quoted_rows(everything, separator, name) if separator else _plain_rows(everything)
+    yield from read_table(rows, name, languages, columns)
+
+
+def _plain_rows(lines: Iterable[tuple[int, str]]) -> Iterator[Row]:
+    for number, line in lines:
+        cells = line.split("\t")
+        yield Row(number, [_unquoted(cell) for cell in cells] if '""' in line else cells)
+
+
+def _unquoted(cell: str) -> str:
+    return cell[1:-1].replace('""', '"') if _SPREADSHEET_QUOTED.fullmatch(cell) else cell
+
+
+def _quoted_rows(lines: Iterable[tuple[int, str]], separator: str, name: str) -> Iterator[Row]:
+    for number, line in lines:
+        try:
+            yield Row(number, next(csv.reader([line], delimiter=separator, strict=True)))
+        except csv.Error as error:
+            raise InputError(f"{name}:{number}: {error}. Keep each pair on one line.") from None
+
+
+def _quoting_separator(
+    head: list[tuple[int, str]], name: str, languages: Languages | None
+) -> str | None:
+    """Return the separator if the header shows that this file follows CSV's rules instead."""
+    has_tabs = any("\t" in line for _, line in head)
+    if has_tabs and find_header(_plain_rows(head), languages):
+        return None
+    for separator in "\t" if has_tabs else _OTHER_SEPARATORS:
+        rows = (Row(n, [cell.strip('"') for cell in line.split(separator)]) for n, line in head)
+        if find_header(rows, languages):
+            return separator
+    for separator, plural in _OTHER_SEPARATORS.items():
+        if head and not has_tabs and all(separator in line for _, line in head):
+            raise InputError(
+                f"{name}:{head[0][0]}: found {plural} but no tab. Separate source and target "
+                f"with a tab, or add the header line source{separator}target."
+            )
+    return None
+
+
+def write(pairs: Iterable[Pair], path: Path, languages: Languages | None) -> None:
+    lines = (
+        f"{_cell(pair.source, pair)}\t{_cell(target, pair)}"
+        for pair in pairs
+        for target in pair.targets
+    )
+    head = list(itertools.islice(lines, HEADER_WINDOW))
+    with writing(path) as stream:
+        if _needs_header(head, languages):
+            stream.write("source\ttarget\n")
+        stream.writelines(f"{line}\n" for line in itertools.chain(head, lines))
+
+
+def _needs_header(head: list[str], languages: Languages | None) -> bool:
+    """Tell whether a reader would mistake one of the first pairs for a header."""
+    rows = [Row(0, [cell.strip('"') for cell in line.split("\t")]) for line in head]
+    return bool(head) and bool(
+        find_header(rows, languages) or names_other_languages(rows[0], languages)
+    )
+
+
+def _cell(text: str, pair: Pair) -> str:
+    if "\t" in text or "\n" in text or text.endswith("\r"):
+        raise InputError(
+            f"Pair {pair.id} holds a tab or a line break, which TSV cannot. Write .jsonl instead."
+        )
+    return '"' + text.replace('"', '""') + '"' if _SPREADSHEET_QUOTED.fullmatch(text) else text

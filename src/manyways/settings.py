@@ -1,0 +1,102 @@
+"""How settings are read and checked. Each group of them lives beside the code it sets."""
+
+import difflib
+import tomllib
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from manyways.errors import InputError
+from manyways.files import read_lines
+
+Values = dict[str, Any]  # dotted names to values: {"model.width": 256}
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    @classmethod
+    def parse(cls, values: Mapping[str, Any], **arguments: Any) -> Self:
+        """Build from nested or dotted values, and over them any `arguments` that are not None."""
+        flat = flatten(values) | given(arguments)
+        cls._check_names(flat)
+        # Every text setting is one of a few lower-case words.
+        flat = {name: v.lower() if isinstance(v, str) else v for name, v in flat.items()}
+        try:
+            return cls.model_validate(_nest(flat))
+        except ValidationError as error:
+            problem = error.errors()[0]
+            name = ".".join(str(part) for part in problem["loc"])
+            rule = problem["msg"].removeprefix("Value error, ")
+            found = "" if isinstance(problem["input"], dict) else f", not {problem['input']!r}"
+            raise InputError(f"Setting {name}: {rule[0].lower()}{rule[1:]}{found}.") from None
+
+    @classmethod
+    def validated(cls, values: Values) -> Values:
+        """Return just the `values` given, checked and in their proper types."""
+        parsed = cls.parse(values).flat()
+        return {name: parsed[name] for name in values}
+
+    @classmethod
+    def _check_names(cls, names: Iterable[str]) -> None:
+        known = list(cls().flat())
+        for name in names:
+            if name not in known:
+                close = [full for full in known if full.endswith(f".{name}")]
+                close = close or difflib.get_close_matches(name, known, n=1)
+                hint = f"Did you mean {close[0]}?" if close else f"Known: {', '.join(known)}."
+                raise InputError(f"Unknown setting {name!r}. {hint}")
+
+    def flat(self) -> Values:
+        return flatten(self.model_dump(mode="json"))
+
+
+def flatten(values: Mapping[str, Any], prefix: str = "") -> Values:
+    flat: Values = {}
+    for key, value in values.items():
+        name = prefix + key.strip().lower().replace("-", "_")
+        flat |= flatten(value, f"{name}.") if isinstance(value, Mapping) else {name: value}
+    return flat
+
+
+def given(values: Mapping[str, Any]) -> Values:
+    return {name: value for name, value in values.items() if value is not None}
+
+
+def _nest(flat: Values) -> dict[str, Any]:
+    nested: dict[str, Any] = {}
+    for name, value in flat.items():
+        *sections, key = name.split(".")
+        table = nested
+        for section in sections:
+            table = table.setdefault(section, {})
+        table[key] = value
+    return nested
+
+
+def read_settings(path: Path) -> Values:
+    try:
+        return flatten(tomllib.loads("\n".join(read_lines(path))))
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{path}: {error}. Settings are TOML: name = value.") from None
+
+
+def parse_assignments(assignments: Iterable[str]) -> Values:
+    """Read `name=value` pairs. A value is TOML; lists need no brackets, nor strings quotes."""
+    values: Values = {}
+    for assignment in assignments:
+        name, equals, text = assignment.partition("=")
+        if not equals:
+            raise InputError(f"Cannot read the setting {assignment!r}. Write it as name=value.")
+        values[name] = _value(text)
+    return flatten(values)
+
+
+def _value(text: str) -> Any:
+    for spelling in (text, f"[{text}]"):
+        with suppress(tomllib.TOMLDecodeError):
+            return tomllib.loads(f"value = {spelling}")["value"]
+    return text.strip()

@@ -1,0 +1,1 @@
+"""Plain text: subwords, sentences and language codes."""

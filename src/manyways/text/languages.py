@@ -1,0 +1,72 @@
+"""Language codes, and the pair of them that `--langs` names."""
+
+import re
+from typing import NamedTuple, Self
+
+from langcodes import Language, tag_is_valid
+from langcodes.tag_parser import LanguageTagError
+
+from manyways.errors import InputError
+
+
+class Languages(NamedTuple):
+    source: str
+    target: str
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        """Read `en-de`, or `en-US:pt-BR` where a code has a hyphen of its own."""
+        codes = text.strip().split(":" if ":" in text else "-")
+        one_regional_code = re.fullmatch("[a-z]+-[A-Z]{2}", text)
+        try:
+            if len(codes) == 2 and not one_regional_code:
+                return cls(*(Language.get(code, normalize=False).to_tag() for code in codes))
+        except LanguageTagError:
+            pass
+        raise InputError(
+            f"Cannot read the languages {text!r}. Give source and target, as en-de or en-US:pt-BR."
+        )
+
+    def __str__(self) -> str:
+        return (":" if "-" in self.source + self.target else "-").join(self)
+
+
+def parse_languages(text: str | None) -> Languages | None:
+    return None if text is None else Languages.parse(text)
+
+
+def base_language(code: str) -> str:
+    return Language.get(code).language or code
+
+
+def matches(wanted: str, found: str) -> bool:
+    """Tell whether `found` is a code of the language, and of any region or script, wanted."""
+    try:
+        asked, given = Language.get(wanted), Language.get(found)
+    except LanguageTagError:
+        return False
+    return (
+        asked.language == given.language
+        and asked.territory in (None, given.territory)
+        and asked.script in (None, given.script)
+    )
+
+
+def is_code(text: str) -> bool:
+    """Tell whether `text` is a two-letter code, with or without a region."""
+    return bool(re.fullmatch("[a-z]{2}([-_][A-Za-z]{2,4})?", text)) and tag_is_valid(text)
+
+
+def language_name(code: str) -> str:
+    language = Language.get(code)
+    return language.display_name() if language.is_valid() else code
+
+
+def names_language(label: str, code: str) -> bool:
+    """Tell whether a heading such as `DE`, `de-AT`, `German` or `Deutsch` means `code`."""
+    label = label.strip()
+    if matches(code, label):
+        return True
+    base = Language.get(base_language(code))
+    name = label.partition(" (")[0].casefold()  # German (Austria)
+    return base.is_valid() and name in (base.display_name().casefold(), base.autonym().casefold())

@@ -1,0 +1,39 @@
+import logging
+import os
+
+import pytest
+import torch
+from hypothesis import settings
+
+import manyways
+from tests.support import TINY_RUN, toy_pairs, write_tsv
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=100)
+settings.load_profile("seeded")
+
+# Tiny models gain nothing from threads, and one thread rounds the same way in every process.
+os.environ["OMP_NUM_THREADS"] = os.environ["MKL_NUM_THREADS"] = "1"
+torch.set_num_threads(1)
+
+
+@pytest.fixture(autouse=True)
+def notices(caplog):
+    caplog.set_level(logging.INFO, "manyways")
+
+
+@pytest.fixture(scope="session")
+def toy_corpus(tmp_path_factory):
+    return write_tsv(tmp_path_factory.mktemp("corpus") / "toy.tsv", toy_pairs(1500))
+
+
+@pytest.fixture(scope="session")
+def toy_model(toy_corpus, tmp_path_factory):
+    out = tmp_path_factory.mktemp("toy") / "model"
+    settings = TINY_RUN | {"model.dropout": 0}
+    manyways.train(toy_corpus, langs="en-de", out=out, updates=300, settings=settings)
+    return out
+
+
+@pytest.fixture(scope="session")
+def starter():
+    return manyways.load(device="cpu")

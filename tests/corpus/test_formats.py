@@ -1,0 +1,131 @@
+import tempfile
+from pathlib import Path
+
+import pytest
+from hypothesis import example, given
+from hypothesis import strategies as st
+
+from manyways import InputError, Pair, read_corpus, write_corpus
+
+CLEAN = [("Hello, you.", "Hallo, du."), ("None", "NA"), ('"Go."', '"Geh", sagte er.')]
+ROWS = 'Hello, you.\tHallo, du.\nNone\tNA\n"Go."\t"Geh", sagte er.\n'
+SWAPPED = "".join(f"7\t{target}\t{source}\n" for source, target in CLEAN)
+
+
+def read(tmp_path, name, text, **options):
+    (tmp_path / name).write_bytes(text.encode())
+    return texts(tmp_path / name, **options)
+
+
+def texts(path, langs="en-de", **options):
+    return [(pair.source, pair.target) for pair in read_corpus(path, langs=langs, **options)]
+
+
+AWKWARD = ["source", "target", "en", "de", "fr", "German", '"', '""', "\t", "\n", "\r"]
+AWKWARD += [";", ",", " ", "\\t", "a", "\u2028"]
+TEXT = st.lists(st.sampled_from(AWKWARD), max_size=3).map("".join)
+TEXT |= st.text(st.characters(codec="utf-8", exclude_characters="\0\ufeff"))
+PAIRS = st.lists(st.tuples(TEXT, TEXT).filter(lambda pair: "".join(pair).strip()), min_size=1)
+
+
+@pytest.mark.parametrize("name", ["a.tsv", "a.jsonl", "a", "a.tsv.gz", "a.xz"])
+@given(pairs=PAIRS)
+@example(pairs=[("source", "target"), ("a", "b")])
+@example(pairs=[("title", ""), ("de", "en")])
+@example(pairs=[("fr", "it")])
+@example(pairs=[('"a""b"', '"source"')])
+def test_what_is_written_reads_back_or_is_refused_whole(name, pairs):
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, name)
+        try:
+            write_corpus((Pair("1", *pair) for pair in pairs), path, langs="en-de")
+        except InputError:
+            assert name != "a.jsonl"
+            assert any(char in "\t\n\r" for pair in pairs for char in "".join(pair))
+            assert not list(Path(folder).iterdir())
+        else:
+            assert texts(path) == pairs
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "\ufeff" + ROWS.replace("\n", "\r\n"),
+        "\n\t\n" + ROWS.replace("\n", "\t\n \n"),
+        "Source\tTARGET\n" + ROWS,
+        "My memory\t\n\nEnglish\tGerman (Austria)\n" + ROWS,
+        "Export\nid\tde-DE\tEN\n" + SWAPPED,
+        'source;target\nHello, you.;Hallo, du.\nNone;NA\n"""Go.""";"""Geh"", sagte er."\n',
+        'en,de\n"Hello, you.","Hallo, du."\nNone,NA\n"""Go.""","""Geh"", sagte er."\n',
+        'Hello, you.\tHallo, du.\nNone\tNA\n"""Go."""\t"""Geh"", sagte er."\n',
+        '"en"\t"de"\n"Hello, you."\t"Hallo, du."\nNone\tNA\n"""Go."""\t"""Geh"", sagte er."\n',
+    ],
+)
+def test_a_table_as_people_save_it_equals_the_clean_one(tmp_path, text):
+    assert read(tmp_path, "A.TSV", text) == CLEAN
+
+
+def test_columns_pick_from_a_wider_table(tmp_path):
+    assert read(tmp_path, "a.tsv", SWAPPED, columns=(3, 2)) == CLEAN
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "message"),
+    [
+        ("a.tsv", "a\tb\nSize:\tlarge\tTaille : grande\n", "a.tsv:2: expected 2 fields, found 3"),
+        ("a.tsv", "My title\n" + ROWS, "a.tsv:1: .*title"),
+        ("a.tsv", SWAPPED, "--columns"),
+        ("a.tsv", "a;b\nc;d\n", "semicolons"),
+        ("a.tsv", ROWS.replace("\n", "\r"), "CR alone"),
+        ("a.tsv", "en\tfr\n" + ROWS, "names en, fr"),
+        ("a.tsv", "\n\n", "no pairs"),
+        ("a.tsv", "source\ttarget\n", "no pairs"),
+        ("a.jsonl", '{"source": "a", "target": "b"}\n{"source', "a.jsonl:2: not JSON"),
+        ("a.jsonl", "[" * 100_000, "a.jsonl:1: not JSON"),
+        ("a.jsonl", '["a", "b"]', "expected an object"),
+        ("a.jsonl", '{"from": "a", "to": "b"}', "found .'from', 'to'"),
+        ("a.jsonl", '{"source": "a", "target": 3}', "expected text"),
+        ("a.jsonl", '{"source": "a", "references": []}', "expected text"),
+        ("a.jsonl", '{"source": "\\ud800", "target": "b"}', "expected text"),
+        ("a.en", "a\n", "is one language"),
+        ("a.xlsx", "a\n", "not a supported format"),
+    ],
+    ids=lambda value: ascii(value[:20]),
+)
+def test_a_doubtful_file_gets_its_place_and_cause(tmp_path, name, text, message):
+    with pytest.raises(InputError, match=message):
+        read(tmp_path, name, text)
+
+
+@pytest.mark.parametrize(
+    "row",
+    [
+        '{"Source": "a", "TARGET": "b"}',
+        '{"de": "b", "en": "a"}',
+        '{"translation": {"en": "a", "de": "b"}}',
+    ],
+)
+def test_jsonl_keys(tmp_path, row):
+    assert read(tmp_path, "a.jsonl", f"\n{row}\n\n") == [("a", "b")]
+
+
+def test_jsonl_keeps_ids_and_references(tmp_path):
+    pairs = [Pair("menu/1", "you", "du", ("Sie", "ihr"))]
+    write_corpus(pairs, tmp_path / "a.jsonl")
+    assert list(read_corpus(tmp_path / "a.jsonl")) == pairs
+
+
+def test_a_stray_carriage_return_does_not_misalign_two_files(tmp_path):
+    (tmp_path / "a.en").write_bytes(b"Open\rthe gate.\nSit down.\n\n\n")
+    (tmp_path / "a.FR-ca").write_bytes(b"Ouvrez le portail.\nAsseyez-vous.\n")
+    expected = [("Open\rthe gate.", "Ouvrez le portail."), ("Sit down.", "Asseyez-vous.")]
+    assert texts(tmp_path / "a", "en-fr") == expected
+
+
+@pytest.mark.parametrize(("english", "german"), [(5, 2), (2, 3), (0, 1)])
+def test_unequal_files_give_both_counts_and_nothing_is_written(tmp_path, english, german):
+    (tmp_path / "a.en").write_text("x\n" * english)
+    (tmp_path / "a.de").write_text("y\n" * german)
+    with pytest.raises(InputError, match=f"has {english} lines but .* has {german}"):
+        write_corpus(read_corpus(tmp_path / "a", langs="en-de"), tmp_path / "b", langs="en-de")
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["a.de", "a.en"]

@@ -1,0 +1,37 @@
+import pytest
+
+from manyways import InputError
+from manyways.settings import parse_assignments, read_settings
+from manyways.training.settings import TrainSettings
+
+
+def test_files_and_assignments_spell_the_same_settings(tmp_path):
+    text = '\ufeff[Model]\r\nWidth = 64\r\narch = "LSTM"\r\n\r\n[data]\r\nweights = [3, 1]\r\n'
+    (path := tmp_path / "a.toml").write_bytes(text.encode())
+    assigned = parse_assignments(["model.width = 64", "model.arch=lstm", "data.weights=3,1"])
+    settings = TrainSettings.parse(assigned)
+    assert settings == TrainSettings.parse(read_settings(path))
+    assert (settings.model.width, settings.data.weights) == (64, (3, 1))
+
+
+@pytest.mark.parametrize(
+    ("values", "message"),
+    [
+        ({"model.widht": 1}, "Unknown setting 'model.widht'. Did you mean model.width"),
+        ({"dropout": 0.1}, "Did you mean model.dropout"),
+        ({"model": 3}, "Unknown setting 'model'"),
+        ({"model.dropout": 2}, "model.dropout: .* less than 1, not 2"),
+        ({"run.minutes": float("nan")}, "run.minutes"),
+        ({"model.width": 30, "model.heads": 4}, "multiple of twice the heads"),
+        ({"run.minutes": 1, "run.updates": 1}, "not both"),
+    ],
+)
+def test_a_bad_setting_is_named(values, message):
+    with pytest.raises(InputError, match=message):
+        TrainSettings.parse(values)
+
+
+def test_bad_toml_is_reported_at_its_line(tmp_path):
+    (path := tmp_path / "a.toml").write_text("[model]\nwidth: 3\n")
+    with pytest.raises(InputError, match="line 2"):
+        read_settings(path)
