@@ -1,0 +1,1 @@
+"""Writing models for other engines."""

@@ -1,0 +1,62 @@
+"""Turning sentences of ids into padded tensors."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple, Self
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from manyways.models.protocol import Tokens
+from manyways.models.tokenizer import Tokenizer
+
+Ids = Sequence[int] | NDArray[np.int32]
+Indices = NDArray[np.int64]
+
+
+class Batch(NamedTuple):
+    source: Tokens
+    inputs: Tensor  # (B, T): the target, shifted right behind the start token
+    target: Tokens
+    real: Tensor  # (N,): where the flattened target is not padding
+
+    @classmethod
+    def of(cls, sources: Sequence[Ids], targets: Sequence[Ids], tokenizer: Tokenizer) -> Self:
+        target = pad(targets, tokenizer)
+        inputs = target.ids.roll(1, dims=1)
+        inputs[:, 0] = tokenizer.start
+        return cls(pad(sources, tokenizer), inputs, target, target.mask.flatten().nonzero()[:, 0])
+
+    def to(self, device: torch.device) -> Self:
+        source, inputs, target, real = self
+        return type(self)(source.to(device), inputs.to(device), target.to(device), real.to(device))
+
+    def unpadded(self, values: Tensor) -> Tensor:
+        """(B, T, ...) -> (N, ...). Unlike a boolean mask, this never waits for a GPU."""
+        return values.flatten(0, 1).index_select(0, self.real)
+
+
+def pad(sentences: Sequence[Ids], tokenizer: Tokenizer) -> Tokens:
+    lengths = np.array([len(sentence) for sentence in sentences])
+    mask = np.arange(lengths.max()) < lengths[:, None]
+    ids = np.full(mask.shape, tokenizer.padding, dtype=np.int64)
+    ids[mask] = np.concatenate(sentences)
+    return Tokens(torch.from_numpy(ids), torch.from_numpy(mask))
+
+
+def group_by_length(
+    lengths: Sequence[int] | Indices, max_tokens: int, max_rows: int | None = None
+) -> Iterator[Indices]:
+    """Yield the indices of similar lengths, in groups that fit `max_tokens` once padded.
+
+    Equal lengths keep their order. A row longer than the limit is a group of its own.
+    """
+    order = np.argsort(lengths, kind="stable")
+    start = 0
+    for end, length in enumerate(np.asarray(lengths)[order].tolist()):
+        if end > start and ((end - start + 1) * length > max_tokens or end - start == max_rows):
+            yield order[start:end]
+            start = end
+    if len(order):
+        yield order[start:]

@@ -1,0 +1,69 @@
+"""Small parts that more than one network uses."""
+
+from typing import Any
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+
+class Dropout(nn.Module):
+    """Dropout that cuts each random 64-bit word into four decisions.
+
+    A CPU draws random numbers on one thread, which makes them the larger part of dropout's cost.
+    """
+
+    def __init__(self, rate: float) -> None:
+        super().__init__()
+        self.rate = rate
+
+    def forward(self, x: Tensor) -> Tensor:
+        if not self.training or self.rate == 0:
+            return x
+        if x.device.type != "cpu":
+            return F.dropout(x, self.rate)
+        words = torch.empty(-(-x.numel() // 4), dtype=torch.int64).random_(-(2**63), None)
+        draws = words.view(torch.int16)[: x.numel()].view(x.shape)
+        kept = draws.ge_(int(self.rate * 2**16) - 2**15)
+        return x * kept.to(x.dtype).div_(1 - self.rate)
+
+
+class BackwardLSTM(nn.Module):
+    """An LSTM that reads right to left from each row's true end, so padding never reaches it."""
+
+    def __init__(self, inputs: int, size: int) -> None:
+        super().__init__()
+        self.lstm = nn.LSTM(inputs, size, batch_first=True)
+
+    def forward(self, x: Tensor, mask: Tensor) -> Tensor:
+        positions = torch.arange(x.size(1), device=x.device)
+        mirrored = torch.where(mask, mask.sum(1, keepdim=True) - 1 - positions, positions)
+        mirrored = mirrored.unsqueeze(-1)  # (B, T, 1)
+        states, _ = self.lstm(x.gather(1, mirrored.expand_as(x)))
+        return states.gather(1, mirrored.expand_as(states))
+
+
+class BiLSTM(nn.Module):
+    """Two one-way LSTMs, which keep the fused kernels that packed sequences lose on a CPU."""
+
+    def __init__(self, inputs: int, size: int) -> None:
+        super().__init__()
+        self.rightward = nn.LSTM(inputs, size // 2, batch_first=True)
+        self.leftward = BackwardLSTM(inputs, size - size // 2)
+
+    def forward(self, x: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
+        """Return every state (B, T, size), and the last of each direction (B, size)."""
+        rightward, leftward = self.rightward(x)[0], self.leftward(x, mask)
+        last = rightward[torch.arange(len(x), device=x.device), mask.sum(1) - 1]
+        return torch.cat([rightward, leftward], -1), torch.cat([last, leftward[:, 0]], -1)
+
+
+def select_rows(state: Any, rows: Tensor) -> Any:
+    """Index the first dimension of every tensor in nested lists and named tuples."""
+    if isinstance(state, Tensor):
+        return state.index_select(0, rows)
+    if isinstance(state, list):
+        return [select_rows(part, rows) for part in state]
+    if isinstance(state, tuple):
+        return type(state)(*(select_rows(part, rows) for part in state))
+    return state

@@ -1,0 +1,89 @@
+"""The part of the model protocol that our two architectures share."""
+
+from abc import ABC, abstractmethod
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from manyways.models.latent import ChainState, LatentChain
+from manyways.models.layers import Dropout, select_rows
+from manyways.models.protocol import Forced, State, Tokens
+from manyways.models.settings import ModelSettings
+
+
+class Network(nn.Module, ABC):
+    """Embeddings, the output layer and the latent chain, round an encoder and a decoder.
+
+    A subclass's state is a named tuple of batch-first tensors with `chain` and `attention` fields.
+    """
+
+    def __init__(self, settings: ModelSettings, summary_size: int, output_size: int) -> None:
+        super().__init__()
+        self.settings = settings
+        self.embedding = nn.Embedding(settings.vocabulary, settings.width)
+        nn.init.normal_(self.embedding.weight, std=settings.width**-0.5)
+        self.output = None
+        if not settings.tie_embeddings:
+            self.output = nn.Linear(output_size, settings.vocabulary)
+        self.dropout = Dropout(settings.dropout)
+        self.chain = None
+        if settings.latent != "none":
+            self.chain = LatentChain(settings, summary_size, output_size)
+
+    @property
+    def latent_size(self) -> int:
+        return self.chain.size if self.chain else 0
+
+    @abstractmethod
+    def encode(
+        self,
+        source: Tokens,
+        *,
+        noise: Tensor | None = None,
+        reference: Tokens | None = None,
+        attention: bool = False,
+    ) -> State: ...
+
+    @abstractmethod
+    def decode(self, embeddings: Tensor, state: State) -> tuple[Tensor, State]: ...
+
+    def embed(self, tokens: Tensor) -> Tensor:
+        soft = tokens.is_floating_point()
+        vectors = tokens @ self.embedding.weight if soft else self.embedding(tokens)
+        if torch.is_autocast_enabled(device := tokens.device.type):
+            # Otherwise the residual stream stays in fp32 and is cast at every layer.
+            vectors = vectors.to(torch.get_autocast_dtype(device))
+        return vectors * self.settings.width**0.5
+
+    def logits(self, hidden: Tensor) -> Tensor:
+        return self.output(hidden) if self.output else F.linear(hidden, self.embedding.weight)
+
+    def step(self, previous: Tensor, state: State) -> tuple[Tensor, State]:
+        hidden, state = self.decode(self.embed(previous.unsqueeze(1)), state)
+        return self.logits(hidden.squeeze(1)).log_softmax(-1, dtype=torch.float32), state
+
+    def reorder(self, state: State, rows: Tensor) -> State:
+        return select_rows(state, rows)
+
+    def force(
+        self,
+        source: Tokens,
+        inputs: Tensor,
+        reference: Tokens | None = None,
+        *,
+        attention: bool = False,
+    ) -> Forced:
+        state = self.encode(source, reference=reference, attention=attention)
+        hidden, state = self.decode(self.embed(inputs), state)
+        terms = self.chain.terms(state.chain, reference.mask) if self.chain and reference else None
+        return Forced(hidden, state.attention, terms)
+
+    def start_chain(
+        self, summary: Tensor, noise: Tensor | None, reference: Tokens | None
+    ) -> ChainState | None:
+        if self.chain is None:
+            return None
+        if reference is None:
+            return self.chain.from_prior(summary, noise)
+        return self.chain.from_posterior(summary, noise, self.embed(reference.ids), reference.mask)

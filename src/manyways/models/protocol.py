@@ -1,0 +1,93 @@
+"""What search, objectives and scoring may ask of a model.
+
+Shapes: B rows, S source length, T target length, D embedding width, H output width,
+V vocabulary size, Z latent size. Masks are true on real tokens, and padding is on the right.
+"""
+
+from typing import Any, NamedTuple, Protocol, Self
+
+import torch
+from torch import Tensor
+
+State = Any  # opaque outside the model that made it
+
+
+class Tokens(NamedTuple):
+    """A padded batch of sentences."""
+
+    ids: Tensor  # (B, length)
+    mask: Tensor  # (B, length)
+
+    def to(self, device: torch.device) -> Self:
+        return type(self)(self.ids.to(device), self.mask.to(device))
+
+
+class LatentTerms(NamedTuple):
+    """What a posterior sample costs, for each sentence, in nats."""
+
+    kl: Tensor  # (B,): the sum over positions of KL(q || p)
+    log_ratio: Tensor  # (B,): log q(z) - log p(z) of the sample that was drawn
+
+
+class Forced(NamedTuple):
+    """The result of a teacher-forced pass."""
+
+    hidden: Tensor  # (B, T, H); give `logits` the real positions only
+    attention: Tensor | None  # (B, T, S)
+    latent: LatentTerms | None
+
+
+class Decodable(Protocol):
+    """A model that search can advance one token at a time."""
+
+    def encode(self, source: Tokens, *, noise: Tensor | None = None) -> State:
+        """Return the state before the first target token.
+
+        Latent variables take their prior means, unless `noise` (B, T + 1, Z) gives the standard
+        normal draws with which to sample them.
+        """
+
+    def step(self, previous: Tensor, state: State) -> tuple[Tensor, State]:
+        """Return next-token log-probabilities; `state` may be consumed."""
+        # previous: (B,) -> log-probabilities: (B, V)
+
+    def reorder(self, state: State, rows: Tensor) -> State:
+        """Make new row i from old row `rows[i]`, caches and latents included."""
+        # rows: (new B,); repeats widen a beam, omissions drop hypotheses
+
+
+class Model(Decodable, Protocol):
+    """The parts beneath `step`, all differentiable."""
+
+    @property
+    def latent_size(self) -> int:
+        """Z, or 0 for a model without latent variables."""
+
+    def encode(
+        self,
+        source: Tokens,
+        *,
+        noise: Tensor | None = None,
+        reference: Tokens | None = None,
+        attention: bool = False,
+    ) -> State:
+        """With a `reference`, latent variables are drawn from the posterior."""
+
+    def embed(self, tokens: Tensor) -> Tensor:
+        """Map ids (B, T) or one-hot rows (B, T, V) to embeddings (B, T, D)."""
+
+    def decode(self, embeddings: Tensor, state: State) -> tuple[Tensor, State]:
+        """Advance by T positions: (B, T, D) -> (B, T, H)."""
+
+    def logits(self, hidden: Tensor) -> Tensor:
+        """(..., H) -> (..., V)"""
+
+    def force(
+        self,
+        source: Tokens,
+        inputs: Tensor,
+        reference: Tokens | None = None,
+        *,
+        attention: bool = False,
+    ) -> Forced:
+        """Encode, then decode `inputs` (B, T): the reference shifted right."""

@@ -1,0 +1,99 @@
+import itertools
+import math
+
+import pytest
+import torch
+
+from manyways.models.protocol import Tokens
+from manyways.search.beam import beam_search
+from manyways.search.hypothesis import Rules
+from manyways.search.sampling import sample
+from tests.support import KINDS, random_tokens, tiny_network
+
+START, END = 2, 3
+LENGTHS, LIMITS = [5, 2, 3], [7, 3, 5]
+SOURCE = random_tokens(LENGTHS)
+RULES = Rules(START, END, [0, 1, 2], torch.tensor(LIMITS))
+every_kind = pytest.mark.parametrize(("arch", "latent"), KINDS)
+
+
+@pytest.fixture(autouse=True)
+def without_gradients():
+    with torch.no_grad():
+        yield
+
+
+def alone(row):
+    return Tokens(*(part[row : row + 1, : LENGTHS[row]] for part in SOURCE))
+
+
+def true_log_prob(network, source, tokens):
+    hidden = network.force(source, torch.tensor([[START, *tokens[:-1]]])).hidden
+    return network.logits(hidden)[0].log_softmax(-1)[range(len(tokens)), tokens].sum().item()
+
+
+@every_kind
+def test_batched_equals_single_and_scores_are_the_models(arch, latent):
+    network = tiny_network(arch, latent)
+    for row, beam in enumerate(beam_search(network, SOURCE, RULES, 4)):
+        rules = RULES._replace(max_lengths=RULES.max_lengths[row : row + 1])
+        (single,) = beam_search(network, alone(row), rules, 4)
+        assert [one.tokens for one in beam] == [one.tokens for one in single]
+        assert len({tuple(one.tokens) for one in beam}) == 4
+        for tokens, log_prob in beam:
+            assert log_prob == pytest.approx(true_log_prob(network, alone(row), tokens), abs=1e-4)
+            assert 1 < len(tokens) <= LIMITS[row]
+            assert tokens[-1] == END
+            assert min(tokens[:-1]) > END
+
+
+@pytest.mark.parametrize("arch", ["transformer", "lstm"])
+def test_a_beam_wider_than_all_outputs_returns_exactly_them_in_order(arch):
+    network = tiny_network(arch)
+    rules = Rules(START, END, [0, 1, 2, *range(7, 20)], torch.tensor([4]))
+    outputs = [[*words, END] for n in (1, 2, 3) for words in itertools.product([4, 5, 6], repeat=n)]
+    outputs.sort(key=lambda tokens: -true_log_prob(network, alone(0), tokens) / len(tokens))
+    (beam,) = beam_search(network, alone(0), rules, 100)
+    assert [one.tokens for one in beam] == outputs
+
+
+@every_kind
+@pytest.mark.parametrize("seed", range(3))
+def test_a_beam_of_one_is_greedy(arch, latent, seed):
+    network = tiny_network(arch, latent, seed, tie_embeddings=False)
+    network.output.bias[END] += 0.3  # so that ending competes with going on
+    greedy = [one.tokens for one in sample(network, SOURCE, RULES)]
+    assert [beam[0].tokens for beam in beam_search(network, SOURCE, RULES, 1)] == greedy
+
+
+def test_settled_sentences_leave_the_batch(monkeypatch):
+    network, rows = tiny_network(), []
+    step = network.step
+    monkeypatch.setattr(
+        network, "step", lambda ids, state: rows.append(len(ids)) or step(ids, state)
+    )
+    beam_search(network, SOURCE, RULES, 2)
+    assert rows == [3, 6, 6, 4, 4, 2, 2]
+
+
+def test_outputs_begin_with_their_prefix_even_a_banned_token():
+    ids = torch.tensor([[1, 9], [0, 0], [7, 0]])
+    rules, network = RULES._replace(prefixes=Tokens(ids, ids > 0)), tiny_network()
+    first, second, third = beam_search(network, SOURCE, rules, 3)
+    assert {tuple(one.tokens[:2]) for one in first} == {(1, 9)}
+    assert {one.tokens[0] for one in third} == {7}
+    assert second[0].tokens == beam_search(network, SOURCE, RULES, 3)[1][0].tokens
+    assert sample(network, SOURCE, rules)[0].tokens[:2] == [1, 9]
+
+
+@pytest.mark.parametrize(("temperature", "min_p"), [(1, 0), (2, 0), (1, 0.3)])
+def test_word_samples_follow_the_distribution(temperature, min_p):
+    network, count = tiny_network("lstm"), 2000
+    source = Tokens(*(part.expand(count, -1) for part in alone(0)))
+    uniforms = (torch.arange(count) / count)[:, None].expand(-1, 2)
+    rules = RULES._replace(max_lengths=torch.full([count], 2))
+    found = sample(network, source, rules, uniforms=uniforms, temperature=temperature, min_p=min_p)
+    weights = [math.exp(true_log_prob(network, alone(0), [w]) / temperature) for w in range(4, 20)]
+    weights = [weight * (weight >= min_p * max(weights)) for weight in weights]
+    shares = [sum(one.tokens[0] == word for one in found) / count for word in range(4, 20)]
+    assert shares == pytest.approx([weight / sum(weights) for weight in weights], abs=0.002)
