@@ -1,0 +1,23 @@
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from manyways.corpus.formats import read_pairs, write_pairs
+from manyways.corpus.pair import Pair
+from manyways.text.languages import parse_languages
+
+__all__ = ["Pair", "read_corpus", "write_corpus"]
+
+
+def read_corpus(
+    path: str | Path, *, langs: str | None = None, columns: tuple[int, int] | None = None
+) -> Iterator[Pair]:
+    """Stream the pairs of a file, or of two aligned files named by their prefix.
+
+    `columns` picks the source and target columns of a table, counting from 1.
+    """
+    return read_pairs(Path(path), parse_languages(langs), columns)
+
+
+def write_corpus(pairs: Iterable[Pair], path: str | Path, *, langs: str | None = None) -> int:
+    """Write pairs in the format that `path` names, whole or not at all. Return how many."""
+    return write_pairs(pairs, Path(path), parse_languages(langs))

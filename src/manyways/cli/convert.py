@@ -1,0 +1,22 @@
+import logging
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument
+
+import manyways
+from manyways.cli import options
+
+log = logging.getLogger(__name__)
+
+
+def convert(
+    corpus: Annotated[Path, Argument(metavar="CORPUS", help=f"{options.CORPUS_HELP}.")],
+    out: Annotated[Path, Argument(metavar="OUT", help="The same; its name chooses the format.")],
+    langs: options.Langs = None,
+    columns: options.Columns = None,
+) -> None:
+    """Write a corpus's pairs in another format."""
+    options.refuse_overwriting(corpus, out)
+    pairs = manyways.read_corpus(corpus, langs=langs, columns=options.columns_from(columns))
+    log.info(f"Pairs written: {manyways.write_corpus(pairs, out, langs=langs):,}.")

@@ -1,0 +1,65 @@
+"""The `manyways` command. Commands import what they need when they run, to keep `--help` quick."""
+
+import logging
+import sys
+from typing import Annotated, NoReturn
+
+import typer
+
+from manyways.cli.convert import convert
+from manyways.cli.evaluate import evaluate
+from manyways.cli.train import train
+from manyways.cli.translate import translate
+from manyways.errors import InputError, JobError
+
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+for command in (train, translate, evaluate, convert):
+    app.command()(command)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"manyways {version('manyways')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Train and run translation models that offer real alternatives."""
+
+
+class _Notices(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        # sys.stderr is looked up each time, because a progress bar swaps it to print above itself.
+        prefix = "warning: " if record.levelno >= logging.WARNING else ""
+        print(prefix + record.getMessage(), file=sys.stderr)
+
+
+def _fail(message: object, status: int) -> NoReturn:
+    print(f"error: {message}", file=sys.stderr)
+    sys.exit(status)
+
+
+def main(arguments: list[str] | None = None) -> None:
+    logger = logging.getLogger("manyways")
+    logger.setLevel(logging.INFO)
+    logger.handlers = [_Notices()]
+    try:
+        app(arguments, prog_name="manyways")
+    except InputError as error:
+        _fail(error, 2)
+    except JobError as error:
+        _fail(error, 1)
+    except OSError as error:
+        _fail(f"{error.filename or 'Output'}: {error.strerror or error}.", 1)

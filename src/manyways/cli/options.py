@@ -1,0 +1,52 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from typer import Option
+
+from manyways.errors import InputError
+
+if TYPE_CHECKING:
+    from manyways.settings import Values
+
+CORPUS_HELP = "A .tsv or .jsonl file, the prefix of two aligned files, or - for TSV"
+
+Langs = Annotated[
+    str | None, Option(metavar="en-de", help="Source and target language; en-US:pt-BR for regions.")
+]
+Columns = Annotated[
+    str | None, Option(metavar="3,4", help="The source and target columns of a table.")
+]
+Alternatives = Annotated[
+    int | None, Option(metavar="N", help="Give up to N other translations that really differ.")
+]
+Beam = Annotated[int | None, Option(metavar="K", help="The beam's width: 5, or 1 for greedy.")]
+Sample = Annotated[
+    Literal["latent", "words"] | None,
+    Option(case_sensitive=False, help="Sample latent variables or words, without a beam."),
+]
+Seed = Annotated[int | None, Option(metavar="S", help="Make sampling repeatable.")]
+Device = Annotated[str, Option(metavar="NAME", help="auto, cpu, cuda, cuda:1 and so on.")]
+Config = Annotated[Path | None, Option(metavar="FILE.toml", help="A file of further settings.")]
+Assignments = Annotated[
+    list[str] | None,
+    Option("--set", metavar="NAME=VALUE", help="One further setting; overrides --config."),
+]
+
+
+def settings_from(config: Path | None, assignments: list[str] | None) -> "Values":
+    from manyways.settings import parse_assignments, read_settings
+
+    return (read_settings(config) if config else {}) | parse_assignments(assignments or [])
+
+
+def columns_from(text: str | None) -> tuple[int, int] | None:
+    from manyways.corpus.table import parse_columns
+
+    return None if text is None else parse_columns(text)
+
+
+def refuse_overwriting(source: Path, out: Path) -> None:
+    if str(out) != "-" and source.resolve() == out.resolve():
+        raise InputError(f"{out} is the input too. Write to another file.")

@@ -1,0 +1,57 @@
+import logging
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Argument, Option
+
+import manyways
+from manyways.cli import options
+
+log = logging.getLogger(__name__)
+
+
+def train(
+    out: Annotated[Path, Option(metavar="DIR", help="The model folder to write.")],
+    corpora: Annotated[
+        list[Path] | None, Argument(metavar="CORPUS...", help=f"{options.CORPUS_HELP}.")
+    ] = None,
+    langs: options.Langs = None,
+    dev: Annotated[
+        Path | None, Option(metavar="CORPUS", help="Pairs to validate on; else some are held out.")
+    ] = None,
+    minutes: Annotated[float | None, Option(metavar="M", help="Train for this long.")] = None,
+    updates: Annotated[int | None, Option(metavar="N", help="Train for this many updates.")] = None,
+    seed: Annotated[int | None, Option(metavar="S", help="The random seed; 1 by default.")] = None,
+    arch: Annotated[
+        Literal["transformer", "lstm"] | None,
+        Option(case_sensitive=False, help="The architecture; transformer by default."),
+    ] = None,
+    latent: Annotated[
+        Literal["none", "sentence", "word"] | None,
+        Option(case_sensitive=False, help="Latent variables; word is the stochastic decoder."),
+    ] = None,
+    from_model: Annotated[
+        str | None, Option("--from", metavar="MODEL", help="Fine-tune this model.")
+    ] = None,
+    resume: Annotated[bool, Option("--resume", help="Go on with the run in --out.")] = False,
+    columns: options.Columns = None,
+    config: options.Config = None,
+    assignments: options.Assignments = None,
+) -> None:
+    """Train a model on your corpus. Whatever you do not set is picked to suit it."""
+    result = manyways.train(
+        corpora or [],
+        out=out,
+        langs=langs,
+        dev=dev,
+        minutes=minutes,
+        updates=updates,
+        seed=seed,
+        arch=arch,
+        latent=latent,
+        from_model=from_model,
+        resume=resume,
+        columns=options.columns_from(columns),
+        settings=options.settings_from(config, assignments),
+    )
+    log.info(f"Translate with: manyways translate --model {result.folder}")

@@ -1,0 +1,1 @@
+"""Scoring systems on a test set."""

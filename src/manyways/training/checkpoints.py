@@ -1,0 +1,138 @@
+"""The `run` folder inside a model folder: all that resuming needs.
+
+Each file is replaced in one step, so a run killed at any moment leaves a whole checkpoint.
+"""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, Self
+
+import torch
+from pydantic import BaseModel
+
+from manyways.files import replace_bytes
+from manyways.models.folder import TOKENIZER, opening_stored, read_tokenizer, read_versioned
+from manyways.models.tokenizer import Tokenizer
+from manyways.models.weights import Weights, read_tensors, write_tensors
+from manyways.text.languages import Languages
+from manyways.training.batches import Place
+from manyways.training.examples import Examples
+from manyways.training.settings import TrainSettings
+
+FORMAT_VERSION = 1
+
+# `steady` is the last state before the learning rate began to depend on the budget.
+CheckpointName = Literal["last", "steady"]
+
+
+class RunRecord(BaseModel):
+    """What was decided before the first update."""
+
+    format_version: Literal[1] = 1
+    corpora: list[str]
+    dev: str | None
+    base: str | None  # the model that is being fine-tuned
+    languages: Languages
+    max_source_tokens: int
+    settings: TrainSettings
+
+
+class Tally(BaseModel):
+    """Where a run stands, apart from its tensors."""
+
+    update: int = 0
+    seconds: float = 0
+    tokens: int = 0
+    place: Place = Place()
+    best: list[tuple[float, int]] = []  # development loss and update, lowest loss first
+    stale: int = 0  # validations since the best
+    halvings: int = 0  # of the learning rate
+    first_loss: float | None = None  # on the development set, before fine-tuning
+    log_size: int = 0  # in bytes
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    tally: Tally
+    model: Weights
+    optimizer: Weights
+    random: Weights
+
+    def tensors(self) -> Weights:
+        parts = {"model": self.model, "optimizer": self.optimizer, "random": self.random}
+        tally = torch.frombuffer(
+            bytearray(self.tally.model_dump_json().encode()), dtype=torch.uint8
+        )
+        return {"tally": tally} | {
+            f"{part}/{name}": tensor
+            for part, held in parts.items()
+            for name, tensor in held.items()
+        }
+
+    @classmethod
+    def from_tensors(cls, tensors: Weights) -> Self:
+        tally = Tally.model_validate_json(tensors.pop("tally").numpy().tobytes())
+        parts: dict[str, Weights] = {"model": {}, "optimizer": {}, "random": {}}
+        for full_name, tensor in tensors.items():
+            part, name = full_name.split("/", 1)
+            parts[part][name] = tensor
+        return cls(tally, **parts)
+
+
+class RunFolder:
+    def __init__(self, out: Path) -> None:
+        self.out = out
+        self.path = out / "run"
+        self._record = self.path / "run.json"
+
+    @property
+    def has_started(self) -> bool:
+        return self._record.exists()
+
+    def write_record(self, record: RunRecord) -> None:
+        replace_bytes(self._record, f"{record.model_dump_json(indent=2)}\n".encode())
+
+    def read_record(self) -> RunRecord:
+        with opening_stored(self._record) as path:
+            return RunRecord.model_validate(read_versioned(path, FORMAT_VERSION))
+
+    def write_tokenizer(self, tokenizer: Tokenizer) -> None:
+        replace_bytes(self.path / TOKENIZER, tokenizer.subwords.proto)
+
+    def read_tokenizer(self) -> Tokenizer:
+        with opening_stored(self.path / TOKENIZER) as path:
+            return read_tokenizer(path)
+
+    def read_examples(self, name: Literal["train", "dev"]) -> Examples:
+        with opening_stored(self.path / f"{name}.tokens") as path:
+            return Examples(path)
+
+    def has(self, name: CheckpointName) -> bool:
+        return self._file(name).exists()
+
+    def write(self, name: CheckpointName, checkpoint: Checkpoint) -> None:
+        write_tensors(self._file(name), checkpoint.tensors())
+
+    def read(self, name: CheckpointName) -> Checkpoint:
+        with opening_stored(self._file(name)) as path:
+            return Checkpoint.from_tensors(read_tensors(path))
+
+    def rewind(self) -> None:
+        """Go back to before the cool-down, if it has begun."""
+        if self.has("steady"):
+            self._file("steady").replace(self._file("last"))
+
+    def write_snapshot(self, update: int, weights: Weights) -> None:
+        write_tensors(self._file(f"update-{update}"), weights)
+
+    def read_snapshot(self, update: int) -> Weights:
+        with opening_stored(self._file(f"update-{update}")) as path:
+            return read_tensors(path)
+
+    def keep_snapshots(self, updates: set[int]) -> None:
+        wanted = {self._file(f"update-{update}") for update in updates}
+        for path in set(self.path.glob("update-*.safetensors")) - wanted:
+            path.unlink()
+
+    def _file(self, name: str) -> Path:
+        return self.path / f"{name}.safetensors"

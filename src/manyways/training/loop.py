@@ -1,0 +1,188 @@
+"""The one training loop."""
+
+import logging
+import math
+import time
+from collections.abc import Callable, Iterator
+
+from manyways.errors import JobError
+from manyways.hardware import Hardware
+from manyways.models.batch import Batch
+from manyways.models.folder import TranslationModel
+from manyways.models.weights import Weights
+from manyways.progress import progress_bar, time_left
+from manyways.training.batches import Mixture, batches
+from manyways.training.checkpoints import Checkpoint, CheckpointName, RunFolder
+from manyways.training.interrupts import deferred_interrupts
+from manyways.training.journal import Journal
+from manyways.training.objectives import Learner, Objective, Progress
+from manyways.training.optimizer import Optimizer
+from manyways.training.settings import TrainSettings
+from manyways.training.validation import Choice, Validator, average, describe_likelihood
+
+log = logging.getLogger(__name__)
+
+LOG = "log.jsonl"
+_LOG_EVERY = 10  # updates
+_MAX_BAD_UPDATES = 10  # in a row
+
+
+class Trainer:
+    """Takes a run from its last checkpoint to the end of its budget."""
+
+    def __init__(
+        self,
+        model: TranslationModel,
+        objective: Objective,
+        folder: RunFolder,
+        settings: TrainSettings,
+        hardware: Hardware,
+    ) -> None:
+        self.model, self.folder, self.settings, self.hardware = model, folder, settings, hardware
+        self.learner = Learner(model.network, objective).to(hardware.device).train()
+        self.optimizer = Optimizer(model.network, settings.optimizer, hardware.dtype)
+        self.examples = folder.read_examples("train")
+        self.validator = Validator(model, folder.read_examples("dev"), hardware)
+
+        checkpoint = folder.read("last")
+        model.network.load_state_dict(checkpoint.model)
+        self.optimizer.restore(checkpoint.optimizer)
+        hardware.restore_random_state(checkpoint.random)
+        self.tally = checkpoint.tally
+        self.journal = Journal(folder.out / LOG, self.tally.log_size)
+        # A rewind would need the snapshots that were best at the steady checkpoint.
+        self._steady_best = folder.read("steady").tally.best if folder.has("steady") else None
+        self._clock_zero = time.monotonic() - self.tally.seconds
+        self._saved_at = self.tally.seconds
+        self._bad_updates = 0
+        self._status = ""
+
+    @property
+    def fraction(self) -> float:
+        run = self.settings.run
+        if run.minutes:
+            return self.tally.seconds / (60 * run.minutes)
+        assert run.updates
+        return self.tally.update / run.updates
+
+    @property
+    def stopped_early(self) -> bool:
+        return 0 < self.settings.run.patience <= self.tally.stale
+
+    def run(self, publish: Callable[[Choice], None]) -> Choice:
+        """Train, giving `publish` each new best state of the network, and last the one returned."""
+        run, tally = self.settings.run, self.tally
+        stream = self._batches()
+        with deferred_interrupts() as interrupt, progress_bar("Training") as show:
+            while (self.fraction < 1 or not tally.update) and not self.stopped_early:
+                if self._steady_best is None and self.settings.optimizer.is_cooling(self.fraction):
+                    self._save("steady")
+                    self._steady_best = list(tally.best)
+                if not self._update(next(stream)):
+                    continue
+                if tally.update % run.validate_every == 0:
+                    self._validate(publish)
+                elif tally.seconds - self._saved_at > 60 * run.checkpoint_minutes:
+                    self._save("last")
+                if interrupt.is_set():
+                    self._save("last")
+                    raise KeyboardInterrupt
+                show(self.fraction, tally.seconds, self._status)
+            self._log_stretch()
+            self._save("last")
+        if self.stopped_early:
+            log.info(f"Stopped early, after {tally.stale} validations without improvement.")
+        choice = self.validator.load_best(self._final_options())
+        self._check_finite(choice.likelihood.loss)
+        self._write(choice.likelihood.figures("final_"))
+        publish(choice)
+        return choice
+
+    def _batches(self) -> Iterator[Batch]:
+        data, seed = self.settings.data, self.settings.run.seed
+        draw = Mixture(self.examples, data.weights, seed)
+        for indices, place in batches(self.examples, draw, data, seed, self.tally.place):
+            self.tally.place = place
+            batch = Batch.of(*self.examples.sentences(indices), self.model.tokenizer)
+            yield batch.to(self.hardware.device)
+
+    def _update(self, batch: Batch) -> bool:
+        with self.hardware.autocast():
+            loss = self.learner(batch, Progress(self.tally.update, self.fraction))
+        (loss.total / loss.count).backward()
+        if not self.optimizer.step(self._rate()):
+            self._skip_bad_update()
+            return False
+        self._bad_updates = 0
+        self.tally.update += 1
+        self.tally.tokens += loss.count
+        self.tally.seconds = time.monotonic() - self._clock_zero
+        self.journal.add(loss)
+        if self.tally.update % _LOG_EVERY == 0:
+            self._log_stretch()
+        return True
+
+    def _rate(self) -> float:
+        return self.settings.optimizer.rate(self.tally.update, self.fraction, self.tally.halvings)
+
+    def _skip_bad_update(self) -> None:
+        self._bad_updates += 1
+        if self._bad_updates == _MAX_BAD_UPDATES:
+            self._check_finite(math.nan)
+        log.warning(
+            f"Update {self.tally.update + 1}: skipped a batch whose gradient is not finite."
+        )
+
+    def _check_finite(self, loss: float) -> None:
+        if not math.isfinite(loss):
+            raise JobError(
+                f"Training diverged at update {self.tally.update + 1}: the loss is not finite. The "
+                f"last good checkpoint is intact in {self.folder.path}. Train again with a lower "
+                "optimizer.learning_rate."
+            )
+
+    def _validate(self, publish: Callable[[Choice], None]) -> None:
+        tally = self.tally
+        self._log_stretch()
+        likelihood = self.validator.score()
+        self._check_finite(likelihood.loss)
+        self._write(likelihood.figures("dev_"))
+        log.info(
+            f"Update {tally.update:,}: development {describe_likelihood(likelihood)}; "
+            f"{self._status}; {time_left(self.fraction, tally.seconds)}"
+        )
+        entry, weights = (likelihood.loss, tally.update), self.model.network.state_dict()
+        tally.best = sorted([*tally.best, entry])[: self.settings.run.average]
+        tally.stale = 0 if entry == tally.best[0] else tally.stale + 1
+        tally.halvings += self.settings.optimizer.halves_after(tally.stale)
+        if entry in tally.best:
+            self.folder.write_snapshot(tally.update, weights)
+        self._save("last")
+        self.folder.keep_snapshots({update for _, update in tally.best + (self._steady_best or [])})
+        if not tally.stale:
+            publish(Choice(f"update {tally.update:,}", weights, likelihood))
+        self.journal.restart_stretch()  # validation is not training time
+
+    def _final_options(self) -> Iterator[tuple[str, Weights]]:
+        yield f"update {self.tally.update:,}", self.folder.read("last").model
+        best = [update for _, update in self.tally.best]
+        if best and best[0] != self.tally.update:
+            yield f"update {best[0]:,}", self.folder.read_snapshot(best[0])
+        if len(best) > 1:
+            name = f"the mean of the {len(best)} best checkpoints"
+            yield name, average(map(self.folder.read_snapshot, best))
+
+    def _log_stretch(self) -> None:
+        if means := self.journal.end_stretch():
+            self._write({"learning_rate": max(self._rate(), 0.0), **means})
+            self._status = f"loss {means['loss']:.2f}, {means['tokens_per_second']:,.0f} tokens/s"
+
+    def _write(self, figures: dict[str, float]) -> None:
+        place = self.tally.model_dump(include={"update", "seconds", "tokens"})
+        self.journal.write(place | figures)
+
+    def _save(self, name: CheckpointName) -> None:
+        self.tally.log_size = self.journal.size
+        weights, random = self.model.network.state_dict(), self.hardware.random_state()
+        self.folder.write(name, Checkpoint(self.tally, weights, self.optimizer.state(), random))
+        self._saved_at = self.tally.seconds

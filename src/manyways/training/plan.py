@@ -1,0 +1,150 @@
+"""Picking a model size, vocabulary, dropout and schedule for a corpus and a budget.
+
+Whatever the user gave is kept, and the other choices are made round it.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from manyways.models.settings import ModelSettings
+from manyways.settings import Values
+from manyways.training.settings import TrainSettings
+
+
+class Size(NamedTuple):
+    width: int
+    layers: int  # on each side of a Transformer
+    vocabulary: int
+    batch_tokens: int
+    learning_rate: float
+    min_corpus: float  # target tokens that the corpus must hold for this size to pay
+    min_budget: float  # and that the run must get through
+
+    def values(self) -> Values:
+        return {
+            "model.width": self.width,
+            "model.encoder_layers": self.layers,
+            "model.decoder_layers": self.layers,
+            "model.vocabulary": self.vocabulary,
+            "data.batch_tokens": self.batch_tokens,
+            "optimizer.learning_rate": self.learning_rate,
+        }
+
+
+SIZES = (
+    Size(128, 2, 4000, 2048, 8e-3, 0, 0),
+    Size(192, 2, 4000, 2048, 6e-3, 1e5, 3e6),
+    Size(256, 3, 8000, 4096, 4e-3, 5e5, 1e7),
+    Size(512, 4, 16_000, 8192, 2e-3, 1e7, 1.5e8),
+    Size(768, 6, 32_000, 16_384, 1.5e-3, 1e8, 1.5e9),
+)
+
+_BYTES_PER_TOKEN = 3.5
+_EFFICIENCY = {"cpu": 0.45, "cuda": 0.05}  # training's share of the matrix-product rate
+_DEFAULT_EPOCHS = 20
+_MIN_PLANNED_UPDATES = 200  # shorter runs are planned alike, so they are prefixes of each other
+_FINE_TUNING_RATE = 5e-4
+
+
+@dataclass(frozen=True)
+class Situation:
+    pairs: int
+    bytes: int  # of both sides
+    device: str
+    flops: float  # of matrix products, each second; used only for a budget in minutes
+
+    @property
+    def tokens(self) -> float:
+        """An estimate of the target tokens in one epoch."""
+        return self.bytes / 2 / _BYTES_PER_TOKEN + self.pairs
+
+
+def plan(given: Values, situation: Situation, base: ModelSettings | None = None) -> TrainSettings:
+    """Complete `given`. With a `base` model to fine-tune, only the schedule is left to pick."""
+    fixed = {f"model.{name}": value for name, value in base.flat().items()} if base else {}
+    if base:
+        fixed["optimizer.learning_rate"] = _FINE_TUNING_RATE
+    for size in reversed(SIZES):
+        picked = _with_widths(size.values() | fixed | given)
+        settings = TrainSettings.parse(picked)
+        updates = _expected_updates(settings, situation)
+        tokens = updates * _batch_tokens(settings, situation)
+        if situation.tokens >= size.min_corpus and tokens >= size.min_budget:
+            break
+    if not (settings.run.minutes or settings.run.updates):
+        picked["run.updates"] = updates
+    updates = max(updates, _MIN_PLANNED_UPDATES)
+    schedule = {
+        "model.dropout": _dropout(updates * _batch_tokens(settings, situation) / situation.tokens),
+        "optimizer.warmup": min(updates // 20, 1000),
+        "objective.kl_ramp": min(updates // 5, 20_000),
+        "run.validate_every": min(max(round(updates / 20, -1), 100), 5000),
+    }
+    return TrainSettings.parse(picked | schedule | given)
+
+
+def _with_widths(values: Values) -> Values:
+    """Add the sizes that follow from the width."""
+    width = int(values["model.width"])
+    return {
+        "model.heads": max(
+            (n for n in range(1, width // 64 + 1) if width % (2 * n) == 0), default=1
+        ),
+        "model.feed_forward": 3 * width,
+        "model.hidden": 2 * width,
+        "model.attention": min(width, 256),
+    } | values
+
+
+def _batch_tokens(settings: TrainSettings, situation: Situation) -> float:
+    """Real target tokens in a batch."""
+    data = settings.data
+    pairs = min(data.batch_pairs or situation.pairs, situation.pairs)
+    return min(0.9 * data.batch_tokens, pairs * situation.tokens / situation.pairs)
+
+
+def _expected_updates(settings: TrainSettings, situation: Situation) -> int:
+    if settings.run.updates:
+        return settings.run.updates
+    if settings.run.minutes:
+        operations = settings.run.minutes * 60 * situation.flops * _EFFICIENCY[situation.device]
+        # Forward and backward cost six operations for each weight and token.
+        tokens = operations / (6 * _weights(settings.model))
+        return math.ceil(tokens / _batch_tokens(settings, situation))
+    return max(round(_DEFAULT_EPOCHS * situation.tokens / _batch_tokens(settings, situation)), 500)
+
+
+def _weights(model: ModelSettings) -> float:
+    """Roughly, the weights that each token passes through."""
+    width, hidden = model.width, model.hidden
+    if model.arch == "lstm":
+        body = 12 * width * hidden + 7 * hidden**2
+    else:
+        layer = 4 * width**2 + 3 * width * model.feed_forward
+        body = model.encoder_layers * layer + model.decoder_layers * (layer + 4 * width**2)
+    return (body + width * model.vocabulary) * (1 if model.latent == "none" else 1.4)
+
+
+def _dropout(epochs: float) -> float:
+    """Dropout only slows a run that never sees a pair often enough to memorise it."""
+    steps = ((3, 0.0), (6, 0.05), (15, 0.1), (40, 0.2))
+    return next((rate for limit, rate in steps if epochs < limit), 0.3)
+
+
+def describe_plan(settings: TrainSettings, parameters: int) -> str:
+    model, optimizer, run = settings.model, settings.optimizer, settings.run
+    if model.arch == "lstm":
+        shape = f"LSTM of {model.hidden} units, embeddings of width {model.width}"
+    else:
+        shape = f"Transformer {model.encoder_layers}+{model.decoder_layers} of width {model.width}"
+    if model.latent != "none":
+        shape += f", a latent variable of size {model.latent_size} for each {model.latent}"
+    budget = f"{run.minutes:g} minutes" if run.minutes else f"{run.updates:,} updates"
+    return (
+        f"Model: {shape}, vocabulary {model.vocabulary:,}, dropout {model.dropout:g}, "
+        f"{parameters / 1e6:.1f}M parameters.\n"
+        f"Schedule: {budget}, batches of {settings.data.batch_tokens:,} tokens, {optimizer.name} "
+        f"at {optimizer.learning_rate:g}, {optimizer.warmup:,} warm-up updates, then "
+        f"{optimizer.schedule}; validation every {run.validate_every:,}."
+    )

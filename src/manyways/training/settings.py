@@ -1,0 +1,47 @@
+"""All the settings of a training run. `plan` picks the ones that the user leaves out."""
+
+from typing import Self
+
+from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
+
+from manyways.hardware import Precision
+from manyways.models.settings import ModelSettings
+from manyways.models.weights import Storage
+from manyways.settings import Settings
+from manyways.training.objectives import ObjectiveSettings
+from manyways.training.optimizer import OptimizerSettings
+
+
+class DataSettings(Settings):
+    weights: tuple[PositiveFloat, ...] = ()  # each corpus's share of the pairs drawn
+    max_length: int = Field(256, ge=2, le=4096)  # in tokens; longer pairs are left out
+    dev_size: PositiveInt = 1000  # source sentences held out, at most
+    batch_tokens: PositiveInt = 2048  # padding included
+    batch_pairs: PositiveInt | None = None
+
+
+class RunSettings(Settings):
+    minutes: PositiveFloat | None = None
+    updates: PositiveInt | None = None
+    seed: int = Field(1, ge=0, lt=2**63)
+    validate_every: PositiveInt = 1000  # updates
+    patience: NonNegativeInt = 8  # validations without improvement; 0 never stops early
+    average: PositiveInt = 4  # best checkpoints
+    checkpoint_minutes: PositiveFloat = 2  # besides the checkpoint at each validation
+    device: str = "auto"
+    precision: Precision = "auto"
+    storage: Storage = "fp32"  # of the model's weights
+
+    @model_validator(mode="after")
+    def _one_budget(self) -> Self:
+        if self.minutes and self.updates:
+            raise ValueError("give minutes or updates, not both")
+        return self
+
+
+class TrainSettings(Settings):
+    model: ModelSettings = ModelSettings()
+    data: DataSettings = DataSettings()
+    objective: ObjectiveSettings = ObjectiveSettings()
+    optimizer: OptimizerSettings = OptimizerSettings()
+    run: RunSettings = RunSettings()

@@ -1,0 +1,170 @@
+"""Preparing a run: a new one up to its first checkpoint, or an old one to go on."""
+
+import logging
+import time
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryFile
+
+import numpy as np
+
+from manyways.corpus.formats import read_pairs
+from manyways.corpus.table import Columns
+from manyways.errors import InputError
+from manyways.files import describe
+from manyways.hardware import Hardware
+from manyways.models.architectures import build_network
+from manyways.models.folder import TranslationModel, load_model
+from manyways.settings import Values
+from manyways.text.languages import Languages
+from manyways.training.checkpoints import Checkpoint, RunFolder, RunRecord, Tally
+from manyways.training.data import Corpus, Spool, write_examples
+from manyways.training.examples import Examples
+from manyways.training.plan import Situation, plan
+from manyways.training.settings import TrainSettings
+from manyways.training.validation import Validator
+
+log = logging.getLogger(__name__)
+
+_BUDGET = {"run.minutes", "run.updates"}
+_FREE_ON_RESUME = {"run.device", "run.precision", "run.checkpoint_minutes", "run.patience"}
+_MIN_SOURCE_LIMIT = 32  # tokens
+
+
+@dataclass(frozen=True)
+class Request:
+    """What the user asked for. Only `values` that they gave are present."""
+
+    corpora: list[Path]
+    dev: Path | None
+    languages: Languages | None
+    columns: Columns | None
+    base: str | None
+    values: Values
+
+
+def start_run(request: Request, folder: RunFolder, hardware: Hardware) -> RunRecord:
+    started = time.monotonic()
+    base = load_model(request.base) if request.base else None
+    languages = _check_request(request, base)
+    seed = TrainSettings.parse(request.values).run.seed
+    with ExitStack() as stack:
+
+        def spooled(paths: list[Path]) -> Spool:
+            file = stack.enter_context(TemporaryFile("w+", encoding="ascii", dir=folder.path))
+            corpora = [
+                Corpus(describe(p), read_pairs(p, languages, request.columns)) for p in paths
+            ]
+            return Spool(corpora, file, seed)
+
+        dev = spooled([request.dev]) if request.dev else None
+        spool = spooled(request.corpora)
+        log.info(f"Read {spool.pairs:,} pairs.")
+        flops = hardware.measure_flops() if request.values.get("run.minutes") else 0
+        situation = Situation(spool.pairs, spool.bytes, hardware.device.type, flops)
+        settings = plan(request.values, situation, base.network.settings if base else None)
+        tokenizer = base.tokenizer if base else spool.learn_tokenizer(settings.model.vocabulary)
+        settings = TrainSettings.parse(settings.flat() | {"model.vocabulary": len(tokenizer)})
+        write_examples(spool, dev, tokenizer, settings.data, folder.path)
+
+    limit = max(_source_limit(folder.read_examples("train")), base.max_source_tokens if base else 0)
+    with hardware.seeded(seed):
+        network = build_network(settings.model)
+        random = hardware.random_state()
+    tally = Tally()
+    if base:
+        network.load_state_dict(base.network.state_dict())
+        model = TranslationModel(network.to(hardware.device), tokenizer, languages, limit)
+        tally.first_loss = Validator(model, folder.read_examples("dev"), hardware).score().loss
+    tally.seconds = time.monotonic() - started
+    folder.write_tokenizer(tokenizer)
+    folder.write("last", Checkpoint(tally, network.state_dict(), {}, random))
+    record = RunRecord(
+        corpora=[str(path) for path in request.corpora],
+        dev=str(request.dev) if request.dev else None,
+        base=request.base,
+        languages=languages,
+        max_source_tokens=limit,
+        settings=settings,
+    )
+    folder.write_record(record)  # last, because it marks the run as started
+    return record
+
+
+def _check_request(request: Request, base: TranslationModel | None) -> Languages:
+    if not request.corpora:
+        raise InputError("There is no corpus to train on, and no run to resume. Name a corpus.")
+    weights = TrainSettings.parse(request.values).data.weights
+    if weights and len(weights) != len(request.corpora):
+        raise InputError(
+            f"data.weights has {len(weights)} numbers for {len(request.corpora)} corpora. "
+            "Give one for each."
+        )
+    if base is None:
+        if request.languages is None:
+            raise InputError("Name the corpus's languages with --langs, as en-de.")
+        return request.languages
+    for name, value in base.network.settings.flat().items():
+        if name != "dropout" and request.values.get(f"model.{name}", value) != value:
+            raise InputError(
+                f"{request.base} has model.{name} = {value}, which fine-tuning cannot change. "
+                "Leave that setting out, or train without --from."
+            )
+    if request.languages not in (None, base.languages):
+        log.warning(f"{request.base} was trained on {base.languages}, not {request.languages}.")
+    return request.languages or base.languages
+
+
+def _source_limit(examples: Examples) -> int:
+    """A model drops words from a sentence much longer than nearly all that it trained on."""
+    return max(int(np.percentile(examples.source_lengths, 99.9)), _MIN_SOURCE_LIMIT)
+
+
+def resume_run(request: Request, folder: RunFolder) -> RunRecord:
+    """Check that `request` describes the stored run, and give that run any new budget."""
+    record = folder.read_record()
+    stored = record.settings.flat()
+    _refuse_changes(request, record)
+    changes = {name: request.values[name] for name in _FREE_ON_RESUME & request.values.keys()}
+    budget = {name: request.values.get(name) for name in _BUDGET}
+    if any(budget.values()) and any(budget[name] != stored[name] for name in _BUDGET):
+        tally = folder.read("last").tally
+        spent = {"run.updates": tally.update, "run.minutes": tally.seconds / 60}
+        for name, total in budget.items():
+            if total and total <= spent[name]:
+                raise InputError(
+                    f"The run has already had {spent[name]:g} {name.removeprefix('run.')}. "
+                    "With --resume, give a larger total, or none."
+                )
+        if folder.has("steady"):
+            log.info("The budget has grown, so the run goes back to before its cool-down.")
+        folder.rewind()
+        changes |= budget
+    record = record.model_copy(update={"settings": TrainSettings.parse(stored | changes)})
+    folder.write_record(record)
+    return record
+
+
+def _refuse_changes(request: Request, record: RunRecord) -> None:
+    def names(paths: list[str] | list[Path]) -> str:
+        return ", ".join(Path(path).name for path in paths)  # the folders may have moved
+
+    stored = record.settings.flat()
+    # The vocabulary may have been fitted to the corpus.
+    compared = request.values.keys() - _BUDGET - _FREE_ON_RESUME - {"model.vocabulary"}
+    asked = {name: (request.values[name], stored[name]) for name in sorted(compared)}
+    if request.corpora:
+        asked["the corpus"] = (names(request.corpora), names(record.corpora))
+    if request.dev:
+        asked["--dev"] = (request.dev.name, record.dev and Path(record.dev).name)
+    if request.base:
+        asked["--from"] = (Path(request.base).name, record.base and Path(record.base).name)
+    if request.languages:
+        asked["--langs"] = (request.languages, record.languages)
+    for name, (new, old) in asked.items():
+        if new != old:
+            raise InputError(
+                f"The run was started with {name} {old}, not {new}. --resume cannot change that: "
+                "leave it out, or fine-tune into a new folder with --from."
+            )

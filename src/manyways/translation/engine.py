@@ -1,0 +1,134 @@
+"""Engines turn tokenised sentences into scored candidates. Nothing above them sees a tensor."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, Protocol
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from manyways.hardware import Hardware
+from manyways.models.batch import Batch, group_by_length, pad
+from manyways.models.protocol import Model
+from manyways.models.scoring import sentence_log_probs
+from manyways.models.tokenizer import Tokenizer
+from manyways.search.beam import beam_search
+from manyways.search.hypothesis import Hypothesis, Rules
+from manyways.search.sampling import sample
+from manyways.translation.settings import TranslateSettings
+
+Attention = list[list[float]]  # for each target token, its weight on each source token
+
+
+class Request(NamedTuple):
+    source: list[int]
+    prefix: Sequence[int] = ()  # target tokens that every candidate starts with
+    seed: int = 0
+
+    @property
+    def max_length(self) -> int:
+        return len(self.prefix) + 3 * len(self.source) + 10
+
+
+class Engine(Protocol):
+    @property
+    def has_latents(self) -> bool: ...
+
+    def generate(
+        self, requests: Sequence[Request], settings: TranslateSettings
+    ) -> list[list[Hypothesis]]:
+        """Return each request's beam, best first, or its one sample if `settings.sample` is set."""
+
+    def attention(
+        self, requests: Sequence[Request], candidates: Sequence[Hypothesis]
+    ) -> list[Attention]:
+        """Return the cross-attention of one candidate for each request."""
+
+
+class TorchEngine:
+    def __init__(self, model: Model, tokenizer: Tokenizer, hardware: Hardware) -> None:
+        self.model = model
+        self.tokenizer = tokenizer
+        self.hardware = hardware
+
+    @property
+    def has_latents(self) -> bool:
+        return self.model.latent_size > 0
+
+    def generate(
+        self, requests: Sequence[Request], settings: TranslateSettings
+    ) -> list[list[Hypothesis]]:
+        search = self._sample if settings.sample else self._search_beam
+        budget = settings.batch_tokens // (1 if settings.sample else settings.beam)
+        results: list[list[Hypothesis]] = [[] for _ in requests]
+        with torch.inference_mode(), self.hardware.autocast():
+            for group in group_by_length([len(request.source) for request in requests], budget):
+                found = search([requests[index] for index in group], settings)
+                for index, hypotheses in zip(group, found, strict=True):
+                    results[index] = hypotheses
+        return results
+
+    def attention(
+        self, requests: Sequence[Request], candidates: Sequence[Hypothesis]
+    ) -> list[Attention]:
+        batch = self._batch(requests, candidates)
+        with torch.inference_mode(), self.hardware.autocast():
+            weights = self.model.force(batch.source, batch.inputs, attention=True).attention
+        assert weights is not None
+        return [
+            rows[: len(candidate.tokens), : len(request.source)].tolist()
+            for rows, request, candidate in zip(weights, requests, candidates, strict=True)
+        ]
+
+    def _search_beam(
+        self, requests: list[Request], settings: TranslateSettings
+    ) -> list[list[Hypothesis]]:
+        source = pad([request.source for request in requests], self.tokenizer)
+        rules = self._rules(requests)
+        return beam_search(self.model, source.to(self.hardware.device), rules, settings.beam)
+
+    def _sample(
+        self, requests: list[Request], settings: TranslateSettings
+    ) -> list[list[Hypothesis]]:
+        source = pad([request.source for request in requests], self.tokenizer)
+        source, rules = source.to(self.hardware.device), self._rules(requests)
+        steps = max(request.max_length for request in requests)
+        if settings.sample == "words":
+            uniforms = self._draw(requests, lambda random: random.random(steps, np.float32))
+            found = sample(
+                self.model,
+                source,
+                rules,
+                uniforms=uniforms,
+                temperature=settings.temperature,
+                min_p=settings.min_p,
+            )
+        else:
+            shape = (steps + 1, self.model.latent_size)
+            noise = self._draw(requests, lambda random: random.standard_normal(shape, np.float32))
+            found = self._rescore(requests, sample(self.model, source, rules, noise=noise))
+        return [[hypothesis] for hypothesis in found]
+
+    def _rescore(self, requests: list[Request], found: list[Hypothesis]) -> list[Hypothesis]:
+        """Score at the prior means, as the beam does: given its own z, any sample looks sure."""
+        log_probs, _ = sentence_log_probs(self.model, self._batch(requests, found))
+        return [Hypothesis(h.tokens, p) for h, p in zip(found, log_probs.tolist(), strict=True)]
+
+    def _draw(
+        self, requests: list[Request], draw: Callable[[np.random.Generator], np.ndarray]
+    ) -> Tensor:
+        rows = [draw(np.random.default_rng(request.seed)) for request in requests]
+        return torch.from_numpy(np.stack(rows)).to(self.hardware.device)
+
+    def _rules(self, requests: list[Request]) -> Rules:
+        tokenizer, device = self.tokenizer, self.hardware.device
+        limits = torch.tensor([request.max_length for request in requests], device=device)
+        prefixes = None
+        if any(request.prefix for request in requests):
+            prefixes = pad([request.prefix for request in requests], tokenizer).to(device)
+        return Rules(tokenizer.start, tokenizer.end, tokenizer.banned, limits, prefixes)
+
+    def _batch(self, requests: Sequence[Request], candidates: Sequence[Hypothesis]) -> Batch:
+        sources = [request.source for request in requests]
+        targets = [candidate.tokens for candidate in candidates]
+        return Batch.of(sources, targets, self.tokenizer).to(self.hardware.device)

@@ -1,0 +1,63 @@
+"""Asking an engine for enough candidates to choose a translation and its alternatives."""
+
+import hashlib
+from collections.abc import Iterator, Sequence
+
+from manyways.models.tokenizer import Tokenizer
+from manyways.search.hypothesis import Hypothesis
+from manyways.translation.candidates import Candidate
+from manyways.translation.engine import Engine, Request
+from manyways.translation.settings import TranslateSettings
+
+_PER_ALTERNATIVE = 3  # candidates from the beam, and as many again from samples
+_MAX_HYPOTHESES = 10_000  # held at once
+
+
+def gather(
+    engine: Engine,
+    tokenizer: Tokenizer,
+    sentences: Sequence[str],
+    first_number: int,
+    settings: TranslateSettings,
+) -> Iterator[list[Candidate]]:
+    """Yield each sentence's candidates. Those of the search that was asked for come first."""
+    step = _MAX_HYPOTHESES // (settings.beam + 2 * _PER_ALTERNATIVE * settings.alternatives)
+    for start in range(0, len(sentences), step):
+        requests = [
+            # A sample differs each time its sentence comes; alternatives depend on the text alone.
+            Request(
+                tokenizer.encode_source(text),
+                seed=_seed(settings.seed, number if settings.sample else text),
+            )
+            for number, text in enumerate(sentences[start : start + step], first_number + start)
+        ]
+        for request, *found in zip(requests, *_searches(engine, requests, settings), strict=True):
+            yield [_candidate(one, request, tokenizer) for search in found for one in search]
+
+
+def _candidate(hypothesis: Hypothesis, request: Request, tokenizer: Tokenizer) -> Candidate:
+    tokens, log_prob = hypothesis
+    cut_off = len(tokens) >= request.max_length
+    return Candidate(tokenizer.decode(tokens), log_prob, len(tokens), cut_off)
+
+
+def _searches(
+    engine: Engine, requests: list[Request], settings: TranslateSettings
+) -> Iterator[list[list[Hypothesis]]]:
+    yield engine.generate(requests, settings)
+    if not (extra := _PER_ALTERNATIVE * settings.alternatives):
+        return
+    if not settings.sample:
+        # A search of its own, so that asking for alternatives leaves the translation as it was.
+        if extra > settings.beam:
+            yield engine.generate(requests, settings.model_copy(update={"beam": extra}))
+        settings = settings.model_copy(
+            update={"sample": "latent" if engine.has_latents else "words"}
+        )
+    draws = [one._replace(seed=_seed(one.seed, draw)) for one in requests for draw in range(extra)]
+    samples = [found[0] for found in engine.generate(draws, settings)]
+    yield [samples[start : start + extra] for start in range(0, len(samples), extra)]
+
+
+def _seed(*parts: object) -> int:
+    return int.from_bytes(hashlib.blake2b(repr(parts).encode(), digest_size=8).digest())

@@ -1,0 +1,34 @@
+"""Writing translations as text, JSONL or a Moses n-best list. Each form ends with a newline."""
+
+import json
+from collections.abc import Callable
+from dataclasses import asdict
+
+from manyways.translation.result import Alternative, Translation
+
+
+def _as_text(index: int, row: Translation) -> str:
+    """One line for each line, so alternatives follow on it, behind tabs."""
+    return "\t".join([row.text, *(other.text for other in row.alternatives)]) + "\n"
+
+
+def _as_jsonl(index: int, row: Translation) -> str:
+    return json.dumps(asdict(row), ensure_ascii=False) + "\n"
+
+
+def _as_nbest(index: int, row: Translation) -> str:
+    lines = []
+    for candidate in (Alternative(row.text, row.score), *row.alternatives):
+        text, score = (
+            candidate.text.replace("|", "&#124;"),
+            f"{candidate.score:.6f}",
+        )  # as Moses does
+        lines.append(f"{index} ||| {text} ||| NMT0= {score} ||| {score}\n")
+    return "".join(lines)
+
+
+FORMATTERS: dict[str, Callable[[int, Translation], str]] = {
+    "text": _as_text,
+    "jsonl": _as_jsonl,
+    "nbest": _as_nbest,
+}

@@ -1,0 +1,148 @@
+import gzip
+import json
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import manyways
+from tests.support import (
+    COMMAND,
+    TINY_FLAGS,
+    assert_refused,
+    cli,
+    read_jsonl,
+    spawn,
+    toy_pairs,
+    write_tsv,
+)
+
+
+@pytest.mark.parametrize("arch", ["transformer", "lstm"])
+def test_a_toy_task_is_learnt_from_a_compressed_pipe(toy_corpus, tmp_path, arch):
+    out, piped = tmp_path / "model", gzip.compress(toy_corpus.read_bytes())
+    flags = ["--out", out, "--arch", arch, "--updates=300", "--set=model.dropout=0", *TINY_FLAGS]
+    trained = spawn("train", "-", *flags, stdin=piped)
+    assert (trained.status, trained.out) == (0, "")
+    for said in ("Held out", "vocabulary", "dropout", "warm-up", "perplexity", "left"):
+        assert said in trained.err
+    test = write_tsv(tmp_path / "test.tsv", toy_pairs(50, seed=9))
+    scored = cli("evaluate", test, "--model", out, "--format", "json")
+    assert json.loads(scored.out)["systems"][0]["bleu"]["score"] > 90
+
+
+def test_one_line_out_for_each_line_in():
+    result = spawn("translate", stdin=b"Good night.\r\n\n  \t\nSee you soon.")
+    assert re.fullmatch(".*Nacht.*\n\n  \t\n.*bald.*\n", result.out)
+
+
+def test_a_typed_line_is_answered_before_the_next(toy_model):
+    pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
+    with subprocess.Popen([*COMMAND, "translate", f"--model={toy_model}"], **pipes) as process:
+        for line, answer in [(b"red dog\n", b"rot Hund\n"), (b"old cat\n", b"alt Katze\n")]:
+            process.stdin.write(line)
+            process.stdin.flush()
+            assert process.stdout.readline() == answer
+        process.stdout.close()  # as `head` does, while the input is still open
+        process.stdin.write(b"red cat\n")
+        process.stdin.flush()
+        assert process.stderr.read() == b""
+
+
+def test_the_three_output_formats_agree(tmp_path):
+    (source := tmp_path / "in.txt").write_text("Where do you live?\n|||\n")
+    text, jsonl, nbest = (
+        cli("translate", source, "--alternatives=2", "--format", name).out
+        for name in ("text", "jsonl", "nbest")
+    )
+    row, copied = read_jsonl(jsonl)
+    assert copied == {
+        "source": "|||",
+        "text": "|||",
+        "score": 0,
+        "alternatives": [],
+        "warnings": [],
+    }
+    texts = [row["text"], *(other["text"] for other in row["alternatives"])]
+    assert text.splitlines() == ["\t".join(texts), "|||"]
+    fields = [line.split(" ||| ") for line in nbest.splitlines()]
+    assert [f[:2] for f in fields] == [*(["0", one] for one in texts), ["1", "&#124;" * 3]]
+    assert float(fields[0][3]) == pytest.approx(row["score"], abs=1e-5)
+
+
+def test_evaluate_prints_each_system_and_the_signatures(toy_model, tmp_path):
+    test = write_tsv(tmp_path / "test.tsv", toy_pairs(20))
+    (copy := tmp_path / "copy.txt").write_text("".join(f"{s}\n" for s, _ in toy_pairs(20)))
+    out = cli("evaluate", test, "--model", toy_model, "--hypotheses", copy, "--alternatives=1").out
+    for said in ("perplexity", "coverage", "p = 0.001", "tok:13a", "chrF nrefs:1"):
+        assert said in out
+
+
+def test_convert_passes_through_every_format(tmp_path):
+    rows = "None\tAucun\nzero\tnull\n"
+    assert spawn("convert", "-", tmp_path / "a.jsonl.gz", stdin=rows.encode()).status == 0
+    assert cli("convert", tmp_path / "a.jsonl.gz", tmp_path / "b", "--langs=en-fr").status == 0
+    assert cli("convert", tmp_path / "b", "-", "--langs=en-fr").out == rows
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("train absent.tsv --langs en-de --out new", "absent.tsv: no such file"),
+        ("train empty.tsv --langs en-de --out new", "holds no pairs"),
+        ("train a.tsv --langs en-de --out new --dev absent.tsv", "absent.tsv"),
+        ("train a.tsv --out new", "--langs"),
+        ("train --out new --resume", "no run to resume"),
+        ("train a.tsv --langs en-de --out a.tsv", "a file is in the way"),
+        ("train a.tsv --langs en-de --out new --set model.depth=3", "Unknown setting"),
+        ("train a.tsv --langs en-de --out new --set preset=x", "paper-sdec"),
+        ("train a.tsv --langs en-de --out new --set width", "name=value"),
+        ("train a.tsv --langs en-de --out new --set data.weights=1,2", "one for each"),
+        ("train a.tsv --langs en-de --out new --config absent.toml", "absent.toml"),
+        ("train a.tsv --langs en-de --out new --updates 0", "greater than 0"),
+        ("train a.tsv --langs en-de --out new --updates 1 --minutes 1", "not both"),
+        ("train a.tsv --langs en-de --out new --from absent", "absent"),
+        ("translate absent.txt", "no such file"),
+        ("translate .", "Cannot read"),
+        ("translate a.tsv --out a.tsv", "the input too"),
+        ("translate a.tsv --out absent/b", "folder that exists"),
+        ("translate a.tsv --langs en-fr", "translates en-de"),
+        ("translate a.tsv --sample latent", "no latent variables"),
+        ("translate a.tsv --beam 0", "beam"),
+        ("evaluate a.tsv --hypotheses empty.tsv", "0 lines"),
+        ("convert a.tsv b --columns 0,1 --langs en-de", "counted from 1"),
+        ("convert a.tsv b.tsv --columns x", "as 3,4"),
+        ("convert a.tsv b", "--langs"),
+        ("convert a.tsv b.xlsx", "not a supported format"),
+    ],
+)
+def test_bad_input_is_one_line_status_2_and_leaves_nothing(tmp_path, monkeypatch, command, message):
+    monkeypatch.chdir(tmp_path)
+    write_tsv(Path("a.tsv"), toy_pairs(3))
+    Path("empty.tsv").touch()
+    result = cli(*command.split())
+    assert_refused(result, message)
+    assert result.err.count("\n") == 1
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["a.tsv", "empty.tsv"]
+
+
+@pytest.mark.parametrize("arguments", [["--help"], ["train", "--help"], ["convert", "-", "-"]])
+def test_light_commands_never_import_torch(arguments):
+    command = [sys.executable, "-X", "importtime", "-m", "manyways", *arguments]
+    done = subprocess.run(command, input=b"a\tb\n", capture_output=True, check=True)
+    assert b"typer" in done.stderr
+    assert b"torch" not in done.stderr
+
+
+def test_every_public_name_resolves():
+    assert [getattr(manyways, name).__name__ for name in manyways.__all__] == manyways.__all__
+
+
+def test_the_demo_translates_with_alternatives():
+    demo = Path(__file__).parents[2] / "examples" / "demo.py"
+    out = subprocess.check_output([sys.executable, "-X", "utf8", demo]).decode()
+    blocks = [block.splitlines() for block in out.strip().split("\n\n")]
+    assert len(blocks) >= 4
+    assert all(len(block) >= 3 for block in blocks)

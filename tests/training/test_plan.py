@@ -1,0 +1,37 @@
+from hypothesis import given
+from hypothesis import strategies as st
+
+from manyways.training.plan import Situation, plan
+from manyways.training.presets import expand_preset
+
+LAPTOP = Situation(pairs=165_000, bytes=12_000_000, device="cpu", flops=4e11)
+
+
+def test_more_time_and_data_buy_a_larger_model_and_more_epochs_more_dropout():
+    short, long, longer = (plan({"run.minutes": m}, LAPTOP).model for m in (1, 90, 900))
+    crawl = plan({"run.minutes": 600}, Situation(30_000_000, 6 * 10**9, "cuda", 4e14)).model
+    assert short.width < long.width == longer.width < crawl.width
+    assert short.dropout < long.dropout < longer.dropout
+
+
+def test_what_is_given_is_kept_and_the_rest_fits_it():
+    settings = plan({"model.width": 320, "model.dropout": 0.4, "optimizer.warmup": 7}, LAPTOP)
+    assert (settings.model.heads, settings.model.feed_forward) == (5, 960)
+    assert (settings.model.dropout, settings.optimizer.warmup) == (0.4, 7)
+
+
+@given(
+    st.integers(1, 10**9),
+    st.integers(2, 2000),
+    st.sampled_from([{}, {"run.updates": 1}, {"run.minutes": 0.001}, {"run.minutes": 1e6}]),
+)
+def test_any_corpus_and_budget_get_a_plan_that_ends(pairs, size, budget):
+    run = plan(budget, Situation(pairs, pairs * size, "cpu", 1e11)).run
+    assert run.updates or run.minutes
+
+
+def test_the_papers_preset_survives_planning_and_yields_to_the_user():
+    settings = plan(expand_preset({"preset": "paper-sdec", "model.latent_size": 64}), LAPTOP)
+    model, objective = settings.model, settings.objective
+    assert (model.arch, model.hidden, model.dropout, model.latent_size) == ("lstm", 1024, 0.5, 64)
+    assert (objective.kl_ramp, objective.kl_floor, settings.optimizer.name) == (20_000, 0, "adam")

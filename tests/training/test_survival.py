@@ -1,0 +1,87 @@
+"""A run that is interrupted, killed or out of disk space resumes to the same weights."""
+
+import errno
+import itertools
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+import manyways
+from tests.support import COMMAND, FIXTURES, TINY_FLAGS, assert_refused, cli, weights_of
+
+posix_only = pytest.mark.skipif(sys.platform == "win32", reason="sends POSIX signals")
+
+
+def arguments(corpus, out, updates):
+    often = ["--set=run.validate_every=3", "--set=run.patience=0"]
+    return ["train", str(corpus), f"--out={out}", f"--updates={updates}", *often, *TINY_FLAGS]
+
+
+@pytest.fixture(scope="module")
+def undisturbed(toy_corpus, tmp_path_factory):
+    out = tmp_path_factory.mktemp("undisturbed")
+    assert cli(*arguments(toy_corpus, out, 90)).status == 0
+    return weights_of(out)
+
+
+@posix_only
+@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGKILL"])
+def test_a_signal_loses_nothing(toy_corpus, tmp_path, undisturbed, name):
+    command = COMMAND + arguments(toy_corpus, tmp_path, 90)
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        while not (tmp_path / "manyways.json").exists():
+            assert process.poll() is None
+            time.sleep(0.01)
+        process.send_signal(signal.SIGSTOP)
+        assert_refused(cli("train", "--resume", "--out", tmp_path), "Another run is using")
+        process.send_signal(getattr(signal, name))
+        process.send_signal(signal.SIGCONT)
+        errors = process.stderr.read()
+    if name != "SIGKILL":
+        assert process.returncode == 130
+        assert errors.endswith(f"manyways train --resume --out {tmp_path}\n")
+    assert weights_of(tmp_path) != undisturbed
+    assert cli("train", "--resume", "--out", tmp_path).status == 0
+    assert weights_of(tmp_path) == undisturbed
+
+
+def test_the_disk_may_fill_at_any_write(toy_corpus, tmp_path, monkeypatch):
+    assert cli(*arguments(toy_corpus, tmp_path / "whole", 5)).status == 0
+    write_bytes = Path.write_bytes
+    for failing in itertools.count():
+        writes = itertools.count(-failing)
+
+        def write(path, content, writes=writes):
+            if next(writes) < 0:
+                return write_bytes(path, content)
+            write_bytes(path, content[: len(content) // 2])
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+        command = arguments(toy_corpus, out := tmp_path / str(failing), 5)
+        with monkeypatch.context() as patch:
+            patch.setattr(Path, "write_bytes", write)
+            result = cli(*command)
+        if result.status == 0:
+            break
+        assert result.status == 1
+        assert "No space left" in result.err.splitlines()[-1]
+        assert cli(*command, "--resume").status == 0
+        assert weights_of(out) == weights_of(tmp_path / "whole")
+    assert failing > 10
+
+
+def test_a_stored_run_resumes(tmp_path):
+    out = shutil.copytree(FIXTURES / "run-v1", tmp_path / "model")
+    assert manyways.train(out=out, resume=True, updates=8).updates == 8
+
+
+@pytest.mark.parametrize("name", ["run.json", "last.safetensors", "train.tokens", "dev.index"])
+def test_a_damaged_run_is_one_line(tmp_path, name):
+    out = shutil.copytree(FIXTURES / "run-v1", tmp_path / "model")
+    (out / "run" / name).write_bytes((out / "run" / name).read_bytes()[:-8])
+    assert_refused(cli("train", "--resume", "--out", out), "damaged")

@@ -1,0 +1,165 @@
+import pytest
+import torch
+
+import manyways
+from manyways.models.weights import read_tensors
+from manyways.training.objectives import MaximumLikelihood
+from tests.support import TINY_RUN, WORDS, read_log, toy_pairs, weights_of, write_tsv
+
+PAPER = {"preset": "paper-sdec", "model.vocabulary": 400}
+
+
+@pytest.fixture
+def train(toy_corpus, tmp_path):
+    def run(name="model", corpus=toy_corpus, settings=(), **options):
+        settings = TINY_RUN | dict(settings)
+        return manyways.train(
+            corpus, langs="en-de", out=tmp_path / name, settings=settings, **options
+        )
+
+    return run
+
+
+def tamper(monkeypatch, change):
+    """Pass each loss through `change(loss, update)`."""
+    original = MaximumLikelihood.__call__
+
+    def changed(self, model, batch, progress):
+        loss = original(self, model, batch, progress)
+        return loss._replace(total=change(loss.total, progress.update))
+
+    monkeypatch.setattr(MaximumLikelihood, "__call__", changed)
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [{}, {"model.latent": "word"}, {"model.arch": "lstm", "model.latent": "sentence"}, PAPER],
+    ids=["plain", "transformer-word", "lstm-sentence", "paper"],
+)
+def test_13_updates_resumed_to_30_equal_30(train, settings):
+    settings = settings | {"run.validate_every": 4, "run.average": 2}
+    whole = train("whole", settings=settings, updates=30).folder
+    halfway = weights_of(train("parts", settings=settings, updates=13).folder)
+    parts = train("parts", settings=settings, updates=30, resume=True).folder
+    assert weights_of(parts) == weights_of(whole) != halfway
+    validated = [
+        [(r["update"], r["dev_loss"]) for r in read_log(f) if "dev_loss" in r]
+        for f in (whole, parts)
+    ]
+    assert validated[0] == validated[1]
+
+
+def test_resuming_a_finished_run_changes_nothing(train):
+    first = train(updates=5)
+    before, log = weights_of(first.folder), read_log(first.folder)
+    assert manyways.train(out=first.folder, resume=True).updates == 5
+    assert (weights_of(first.folder), read_log(first.folder)) == (before, log)
+
+
+def test_the_seed_decides_the_weights(train):
+    one, same, other = (train(str(n), updates=2, seed=s).folder for n, s in enumerate([1, 1, 2]))
+    assert weights_of(one) == weights_of(same) != weights_of(other)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({}, "already holds a model"),
+        ({"resume": True, "arch": "lstm"}, "started with model.arch transformer, not lstm"),
+        ({"resume": True, "corpus": "other.tsv"}, "toy.tsv, not other.tsv"),
+        ({"resume": True, "updates": 2}, "already had 3 updates"),
+    ],
+)
+def test_a_stored_run_is_never_silently_changed(train, options, message):
+    before = weights_of(folder := train(updates=3).folder)
+    with pytest.raises(manyways.InputError, match=message):
+        train(**options)
+    assert weights_of(folder) == before
+
+
+@pytest.mark.parametrize("poison", [torch.nan, torch.inf])
+def test_one_bad_update_is_skipped(train, monkeypatch, caplog, poison):
+    pending = [poison]
+    tamper(
+        monkeypatch, lambda loss, update: loss * pending.pop() if update == 5 and pending else loss
+    )
+    result = train(updates=10)
+    assert "Update 6: skipped" in caplog.text
+    assert result.updates == 10
+    assert all(
+        w.isfinite().all() for w in read_tensors(result.folder / "weights.safetensors").values()
+    )
+
+
+def test_lasting_bad_updates_fail_and_leave_a_good_checkpoint(train, monkeypatch):
+    options = {"updates": 12, "settings": {"run.validate_every": 2}}
+    with monkeypatch.context() as patch:
+        tamper(patch, lambda loss, update: loss * torch.nan if update >= 5 else loss)
+        with pytest.raises(manyways.JobError, match="diverged at update 6"):
+            train(**options)
+    assert weights_of(train(resume=True).folder) == weights_of(train("clean", **options).folder)
+
+
+def test_40_pairs_shrink_the_vocabulary_with_a_notice(tmp_path, caplog):
+    corpus = write_tsv(tmp_path / "few.tsv", toy_pairs(40))
+    result = manyways.train(corpus, langs="en-de", out=tmp_path / "model", updates=2)
+    assert "vocabulary shrinks from 4,000" in caplog.text
+    assert manyways.load(result.folder).translate("red dog").text
+
+
+def test_overlong_pairs_in_training_and_validation_are_reported(train, tmp_path, caplog):
+    corpus = write_tsv(tmp_path / "long.tsv", [*toy_pairs(50), ("; " * 5000, "; " * 5000)])
+    assert train(corpus=corpus, dev=corpus, updates=2).development.tokens < 500
+    assert caplog.text.count("first at 51") == 2
+
+
+def test_a_run_stops_early_and_keeps_better_weights_than_its_last(train, tmp_path, caplog):
+    dev = write_tsv(tmp_path / "dev.tsv", [(target, source) for source, target in toy_pairs(20)])
+    result = train(dev=dev, updates=500, settings={"run.validate_every": 5, "run.patience": 3})
+    losses = [row["dev_loss"] for row in read_log(result.folder) if "dev_loss" in row]
+    assert result.updates < 100
+    assert "Stopped early" in caplog.text
+    assert result.development.loss <= min(losses) + 1e-4 < losses[-1]
+    assert len(list(result.folder.glob("run/update-*"))) <= 4
+
+
+def test_a_budget_in_minutes_ends(train):
+    result = train(minutes=0.02)
+    assert result.updates >= 1
+    assert result.seconds >= 1.2
+
+
+def test_fine_tuning_makes_new_updates_and_keeps_what_was_learnt(toy_model, tmp_path):
+    pairs = [(source, target.replace("Hund", "Katze")) for source, target in toy_pairs(500, 1)]
+    corpus = write_tsv(tmp_path / "new.tsv", pairs)
+    settings = {"optimizer.learning_rate": 3e-3, "run.precision": "fp32"}
+    result = manyways.train(
+        corpus, out=tmp_path / "a", from_model=toy_model, updates=60, settings=settings
+    )
+    assert result.updates == 60
+    assert manyways.load(result.folder).translate("old red dog").text == "alt rot Katze"
+    with pytest.raises(manyways.InputError, match="fine-tuning cannot change"):
+        manyways.train(corpus, out=tmp_path / "b", from_model=toy_model, arch="lstm")
+
+
+@pytest.mark.parametrize("arch", ["lstm", "transformer"])
+def test_latent_samples_give_all_three_right_targets(train, tmp_path, caplog, arch):
+    targets = {w: {f"{start} {WORDS[w]}" for start in ("so", "sehr", "ganz")} for w in WORDS}
+    pairs = [(word, target) for word in WORDS for target in sorted(targets[word])]
+    corpus = write_tsv(tmp_path / "three.tsv", pairs * 4)
+    result = train(
+        corpus=corpus, arch=arch, latent="word", updates=300, settings={"model.dropout": 0}
+    )
+    translator = manyways.load(result.folder)
+    for word in WORDS:
+        rows = translator.translate_all([word] * 40, sample="latent", seed=0)
+        assert {row.text for row in rows} >= targets[word]
+    assert "KL per token" in caplog.text
+    assert "collapsed" not in caplog.text
+
+
+def test_collapse_is_warned_of(train, caplog):
+    settings = {"objective.kl_floor": 0, "objective.kl_ramp": 0}
+    result = train(arch="lstm", latent="sentence", updates=60, settings=settings)
+    assert "have collapsed" in caplog.text
+    assert any("kl" in row for row in read_log(result.folder))

@@ -1,0 +1,124 @@
+import itertools
+import re
+
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+
+import manyways
+from manyways.hardware import inference_hardware
+from manyways.models.folder import load_model
+from manyways.text.wording import wording
+from manyways.translation.engine import Request, TorchEngine
+from manyways.translation.segments import split_line
+from manyways.translation.settings import TranslateSettings
+from manyways.translation.translator import torch_translator
+from tests.support import FIXTURES
+
+CLAUSES = ["we bought a red box", "they sold an old chair", "she found a small key"]
+
+
+@given(st.text() | st.text("ab .!\t★"), st.integers(1, 30))
+def test_segments_join_up_and_only_words_reach_the_model(line, limit):
+    segments = split_line(line, "en", lambda text: len(text) <= limit).segments
+    assert "".join(segment.text for segment in segments) == line
+    for text, translatable in segments:
+        assert translatable == any(map(str.isalpha, text))
+        assert not translatable or (text == text.strip() and len(text) <= limit)
+
+
+@pytest.mark.parametrize("line", ["", "  \t", "★", "→", "***", "12:30", "; " * 5000], ids=len)
+def test_lines_without_letters_are_copied(starter, line):
+    assert starter.translate(line, alternatives=2) == manyways.Translation(line, line, 0)
+
+
+def test_sentences_are_put_back_with_their_spacing(starter):
+    one, two, three = (starter.translate(text).text for text in ("I am tired.", "Are you?", "Yes"))
+    assert starter.translate("  I am tired.   Are you?\tYes ").text == f"  {one}   {two}\t{three} "
+
+
+def test_the_end_of_a_900_word_sentence_is_translated_with_a_warning(starter):
+    row = starter.translate(", ".join(CLAUSES * 60) + " and finally crate 7319.")
+    assert "7319" in row.text[-60:]
+    assert len(row.text.split()) > 700
+    assert "pieces" in row.warnings[0]
+
+
+def test_one_huge_line_does_not_stop_the_others(starter):
+    rows = list(starter.translate_all(["Thank you."] * 25 + ["no; " * 500] + ["Thank you."] * 25))
+    assert [bool(row.warnings) for row in rows] == [False] * 25 + [True] + [False] * 25
+    assert len({row.text for row in rows}) == 2
+
+
+def test_no_loop_but_real_repetition_stays(starter):
+    assert len(starter.translate("seldom").text) < 25
+    assert starter.translate("No, no, no!").text.lower().count("nein") == 3
+
+
+@pytest.mark.parametrize("batch_tokens", [1, 4096])
+def test_a_sentence_ignores_its_neighbours(starter, batch_tokens):
+    alone = starter.translate("It rains.", alternatives=3)
+    lines = [" and ".join(CLAUSES * 4), "It rains.", *CLAUSES]
+    beside = list(
+        starter.translate_all(lines, alternatives=3, settings={"batch_tokens": batch_tokens})
+    )[1]
+    for one, other in zip(
+        [alone, *alone.alternatives], [beside, *beside.alternatives], strict=True
+    ):
+        assert (one.text, one.score) == (other.text, pytest.approx(other.score, abs=1e-4))
+
+
+def test_alternatives_really_differ_and_leave_the_text_alone(starter):
+    row = starter.translate("Can you help me?", alternatives=3)
+    texts = [row.text, *(other.text for other in row.alternatives)]
+    assert len(set(map(wording, texts))) == len(texts) == 4
+    assert all(any(re.search(rf"\b{word}\b", text) for text in texts) for word in ("du", "Sie"))
+    scores = [other.score for other in row.alternatives]
+    assert scores == sorted(scores, reverse=True)
+    assert row.text == starter.translate("Can you help me?").text
+
+
+def test_spellings_that_keyboards_produce_translate_alike(starter):
+    rows = starter.translate_all(["I don't like the café.", "I  don’t like the cafe\u0301."])
+    assert len({(row.text, round(row.score, 4)) for row in rows}) == 1
+
+
+@pytest.mark.parametrize("kind", ["words", "latent"])
+def test_samples_follow_the_seed_and_not_the_batch(kind):
+    translator = manyways.load(FIXTURES / "model-v1-lstm-word")
+
+    def sampled(seed, **settings):
+        lines = ["red dog", "big old green tree"] * 15
+        return [
+            r.text
+            for r in translator.translate_all(lines, sample=kind, seed=seed, settings=settings)
+        ]
+
+    assert sampled(1) == sampled(1, batch_tokens=1) != sampled(2)
+    assert len(set(sampled(1))) > 2
+
+
+def test_a_model_that_never_stops_gets_a_warning(toy_model):
+    model = load_model(toy_model)
+    logits = model.network.logits
+    model.network.logits = lambda h: logits(h).index_fill(
+        -1, torch.tensor(model.tokenizer.end), -99
+    )
+    assert torch_translator(model, inference_hardware("cpu")).translate("red dog").warnings
+
+
+def test_an_endless_input_streams(toy_model):
+    rows = manyways.load(toy_model).translate_all(itertools.cycle(["red dog", "old cat"]))
+    assert [row.text for row in itertools.islice(rows, 3)] == ["rot Hund", "alt Katze", "rot Hund"]
+
+
+def test_the_engine_follows_a_prefix_and_gives_attention(toy_model):
+    model = load_model(toy_model)
+    engine = TorchEngine(model.network, model.tokenizer, inference_hardware("cpu"))
+    source, prefix = model.tokenizer.encode_source("red dog"), model.tokenizer.encode_target("alt")
+    requests = [Request(source, prefix[:-1]), Request(source)]
+    best = [beam[0] for beam in engine.generate(requests, TranslateSettings())]
+    assert [model.tokenizer.decode(one.tokens).split()[0] for one in best] == ["alt", "rot"]
+    for one, attention in zip(best, engine.attention(requests, best), strict=True):
+        assert [sum(row) for row in attention] == pytest.approx([1] * len(one.tokens), abs=1e-5)
