@@ -67,7 +67,9 @@ def _open_bytes(path: Path) -> BinaryIO:
 
 def _checked(line: str, name: str, number: int) -> str:
     if _NOT_TEXT.search(line):
-        raise InputError(f"{name}:{number}: this is not UTF-8 text. Save the file as UTF-8.")
+        raise InputError(
+            f"{name}:{number}: found a NUL, or bytes that are not UTF-8. Save the file as UTF-8 text."
+        )
     if len(line) > MAX_LINE:
         raise InputError(
             f"{name}:{number}: the line has more than {MAX_LINE:,} characters. "

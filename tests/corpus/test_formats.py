@@ -33,6 +33,7 @@ PAIRS = st.lists(st.tuples(TEXT, TEXT).filter(lambda pair: "".join(pair).strip()
 @example(pairs=[("source", "target"), ("a", "b")])
 @example(pairs=[("title", ""), ("de", "en")])
 @example(pairs=[("fr", "it")])
+@example(pairs=[('"Yes."', '"Ja."')] * 3)
 @example(pairs=[('"a""b"', '"source"')])
 def test_what_is_written_reads_back_or_is_refused_whole(name, pairs):
     with tempfile.TemporaryDirectory() as folder:
@@ -58,6 +59,7 @@ def test_what_is_written_reads_back_or_is_refused_whole(name, pairs):
         'source;target\nHello, you.;Hallo, du.\nNone;NA\n"""Go.""";"""Geh"", sagte er."\n',
         'en,de\n"Hello, you.","Hallo, du."\nNone,NA\n"""Go.""","""Geh"", sagte er."\n',
         'Hello, you.\tHallo, du.\nNone\tNA\n"""Go."""\t"""Geh"", sagte er."\n',
+        '"Hello, you."\t"Hallo, du."\n"None"\t"NA"\n"""Go."""\t"""Geh"", sagte er."\n',
         '"en"\t"de"\n"Hello, you."\t"Hallo, du."\nNone\tNA\n"""Go."""\t"""Geh"", sagte er."\n',
     ],
 )

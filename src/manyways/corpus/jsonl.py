@@ -47,6 +47,7 @@ def _pair(row: Any, number: int, languages: Languages | None) -> Pair:
         )
     source, targets = fields[keys[0]], fields[keys[1]]
     texts = [source, *(targets if targets and isinstance(targets, list) else [targets])]
+    texts = ["" if text is None else text for text in texts]  # how data frames write an empty cell
     identifier = str(number if fields.get("id") is None or "id" in keys else fields["id"])
     for text in (*texts, identifier):
         if not isinstance(text, str) or _NOT_TEXT.search(text):

@@ -57,10 +57,12 @@ def _quoted_rows(lines: Iterable[tuple[int, str]], separator: str, name: str) ->
 def _quoting_separator(
     head: list[tuple[int, str]], name: str, languages: Languages | None
 ) -> str | None:
-    """Return the separator if the header shows that this file follows CSV's rules instead."""
+    """Return the separator if the first lines show that this file follows CSV's rules instead."""
     has_tabs = any("\t" in line for _, line in head)
     if has_tabs and find_header(_plain_rows(head), languages):
         return None
+    if has_tabs and _all_quoted([line for _, line in head]):
+        return "\t"
     for separator in "\t" if has_tabs else _OTHER_SEPARATORS:
         rows = (Row(n, [cell.strip('"') for cell in line.split(separator)]) for n, line in head)
         if find_header(rows, languages):
@@ -72,6 +74,12 @@ def _quoting_separator(
                 f"with a tab, or add the header line source{separator}target."
             )
     return None
+
+
+def _all_quoted(lines: list[str]) -> bool:
+    """Three rows with every cell in quotation marks come from a program, not a dialogue."""
+    cells = [cell for line in lines for cell in line.split("\t")]
+    return len(lines) >= 3 and all(cell.startswith('"') and cell.endswith('"') for cell in cells)
 
 
 def write(pairs: Iterable[Pair], path: Path, languages: Languages | None) -> None:
@@ -88,10 +96,12 @@ def write(pairs: Iterable[Pair], path: Path, languages: Languages | None) -> Non
 
 
 def _needs_header(head: list[str], languages: Languages | None) -> bool:
-    """Tell whether a reader would mistake one of the first pairs for a header."""
+    """Tell whether a reader would mistake one of the first pairs for a header, or for CSV."""
     rows = [Row(0, [cell.strip('"') for cell in line.split("\t")]) for line in head]
     return bool(head) and bool(
-        find_header(rows, languages) or names_other_languages(rows[0], languages)
+        find_header(rows, languages)
+        or names_other_languages(rows[0], languages)
+        or _all_quoted(head)
     )
 
 
