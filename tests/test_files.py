@@ -46,6 +46,14 @@ def test_compressed_files_round_trip_and_damage_is_reported(tmp_path, extension)
         list(read_lines(path))
 
 
+def test_a_replaced_file_keeps_its_permissions(tmp_path):
+    (path := tmp_path / "a").touch(0o600)
+    mode = path.stat().st_mode
+    with writing(path) as stream:
+        stream.write("new")
+    assert path.stat().st_mode == mode
+
+
 def test_a_failed_write_leaves_the_old_file_alone(tmp_path):
     (path := tmp_path / "a").write_text("old")
     with pytest.raises(RuntimeError), writing(path) as stream:

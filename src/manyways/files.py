@@ -4,6 +4,7 @@ import io
 import itertools
 import os
 import re
+import shutil
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -68,7 +69,7 @@ def _open_bytes(path: Path) -> BinaryIO:
 def _checked(line: str, name: str, number: int) -> str:
     if _NOT_TEXT.search(line):
         raise InputError(
-            f"{name}:{number}: found a NUL, or bytes that are not UTF-8. Save the file as UTF-8 text."
+            f"{name}:{number}: a NUL, or bytes that are not UTF-8. Save the file as UTF-8 text."
         )
     if len(line) > MAX_LINE:
         raise InputError(
@@ -86,6 +87,8 @@ def replacing(path: Path) -> Iterator[Path]:
         yield temporary
         with temporary.open("rb+") as written:
             os.fsync(written.fileno())
+        if path.exists():
+            shutil.copymode(path, temporary)  # a private file stays private
         temporary.replace(path)
     except OSError as error:
         if error.filename in (None, str(temporary)):

@@ -9,7 +9,7 @@ from typing import Literal
 
 import torch
 
-from manyways.errors import InputError
+from manyways.errors import InputError, JobError
 
 Precision = Literal["auto", "bf16", "fp32"]
 
@@ -75,6 +75,17 @@ def choose_hardware(device: str = "auto", precision: Precision = "auto") -> Hard
 def inference_hardware(device: str = "auto") -> Hardware:
     """On a CPU, keep fp32: rounding to bf16 would let a translation depend on its batch."""
     return choose_hardware(device, "fp32" if _choose_device(device).type == "cpu" else "auto")
+
+
+@contextmanager
+def explaining_lack_of_memory(advice: str) -> Iterator[None]:
+    try:
+        yield
+    except (MemoryError, RuntimeError) as error:
+        # torch has a class for this on a GPU, but only a message on a CPU.
+        if isinstance(error, MemoryError | torch.OutOfMemoryError) or "CPUAllocator" in str(error):
+            raise JobError(f"Out of memory. {advice}") from error
+        raise
 
 
 def _choose_device(name: str = "auto") -> torch.device:

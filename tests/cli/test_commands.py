@@ -80,6 +80,18 @@ def test_evaluate_prints_each_system_and_the_signatures(toy_model, tmp_path):
         assert said in out
 
 
+@pytest.mark.parametrize("output_format", ["text", "jsonl"])
+def test_scoring_what_translate_wrote_equals_scoring_the_model(toy_model, tmp_path, output_format):
+    test = write_tsv(tmp_path / "test.tsv", toy_pairs(20))
+    (source := tmp_path / "in").write_text("".join(f"{s}\n\n" for s, _ in toy_pairs(20)))
+    search = ["--model", toy_model, "--alternatives=2", "--set=margin=50"]
+    cli("translate", source, *search, "--format", output_format, "--out", tmp_path / "out")
+    scored = cli("evaluate", test, *search, "--hypotheses", tmp_path / "out", "--format=json")
+    model, file = json.loads(scored.out)["systems"]
+    assert (file["bleu"]["score"], file["coverage"]) == (model["bleu"]["score"], model["coverage"])
+    assert file["coverage"]["outputs"] > 2
+
+
 def test_convert_passes_through_every_format(tmp_path):
     rows = "None\tAucun\nzero\tnull\n"
     assert spawn("convert", "-", tmp_path / "a.jsonl.gz", stdin=rows.encode()).status == 0
@@ -115,6 +127,8 @@ def test_convert_passes_through_every_format(tmp_path):
         ("convert a.tsv b --columns 0,1 --langs en-de", "counted from 1"),
         ("convert a.tsv b.tsv --columns x", "as 3,4"),
         ("convert a.tsv b", "--langs"),
+        ("convert a.tsv . --langs en-de", "is a folder"),
+        ("translate a.tsv --sample words --set temperature=1e-50", "temperature"),
         ("convert a.tsv b.xlsx", "not a supported format"),
     ],
 )

@@ -55,6 +55,7 @@ def test_what_is_written_reads_back_or_is_refused_whole(name, pairs):
         "\n\t\n" + ROWS.replace("\n", "\t\n \n"),
         "Source\tTARGET\n" + ROWS,
         "My memory\t\n\nEnglish\tGerman (Austria)\n" + ROWS,
+        "source\tde\ten\n" + SWAPPED,
         "Export\nid\tde-DE\tEN\n" + SWAPPED,
         'source;target\nHello, you.;Hallo, du.\nNone;NA\n"""Go.""";"""Geh"", sagte er."\n',
         'en,de\n"Hello, you.","Hallo, du."\nNone,NA\n"""Go.""","""Geh"", sagte er."\n',
@@ -65,6 +66,15 @@ def test_what_is_written_reads_back_or_is_refused_whole(name, pairs):
 )
 def test_a_table_as_people_save_it_equals_the_clean_one(tmp_path, text):
     assert read(tmp_path, "A.TSV", text) == CLEAN
+
+
+def test_a_leading_id_is_not_indonesian(tmp_path):
+    assert read(tmp_path, "a.tsv", "id\ten\tid\n1\tHi\tHai\n", langs="en-id") == [("Hi", "Hai")]
+
+
+def test_quoted_dialogue_is_text(tmp_path):
+    pair = ('"Hi." "Hello."', '"Tag." "Hallo."')
+    assert read(tmp_path, "a.tsv", ("\t".join(pair) + "\n") * 3) == [pair] * 3
 
 
 def test_columns_pick_from_a_wider_table(tmp_path):
@@ -80,6 +90,7 @@ def test_columns_pick_from_a_wider_table(tmp_path):
         ("a.tsv", "a;b\nc;d\n", "semicolons"),
         ("a.tsv", ROWS.replace("\n", "\r"), "CR alone"),
         ("a.tsv", "en\tfr\n" + ROWS, "names en, fr"),
+        ("a.tsv", "English\tFrench\n" + ROWS, "names English, French"),
         ("a.tsv", "\n\n", "no pairs"),
         ("a.tsv", "source\ttarget\n", "no pairs"),
         ("a.jsonl", '{"source": "a", "target": "b"}\n{"source', "a.jsonl:2: not JSON"),
@@ -104,6 +115,8 @@ def test_a_doubtful_file_gets_its_place_and_cause(tmp_path, name, text, message)
     [
         '{"Source": "a", "TARGET": "b"}',
         '{"de": "b", "en": "a"}',
+        '{"translation": {"en": "a", "de": "b"}, "source": "the web"}',
+        '{"source": "a", "target": "b", "references": ["c"]}',
         '{"translation": {"en": "a", "de": "b"}}',
     ],
 )

@@ -60,6 +60,17 @@ def test_a_held_out_source_takes_all_its_translations_along(tmp_path):
     assert not dict(trained).keys() & dict(held).keys()
 
 
+def test_holding_out_spares_common_sources_and_tiny_corpora(tmp_path):
+    lines = [(f"line {number}", "Zeile") for number in range(200)]
+    _, dev, tokenizer = prepare(tmp_path, lines)
+    common, other, *_ = texts(dev, tokenizer)
+    (tmp_path := tmp_path / "again").mkdir()
+    training, dev, tokenizer = prepare(tmp_path, lines + [common] * 500, [other])
+    assert len(dev) == 10
+    assert len(training) == 691
+    assert training.corpora[-1] == 1
+
+
 @pytest.mark.parametrize("pairs", [[("a", " ")], [("; " * 5000, "b")]], ids=["empty", "long"])
 def test_a_corpus_with_nothing_usable_is_named(tmp_path, pairs):
     with pytest.raises(InputError, match="corpus1 has no pair"):

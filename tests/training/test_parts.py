@@ -5,7 +5,7 @@ from torch.testing import assert_close
 
 from manyways.training.cross_entropy import cross_entropy
 from manyways.training.muon import Muon, orthogonalise
-from manyways.training.objectives import ObjectiveSettings, kl_penalty
+from manyways.training.objectives import ObjectiveSettings, Progress, kl_penalty
 from manyways.training.optimizer import Optimizer, OptimizerSettings
 from manyways.training.validation import average
 from tests.support import tiny_network
@@ -29,9 +29,14 @@ def test_cross_entropy_and_its_gradient_equal_torchs(smoothing, rows):
 )
 def test_the_kl_is_ramped_and_free_below_the_floor(kl, update, floor, penalty, slope):
     kl = torch.tensor(float(kl), requires_grad=True)
-    value = kl_penalty(kl, 10, update, ObjectiveSettings(kl_ramp=100, kl_floor=floor))
+    value = kl_penalty(kl, 10, Progress(update, 0), ObjectiveSettings(kl_ramp=100, kl_floor=floor))
     value.backward()
     assert (value.item(), kl.grad.item()) == (penalty, slope)
+
+
+def test_without_a_length_the_ramp_follows_the_budget():
+    settings, kl = ObjectiveSettings(kl_floor=0), torch.tensor(8.0)
+    assert [kl_penalty(kl, 10, Progress(1, done), settings) for done in (0.1, 0.9)] == [4, 8]
 
 
 def test_orthogonalising_flattens_singular_values_and_keeps_zero():
@@ -72,8 +77,8 @@ def test_muon_takes_hidden_matrices_and_no_word_table():
 
 def test_schedules():
     cooling = OptimizerSettings(learning_rate=1, warmup=10, cooldown=0.5)
-    rates = [cooling.rate(update, update / 100, halvings=3) for update in (0, 9, 50, 75)]
-    assert rates == [0.1, 1, 1, 0.5]
+    rates = [cooling.rate(update, update / 100, halvings=3) for update in (0, 9, 50, 75, 130)]
+    assert rates == [0.1, 1, 1, 0.5, 0]
     plateau = OptimizerSettings(learning_rate=1, warmup=0, schedule="plateau")
     assert plateau.rate(99, 0.99, halvings=2) == 0.25
     assert [stale for stale in range(8) if plateau.halves_after(stale)] == [3, 6]

@@ -67,6 +67,8 @@ def test_the_seed_decides_the_weights(train):
         ({}, "already holds a model"),
         ({"resume": True, "arch": "lstm"}, "started with model.arch transformer, not lstm"),
         ({"resume": True, "corpus": "other.tsv"}, "toy.tsv, not other.tsv"),
+        ({"resume": True, "columns": (2, 1)}, "--columns"),
+        ({"resume": True, "settings": {"model.vocabulary": 5000}}, "model.vocabulary"),
         ({"resume": True, "updates": 2}, "already had 3 updates"),
     ],
 )
@@ -123,10 +125,41 @@ def test_a_run_stops_early_and_keeps_better_weights_than_its_last(train, tmp_pat
     assert len(list(result.folder.glob("run/update-*"))) <= 4
 
 
-def test_a_budget_in_minutes_ends(train):
-    result = train(minutes=0.02)
-    assert result.updates >= 1
-    assert result.seconds >= 1.2
+def test_a_budget_in_minutes_ends_and_one_spent_on_reading_is_reported(train, caplog):
+    assert train(minutes=1e-5).updates == 1
+    assert "Preparing the corpus took" in caplog.text
+    assert train(minutes=0.1, resume=True).seconds >= 6
+
+
+def test_extending_a_run_keeps_its_model_until_a_better_one_comes(train, monkeypatch):
+    before = weights_of(folder := train(updates=40, settings={"run.validate_every": 2}).folder)
+    tamper(monkeypatch, lambda loss, update: loss * torch.nan if update > 24 else loss)
+    with pytest.raises(manyways.JobError):
+        train(updates=100, resume=True)
+    assert weights_of(folder) == before
+
+
+@pytest.mark.parametrize("name", ["tokenizer.model", "log.jsonl", "MODEL_CARD.md", "run/notes.txt"])
+def test_files_that_are_not_ours_are_never_overwritten(train, tmp_path, name):
+    (theirs := tmp_path / "model" / name).parent.mkdir(parents=True)
+    theirs.write_text("theirs")
+    with pytest.raises(manyways.InputError, match="would overwrite"):
+        train(updates=1)
+    assert theirs.read_text() == "theirs"
+
+
+def test_lack_of_memory_is_explained_and_a_smaller_batch_resumes(train, monkeypatch):
+    with monkeypatch.context() as patch:
+        tamper(patch, lambda loss, update: torch.empty(2**60, dtype=torch.uint8))
+        with pytest.raises(manyways.JobError, match=r"Out of memory.*batch_tokens"):
+            train(updates=2)
+    assert train(resume=True, settings={"data.batch_tokens": 64}).updates == 2
+
+
+def test_a_header_can_name_the_languages_and_the_heads_follow_the_width(tmp_path):
+    corpus = write_tsv(tmp_path / "a.tsv", [("English", "de-AT"), *toy_pairs(9)])
+    result = manyways.train(corpus, out=tmp_path / "a", updates=1, settings={"model.width": 30})
+    assert manyways.load(result.folder).languages == ("en", "de-AT")
 
 
 def test_fine_tuning_makes_new_updates_and_keeps_what_was_learnt(toy_model, tmp_path):

@@ -24,6 +24,14 @@ def test_one_letter_is_a_real_difference_in_a_short_sentence():
     assert pick_alternatives(Candidate("Geh nach Hause!", -1, 5), [other], 1, 5) == [other]
 
 
+def test_two_letters_are_a_real_difference_in_a_long_sentence():
+    best, other = (
+        Candidate(f"Das sagte die {who}" + " immer wieder" * 9, -1, 30)
+        for who in ("Lehrer", "Lehrerin")
+    )
+    assert pick_alternatives(best, [other], 1, 5) == [other]
+
+
 def test_a_line_varies_where_that_costs_least():
     options = [
         [Candidate("A.", -1, 2), Candidate("B.", -4, 2), Candidate("C.", -9, 2)],

@@ -50,6 +50,6 @@ def evaluate(
     pairs = list(itertools.islice(read_pairs(Path(corpus), languages, columns), _MAX_PAIRS + 1))
     if len(pairs) > _MAX_PAIRS:
         raise InputError(f"{corpus} has over {_MAX_PAIRS:,} pairs. Evaluate on a sample of it.")
-    written = [read_system(Path(file), len(pairs)) for file in files]  # before the slow part
+    written = [read_system(Path(file), pairs) for file in files]  # before the slow part
     run = [run_model(name, model, pairs, hardware, chosen) for name, model in loaded]
     return compare(run + written, pairs, languages.target if languages else None)

@@ -1,4 +1,5 @@
 import logging
+import shlex
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -54,4 +55,6 @@ def train(
         columns=options.columns_from(columns),
         settings=options.settings_from(config, assignments),
     )
-    log.info(f"Translate with: manyways translate --model {result.folder}")
+    # A bare `starter` would name the model inside the package.
+    folder = "./starter" if result.folder == Path("starter") else shlex.quote(str(result.folder))
+    log.info(f"Translate with: manyways translate --model {folder}")

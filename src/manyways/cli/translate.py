@@ -10,6 +10,8 @@ from manyways.cli import options
 
 log = logging.getLogger(__name__)
 
+_END = "Ctrl-Z" if sys.platform == "win32" else "Ctrl-D"
+
 
 def translate(
     file: Annotated[
@@ -51,7 +53,7 @@ def translate(
         live=live,
     )
     if file == STANDARD and sys.stdin.isatty():
-        log.info(f"Translating {translator.languages}. Type a line and press Enter; Ctrl-C ends.")
+        log.info(f"Translating {translator.languages}. Type a line and press Enter; {_END} ends.")
     elif not live and sys.stderr.isatty() and not (out == STANDARD and sys.stdout.isatty()):
         rows = tracked(rows, sum(1 for _ in read_lines(file)), "Translating")
     with writing(out) as stream:

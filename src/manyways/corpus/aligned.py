@@ -1,6 +1,7 @@
 """Two files with matching lines, named by their common prefix: `train.en` and `train.de`."""
 
 import itertools
+import logging
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -9,6 +10,8 @@ from manyways.corpus.table import Columns
 from manyways.errors import InputError
 from manyways.files import read_lines, split_compression, writing
 from manyways.text.languages import Languages, matches
+
+log = logging.getLogger(__name__)
 
 
 def files_by_code(prefix: Path) -> dict[str, Path]:
@@ -71,3 +74,4 @@ def write(pairs: Iterable[Pair], prefix: Path, languages: Languages | None) -> N
             for target in pair.targets:
                 sources.write(f"{pair.source}\n")
                 targets.write(f"{target}\n")
+    log.info(f"Wrote the aligned files {paths[0]} and {paths[1]}.")

@@ -1,5 +1,6 @@
 """Choosing a corpus's format from its name."""
 
+import logging
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Protocol
@@ -10,6 +11,8 @@ from manyways.corpus.table import Columns
 from manyways.errors import InputError
 from manyways.files import STANDARD, describe, split_compression
 from manyways.text.languages import Languages, is_code
+
+log = logging.getLogger(__name__)
 
 
 class Format(Protocol):
@@ -36,8 +39,10 @@ def read_pairs(
     path: Path, languages: Languages | None = None, columns: Columns | None = None
 ) -> Iterator[Pair]:
     """Stream a corpus. One without any pair is an error."""
-    empty = True
-    for pair in _reader(path).read(path, languages, columns):
+    empty, reader = True, _reader(path)
+    if columns and reader is not tsv:
+        log.warning(f"{path} is not a table, so --columns does not apply to it.")
+    for pair in reader.read(path, languages, columns):
         empty = False
         yield pair
     if empty:
@@ -46,8 +51,15 @@ def read_pairs(
         )
 
 
+def named_languages(path: Path) -> Languages | None:
+    """Return the languages that a file itself names. A pipe is left unread."""
+    return tsv.named_languages(path) if path.is_file() and _reader(path) is tsv else None
+
+
 def write_pairs(pairs: Iterable[Pair], path: Path, languages: Languages | None = None) -> int:
     """Write a corpus whole or not at all, and return the number of pairs."""
+    if path.is_dir():
+        raise InputError(f"{path} is a folder. {_CHOICES}.")
     count = 0
 
     def counted() -> Iterator[Pair]:

@@ -39,8 +39,11 @@ def _pair(row: Any, number: int, languages: Languages | None) -> Pair:
     fields = {key.strip().lower(): value for key, value in row.items()}
     if isinstance(fields.get("translation"), dict):  # as Hugging Face datasets nest them
         fields |= fields.pop("translation")
-    if "references" in fields:
-        fields["target"] = fields.pop("references")
+    references = fields.pop("references", None)
+    if isinstance(references, list) and fields.get("target") not in (None, *references):
+        references = [fields["target"], *references]
+    if references is not None:
+        fields["target"] = references
     if not (keys := _side_keys(tuple(fields), languages)):
         raise InputError(
             f'expected the keys "source" and "target", found {list(row)}. Rename them.'

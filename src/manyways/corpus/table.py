@@ -1,12 +1,15 @@
 """Finding the pairs in rows of cells, whatever file the rows came from."""
 
 import itertools
+import logging
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from manyways.corpus.pair import Pair
 from manyways.errors import InputError
-from manyways.text.languages import Languages, is_code, names_language
+from manyways.text.languages import Languages, language_of, names_language
+
+log = logging.getLogger(__name__)
 
 Columns = tuple[int, int]  # of source and target, counted from 1
 HEADER_WINDOW = 10  # a header is among this many first rows that are not empty
@@ -40,35 +43,40 @@ def parse_columns(text: str) -> Columns:
 
 
 def find_sides(labels: Sequence[str], languages: Languages | None) -> tuple[int, int] | None:
-    """Return the places of the labels that name source and target, by role or by language."""
-    found = []
-    for side, roles in enumerate(_ROLES):
-        places = [at for at, label in enumerate(labels) if label.strip().casefold() in roles]
-        if languages and not places:
-            places = [at for at, text in enumerate(labels) if names_language(text, languages[side])]
-            # In a table of `id`, `en` and `en-GB`, the plain code is the better answer.
-            places.sort(key=lambda at: labels[at].strip().lower() != languages[side].lower())
-        found.append(places)
-    return next(((s, t) for s, t in itertools.product(*found) if s != t), None)
+    """Return the places of the labels that name source and target.
+
+    Languages come before roles: beside `en` and `de`, `source` says where a pair came from.
+    """
+    by_role = [
+        [at for at, label in enumerate(labels) if label.strip().casefold() in roles]
+        for roles in _ROLES
+    ]
+    by_language = [_places(labels, code) for code in languages] if languages else [[], []]
+    mixed = [one + other for one, other in zip(by_language, by_role, strict=True)]
+    options = (sides for way in (by_language, by_role, mixed) for sides in itertools.product(*way))
+    return next(((source, target) for source, target in options if source != target), None)
+
+
+def _places(labels: Sequence[str], code: str) -> list[int]:
+    """The exact code is the best match, except a leading `id`, which is seldom Indonesian."""
+    found = [at for at, label in enumerate(labels) if names_language(label, code)]
+    plain = [label.strip().lower() for label in labels]
+    return sorted(found, key=lambda at: ((at, plain[at]) == (0, "id"), plain[at] != code.lower()))
 
 
 def find_header(rows: Iterable[Row], languages: Languages | None) -> Header | None:
     """Find the header. Only titles, which have one filled cell, may stand above it."""
     for row in rows:
         if len(row.filled) > 1:
-            sides = find_sides(row.cells, languages)
-            if not sides and not languages and len(row.cells) == 2 and _all_codes(row):
-                sides = (0, 1)
+            sides = find_sides(row.cells, languages or header_languages(row))
             return Header(row, (sides[0] + 1, sides[1] + 1)) if sides else None
     return None
 
 
-def _all_codes(row: Row) -> bool:
-    return len(set(row.filled)) > 1 and all(map(is_code, row.filled))
-
-
-def names_other_languages(row: Row, languages: Languages | None) -> bool:
-    return languages is not None and _all_codes(row) and not find_sides(row.cells, languages)
+def header_languages(row: Row) -> Languages | None:
+    """Return the languages of a row that consists of the names of two different ones."""
+    codes = [language_of(label) for label in row.filled] if len(row.filled) == 2 else []
+    return Languages(*filter(None, codes)) if len({*codes} - {None}) == 2 else None
 
 
 def read_table(
@@ -83,7 +91,10 @@ def read_table(
     if header := find_header(head, languages):
         head = head[head.index(header.row) + 1 :]
         width, columns = len(header.row.cells), columns or header.columns
-    elif not columns and names_other_languages(head[0], languages):
+        log.info(
+            f"{name}:{header.row.number} is a header. Reading columns {columns[0]},{columns[1]}."
+        )
+    elif not columns and header_languages(head[0]):
         raise InputError(
             f"{name}:{head[0].number}: the header names {', '.join(head[0].filled)}, not "
             f"{languages}. Correct --langs, or pick the columns with --columns."

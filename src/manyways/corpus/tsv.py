@@ -12,7 +12,7 @@ from manyways.corpus.table import (
     Columns,
     Row,
     find_header,
-    names_other_languages,
+    header_languages,
     read_table,
 )
 from manyways.errors import InputError
@@ -22,6 +22,7 @@ from manyways.text.languages import Languages
 _OTHER_SEPARATORS = {";": "semicolons", ",": "commas", "|": "bars"}
 # Quotation marks are text in a corpus. Only a spreadsheet wraps a cell and doubles those inside.
 _SPREADSHEET_QUOTED = re.compile(r'"[^"]*(?:""[^"]*)+"')
+_CSV_QUOTED = re.compile(r'"[^"]*(?:""[^"]*)*"')
 
 
 def read(path: Path, languages: Languages | None, columns: Columns | None) -> Iterator[Pair]:
@@ -34,6 +35,12 @@ def read(path: Path, languages: Languages | None, columns: Columns | None) -> It
     everything = itertools.chain(head, lines)
     rows = _quoted_rows(everything, separator, name) if separator else _plain_rows(everything)
     yield from read_table(rows, name, languages, columns)
+
+
+def named_languages(path: Path) -> Languages | None:
+    head = list(itertools.islice(enumerate(read_lines(path), 1), HEADER_WINDOW))
+    header = find_header(_plain_rows(head), None)
+    return header_languages(header.row) if header else None
 
 
 def _plain_rows(lines: Iterable[tuple[int, str]]) -> Iterator[Row]:
@@ -79,7 +86,7 @@ def _quoting_separator(
 def _all_quoted(lines: list[str]) -> bool:
     """Three rows with every cell in quotation marks come from a program, not a dialogue."""
     cells = [cell for line in lines for cell in line.split("\t")]
-    return len(lines) >= 3 and all(cell.startswith('"') and cell.endswith('"') for cell in cells)
+    return len(lines) >= 3 and all(map(_CSV_QUOTED.fullmatch, cells))
 
 
 def write(pairs: Iterable[Pair], path: Path, languages: Languages | None) -> None:
@@ -98,11 +105,7 @@ def write(pairs: Iterable[Pair], path: Path, languages: Languages | None) -> Non
 def _needs_header(head: list[str], languages: Languages | None) -> bool:
     """Tell whether a reader would mistake one of the first pairs for a header, or for CSV."""
     rows = [Row(0, [cell.strip('"') for cell in line.split("\t")]) for line in head]
-    return bool(head) and bool(
-        find_header(rows, languages)
-        or names_other_languages(rows[0], languages)
-        or _all_quoted(head)
-    )
+    return bool(find_header(rows, languages) or find_header(rows, None) or _all_quoted(head))
 
 
 def _cell(text: str, pair: Pair) -> str:

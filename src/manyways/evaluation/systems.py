@@ -10,7 +10,7 @@ from manyways.corpus.pair import Pair
 from manyways.errors import InputError
 from manyways.evaluation.likelihood import Likelihood, measure_likelihood, scoring_batches
 from manyways.evaluation.settings import EvaluateSettings
-from manyways.files import describe, read_lines, split_compression
+from manyways.files import describe, read_lines
 from manyways.hardware import Hardware
 from manyways.models.folder import TranslationModel
 from manyways.progress import tracked
@@ -67,31 +67,39 @@ def _likelihood(
     )
 
 
-def read_system(path: Path, expected: int) -> System:
-    """Read one translation on each line, or the JSONL that `translate` writes."""
-    name = describe(path)
-    is_jsonl = split_compression(path)[0].suffix.lower() == ".jsonl"
-    outputs = [
-        _jsonl_outputs(line, f"{name}:{number}") if is_jsonl and line.strip() else [line]
-        for number, line in enumerate(read_lines(path), 1)
-    ]
-    if len(outputs) == expected:
-        return System(name, outputs)
+def read_system(path: Path, pairs: Sequence[Pair]) -> System:
+    """Read one translation on each line, or what `translate` writes as text or JSONL."""
+    name, lines = describe(path), list(enumerate(read_lines(path), 1))
     # A corpus's blank rows are not pairs, but translating its sources copies them.
-    if len(filled := [texts for texts in outputs if texts[0].strip()]) == expected:
-        return System(name, filled)
-    raise InputError(
-        f"{name} has {len(outputs)} lines but the test set has {expected} pairs. "
-        "Give one translation for each, in order."
-    )
+    filled = [(number, line) for number, line in lines if line.strip()]
+    if filled and _jsonl_outputs(filled[0][1]):
+        rows = [(number, _jsonl_outputs(line)) for number, line in filled]
+        if bad := [number for number, texts in rows if not texts]:
+            raise InputError(f"{name}:{bad[0]}: not a row of translate --format jsonl. Remove it.")
+        outputs = [texts for _, texts in rows]
+    else:
+        outputs = [[line] for _, line in lines]
+    if len(outputs) != len(pairs):
+        outputs = [texts for texts in outputs if texts[0].strip()]
+    if len(outputs) != len(pairs):
+        raise InputError(
+            f"{name} has {len(lines)} lines but the test set has {len(pairs)} pairs. "
+            "Give one translation for each, in order."
+        )
+    return System(name, list(map(_split_alternatives, outputs, pairs)))
 
 
-def _jsonl_outputs(line: str, place: str) -> list[str]:
+def _jsonl_outputs(line: str) -> list[str]:
+    """Return a row's translation and alternatives, or nothing if `line` is not such a row."""
     try:
         row = json.loads(line)
         texts = [row["text"], *(other["text"] for other in row.get("alternatives", ()))]
-        if all(isinstance(text, str) for text in texts):
-            return texts
     except (ValueError, LookupError, TypeError, RecursionError):
-        pass
-    raise InputError(f'{place}: expected {{"text": ...}}, as translate --format jsonl writes it.')
+        return []
+    return texts if all(isinstance(text, str) for text in texts) else []
+
+
+def _split_alternatives(texts: list[str], pair: Pair) -> list[str]:
+    """Tabs beyond the source's own separate a translation from its alternatives."""
+    fields, width = texts[0].split("\t"), pair.source.count("\t") + 1
+    return ["\t".join(fields[at : at + width]) for at in range(0, len(fields), width)] + texts[1:]

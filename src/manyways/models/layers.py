@@ -28,6 +28,14 @@ class Dropout(nn.Module):
         return x * kept.to(x.dtype).div_(1 - self.rate)
 
 
+def _run(lstm: nn.LSTM, x: Tensor) -> Tensor:
+    if not x.is_cuda:
+        return lstm(x)[0]
+    # Autocast would give cuDNN fp16, even when asked for bf16, and small gradients would vanish.
+    with torch.autocast("cuda", enabled=False):
+        return lstm(x.float())[0].to(x.dtype)
+
+
 class BackwardLSTM(nn.Module):
     """An LSTM that reads right to left from each row's true end, so padding never reaches it."""
 
@@ -39,7 +47,7 @@ class BackwardLSTM(nn.Module):
         positions = torch.arange(x.size(1), device=x.device)
         mirrored = torch.where(mask, mask.sum(1, keepdim=True) - 1 - positions, positions)
         mirrored = mirrored.unsqueeze(-1)  # (B, T, 1)
-        states, _ = self.lstm(x.gather(1, mirrored.expand_as(x)))
+        states = _run(self.lstm, x.gather(1, mirrored.expand_as(x)))
         return states.gather(1, mirrored.expand_as(states))
 
 
@@ -53,7 +61,7 @@ class BiLSTM(nn.Module):
 
     def forward(self, x: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
         """Return every state (B, T, size), and the last of each direction (B, size)."""
-        rightward, leftward = self.rightward(x)[0], self.leftward(x, mask)
+        rightward, leftward = _run(self.rightward, x), self.leftward(x, mask)
         last = rightward[torch.arange(len(x), device=x.device), mask.sum(1) - 1]
         return torch.cat([rightward, leftward], -1), torch.cat([last, leftward[:, 0]], -1)
 

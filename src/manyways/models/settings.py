@@ -36,7 +36,8 @@ class ModelSettings(Settings):
 
     @model_validator(mode="after")
     def _heads_divide_width(self) -> Self:
-        if self.arch == "transformer" and self.width % (2 * self.heads):
+        both_given = {"width", "heads"} <= self.model_fields_set  # else one is yet to be picked
+        if both_given and self.arch == "transformer" and self.width % (2 * self.heads):
             raise ValueError(
                 f"width ({self.width}) must be a multiple of twice the heads ({self.heads})"
             )

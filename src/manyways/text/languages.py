@@ -57,6 +57,17 @@ def is_code(text: str) -> bool:
     return bool(re.fullmatch("[a-z]{2}([-_][A-Za-z]{2,4})?", text)) and tag_is_valid(text)
 
 
+def language_of(label: str) -> str | None:
+    """Return the code that a heading such as `de-AT` or `German` stands for, if any."""
+    if is_code(label):
+        return Language.get(label, normalize=False).to_tag()
+    try:
+        code = Language.find(label).to_tag()
+    except LookupError:
+        return None
+    return code if is_code(code) and names_language(label, code) else None
+
+
 def language_name(code: str) -> str:
     language = Language.get(code)
     return language.display_name() if language.is_valid() else code

@@ -14,6 +14,7 @@ from manyways.files import replace_bytes
 from manyways.models.folder import TOKENIZER, opening_stored, read_tokenizer, read_versioned
 from manyways.models.tokenizer import Tokenizer
 from manyways.models.weights import Weights, read_tensors, write_tensors
+from manyways.settings import Values
 from manyways.text.languages import Languages
 from manyways.training.batches import Place
 from manyways.training.examples import Examples
@@ -32,8 +33,10 @@ class RunRecord(BaseModel):
     corpora: list[str]
     dev: str | None
     base: str | None  # the model that is being fine-tuned
+    columns: tuple[int, int] | None
     languages: Languages
     max_source_tokens: int
+    given: Values  # the settings that the user asked for
     settings: TrainSettings
 
 

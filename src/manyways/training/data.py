@@ -17,7 +17,7 @@ from typing import NamedTuple, TextIO
 from manyways.corpus.pair import Pair
 from manyways.errors import InputError
 from manyways.models.tokenizer import Tokenizer
-from manyways.training.examples import Example, ExampleWriter, writing_examples
+from manyways.training.examples import Example, writing_examples
 from manyways.training.settings import DataSettings
 
 log = logging.getLogger(__name__)
@@ -26,6 +26,8 @@ _VOCABULARY_SAMPLE = 200_000  # pairs
 _SAMPLED_CHARACTERS = 1000  # of a sentence; SentencePiece skips long ones
 _DEV_SHARE = 0.05
 _MIN_SOURCES_FOR_DEV = 100
+# A commoner source would swamp the development set, and a corpus this small could vanish into it.
+_MAX_HELD_REPEATS = 20
 
 
 class Corpus(NamedTuple):
@@ -38,6 +40,7 @@ class Spool:
 
     def __init__(self, corpora: list[Corpus], file: TextIO, seed: int) -> None:
         self.names = [corpus.name for corpus in corpora]
+        self.sizes = [0] * len(corpora)
         self.pairs = 0
         self.bytes = 0
         self._file = file
@@ -47,6 +50,7 @@ class Spool:
             for row, pair in _usable(corpus):
                 for target in filter(str.strip, pair.targets):
                     file.write(json.dumps([number, row, pair.id, pair.source, target]) + "\n")
+                    self.sizes[number] += 1
                     self._note(pair.source, target)
 
     def _note(self, source: str, target: str) -> None:
@@ -95,16 +99,19 @@ def write_examples(
 ) -> None:
     """Write `train` and `dev` examples into `folder`, holding some out if there is no `dev`."""
     held = set() if dev else _held_out_sources(spool, settings.dev_size)
+    trained: Counter[int] = Counter()
     with writing_examples(folder / "train") as training, writing_examples(folder / "dev") as tuning:
-        trained: Counter[int] = Counter()
         for pair, example in _tokenised(spool, tokenizer, settings.max_length):
-            if _fingerprint(pair.source) in held:
-                _add_within(tuning, example, 4 * settings.dev_size)
+            if (
+                spool.sizes[example.corpus] > _MAX_HELD_REPEATS
+                and _fingerprint(pair.source) in held
+            ):
+                tuning.add(example)
                 continue
             training.add(example)
             trained[example.corpus] += 1
-            if not dev and not held:
-                _add_within(tuning, example, settings.dev_size)
+            if not dev and not held and tuning.count < settings.dev_size:
+                tuning.add(example)
         for _, example in _tokenised(dev, tokenizer, settings.max_length) if dev else ():
             tuning.add(example)
     starved = [name for number, name in enumerate(spool.names) if not trained[number]]
@@ -119,14 +126,9 @@ def write_examples(
         log.info(f"Held out {tuning.count:,} pairs for validation; {training.count:,} remain.")
     elif not dev:
         log.warning(
-            f"With under {_MIN_SOURCES_FOR_DEV} different sources, none is held out: validation "
+            "There are too few different sources to hold any out, so validation "
             "uses training pairs and cannot show overfitting. Give --dev to change that."
         )
-
-
-def _add_within(writer: ExampleWriter, example: Example, limit: int) -> None:
-    if writer.count < limit:
-        writer.add(example)
 
 
 def _tokenised(spool: Spool, tokenizer: Tokenizer, limit: int) -> Iterator[tuple[Pair, Example]]:
@@ -153,11 +155,12 @@ def _fingerprint(source: str) -> int:
 def _held_out_sources(spool: Spool, size: int) -> set[int]:
     """Choose by source, so that no other translation of a held-out sentence is trained on."""
     capacity = max(round(size / _DEV_SHARE), _MIN_SOURCES_FOR_DEV)
-    lowest: set[int] = set()
+    counts: Counter[int] = Counter()  # of the lowest fingerprints
     for _, _, pair in spool:
-        lowest.add(_fingerprint(pair.source))
-        if len(lowest) > 2 * capacity:
-            lowest = set(heapq.nsmallest(capacity, lowest))
-    if len(lowest) < _MIN_SOURCES_FOR_DEV:
+        counts[_fingerprint(pair.source)] += 1
+        if len(counts) > 2 * capacity:
+            counts = Counter(dict(heapq.nsmallest(capacity, counts.items())))
+    if len(counts) < _MIN_SOURCES_FOR_DEV:
         return set()
-    return set(heapq.nsmallest(min(size, round(_DEV_SHARE * len(lowest))), lowest))
+    rare = (source for source, count in counts.items() if count <= _MAX_HELD_REPEATS)
+    return set(heapq.nsmallest(min(size, round(_DEV_SHARE * len(counts))), rare))

@@ -1,6 +1,8 @@
 """A whole training job, from a request to a model folder."""
 
 import logging
+import math
+import shlex
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -12,18 +14,27 @@ from filelock import FileLock, Timeout
 from manyways.errors import InputError, JobError
 from manyways.evaluation.likelihood import Likelihood
 from manyways.files import remove_partial_files
-from manyways.hardware import choose_hardware
+from manyways.hardware import Hardware, choose_hardware, explaining_lack_of_memory
 from manyways.models.architectures import build_network
-from manyways.models.folder import MANIFEST, TranslationModel, save_model
+from manyways.models.folder import (
+    CARD,
+    MANIFEST,
+    TOKENIZER,
+    WEIGHTS,
+    TranslationModel,
+    load_model,
+    save_model,
+)
 from manyways.training.card import model_card
-from manyways.training.checkpoints import RunFolder, RunRecord
-from manyways.training.loop import Trainer
+from manyways.training.checkpoints import RunFolder, RunRecord, Tally
+from manyways.training.loop import LOG, Trainer
 from manyways.training.objectives import MaximumLikelihood
 from manyways.training.plan import describe_plan
 from manyways.training.presets import expand_preset
+from manyways.training.resume import resume_run
 from manyways.training.settings import TrainSettings
-from manyways.training.start import Request, resume_run, start_run
-from manyways.training.validation import COLLAPSED_KL, Choice, describe_likelihood
+from manyways.training.start import Request, start_run
+from manyways.training.validation import COLLAPSED_KL, Choice, Validator, describe_likelihood
 
 log = logging.getLogger(__name__)
 
@@ -42,9 +53,10 @@ def run_training(request: Request, out: Path, resume: bool) -> TrainingResult:
     request = replace(request, values=TrainSettings.validated(expand_preset(request.values)))
     folder = RunFolder(out)
     _check_out(folder, resume)
-    how_to_go_on = f"Go on with: manyways train --resume --out {out}"
+    go_on = f"Go on with: manyways train --resume --out {shlex.quote(str(out))}"
+    advice = "Resume with a smaller data.batch_tokens, or train a smaller model."
     try:
-        with _claimed(folder):
+        with _claimed(folder), explaining_lack_of_memory(advice):
             if folder.has_started:
                 return _train(resume_run(request, folder), folder)
             if resume and request.corpora:
@@ -54,10 +66,10 @@ def run_training(request: Request, out: Path, resume: bool) -> TrainingResult:
             return _train(record, folder)
     except KeyboardInterrupt:
         if folder.has_started:
-            log.info(f"Interrupted. The run is saved. {how_to_go_on}")
+            log.info(f"Interrupted. The run is saved. {go_on}")
         raise
     except OSError as error:
-        kept = f" The last checkpoint is whole. {how_to_go_on}" if folder.has_started else ""
+        kept = f" The last checkpoint is whole. {go_on}" if folder.has_started else ""
         raise JobError(f"Cannot write in {out}: {error.strerror}. Put that right.{kept}") from error
 
 
@@ -67,14 +79,19 @@ def _check_out(folder: RunFolder, resume: bool) -> None:
         raise InputError(f"{out} cannot be a model folder: a file is in the way. Change --out.")
     if folder.has_started:
         if not resume:
-            raise InputError(f"{out} already holds a model. Add --resume, or choose another --out.")
+            held = "a model" if (out / MANIFEST).exists() else "the start of a model"
+            raise InputError(f"{out} already holds {held}. Add --resume, or choose another --out.")
     elif (out / MANIFEST).exists():
         raise InputError(
             f"{out} already holds a model, and no run to resume. "
             "Choose another --out, and fine-tune this one with --from."
         )
-    elif folder.path.exists() and any(folder.path.iterdir()) and not (folder.path / _LOCK).exists():
-        raise InputError(f"{folder.path} holds files that are not ours. Choose another --out.")
+    else:
+        taken = [out / name for name in (WEIGHTS, TOKENIZER, CARD, LOG) if (out / name).exists()]
+        if not (folder.path / _LOCK).exists():  # else they are what a killed start left
+            taken += folder.path.glob("*")
+        if taken:
+            raise InputError(f"Training would overwrite {taken[0]}. Choose another --out.")
 
 
 @contextmanager
@@ -114,7 +131,26 @@ def _train(record: RunRecord, folder: RunFolder) -> TrainingResult:
         card = model_card(record, tally, choice, len(trainer.examples))
         save_model(model, folder.out, card, settings.run.storage)
 
-    name, _, likelihood = trainer.run(publish)
+    # A run that went back to before its cool-down is for a while worse than the model it left.
+    to_beat = _published_loss(folder, hardware)
+    kept = trainer.run(lambda best: publish(best) if best.likelihood.loss < to_beat else None)
+    publish(kept)
+    _report(kept, tally)
+    return TrainingResult(folder.out, tally.update, tally.seconds, kept.likelihood)
+
+
+def _published_loss(folder: RunFolder, hardware: Hardware) -> float:
+    try:
+        with hardware.seeded(0):  # building a network draws random numbers
+            model = load_model(folder.out)
+    except InputError:
+        return math.inf
+    model.network.to(hardware.device)
+    return Validator(model, folder.read_examples("dev"), hardware).score().loss
+
+
+def _report(kept: Choice, tally: Tally) -> None:
+    name, _, likelihood = kept
     log.info(f"Kept {name}: development {describe_likelihood(likelihood)}.")
     if likelihood.kl is not None and likelihood.kl < COLLAPSED_KL:
         log.warning(
@@ -126,4 +162,3 @@ def _train(record: RunRecord, folder: RunFolder) -> TrainingResult:
             f"Fine-tuning raised the development loss from {tally.first_loss:.3f} to "
             f"{likelihood.loss:.3f}. Try a lower optimizer.learning_rate, or more data."
         )
-    return TrainingResult(folder.out, tally.update, tally.seconds, likelihood)

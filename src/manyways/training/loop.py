@@ -17,7 +17,7 @@ from manyways.training.interrupts import deferred_interrupts
 from manyways.training.journal import Journal
 from manyways.training.objectives import Learner, Objective, Progress
 from manyways.training.optimizer import Optimizer
-from manyways.training.settings import TrainSettings
+from manyways.training.settings import MIN_VALIDATION_GAP, VALIDATION_SHARE, TrainSettings
 from manyways.training.validation import Choice, Validator, average, describe_likelihood
 
 log = logging.getLogger(__name__)
@@ -54,6 +54,7 @@ class Trainer:
         self._steady_best = folder.read("steady").tally.best if folder.has("steady") else None
         self._clock_zero = time.monotonic() - self.tally.seconds
         self._saved_at = self.tally.seconds
+        self._validated_at = self.progress
         self._bad_updates = 0
         self._status = ""
 
@@ -66,11 +67,15 @@ class Trainer:
         return self.tally.update / run.updates
 
     @property
+    def progress(self) -> Progress:
+        return Progress(self.tally.update, self.fraction)
+
+    @property
     def stopped_early(self) -> bool:
         return 0 < self.settings.run.patience <= self.tally.stale
 
-    def run(self, publish: Callable[[Choice], None]) -> Choice:
-        """Train, giving `publish` each new best state of the network, and last the one returned."""
+    def run(self, on_best: Callable[[Choice], None]) -> Choice:
+        """Train, giving `on_best` each new best state. The network ends with the weights kept."""
         run, tally = self.settings.run, self.tally
         stream = self._batches()
         with deferred_interrupts() as interrupt, progress_bar("Training") as show:
@@ -80,8 +85,8 @@ class Trainer:
                     self._steady_best = list(tally.best)
                 if not self._update(next(stream)):
                     continue
-                if tally.update % run.validate_every == 0:
-                    self._validate(publish)
+                if self._validation_is_due():
+                    self._validate(on_best)
                 elif tally.seconds - self._saved_at > 60 * run.checkpoint_minutes:
                     self._save("last")
                 if interrupt.is_set():
@@ -91,11 +96,10 @@ class Trainer:
             self._log_stretch()
             self._save("last")
         if self.stopped_early:
-            log.info(f"Stopped early, after {tally.stale} validations without improvement.")
+            log.info(f"Stopped early: {tally.stale} validations without gain (run.patience).")
         choice = self.validator.load_best(self._final_options())
         self._check_finite(choice.likelihood.loss)
         self._write(choice.likelihood.figures("final_"))
-        publish(choice)
         return choice
 
     def _batches(self) -> Iterator[Batch]:
@@ -108,7 +112,7 @@ class Trainer:
 
     def _update(self, batch: Batch) -> bool:
         with self.hardware.autocast():
-            loss = self.learner(batch, Progress(self.tally.update, self.fraction))
+            loss = self.learner(batch, self.progress)
         (loss.total / loss.count).backward()
         if not self.optimizer.step(self._rate()):
             self._skip_bad_update()
@@ -141,8 +145,16 @@ class Trainer:
                 "optimizer.learning_rate."
             )
 
-    def _validate(self, publish: Callable[[Choice], None]) -> None:
-        tally = self.tally
+    def _validation_is_due(self) -> bool:
+        if every := self.settings.run.validate_every:
+            return self.tally.update % every == 0
+        return (
+            self.tally.update - self._validated_at.update >= MIN_VALIDATION_GAP
+            and self.fraction - self._validated_at.fraction >= VALIDATION_SHARE
+        )
+
+    def _validate(self, on_best: Callable[[Choice], None]) -> None:
+        tally, self._validated_at = self.tally, self.progress
         self._log_stretch()
         likelihood = self.validator.score()
         self._check_finite(likelihood.loss)
@@ -160,7 +172,7 @@ class Trainer:
         self._save("last")
         self.folder.keep_snapshots({update for _, update in tally.best + (self._steady_best or [])})
         if not tally.stale:
-            publish(Choice(f"update {tally.update:,}", weights, likelihood))
+            on_best(Choice(f"update {tally.update:,}", weights, likelihood))
         self.journal.restart_stretch()  # validation is not training time
 
     def _final_options(self) -> Iterator[tuple[str, Weights]]:
@@ -174,7 +186,7 @@ class Trainer:
 
     def _log_stretch(self) -> None:
         if means := self.journal.end_stretch():
-            self._write({"learning_rate": max(self._rate(), 0.0), **means})
+            self._write({"learning_rate": self._rate(), **means})
             self._status = f"loss {means['loss']:.2f}, {means['tokens_per_second']:,.0f} tokens/s"
 
     def _write(self, figures: dict[str, float]) -> None:

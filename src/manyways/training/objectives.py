@@ -11,10 +11,12 @@ from manyways.models.protocol import Model
 from manyways.settings import Settings
 from manyways.training.cross_entropy import cross_entropy
 
+KL_RAMP_SHARE = 0.2
+
 
 class ObjectiveSettings(Settings):
     label_smoothing: float = Field(0.1, ge=0, lt=1)
-    kl_ramp: NonNegativeInt = 20_000  # updates over which the KL's weight rises to 1
+    kl_ramp: NonNegativeInt | None = None  # updates; None is a share of the budget
     kl_floor: NonNegativeFloat = 0.25  # nats a token that cost nothing; 0 is the paper's loss
 
 
@@ -59,15 +61,18 @@ class MaximumLikelihood:
         if forced.latent is None:
             return Loss(total, len(labels), {"nll": nll})
         kl = forced.latent.kl.sum()
-        total = total + kl_penalty(kl, len(labels), progress.update, self.settings)
+        total = total + kl_penalty(kl, len(labels), progress, self.settings)
         return Loss(total, len(labels), {"nll": nll, "kl": kl.detach()})
 
 
-def kl_penalty(kl: Tensor, tokens: int, update: int, settings: ObjectiveSettings) -> Tensor:
+def kl_penalty(kl: Tensor, tokens: int, progress: Progress, settings: ObjectiveSettings) -> Tensor:
     """Return beta * max(KL, floor * tokens), for a KL summed over the batch.
 
     The ramp of Schulz, Aziz and Cohn (2018), section 4.1, and the free bits of Kingma et al.
     (2016). The reconstruction term has the same denominator, so batch size changes no weight.
     """
-    beta = min(update / settings.kl_ramp, 1) if settings.kl_ramp else 1
-    return beta * kl.clamp(min=settings.kl_floor * tokens)
+    if settings.kl_ramp is None:
+        beta = progress.fraction / KL_RAMP_SHARE
+    else:
+        beta = progress.update / settings.kl_ramp if settings.kl_ramp else 1
+    return min(beta, 1) * kl.clamp(min=settings.kl_floor * tokens)

@@ -26,7 +26,7 @@ class OptimizerSettings(Settings):
         warm = min((update + 1) / max(self.warmup, 1), 1)
         if self.schedule == "plateau":
             return self.learning_rate * warm / 2**halvings
-        return self.learning_rate * warm * min((1 - fraction) / self.cooldown, 1)
+        return self.learning_rate * warm * min(max(1 - fraction, 0) / self.cooldown, 1)
 
     def is_cooling(self, fraction: float) -> bool:
         """Tell whether the rate has come to depend on the budget."""
@@ -54,11 +54,12 @@ class Optimizer:
             is_matrix = parameter.dim() == 2 and id(parameter) not in tables
             (matrices if is_matrix else rest).append(parameter)
         rate, decay = settings.learning_rate, settings.weight_decay
+        betas = (0.9, 0.98 if settings.name == "muon" else 0.999)
         self.parts: list[torch.optim.Optimizer] = [
-            torch.optim.AdamW(rest, rate, betas=(0.9, 0.98), weight_decay=0, fused=True),
+            torch.optim.AdamW(rest, rate, betas, weight_decay=0, fused=True),
             Muon(matrices, rate, decay, dtype)
             if settings.name == "muon"
-            else torch.optim.AdamW(matrices, rate, weight_decay=decay, fused=True),
+            else torch.optim.AdamW(matrices, rate, betas, weight_decay=decay, fused=True),
         ]
 
     def step(self, rate: float) -> bool:

@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 from manyways.models.settings import ModelSettings
 from manyways.settings import Values
-from manyways.training.settings import TrainSettings
+from manyways.training.objectives import KL_RAMP_SHARE
+from manyways.training.settings import MIN_VALIDATION_GAP, VALIDATION_SHARE, TrainSettings
 
 
 class Size(NamedTuple):
@@ -75,12 +76,17 @@ def plan(given: Values, situation: Situation, base: ModelSettings | None = None)
     if not (settings.run.minutes or settings.run.updates):
         picked["run.updates"] = updates
     updates = max(updates, _MIN_PLANNED_UPDATES)
-    schedule = {
-        "model.dropout": _dropout(updates * _batch_tokens(settings, situation) / situation.tokens),
+    epochs = updates * _batch_tokens(settings, situation) / situation.tokens
+    schedule: Values = {
+        "model.dropout": _dropout(epochs),
         "optimizer.warmup": min(updates // 20, 1000),
-        "objective.kl_ramp": min(updates // 5, 20_000),
-        "run.validate_every": min(max(round(updates / 20, -1), 100), 5000),
     }
+    if not settings.run.minutes:  # else `updates` is a guess, and these two follow the clock
+        gap = int(round(VALIDATION_SHARE * updates, -1))
+        schedule["run.validate_every"] = min(max(gap, MIN_VALIDATION_GAP), 5000)
+        schedule["objective.kl_ramp"] = min(int(KL_RAMP_SHARE * updates), 20_000)
+    if base:
+        schedule["objective.kl_ramp"] = 0  # the base has been through its ramp
     return TrainSettings.parse(picked | schedule | given)
 
 
@@ -146,5 +152,5 @@ def describe_plan(settings: TrainSettings, parameters: int) -> str:
         f"{parameters / 1e6:.1f}M parameters.\n"
         f"Schedule: {budget}, batches of {settings.data.batch_tokens:,} tokens, {optimizer.name} "
         f"at {optimizer.learning_rate:g}, {optimizer.warmup:,} warm-up updates, then "
-        f"{optimizer.schedule}; validation every {run.validate_every:,}."
+        f"{optimizer.schedule}."
     )

@@ -11,6 +11,9 @@ from manyways.settings import Settings
 from manyways.training.objectives import ObjectiveSettings
 from manyways.training.optimizer import OptimizerSettings
 
+VALIDATION_SHARE = 0.05  # of the budget, between validations
+MIN_VALIDATION_GAP = 100  # updates
+
 
 class DataSettings(Settings):
     weights: tuple[PositiveFloat, ...] = ()  # each corpus's share of the pairs drawn
@@ -24,7 +27,7 @@ class RunSettings(Settings):
     minutes: PositiveFloat | None = None
     updates: PositiveInt | None = None
     seed: int = Field(1, ge=0, lt=2**63)
-    validate_every: PositiveInt = 1000  # updates
+    validate_every: PositiveInt | None = None  # updates; None is a share of the budget
     patience: NonNegativeInt = 8  # validations without improvement; 0 never stops early
     average: PositiveInt = 4  # best checkpoints
     checkpoint_minutes: PositiveFloat = 2  # besides the checkpoint at each validation

@@ -1,4 +1,4 @@
-"""Preparing a run: a new one up to its first checkpoint, or an old one to go on."""
+"""Taking a new run from its corpora to its first checkpoint."""
 
 import logging
 import time
@@ -9,7 +9,7 @@ from tempfile import TemporaryFile
 
 import numpy as np
 
-from manyways.corpus.formats import read_pairs
+from manyways.corpus.formats import named_languages, read_pairs
 from manyways.corpus.table import Columns
 from manyways.errors import InputError
 from manyways.files import describe
@@ -27,8 +27,6 @@ from manyways.training.validation import Validator
 
 log = logging.getLogger(__name__)
 
-_BUDGET = {"run.minutes", "run.updates"}
-_FREE_ON_RESUME = {"run.device", "run.precision", "run.checkpoint_minutes", "run.patience"}
 _MIN_SOURCE_LIMIT = 32  # tokens
 
 
@@ -78,14 +76,21 @@ def start_run(request: Request, folder: RunFolder, hardware: Hardware) -> RunRec
         model = TranslationModel(network.to(hardware.device), tokenizer, languages, limit)
         tally.first_loss = Validator(model, folder.read_examples("dev"), hardware).score().loss
     tally.seconds = time.monotonic() - started
+    if settings.run.minutes and tally.seconds > 60 * settings.run.minutes / 2:
+        log.warning(
+            f"Preparing the corpus took {tally.seconds / 60:.2g} of the {settings.run.minutes:g} "
+            "minutes. To train for longer afterwards, use --resume with more --minutes."
+        )
     folder.write_tokenizer(tokenizer)
     folder.write("last", Checkpoint(tally, network.state_dict(), {}, random))
     record = RunRecord(
         corpora=[str(path) for path in request.corpora],
         dev=str(request.dev) if request.dev else None,
         base=request.base,
+        columns=request.columns,
         languages=languages,
         max_source_tokens=limit,
+        given=request.values,
         settings=settings,
     )
     folder.write_record(record)  # last, because it marks the run as started
@@ -102,9 +107,9 @@ def _check_request(request: Request, base: TranslationModel | None) -> Languages
             "Give one for each."
         )
     if base is None:
-        if request.languages is None:
+        if not (languages := request.languages or named_languages(request.corpora[0])):
             raise InputError("Name the corpus's languages with --langs, as en-de.")
-        return request.languages
+        return languages
     for name, value in base.network.settings.flat().items():
         if name != "dropout" and request.values.get(f"model.{name}", value) != value:
             raise InputError(
@@ -119,52 +124,3 @@ def _check_request(request: Request, base: TranslationModel | None) -> Languages
 def _source_limit(examples: Examples) -> int:
     """A model drops words from a sentence much longer than nearly all that it trained on."""
     return max(int(np.percentile(examples.source_lengths, 99.9)), _MIN_SOURCE_LIMIT)
-
-
-def resume_run(request: Request, folder: RunFolder) -> RunRecord:
-    """Check that `request` describes the stored run, and give that run any new budget."""
-    record = folder.read_record()
-    stored = record.settings.flat()
-    _refuse_changes(request, record)
-    changes = {name: request.values[name] for name in _FREE_ON_RESUME & request.values.keys()}
-    budget = {name: request.values.get(name) for name in _BUDGET}
-    if any(budget.values()) and any(budget[name] != stored[name] for name in _BUDGET):
-        tally = folder.read("last").tally
-        spent = {"run.updates": tally.update, "run.minutes": tally.seconds / 60}
-        for name, total in budget.items():
-            if total and total <= spent[name]:
-                raise InputError(
-                    f"The run has already had {spent[name]:g} {name.removeprefix('run.')}. "
-                    "With --resume, give a larger total, or none."
-                )
-        if folder.has("steady"):
-            log.info("The budget has grown, so the run goes back to before its cool-down.")
-        folder.rewind()
-        changes |= budget
-    record = record.model_copy(update={"settings": TrainSettings.parse(stored | changes)})
-    folder.write_record(record)
-    return record
-
-
-def _refuse_changes(request: Request, record: RunRecord) -> None:
-    def names(paths: list[str] | list[Path]) -> str:
-        return ", ".join(Path(path).name for path in paths)  # the folders may have moved
-
-    stored = record.settings.flat()
-    # The vocabulary may have been fitted to the corpus.
-    compared = request.values.keys() - _BUDGET - _FREE_ON_RESUME - {"model.vocabulary"}
-    asked = {name: (request.values[name], stored[name]) for name in sorted(compared)}
-    if request.corpora:
-        asked["the corpus"] = (names(request.corpora), names(record.corpora))
-    if request.dev:
-        asked["--dev"] = (request.dev.name, record.dev and Path(record.dev).name)
-    if request.base:
-        asked["--from"] = (Path(request.base).name, record.base and Path(record.base).name)
-    if request.languages:
-        asked["--langs"] = (request.languages, record.languages)
-    for name, (new, old) in asked.items():
-        if new != old:
-            raise InputError(
-                f"The run was started with {name} {old}, not {new}. --resume cannot change that: "
-                "leave it out, or fine-tune into a new folder with --from."
-            )

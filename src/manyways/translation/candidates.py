@@ -1,12 +1,11 @@
 """Candidate translations as text, and the choice of those that really differ."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from difflib import SequenceMatcher
 from typing import NamedTuple
 
 from manyways.text.wording import wording
 
-_NEAR_DUPLICATE = 0.975  # one letter apart in twenty is still another word: ihn, ihm
+_LONG_WORDING = 20  # letters
 
 
 class Candidate(NamedTuple):
@@ -39,8 +38,12 @@ def pick_alternatives(
 
 
 def _nearly_equal(one: str, other: str) -> bool:
-    matcher = SequenceMatcher(None, one, other, autojunk=False)
-    return matcher.quick_ratio() > _NEAR_DUPLICATE and matcher.ratio() > _NEAR_DUPLICATE
+    """Equal or, unless they are short (Geh, Geht), one letter apart (gern, gerne)."""
+    longer, shorter = sorted((one, other), key=len, reverse=True)
+    if len(shorter) < _LONG_WORDING:
+        return one == other
+    at = next((at for at, letter in enumerate(shorter) if letter != longer[at]), len(shorter))
+    return longer[at + 1 :] in (shorter[at:], shorter[at + 1 :])
 
 
 def join(parts: Sequence[Candidate]) -> Candidate:

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from manyways.hardware import Hardware
+from manyways.hardware import Hardware, explaining_lack_of_memory
 from manyways.models.batch import Batch, group_by_length, pad
 from manyways.models.protocol import Model
 from manyways.models.scoring import sentence_log_probs
@@ -61,7 +61,8 @@ class TorchEngine:
         search = self._sample if settings.sample else self._search_beam
         budget = settings.batch_tokens // (1 if settings.sample else settings.beam)
         results: list[list[Hypothesis]] = [[] for _ in requests]
-        with torch.inference_mode(), self.hardware.autocast():
+        advice = "Try a smaller beam, or --set batch_tokens=512."
+        with torch.inference_mode(), self.hardware.autocast(), explaining_lack_of_memory(advice):
             for group in group_by_length([len(request.source) for request in requests], budget):
                 found = search([requests[index] for index in group], settings)
                 for index, hypotheses in zip(group, found, strict=True):

@@ -1,0 +1,36 @@
+"""Running a command and reading its cost. Peak memory needs Linux."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+
+class Run(NamedTuple):
+    output: str
+    seconds: float
+    megabytes: int  # peak resident memory
+
+
+def run(*command: object, merge_errors: bool = False) -> Run:
+    started = time.monotonic()
+    with tempfile.TemporaryFile("w+", encoding="utf-8") as output:
+        errors = output if merge_errors else None
+        process = subprocess.Popen(list(map(str, command)), stdout=output, stderr=errors)
+        _, status, usage = os.wait4(process.pid, 0)
+        output.seek(0)
+        text = output.read()
+    if status:
+        sys.exit(f"{text}\nFailed: {' '.join(map(str, command))}")
+    return Run(text, time.monotonic() - started, usage.ru_maxrss // 1024)
+
+
+def manyways(*arguments: object) -> Run:
+    return run(sys.executable, "-m", "manyways", *arguments)
+
+
+def tatoeba(data: Path, langs: str, name: str) -> Path:
+    return data / "tatoeba" / langs / name
