@@ -1,6 +1,14 @@
 """The unit of every corpus."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+
+class Code(NamedTuple):
+    """A file's own inline element, such as XLIFF's `<g>` or TMX's `<ph>`, left out of the text."""
+
+    offset: int  # in code points of the text
+    name: str  # the same for a code and its counterpart on the other side
 
 
 @dataclass(frozen=True, slots=True)
@@ -11,6 +19,12 @@ class Pair:
     source: str
     target: str
     other_targets: tuple[str, ...] = ()  # further right translations
+    # The rest says how one file held the pair, so it plays no part in equality.
+    line: int | None = field(default=None, compare=False, kw_only=True)
+    source_codes: tuple[Code, ...] = field(default=(), compare=False, kw_only=True)
+    target_codes: tuple[Code, ...] = field(default=(), compare=False, kw_only=True)
+    cells: tuple[str, ...] = field(default=(), compare=False, kw_only=True)  # a table's whole row
+    is_plural_form: bool = field(default=False, compare=False, kw_only=True)
 
     @property
     def targets(self) -> tuple[str, ...]:

@@ -1,0 +1,31 @@
+"""What can happen to a pair when its file is written back."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
+
+from manyways.corpus.pair import Pair
+from manyways.text.spans import Span
+
+Side = Literal["source", "target"]
+
+
+@dataclass(frozen=True, slots=True)
+class Reject:
+    """Drop the pair or, in a working file, mark it as needing review."""
+
+    note: str
+    side: Side = "target"  # the language at fault, which alone leaves a multilingual unit
+
+
+@dataclass(frozen=True, slots=True)
+class Trim:
+    """Keep only these stretches of the pair's texts."""
+
+    source: Span
+    target: Span
+    note: str
+
+
+Edit = Reject | Trim | None  # None keeps the pair as it is
+Decide = Callable[[Pair], Edit]  # called once for each pair, in the order of reading

@@ -1,0 +1,1 @@
+"""Finding, marking and repairing the pairs that differ in meaning."""
