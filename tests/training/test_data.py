@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from manyways import InputError, Pair
-from manyways.models.batch import group_by_length
+from manyways.grouping import group_by_length
 from manyways.training.batches import Mixture, Place, batches
 from manyways.training.data import Corpus, Spool, write_examples
 from manyways.training.examples import Examples

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 
 import torch
 
+from manyways.grouping import group_by_length
 from manyways.hardware import Hardware
-from manyways.models.batch import Batch, Ids, group_by_length
+from manyways.models.batch import Batch, Ids
 from manyways.models.protocol import Model
 from manyways.models.scoring import sentence_log_probs
 from manyways.models.tokenizer import Tokenizer

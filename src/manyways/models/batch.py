@@ -1,6 +1,6 @@
 """Turning sentences of ids into padded tensors."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -12,7 +12,6 @@ from manyways.models.protocol import Tokens
 from manyways.models.tokenizer import Tokenizer
 
 Ids = Sequence[int] | NDArray[np.int32]
-Indices = NDArray[np.int64]
 
 
 class Batch(NamedTuple):
@@ -43,20 +42,3 @@ def pad(sentences: Sequence[Ids], tokenizer: Tokenizer) -> Tokens:
     ids = np.full(mask.shape, tokenizer.padding, dtype=np.int64)
     ids[mask] = np.concatenate(sentences)
     return Tokens(torch.from_numpy(ids), torch.from_numpy(mask))
-
-
-def group_by_length(
-    lengths: Sequence[int] | Indices, max_tokens: int, max_rows: int | None = None
-) -> Iterator[Indices]:
-    """Yield the indices of similar lengths, in groups that fit `max_tokens` once padded.
-
-    Equal lengths keep their order. A row longer than the limit is a group of its own.
-    """
-    order = np.argsort(lengths, kind="stable")
-    start = 0
-    for end, length in enumerate(np.asarray(lengths)[order].tolist()):
-        if end > start and ((end - start + 1) * length > max_tokens or end - start == max_rows):
-            yield order[start:end]
-            start = end
-    if len(order):
-        yield order[start:]

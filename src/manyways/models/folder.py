@@ -1,14 +1,10 @@
 """The model folder: a manifest, weights, a tokenizer and a card."""
 
-import json
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
 from pydantic import BaseModel, PositiveInt, field_validator
-from safetensors import SafetensorError
 
 from manyways.errors import InputError
 from manyways.files import replace_bytes
@@ -17,6 +13,7 @@ from manyways.models.network import Network
 from manyways.models.settings import ModelSettings
 from manyways.models.tokenizer import Tokenizer
 from manyways.models.weights import Storage, dequantise, quantise, read_tensors, write_tensors
+from manyways.stored import opening_stored, read_versioned
 from manyways.text.languages import Languages, base_language
 from manyways.text.subwords import Subwords
 
@@ -101,26 +98,3 @@ def read_tokenizer(path: Path) -> Tokenizer:
     if not (proto := path.read_bytes()):
         raise ValueError("it is empty")
     return Tokenizer(Subwords(proto))
-
-
-def read_versioned(path: Path, newest: int) -> dict[str, object]:
-    """Read a JSON file of ours, unless a later release wrote it."""
-    content = json.loads(path.read_bytes())
-    if content["format_version"] > newest:
-        raise InputError(
-            f"{path} has format version {content['format_version']}, and this manyways reads up "
-            f"to {newest}. Upgrade manyways."
-        )
-    return content
-
-
-@contextmanager
-def opening_stored(path: Path) -> Iterator[Path]:
-    """Turn any failure to make sense of a file that we wrote into one line."""
-    try:
-        yield path
-    except InputError:
-        raise
-    except (OSError, ValueError, TypeError, LookupError, RuntimeError, SafetensorError) as error:
-        state = "damaged" if path.exists() else "missing"
-        raise InputError(f"{path} is {state}. Copy the folder again, or train anew.") from error

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from manyways.models.batch import Indices, group_by_length
+from manyways.grouping import Indices, group_by_length
 from manyways.training.examples import Examples
 from manyways.training.settings import DataSettings
 

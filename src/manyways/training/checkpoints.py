@@ -11,10 +11,11 @@ import torch
 from pydantic import BaseModel
 
 from manyways.files import replace_bytes
-from manyways.models.folder import TOKENIZER, opening_stored, read_tokenizer, read_versioned
+from manyways.models.folder import TOKENIZER, read_tokenizer
 from manyways.models.tokenizer import Tokenizer
 from manyways.models.weights import Weights, read_tensors, write_tensors
 from manyways.settings import Values
+from manyways.stored import opening_stored, read_versioned
 from manyways.text.languages import Languages
 from manyways.training.batches import Place
 from manyways.training.examples import Examples

@@ -8,7 +8,8 @@ from typing import BinaryIO, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from manyways.models.batch import Ids, Indices
+from manyways.grouping import Indices
+from manyways.models.batch import Ids
 
 # One record for each example. Its source and then its target start at `offset` in the tokens.
 _RECORD = np.dtype(

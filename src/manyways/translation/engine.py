@@ -7,8 +7,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from manyways.grouping import group_by_length
 from manyways.hardware import Hardware, explaining_lack_of_memory
-from manyways.models.batch import Batch, group_by_length, pad
+from manyways.models.batch import Batch, pad
 from manyways.models.protocol import Model
 from manyways.models.scoring import sentence_log_probs
 from manyways.models.tokenizer import Tokenizer
