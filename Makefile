@@ -1,12 +1,12 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint
+.PHONY: demo test lint browser debian-chromium
 
 demo: .venv/.installed
 	@$(BIN)/python examples/demo.py
 
-test: lint
+test: lint browser
 	$(BIN)/pytest
 
 lint: .venv/.installed
@@ -14,6 +14,17 @@ lint: .venv/.installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# The report's tests use an installed Chromium or Chrome, or else Debian's, or else Playwright's.
+browser: .venv/.installed
+	@$(BIN)/python -m tests.browser \
+		|| { [ "$$(id -u)" = 0 ] && $(MAKE) debian-chromium; } \
+		|| $(BIN)/playwright install --no-shell chromium \
+		|| echo "Could not get Chromium, so the browser tests cannot run." >&2
+
+debian-chromium:
+	command -v chromium || { apt-get update -qq && DEBIAN_FRONTEND=noninteractive \
+		apt-get install -qq --no-install-recommends chromium fonts-dejavu-core; }
 
 .venv/.installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

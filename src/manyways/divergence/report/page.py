@@ -1,0 +1,110 @@
+"""One HTML page that holds all it needs."""
+
+import base64
+import hashlib
+import unicodedata
+from functools import cache
+from importlib import resources
+from pathlib import Path
+
+import jinja2
+from langcodes import Language
+
+from manyways.divergence.reasons import Reason
+from manyways.divergence.report import phrases
+from manyways.divergence.report.excerpt import Excerpt
+from manyways.divergence.report.histogram import histogram
+from manyways.divergence.report.phrases import harmless
+from manyways.divergence.summary import Entry, Summary
+from manyways.files import writing
+from manyways.text.languages import language_name
+
+_RIGHT_TO_LEFT = {"Adlm", "Arab", "Aran", "Hebr", "Mand", "Nkoo", "Rohg", "Samr", "Syrc", "Thaa"}
+_DIRECTIONS = {"L": "ltr", "R": "rtl", "AL": "rtl"}  # of Unicode's strong bidirectional classes
+
+
+def write_page(summary: Summary, path: Path) -> None:
+    entries, script = summary.entries(), _asset("page.js")
+    page = _template().render(
+        summary=summary,
+        histogram=histogram(summary),
+        files=sorted(enumerate(summary.files.items()), key=lambda row: -row[1][1].divergent),
+        listed_divergent=sum(entry.divergent for entry in entries),
+        listed_passed=sum(not entry.divergent for entry in entries),
+        data=_data(summary, entries),
+        style=_asset("page.css"),
+        script=script,
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+    )
+    with writing(path) as stream:
+        stream.write(page)
+
+
+def _asset(name: str) -> str:
+    return resources.files(__package__).joinpath(name).read_text(encoding="utf-8")
+
+
+def _template() -> jinja2.Template:
+    environment = jinja2.Environment(
+        autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
+    environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
+    environment.filters |= {
+        "counted": phrases.counted,
+        "harmless": harmless,
+        "headline": phrases.headline,
+        "language_name": language_name,
+        "number": "{:,}".format,
+        "percent": phrases.percent,
+        "skipped_kinds": phrases.skipped_kinds,
+    }
+    return environment.from_string(_asset("page.html"))
+
+
+def _data(summary: Summary, entries: list[Entry]) -> dict[str, object]:
+    """Gather what the page's script reads."""
+    file_numbers = {name: number for number, name in enumerate(summary.files)}
+    return {
+        "total": {"pairs": summary.pairs, "divergent": summary.divergent},
+        "files": [
+            {"pairs": file.pairs, "divergent": file.divergent} for file in summary.files.values()
+        ],
+        "reasons": {
+            reason: {"label": reason.label, "divergent": summary.reasons[reason]}
+            for reason in Reason
+        },
+        "pairs": [
+            {
+                "score": phrases.score_text(entry.score),
+                "divergent": entry.divergent,
+                "reasons": entry.reasons,
+                "file": file_numbers[entry.file],
+                "place": harmless(entry.place),
+                "source": _segment(entry.source, entry.languages.source),
+                "target": _segment(entry.target, entry.languages.target),
+            }
+            for entry in entries
+        ],
+    }
+
+
+def _segment(segment: Excerpt, language: str) -> dict[str, object]:
+    # Cut here, because JavaScript counts UTF-16 units and spans count code points.
+    stretches = [
+        (marked, harmless(head, in_own_block=True), omitted, harmless(tail, in_own_block=True))
+        for marked, head, omitted, tail in segment
+    ]
+    return {"lang": language, "dir": _direction(segment, language), "stretches": stretches}
+
+
+def _direction(segment: Excerpt, language: str) -> str:
+    """Follow the letters where they agree, as in an untranslated copy, and else the language."""
+    characters = set("".join(stretch.head + stretch.tail for stretch in segment))
+    classes = set(map(unicodedata.bidirectional, characters))
+    directions = {direction for name, direction in _DIRECTIONS.items() if name in classes}
+    return directions.pop() if len(directions) == 1 else _usual_direction(language)
+
+
+@cache
+def _usual_direction(language: str) -> str:
+    return "rtl" if Language.get(language).maximize().script in _RIGHT_TO_LEFT else "ltr"

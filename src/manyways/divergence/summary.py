@@ -1,0 +1,143 @@
+"""The totals of a check and its worst pairs, in memory that does not grow with the corpus."""
+
+import heapq
+import math
+from collections import Counter
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from manyways.divergence.reasons import Reason
+from manyways.divergence.report.excerpt import Excerpt, excerpt
+from manyways.divergence.verdict import Verdict
+from manyways.text.languages import Languages
+
+BINS = 50  # of equal width, over scores from 0 to 1
+WORST = 3000
+WORST_OF_A_REASON = 300
+WORST_OF_THE_FILES = 2000  # shared equally, so that one bad file does not hide the others
+LOWEST_PASSED = 1000
+LONGEST = 1000  # characters of a segment or a place
+
+
+class Entry(NamedTuple):
+    """What is shown of a verdict. Entries sort by score, then in input order."""
+
+    score: float
+    number: int
+    divergent: bool
+    reasons: tuple[Reason, ...]
+    file: str
+    place: str
+    languages: Languages
+    source: Excerpt
+    target: Excerpt
+
+
+class Shortlist:
+    """The lowest of the entries offered."""
+
+    def __init__(self, limit: int) -> None:
+        self.bar = math.inf  # only a score below this can still get in
+        self._limit = limit
+        self._heap: list[tuple[float, int, Entry]] = []  # the next to leave is on top
+
+    def offer(self, entry: Entry) -> None:
+        if entry.score < self.bar:
+            heapq.heappush(self._heap, (-entry.score, -entry.number, entry))
+            self.shrink(self._limit)
+
+    def shrink(self, limit: int) -> None:
+        self._limit = limit
+        while len(self._heap) > limit:
+            heapq.heappop(self._heap)
+        if len(self._heap) == limit:
+            self.bar = self._heap[0][2].score
+
+    def entries(self) -> list[Entry]:
+        return sorted(entry for _, _, entry in self._heap)
+
+
+@dataclass(slots=True)
+class FileSummary:
+    languages: Languages
+    worst: Shortlist
+    pairs: int = 0
+    divergent: int = 0
+
+
+class Summary:
+    """Counts every verdict, and keeps the few worth reading."""
+
+    def __init__(self, detector: str, threshold: float) -> None:
+        self.detector = detector
+        self.threshold = threshold
+        self.pairs = 0
+        self.divergent = 0
+        self.reasons: Counter[Reason] = Counter()  # of divergent pairs
+        self.skipped: Counter[str] = Counter()  # text that was counted and not checked, by kind
+        self.languages: set[Languages] = set()
+        self.files: dict[str, FileSummary] = {}
+        self.divergent_histogram = [0] * BINS
+        self.passed_histogram = [0] * BINS
+        self._worst = Shortlist(WORST)
+        self._worst_of = {reason: Shortlist(WORST_OF_A_REASON) for reason in Reason}
+        self._lowest_passed = Shortlist(LOWEST_PASSED)
+        self._share_of_a_file = WORST_OF_THE_FILES
+
+    def add_file(self, name: str, languages: Languages) -> None:
+        """Announce a file, before its verdicts."""
+        self.languages.add(languages)
+        new = FileSummary(languages, Shortlist(self._share_of_a_file))
+        self.files.setdefault(name, new).languages = languages
+        if (share := max(1, WORST_OF_THE_FILES // len(self.files))) < self._share_of_a_file:
+            self._share_of_a_file = share
+            for file in self.files.values():
+                file.worst.shrink(share)
+
+    def add(self, verdict: Verdict) -> None:
+        score, file = verdict.score, self.files[verdict.file]
+        column = int(score * BINS) if score < 1 else BINS - 1
+        self.pairs += 1
+        file.pairs += 1
+        if not verdict.divergent:
+            self.passed_histogram[column] += 1
+            if score < self._lowest_passed.bar:
+                self._lowest_passed.offer(self._entry(verdict))
+            return
+        self.divergent_histogram[column] += 1
+        self.divergent += 1
+        file.divergent += 1
+        shortlists = [self._worst, file.worst]
+        for reason in verdict.reasons:
+            self.reasons[reason] += 1
+            shortlists.append(self._worst_of[reason])
+        if any(score < shortlist.bar for shortlist in shortlists):
+            entry = self._entry(verdict)
+            for shortlist in shortlists:
+                shortlist.offer(entry)
+
+    def worst(self, count: int = WORST) -> list[Entry]:
+        """Return up to `count` divergent pairs, and no more than `WORST`, lowest score first."""
+        return self._worst.entries()[:count]
+
+    def entries(self) -> list[Entry]:
+        """Return all that were kept, divergent or not, lowest score first."""
+        shortlists = [self._worst, self._lowest_passed, *self._worst_of.values()]
+        shortlists += [file.worst for file in self.files.values()]
+        kept = {entry.number: entry for shortlist in shortlists for entry in shortlist.entries()}
+        return sorted(kept.values())
+
+    def _entry(self, verdict: Verdict) -> Entry:
+        # Not the verdict itself, whose texts, id and cells may each run to megabytes.
+        place = verdict.place
+        return Entry(
+            verdict.score,
+            self.pairs,
+            verdict.divergent,
+            verdict.reasons,
+            verdict.file,
+            place if len(place) <= LONGEST else f"{place[:LONGEST]}...",
+            self.files[verdict.file].languages,
+            excerpt(verdict.pair.source, verdict.source_spans, LONGEST),
+            excerpt(verdict.pair.target, verdict.target_spans, LONGEST),
+        )
