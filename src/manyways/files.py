@@ -6,6 +6,7 @@ import os
 import re
 import shutil
 import sys
+import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -18,13 +19,22 @@ from manyways.errors import InputError
 STANDARD = Path("-")
 COMPRESSIONS = (".gz", ".bz2", ".xz", ".zst")
 MAX_LINE = 1_000_000  # characters
+BOM = "\ufeff"
+
+_SPOOL = "manyways-spool-"
 
 # Undecodable bytes arrive as lone surrogates, and UTF-16 as NULs.
 _NOT_TEXT = re.compile("[\x00\udc80-\udcff]")
 
 
 def describe(path: Path) -> str:
+    if path.parent.name.startswith(_SPOOL):
+        return path.name
     return "standard input" if path == STANDARD else str(path)
+
+
+def is_stream(path: Path) -> bool:
+    return path == STANDARD or path.is_fifo() or path.is_char_device()
 
 
 def one_or_more(names: str | Path | Iterable[str | Path]) -> list[str | Path]:
@@ -38,27 +48,62 @@ def split_compression(path: Path) -> tuple[Path, str]:
     )
 
 
-def read_lines(path: Path) -> Iterator[str]:
-    """Stream the lines of a UTF-8 file, plain or compressed. Only LF or CRLF ends one."""
-    name = describe(path)
+def read_lines(path: Path, encoding: str = "utf-8") -> Iterator[str]:
+    """Stream the lines of a text file, plain or compressed. Only LF or CRLF ends one."""
+    lines = read_raw_lines(path, encoding)
+    first = [line.removeprefix(BOM) for line in itertools.islice(lines, 1) if line != BOM]
+    yield from map(without_ending, itertools.chain(first, lines))
+
+
+def read_raw_lines(path: Path, encoding: str = "utf-8") -> Iterator[str]:
+    """Stream lines as they stand, with their endings and any byte-order mark."""
+    with (
+        _reading(path) as raw,
+        xopen(
+            raw, "rt", encoding=encoding, errors="surrogateescape", newline="\n", threads=0
+        ) as stream,
+    ):
+        for number in itertools.count(1):
+            if not (line := stream.readline(MAX_LINE + len(BOM + "\r\n"))):
+                return
+            if _NOT_TEXT.search(line):
+                raise InputError(
+                    f"{describe(path)}:{number}: a NUL, or bytes that are not {encoding.upper()}. "
+                    f"Save the file as {encoding.upper()} text."
+                )
+            if len(line) > MAX_LINE and len(without_ending(line).removeprefix(BOM)) > MAX_LINE:
+                raise InputError(
+                    f"{describe(path)}:{number}: the line has more than {MAX_LINE:,} characters. "
+                    "Put one sentence or paragraph on each line."
+                )
+            yield line
+
+
+def without_ending(line: str) -> str:
+    return line.removesuffix("\n").removesuffix("\r")
+
+
+def read_chunks(path: Path) -> Iterator[bytes]:
+    """Stream the decompressed bytes of a file that states its own encoding."""
+    with _reading(path) as raw, xopen(raw, "rb", threads=0) as stream:
+        while chunk := stream.read(1 << 16):
+            yield chunk
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[BinaryIO]:
     try:
-        with (
-            _open_bytes(path) as raw,
-            xopen(
-                raw, "rt", encoding="utf-8-sig", errors="surrogateescape", newline="\n", threads=0
-            ) as stream,
-        ):
-            for number in itertools.count(1):
-                if not (line := stream.readline(MAX_LINE + 2)):
-                    return
-                yield _checked(line.removesuffix("\n").removesuffix("\r"), name, number)
+        with _open_bytes(path) as raw:
+            yield raw
     except InputError:
         raise
     except FileNotFoundError:
-        raise InputError(f"{name}: no such file. Check the path.") from None
+        raise InputError(f"{path}: no such file. Check the path.") from None
     except Exception as error:  # each decompressor has its own classes for a damaged stream
         reason = getattr(error, "strerror", None) or error
-        raise InputError(f"Cannot read {name}: {reason}. Give a whole, readable file.") from None
+        raise InputError(
+            f"Cannot read {describe(path)}: {reason}. Give a whole, readable file."
+        ) from None
 
 
 def _open_bytes(path: Path) -> BinaryIO:
@@ -66,17 +111,17 @@ def _open_bytes(path: Path) -> BinaryIO:
     return open(sys.stdin.fileno(), "rb", closefd=False) if path == STANDARD else path.open("rb")
 
 
-def _checked(line: str, name: str, number: int) -> str:
-    if _NOT_TEXT.search(line):
-        raise InputError(
-            f"{name}:{number}: a NUL, or bytes that are not UTF-8. Save the file as UTF-8 text."
-        )
-    if len(line) > MAX_LINE:
-        raise InputError(
-            f"{name}:{number}: the line has more than {MAX_LINE:,} characters. "
-            "Put one sentence or paragraph on each line."
-        )
-    return line
+@contextmanager
+def spooled(path: Path) -> Iterator[Path]:
+    """Yield a path that can be read many times: for a stream, a copy that goes by its name."""
+    if not is_stream(path):
+        yield path
+        return
+    with tempfile.TemporaryDirectory(prefix=_SPOOL) as folder:
+        copy = Path(folder, Path(describe(path)).name)
+        with _open_bytes(path) as stream, copy.open("wb") as spool:
+            shutil.copyfileobj(stream, spool)
+        yield copy
 
 
 @contextmanager
@@ -110,21 +155,28 @@ def replace_bytes(path: Path, content: bytes) -> None:
 
 
 @contextmanager
-def writing(path: Path) -> Iterator[TextIO]:
-    """Write UTF-8 text, compressed as its name says. A failure leaves `path` as it was."""
+def destination(path: Path) -> Iterator[Path]:
+    """Yield where to write the user's output `path`. A failure leaves `path` as it was."""
+    if path.is_dir() or not path.parent.is_dir():
+        raise InputError(f"Cannot write {path}. Name a file in a folder that exists.")
+    if path.exists() and not path.is_file():  # a pipe or device cannot be renamed over
+        yield path
+    else:
+        with replacing(path.resolve()) as temporary:
+            yield temporary
+
+
+@contextmanager
+def writing(path: Path, encoding: str = "utf-8") -> Iterator[TextIO]:
+    """Write text whole or not at all, compressed as its name says."""
     if path == STANDARD:
         if isinstance(sys.stdout, io.TextIOWrapper):
-            sys.stdout.reconfigure(encoding="utf-8", newline="\n")
+            sys.stdout.reconfigure(encoding=encoding, newline="\n")
         yield sys.stdout
         sys.stdout.flush()
-    elif path.is_dir() or not path.parent.is_dir():
-        raise InputError(f"Cannot write {path}. Name a file in a folder that exists.")
-    elif path.exists() and not path.is_file():  # a pipe or device cannot be renamed over
-        with path.open("w", encoding="utf-8", newline="\n") as stream:
-            yield stream
     else:
         with (
-            replacing(path.resolve()) as temporary,
-            xopen(temporary, "wt", encoding="utf-8", newline="\n", threads=0) as compressed,
+            destination(path) as place,
+            xopen(place, "wt", encoding=encoding, newline="\n", threads=0) as stream,
         ):
-            yield compressed
+            yield stream

@@ -129,7 +129,7 @@ def test_convert_passes_through_every_format(tmp_path):
         ("convert a.tsv b", "--langs"),
         ("convert a.tsv . --langs en-de", "is a folder"),
         ("translate a.tsv --sample words --set temperature=1e-50", "temperature"),
-        ("convert a.tsv b.xlsx", "not a supported format"),
+        ("convert a.tsv b.xls", "not a supported format"),
     ],
 )
 def test_bad_input_is_one_line_status_2_and_leaves_nothing(tmp_path, monkeypatch, command, message):

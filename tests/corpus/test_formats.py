@@ -101,7 +101,8 @@ def test_columns_pick_from_a_wider_table(tmp_path):
         ("a.jsonl", '{"source": "a", "references": []}', "expected text"),
         ("a.jsonl", '{"source": "\\ud800", "target": "b"}', "expected text"),
         ("a.en", "a\n", "is one language"),
-        ("a.xlsx", "a\n", "not a supported format"),
+        ("a.xls", "a\n", "not a supported format"),
+        ("a.xlsx", "a\n", "as a workbook"),
     ],
     ids=lambda value: ascii(value[:20]),
 )

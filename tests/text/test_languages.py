@@ -1,7 +1,7 @@
 import pytest
 
 from manyways import InputError
-from manyways.text.languages import Languages, matches
+from manyways.text.languages import Languages, matches, standard_code
 
 
 @pytest.mark.parametrize(
@@ -16,6 +16,20 @@ def test_spellings_of_a_pair(text, expected):
 def test_anything_else_is_refused(text):
     with pytest.raises(InputError, match="en-US:pt-BR"):
         Languages.parse(text)
+
+
+@pytest.mark.parametrize(
+    ("text", "code"),
+    [
+        (" PT_br", "pt-BR"),
+        ("sr@latin", "sr"),
+        ("de_DE.UTF-8", "de-DE"),
+        ("*all*", None),
+        ("", None),
+    ],
+)
+def test_codes_as_files_spell_them(text, code):
+    assert standard_code(text) == code
 
 
 def test_a_region_matters_only_if_it_was_asked_for():

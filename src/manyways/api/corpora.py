@@ -3,6 +3,7 @@ from pathlib import Path
 
 from manyways.corpus.formats import read_pairs, write_pairs
 from manyways.corpus.pair import Pair
+from manyways.corpus.rewriting import convert
 from manyways.text.languages import parse_languages
 
 __all__ = ["Pair", "read_corpus", "write_corpus"]
@@ -21,3 +22,9 @@ def read_corpus(
 def write_corpus(pairs: Iterable[Pair], path: str | Path, *, langs: str | None = None) -> int:
     """Write pairs in the format that `path` names, whole or not at all. Return how many."""
     return write_pairs(pairs, Path(path), parse_languages(langs))
+
+
+def convert_corpus(
+    path: Path, out: Path, *, langs: str | None = None, columns: tuple[int, int] | None = None
+) -> int:
+    return convert(path, out, parse_languages(langs), columns)

@@ -4,7 +4,6 @@ from typing import Annotated
 
 from typer import Argument
 
-import manyways
 from manyways.cli import options
 
 log = logging.getLogger(__name__)
@@ -16,7 +15,8 @@ def convert(
     langs: options.Langs = None,
     columns: options.Columns = None,
 ) -> None:
-    """Write a corpus's pairs in another format."""
-    options.refuse_overwriting(corpus, out)
-    pairs = manyways.read_corpus(corpus, langs=langs, columns=options.columns_from(columns))
-    log.info(f"Pairs written: {manyways.write_corpus(pairs, out, langs=langs):,}.")
+    """Write a corpus's pairs in another format. Within one format, everything is kept."""
+    from manyways.api.corpora import convert_corpus
+
+    count = convert_corpus(corpus, out, langs=langs, columns=options.columns_from(columns))
+    log.info(f"Pairs written: {count:,}.")

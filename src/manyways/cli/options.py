@@ -10,7 +10,10 @@ from manyways.errors import InputError
 if TYPE_CHECKING:
     from manyways.settings import Values
 
-CORPUS_HELP = "A .tsv or .jsonl file, the prefix of two aligned files, or - for TSV"
+CORPUS_HELP = (
+    "A .tsv, .csv, .xlsx, .jsonl, .tmx, .xlf, .sdlxliff or .po file, "
+    "the prefix of two aligned files, or - for TSV"
+)
 
 Langs = Annotated[
     str | None, Option(metavar="en-de", help="Source and target language; en-US:pt-BR for regions.")

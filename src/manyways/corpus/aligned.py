@@ -5,8 +5,10 @@ import logging
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from manyways.corpus.edits import Decide, Reject, Trim
 from manyways.corpus.pair import Pair
-from manyways.corpus.table import Columns
+from manyways.corpus.reading import Reading
+from manyways.corpus.splicing import splicing
 from manyways.errors import InputError
 from manyways.files import read_lines, split_compression, writing
 from manyways.text.languages import Languages, matches
@@ -43,8 +45,21 @@ def _required(languages: Languages | None, prefix: Path) -> Languages:
     return languages
 
 
-def read(prefix: Path, languages: Languages | None, columns: Columns | None) -> Iterator[Pair]:
-    paths = [_find(prefix, code) for code in _required(languages, prefix)]
+def files_read(prefix: Path, languages: Languages | None) -> list[Path]:
+    return [_find(prefix, code) for code in _required(languages, prefix)]
+
+
+def files_written(prefix: Path, languages: Languages | None) -> list[Path]:
+    plain, compression = split_compression(prefix)
+    return [Path(f"{plain}.{code}{compression}") for code in _required(languages, prefix)]
+
+
+def named_languages(prefix: Path) -> Languages | None:
+    return None  # the names of two files do not say which is the source
+
+
+def read(reading: Reading) -> Iterator[Pair]:
+    paths = files_read(reading.path, reading.languages)
     rows = enumerate(itertools.zip_longest(*map(read_lines, paths)), 1)
     counts = [0, 0]
     unmatched = False  # blank lines at the end of one file do not count
@@ -53,7 +68,7 @@ def read(prefix: Path, languages: Languages | None, columns: Columns | None) -> 
         if any(line and line.strip() for line in lines):
             unmatched = None in lines
             if not unmatched:
-                yield Pair(str(number), lines[0], lines[1])
+                yield Pair(str(number), lines[0], lines[1], line=number)
     if unmatched:
         raise InputError(
             f"{paths[0]} has {counts[0]} lines but {paths[1]} has {counts[1]}. "
@@ -62,8 +77,7 @@ def read(prefix: Path, languages: Languages | None, columns: Columns | None) -> 
 
 
 def write(pairs: Iterable[Pair], prefix: Path, languages: Languages | None) -> None:
-    plain, compression = split_compression(prefix)
-    paths = [Path(f"{plain}.{code}{compression}") for code in _required(languages, prefix)]
+    paths = files_written(prefix, languages)
     with writing(paths[0]) as sources, writing(paths[1]) as targets:
         for pair in pairs:
             if any("\n" in text or text.endswith("\r") for text in (pair.source, *pair.targets)):
@@ -75,3 +89,18 @@ def write(pairs: Iterable[Pair], prefix: Path, languages: Languages | None) -> N
                 sources.write(f"{pair.source}\n")
                 targets.write(f"{target}\n")
     log.info(f"Wrote the aligned files {paths[0]} and {paths[1]}.")
+
+
+def rewrite(reading: Reading, out: Path, decide: Decide) -> None:
+    old, new = files_read(reading.path, reading.languages), files_written(out, reading.languages)
+    with splicing(old[0], new[0]) as sources, splicing(old[1], new[1]) as targets:
+        for pair in read(reading):
+            number = int(pair.id)
+            match decide(pair):
+                case Reject():
+                    sources.replace(number, [])
+                    targets.replace(number, [])
+                case Trim() as trim:
+                    trimmed = trim.apply(pair)
+                    sources.replace(number, [trimmed.source])
+                    targets.replace(number, [trimmed.target])

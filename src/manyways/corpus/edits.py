@@ -1,7 +1,7 @@
 """What can happen to a pair when its file is written back."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from manyways.corpus.pair import Pair
@@ -25,6 +25,10 @@ class Trim:
     source: Span
     target: Span
     note: str
+
+    def apply(self, pair: Pair) -> Pair:
+        source, target = pair.source[slice(*self.source)], pair.target[slice(*self.target)]
+        return replace(pair, source=source, target=target, source_codes=(), target_codes=())
 
 
 Edit = Reject | Trim | None  # None keeps the pair as it is

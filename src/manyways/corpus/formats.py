@@ -1,65 +1,94 @@
 """Choosing a corpus's format from its name."""
 
+import contextlib
 import logging
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
-from manyways.corpus import aligned, jsonl, tsv
+from manyways.corpus import aligned, csv, jsonl, po, tmx, tsv, xliff, xlsx
+from manyways.corpus.direction import Direction
+from manyways.corpus.edits import Decide
 from manyways.corpus.pair import Pair
-from manyways.corpus.table import Columns
+from manyways.corpus.reading import NoPairsError, Reading
+from manyways.corpus.table import Columns, Row
 from manyways.errors import InputError
-from manyways.files import STANDARD, describe, split_compression
-from manyways.text.languages import Languages, is_code
+from manyways.files import is_stream, split_compression
+from manyways.files import spooled as spooled
+from manyways.text.languages import Languages, is_code, matches
 
 log = logging.getLogger(__name__)
 
 
 class Format(Protocol):
-    def read(
-        self, path: Path, languages: Languages | None, columns: Columns | None, /
-    ) -> Iterator[Pair]: ...
+    def named_languages(self, path: Path, /) -> Languages | None: ...
+
+    def read(self, reading: Reading, /) -> Iterator[Pair]: ...
 
     def write(self, pairs: Iterable[Pair], path: Path, languages: Languages | None, /) -> None: ...
+
+    def rewrite(self, reading: Reading, out: Path, decide: Decide, /) -> None:
+        """Copy a file with the changes decided. The file may be read more than once."""
+
+
+@runtime_checkable
+class Tabular(Protocol):
+    def header(self, reading: Reading, /) -> Row | None: ...
 
 
 FORMATS: dict[str, Format] = {
     ".tsv": tsv,
     ".tab": tsv,
     ".txt": tsv,
+    ".csv": csv,
+    ".xlsx": xlsx,
     ".jsonl": jsonl,
     ".ndjson": jsonl,
+    ".tmx": tmx,
+    ".xlf": xliff,
+    ".xliff": xliff,
+    ".sdlxliff": xliff,
+    ".po": po,
 }
 # Any other extension may be part of a prefix, as in `corpus.clean`.
-_UNSUPPORTED = {".csv", ".json", ".po", ".sdlxliff", ".tmx", ".xlf", ".xliff", ".xlsx", ".xml"}
-_CHOICES = "Give a .tsv or .jsonl file, or the prefix of two aligned files"
+_UNSUPPORTED = {".json", ".mo", ".ods", ".pot", ".sdltm", ".xls", ".xlsm", ".xml"}
+_CHOICES = (
+    "Give a .tsv, .csv, .xlsx, .jsonl, .tmx, .xlf or .po file, or the prefix of two aligned files"
+)
 
 
 def read_pairs(
-    path: Path, languages: Languages | None = None, columns: Columns | None = None
+    path: Path,
+    languages: Languages | None = None,
+    columns: Columns | None = None,
+    skipped: Counter[str] | None = None,
 ) -> Iterator[Pair]:
-    """Stream a corpus. One without any pair is an error."""
-    empty, reader = True, _reader(path)
-    if columns and reader is not tsv:
-        log.warning(f"{path} is not a table, so --columns does not apply to it.")
-    for pair in reader.read(path, languages, columns):
-        empty = False
-        yield pair
+    """Stream a corpus. One without any pair is an error.
+
+    Text that is not a pair is added to `skipped` by its cause, or else told in one notice.
+    """
+    empty, reader, reading = True, reader_of(path), Reading(path, languages, columns)
+    if columns and not isinstance(reader, Tabular):
+        log.warning(f"{reading.name} is not a table, so --columns does not apply to it.")
+    try:
+        for pair in reader.read(reading):
+            empty = False
+            yield pair
+    finally:
+        if skipped is not None:
+            skipped.update(reading.skipped)
+    counts = ", ".join(f"{count:,} {cause}" for cause, count in reading.skipped.most_common())
+    if empty and counts:
+        raise NoPairsError(f"{reading.name} holds no pairs, only {counts}. Give a translated file.")
     if empty:
-        raise InputError(
-            f"{describe(path)} holds no pairs. Give a source and a target on each line."
-        )
-
-
-def named_languages(path: Path) -> Languages | None:
-    """Return the languages that a file itself names. A pipe is left unread."""
-    return tsv.named_languages(path) if path.is_file() and _reader(path) is tsv else None
+        raise NoPairsError(f"{reading.name} holds no pairs. Give sources and their translations.")
+    if counts and skipped is None:
+        log.info(f"{reading.name}: left out {counts}.")
 
 
 def write_pairs(pairs: Iterable[Pair], path: Path, languages: Languages | None = None) -> int:
     """Write a corpus whole or not at all, and return the number of pairs."""
-    if path.is_dir():
-        raise InputError(f"{path} is a folder. {_CHOICES}.")
     count = 0
 
     def counted() -> Iterator[Pair]:
@@ -68,21 +97,93 @@ def write_pairs(pairs: Iterable[Pair], path: Path, languages: Languages | None =
             count += 1
             yield pair
 
-    is_stream = path == STANDARD or path.is_fifo() or path.is_char_device()
-    (_by_name(path) or (tsv if is_stream else aligned)).write(counted(), path, languages)
+    writer_of(path).write(counted(), path, languages)
     return count
 
 
+def named_languages(path: Path) -> Languages | None:
+    """Return the languages that a file itself names. A pipe is left unread."""
+    return reader_of(path).named_languages(path) if path.is_file() else None
+
+
+def table_header(
+    path: Path, languages: Languages | None, columns: Columns | None
+) -> tuple[str, ...] | None:
+    """Return the cells of a table's header, if it has one. A pipe is left unread."""
+    if not path.is_file() or not isinstance(reader := reader_of(path), Tabular):
+        return None
+    row = reader.header(Reading(path, languages, columns))
+    return tuple(row.cells) if row else None
+
+
+def is_working_file(path: Path) -> bool:
+    """Tell whether translators work in this file, so that nothing may be deleted from it."""
+    return FORMATS.get(_suffix(path)) in (po, xliff)
+
+
+def files_of(path: Path, languages: Languages | None) -> list[Path]:
+    """Return the files that a corpus's name reads, or else would write."""
+    if path.is_file() or is_stream(path) or _by_name(path):
+        return [path]
+    if not split_compression(path)[1]:
+        with contextlib.suppress(InputError):
+            return aligned.files_read(path, languages)
+    return aligned.files_written(path, languages)
+
+
+def find_corpora(paths: Iterable[Path], languages: Languages | None) -> list[Path]:
+    """Put for each folder the corpora in and below it. Other paths stay as they are."""
+    corpora = []
+    for path in paths:
+        found = sorted(set(_corpora_in(path, languages))) if path.is_dir() else [path]
+        if not found:
+            wanted = f" in {languages}" if languages else ""
+            raise InputError(f"{path} holds no corpus{wanted}. {_CHOICES} with --langs.")
+        corpora += found
+    return list(dict.fromkeys(corpora))
+
+
+def _corpora_in(folder: Path, languages: Languages | None) -> Iterator[Path]:
+    for path in folder.iterdir():
+        plain, suffix = split_compression(path)[0], _suffix(path)
+        if path.name.startswith((".", "~$")):  # hidden, or Office's lock on an open file
+            continue
+        if path.is_dir():
+            yield from () if path.is_symlink() else _corpora_in(path, languages)
+        elif suffix in FORMATS:
+            if suffix != ".txt" and _may_hold(path, languages):
+                yield path
+        elif languages and matches(languages.source, suffix[1:]):
+            prefix = plain.with_suffix("")
+            if any(matches(languages.target, code) for code in aligned.files_by_code(prefix)):
+                yield prefix
+
+
+def _may_hold(path: Path, languages: Languages | None) -> bool:
+    """A project's folder has a working file for each language, of which one is wanted."""
+    named = named_languages(path) if languages and is_working_file(path) else None
+    if named is None or Direction.of(languages, None, named.target):
+        return True
+    log.info(f"{path} is in {named}, so it is left out.")
+    return False
+
+
+def _suffix(path: Path) -> str:
+    return split_compression(path)[0].suffix.lower()
+
+
 def _by_name(path: Path) -> Format | None:
-    suffix = split_compression(path)[0].suffix.lower()
+    suffix = _suffix(path)
     if suffix in _UNSUPPORTED:
         raise InputError(f"{path}: {suffix} is not a supported format. {_CHOICES}.")
+    if suffix == ".xlsx" and split_compression(path)[1]:
+        raise InputError(f"{path}: a workbook is compressed already. Use a plain .xlsx file.")
     return FORMATS.get(suffix)
 
 
-def _reader(path: Path) -> Format:
-    if path == STANDARD:
-        return tsv
+def reader_of(path: Path) -> Format:
+    if is_stream(path):
+        return _by_name(path) or tsv
     if path.exists() and not path.is_dir():
         plain = split_compression(path)[0]
         if is_code(plain.suffix[1:]) and not _by_name(path) and "-" not in plain.suffix:
@@ -91,3 +192,9 @@ def _reader(path: Path) -> Format:
     if aligned.files_by_code(path) and not _by_name(path):
         return aligned
     raise InputError(f"{path}: {'is a folder' if path.is_dir() else 'no such file'}. {_CHOICES}.")
+
+
+def writer_of(path: Path) -> Format:
+    if path.is_dir():
+        raise InputError(f"{path} is a folder. {_CHOICES}.")
+    return _by_name(path) or (tsv if is_stream(path) else aligned)

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+Texts = tuple[str, str]  # a source and a target alone
+
 
 class Code(NamedTuple):
     """A file's own inline element, such as XLIFF's `<g>` or TMX's `<ph>`, left out of the text."""
@@ -25,6 +27,8 @@ class Pair:
     target_codes: tuple[Code, ...] = field(default=(), compare=False, kw_only=True)
     cells: tuple[str, ...] = field(default=(), compare=False, kw_only=True)  # a table's whole row
     is_plural_form: bool = field(default=False, compare=False, kw_only=True)
+    # Other languages depend on this source too, as in a multilingual TMX unit.
+    shares_source: bool = field(default=False, compare=False, kw_only=True)
 
     @property
     def targets(self) -> tuple[str, ...]:

@@ -3,6 +3,7 @@
 import itertools
 import logging
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from manyways.corpus.pair import Pair
@@ -18,6 +19,7 @@ _ROLES = (
     {"source", "src", "source text", "source_text"},
     {"target", "tgt", "trg", "target text", "target_text", "translation"},
 )
+_IDS = ("id", "key")
 
 
 class Row(NamedTuple):
@@ -64,47 +66,102 @@ def _places(labels: Sequence[str], code: str) -> list[int]:
     return sorted(found, key=lambda at: ((at, plain[at]) == (0, "id"), plain[at] != code.lower()))
 
 
-def find_header(rows: Iterable[Row], languages: Languages | None) -> Header | None:
+def find_header(rows: Sequence[Row], languages: Languages | None) -> Header | None:
     """Find the header. Only titles, which have one filled cell, may stand above it."""
-    for row in rows:
-        if len(row.filled) > 1:
-            sides = find_sides(row.cells, languages or header_languages(row))
-            return Header(row, (sides[0] + 1, sides[1] + 1)) if sides else None
-    return None
+    row, *below = _below_titles(rows)
+    if not (sides := find_sides(row.cells, languages or header_languages(row))):
+        return None
+    if len(row.cells) > 2 and below and _repeats(row, below[0], sides):
+        return None  # columns of language codes beside the texts
+    return Header(row, (sides[0] + 1, sides[1] + 1))
+
+
+def _below_titles(rows: Sequence[Row]) -> list[Row]:
+    return [row for row in rows if len(row.filled) > 1] or [Row(0, [])]
+
+
+def _repeats(row: Row, following: Row, places: Iterable[int]) -> bool:
+    return all(following.cells[at : at + 1] == [row.cells[at]] for at in places)
 
 
 def header_languages(row: Row) -> Languages | None:
-    """Return the languages of a row that consists of the names of two different ones."""
-    codes = [language_of(label) for label in row.filled] if len(row.filled) == 2 else []
-    return Languages(*filter(None, codes)) if len({*codes} - {None}) == 2 else None
+    """Return the languages of a row that names just two."""
+    codes = [code for code in map(language_of, row.filled) if code]
+    if len(row.filled) > 2 and row.filled[0] in ("id", "no"):  # not Indonesian or Norwegian
+        del codes[0]
+    return Languages(*codes) if len(codes) == len(set(codes)) == 2 else None
 
 
-def read_table(
-    rows: Iterable[Row], name: str, languages: Languages | None, columns: Columns | None
-) -> Iterator[Pair]:
+def languages_named(rows: Iterable[Row]) -> Languages | None:
+    header = find_header(first_rows(rows), None)
+    return header_languages(header.row) if header else None
+
+
+def labels_for(languages: Languages | None) -> list[str]:
+    """Return a header that reads back with or without the languages."""
+    if languages and header_languages(Row(0, list(languages))):
+        return list(languages)
+    return ["source", "target"]
+
+
+def first_rows(rows: Iterable[Row]) -> list[Row]:
+    return list(itertools.islice((row for row in rows if row.filled), HEADER_WINDOW))
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    header: Row | None
+    columns: Columns
+    width: int  # text in a cell beyond this is an error
+    rows: Iterator[Row]  # those below the header
+
+    def announce(self) -> None:
+        if self.header:
+            columns = ",".join(map(str, self.columns))
+            log.info(f"{self.name}:{self.header.number} is a header. Reading columns {columns}.")
+
+    def pairs(self) -> Iterator[tuple[int, Pair]]:
+        """Yield each pair with the number of its row."""
+        source, target = (column - 1 for column in self.columns)
+        needed, key = max(self.columns), self._id_place()
+        for number, cells in self.rows:
+            if not any(map(str.strip, cells)):
+                continue
+            if len(cells) < needed or any(map(str.strip, cells[self.width :])):
+                problem = _misfit(len(cells), max(self.width, needed))
+                raise InputError(f"{self.name}:{number}: {problem}")
+            name = (key is not None and key < len(cells) and cells[key].strip()) or str(number)
+            yield number, Pair(name, cells[source], cells[target], line=number, cells=tuple(cells))
+
+    def _id_place(self) -> int | None:
+        labels = enumerate(self.header.cells if self.header else [])
+        places = (at for at, label in labels if label.strip().lower() in _IDS)
+        return next((at for at in places if at + 1 not in self.columns), None)
+
+    def cells_with(self, pair: Pair) -> list[str]:
+        """Return the row that a pair came from, holding the texts that it has now."""
+        texts = dict(zip(self.columns, (pair.source, pair.target), strict=True))
+        return [texts.get(column, cell) for column, cell in enumerate(pair.cells, 1)]
+
+
+def find_table(
+    rows: Iterator[Row], name: str, languages: Languages | None, columns: Columns | None
+) -> Table:
     if columns and (min(columns) < 1 or columns[0] == columns[1]):
         raise InputError(f"Columns {columns} must be two different numbers, counted from 1.")
-    rows = (row for row in rows if any(map(str.strip, row.cells)))
-    if not (head := list(itertools.islice(rows, HEADER_WINDOW))):
-        return
-    width = len(head[0].cells) if columns else 2
+    head = first_rows(rows)
     if header := find_header(head, languages):
-        head = head[head.index(header.row) + 1 :]
-        width, columns = len(header.row.cells), columns or header.columns
-        log.info(
-            f"{name}:{header.row.number} is a header. Reading columns {columns[0]},{columns[1]}."
-        )
-    elif not columns and header_languages(head[0]):
+        below = itertools.chain(head[head.index(header.row) + 1 :], rows)
+        return Table(name, header.row, columns or header.columns, len(header.row.cells), below)
+    top, *_ = _below_titles(head)
+    if not columns and languages and header_languages(top) not in (None, languages):
         raise InputError(
-            f"{name}:{head[0].number}: the header names {', '.join(head[0].filled)}, not "
+            f"{name}:{top.number}: the header names {', '.join(top.filled)}, not "
             f"{languages}. Correct --langs, or pick the columns with --columns."
         )
-    source, target = columns or (1, 2)
-    needed = max(source, target)
-    for number, cells in itertools.chain(head, rows):
-        if len(cells) < needed or any(map(str.strip, cells[width:])):
-            raise InputError(f"{name}:{number}: {_misfit(len(cells), max(width, needed))}")
-        yield Pair(str(number), cells[source - 1], cells[target - 1])
+    width = len(head[0].cells) if columns and head else 2
+    return Table(name, None, columns or (1, 2), width, itertools.chain(head, rows))
 
 
 def _misfit(found: int, expected: int) -> str:

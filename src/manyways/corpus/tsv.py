@@ -6,17 +6,21 @@ import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from manyways.corpus.csv import spell_row
+from manyways.corpus.edits import Decide, Reject, Trim
 from manyways.corpus.pair import Pair
+from manyways.corpus.reading import Reading
+from manyways.corpus.splicing import splicing
 from manyways.corpus.table import (
     HEADER_WINDOW,
-    Columns,
     Row,
+    Table,
     find_header,
-    header_languages,
-    read_table,
+    find_table,
+    languages_named,
 )
 from manyways.errors import InputError
-from manyways.files import describe, read_lines, writing
+from manyways.files import read_lines, writing
 from manyways.text.languages import Languages
 
 _OTHER_SEPARATORS = {";": "semicolons", ",": "commas", "|": "bars"}
@@ -25,22 +29,31 @@ _SPREADSHEET_QUOTED = re.compile(r'"[^"]*(?:""[^"]*)+"')
 _CSV_QUOTED = re.compile(r'"[^"]*(?:""[^"]*)*"')
 
 
-def read(path: Path, languages: Languages | None, columns: Columns | None) -> Iterator[Pair]:
-    name = describe(path)
-    lines = ((number, line) for number, line in enumerate(read_lines(path), 1) if line.strip())
-    head = list(itertools.islice(lines, HEADER_WINDOW))
-    if len(head) == 1 and "\r" in head[0][1] and head[0][1].count("\t") > 1:
-        raise InputError(f"{name}: its lines end in CR alone. Save it with LF or CRLF line ends.")
-    separator = _quoting_separator(head, name, languages)
-    everything = itertools.chain(head, lines)
-    rows = _quoted_rows(everything, separator, name) if separator else _plain_rows(everything)
-    yield from read_table(rows, name, languages, columns)
+def read(reading: Reading) -> Iterator[Pair]:
+    table, _ = _table(reading)
+    table.announce()
+    return (pair for _, pair in table.pairs())
+
+
+def header(reading: Reading) -> Row | None:
+    return _table(reading)[0].header
 
 
 def named_languages(path: Path) -> Languages | None:
-    head = list(itertools.islice(enumerate(read_lines(path), 1), HEADER_WINDOW))
-    header = find_header(_plain_rows(head), None)
-    return header_languages(header.row) if header else None
+    return languages_named(_plain_rows(enumerate(read_lines(path), 1)))
+
+
+def _table(reading: Reading) -> tuple[Table, str | None]:
+    """Return the table and, if its cells are quoted as in CSV, their separator."""
+    name = reading.name
+    lines = ((n, line) for n, line in enumerate(read_lines(reading.path), 1) if line.strip())
+    head = list(itertools.islice(lines, HEADER_WINDOW))
+    if len(head) == 1 and "\r" in head[0][1] and head[0][1].count("\t") > 1:
+        raise InputError(f"{name}: its lines end in CR alone. Save it with LF or CRLF line ends.")
+    separator = _quoting_separator(head, name, reading.languages)
+    everything = itertools.chain(head, lines)
+    rows = _quoted_rows(everything, separator, name) if separator else _plain_rows(everything)
+    return find_table(rows, name, reading.languages, reading.columns), separator
 
 
 def _plain_rows(lines: Iterable[tuple[int, str]]) -> Iterator[Row]:
@@ -66,12 +79,12 @@ def _quoting_separator(
 ) -> str | None:
     """Return the separator if the first lines show that this file follows CSV's rules instead."""
     has_tabs = any("\t" in line for _, line in head)
-    if has_tabs and find_header(_plain_rows(head), languages):
+    if has_tabs and find_header(list(_plain_rows(head)), languages):
         return None
     if has_tabs and _all_quoted([line for _, line in head]):
         return "\t"
     for separator in "\t" if has_tabs else _OTHER_SEPARATORS:
-        rows = (Row(n, [cell.strip('"') for cell in line.split(separator)]) for n, line in head)
+        rows = [Row(n, [cell.strip('"') for cell in line.split(separator)]) for n, line in head]
         if find_header(rows, languages):
             return separator
     for separator, plural in _OTHER_SEPARATORS.items():
@@ -100,6 +113,21 @@ def write(pairs: Iterable[Pair], path: Path, languages: Languages | None) -> Non
         if _needs_header(head, languages):
             stream.write("source\ttarget\n")
         stream.writelines(f"{line}\n" for line in itertools.chain(head, lines))
+
+
+def rewrite(reading: Reading, out: Path, decide: Decide) -> None:
+    table, separator = _table(reading)
+    with splicing(reading.path, out) as lines:
+        for number, pair in table.pairs():
+            match decide(pair):
+                case Reject():
+                    lines.replace(number, [])
+                case Trim() as trim:
+                    cells = table.cells_with(trim.apply(pair))
+                    if separator:
+                        lines.replace(number, [spell_row(cells, separator, quote_all=True)])
+                    else:
+                        lines.replace(number, ["\t".join(_cell(cell, pair) for cell in cells)])
 
 
 def _needs_header(head: list[str], languages: Languages | None) -> bool:

@@ -1,5 +1,6 @@
 """Language codes, and the pair of them that `--langs` names."""
 
+import functools
 import re
 from typing import NamedTuple, Self
 
@@ -39,6 +40,7 @@ def base_language(code: str) -> str:
     return Language.get(code).language or code
 
 
+@functools.lru_cache(maxsize=1024)  # asked again for every unit of a file
 def matches(wanted: str, found: str) -> bool:
     """Tell whether `found` is a code of the language, and of any region or script, wanted."""
     try:
@@ -50,6 +52,14 @@ def matches(wanted: str, found: str) -> bool:
         and asked.territory in (None, given.territory)
         and asked.script in (None, given.script)
     )
+
+
+def standard_code(text: str) -> str | None:
+    """Return `pt-BR` for a file's `PT_br` or `pt_BR.UTF-8@euro`, and None for what is no code."""
+    code = re.split("[.@]", text.strip())[0]
+    if not tag_is_valid(code) or not (language := Language.get(code, normalize=False)).language:
+        return None
+    return language.to_tag()
 
 
 def is_code(text: str) -> bool:

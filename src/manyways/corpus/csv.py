@@ -1,0 +1,146 @@
+"""Comma-separated values, and the semicolons, tabs or bars that spreadsheets put for commas."""
+
+import contextlib
+import csv
+import itertools
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from manyways.corpus.edits import Decide, Reject
+from manyways.corpus.pair import Pair
+from manyways.corpus.reading import Reading
+from manyways.corpus.splicing import splicing
+from manyways.corpus.table import (
+    Row,
+    Table,
+    find_header,
+    find_table,
+    first_rows,
+    labels_for,
+    languages_named,
+)
+from manyways.errors import InputError
+from manyways.files import BOM, MAX_LINE, read_raw_lines, writing
+from manyways.text.languages import Languages
+
+_SEPARATORS = ",;\t|"
+_DECLARATION = re.compile(r'"?sep=([^"\r\n])"?[,;\t]*\s*', re.IGNORECASE)
+# An apostrophe keeps a spreadsheet from running a cell. Text that already looks guarded gets one
+# more, so that reading can always take one off.
+_FORMULA = re.compile(r"'*[=+\-@\t\r]")
+
+
+def read(reading: Reading) -> Iterator[Pair]:
+    table, _ = _table(reading)
+    table.announce()
+    return (_unguarded(pair) for _, pair in table.pairs())
+
+
+def header(reading: Reading) -> Row | None:
+    return _table(reading)[0].header
+
+
+def named_languages(path: Path) -> Languages | None:
+    rows, _ = _rows(Reading(path))
+    return languages_named(rows)
+
+
+def _table(reading: Reading) -> tuple[Table, str]:
+    rows, separator = _rows(reading)
+    return find_table(rows, reading.name, reading.languages, reading.columns), separator
+
+
+def _rows(reading: Reading) -> tuple[Iterator[Row], str]:
+    lines = read_raw_lines(reading.path)
+    head = [next(lines, "").removeprefix(BOM), *itertools.islice(lines, 100)]
+    if declared := _DECLARATION.fullmatch(head[0]):
+        head[0], separator = "\n", declared[1]
+    else:
+        separator = _separator(head, reading)
+    return _parse(itertools.chain(head, lines), separator, reading.name), separator
+
+
+def _parse(lines: Iterable[str], separator: str, name: str) -> Iterator[Row]:
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE))
+    reader, number = csv.reader(lines, delimiter=separator, strict=True), 1
+    try:
+        for cells in reader:
+            yield Row(number, cells)
+            number = reader.line_num + 1
+    except csv.Error as error:
+        problem = (
+            "a line ends in CR alone. Save the file with LF or CRLF line ends."
+            if "new-line" in str(error)
+            else f"not CSV ({error}). Close each quoted cell, and double the marks inside it."
+        )
+        raise InputError(f"{name}:{number}: {problem}") from None
+
+
+def _separator(head: list[str], reading: Reading) -> str:
+    """Choose the separator that reveals a header, or else gives the rows the width expected."""
+    fits = {}
+    for separator in _SEPARATORS:
+        rows: list[Row] = []
+        with contextlib.suppress(InputError):  # a wrong separator, or a cell that `head` cuts off
+            rows.extend(_parse(head, separator, reading.name))
+        if find_header(first_rows(rows), reading.languages):
+            return separator
+        widths = [len(row.cells) for row in rows if row.filled]
+        needed = max(reading.columns or (2,))
+        fitting = sum(width >= needed if reading.columns else width == needed for width in widths)
+        fits[separator] = (fitting, sum(width > 1 for width in widths))
+    best, second = sorted(fits, key=fits.__getitem__, reverse=True)[:2]
+    if fits[best] == fits[second] and fits[best][0]:
+        raise InputError(
+            f"{reading.name}: either {best!r} or {second!r} could separate its cells. "
+            f"Add a first line that says which, as sep={second}"
+        )
+    return best
+
+
+def _unguarded(pair: Pair) -> Pair:
+    source, target = (
+        text.removeprefix("'") if _FORMULA.match(text) else text
+        for text in (pair.source, pair.target)
+    )
+    unchanged = (source, target) == (pair.source, pair.target)
+    return pair if unchanged else replace(pair, source=source, target=target)
+
+
+def _guard(text: str) -> str:
+    return f"'{text}" if _FORMULA.match(text) else text
+
+
+def spell_row(cells: Sequence[str], separator: str = ",", *, quote_all: bool = False) -> str:
+    def spell(cell: str) -> str:
+        # Any separator is quoted, because a spreadsheet splits on that of its own locale.
+        is_plain = not quote_all and set(cell).isdisjoint(f'{_SEPARATORS}{separator}"\r\n')
+        return cell if is_plain else '"' + cell.replace('"', '""') + '"'
+
+    return separator.join(map(spell, cells))
+
+
+def write(pairs: Iterable[Pair], path: Path, languages: Languages | None) -> None:
+    with writing(path) as stream:
+        # Without the mark, Excel reads UTF-8 in a legacy code page.
+        stream.write(f"{BOM}{spell_row(labels_for(languages))}\r\n")
+        for pair in pairs:
+            for target in pair.targets:
+                stream.write(f"{spell_row([_guard(pair.source), _guard(target)])}\r\n")
+
+
+def rewrite(reading: Reading, out: Path, decide: Decide) -> None:
+    table, separator = _table(reading)
+    with splicing(reading.path, out) as lines:
+        for number, stored in table.pairs():
+            pair = _unguarded(stored)
+            edit, height = decide(pair), 1 + sum(cell.count("\n") for cell in pair.cells)
+            if isinstance(edit, Reject):
+                lines.replace(number, [], height)
+            # Rows such as the dialogue "- Yes." stay as their owner's other tools know them.
+            elif edit or stored.source.startswith("=") or stored.target.startswith("="):
+                pair = edit.apply(pair) if edit else pair
+                pair = replace(pair, source=_guard(pair.source), target=_guard(pair.target))
+                lines.replace(number, [spell_row(table.cells_with(pair), separator)], height)

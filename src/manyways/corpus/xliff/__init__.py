@@ -1,0 +1,152 @@
+"""XLIFF 1.2, XLIFF 2 and SDLXLIFF. Each translated segment is a pair."""
+
+import itertools
+import tempfile
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+from xml.sax.saxutils import quoteattr
+
+from manyways.corpus.direction import Direction
+from manyways.corpus.edits import Decide, Trim
+from manyways.corpus.pair import Pair
+from manyways.corpus.reading import ALTERNATIVE, OTHER_LANGUAGES, PROTECTED, UNTRANSLATED, Reading
+from manyways.corpus.xliff import trados, version1, version2
+from manyways.corpus.xliff.segment import Segment
+from manyways.corpus.xml.inline import keep_only, read_pair
+from manyways.corpus.xml.output import escaped, required, write_document, write_pieces, xml_text
+from manyways.corpus.xml.pieces import XML_LANG, Element, Piece, line_of, name_of, read_pieces
+from manyways.text.languages import Languages, standard_code
+
+_VERSIONS = {"trans-unit": version1, "unit": version2}
+_SAMPLE = 1000  # pieces that are read to learn a file's languages
+
+
+class _Found(NamedTuple):
+    pair: Pair
+    segment: Segment
+    direction: Direction
+
+
+def _pieces(path: Path) -> Iterator[Piece]:
+    return read_pieces(path, "xliff", ["file", "body", "group", "bin-unit"])
+
+
+def _inherited(unit: Element, *attributes: str) -> str | None:
+    elements = (unit, *unit.iterancestors())
+    return next(filter(None, (each.get(name) for each in elements for name in attributes)), None)
+
+
+def _stated_languages(unit: Element) -> tuple[str | None, str | None]:
+    source = _inherited(unit, "source-language", "srcLang")
+    target = _inherited(unit, "target-language", "trgLang")
+    if target is None and (element := unit.find("{*}target")) is not None:
+        target = element.get(XML_LANG)
+    return standard_code(source or ""), standard_code(target or "")
+
+
+def named_languages(path: Path) -> Languages | None:
+    for piece in itertools.islice(_pieces(path), _SAMPLE):
+        if piece.is_whole(*_VERSIONS):
+            source, target = _stated_languages(piece.element)
+            if source and target:
+                return Languages(source, target)
+    return None
+
+
+def read(reading: Reading) -> Iterator[Pair]:
+    return (each.pair for _, found in _units(reading) for each in found)
+
+
+def _units(reading: Reading) -> Iterator[tuple[Piece, list[_Found]]]:
+    """Yield every piece of the file with its pairs, all read before any is changed."""
+    wanted, has_languages = reading.languages, False
+    others: dict[str, None] = {}
+    for piece in _pieces(reading.path):
+        found = []
+        if piece.is_whole(*_VERSIONS):
+            source, target = _stated_languages(piece.element)
+            if wanted is None and source and target:  # a later <file> may be in other languages
+                wanted = Languages(source, target)
+            if direction := Direction.of(wanted, source, target):
+                found, has_languages = list(_pairs(piece.element, direction, reading)), True
+            else:
+                reading.skipped[OTHER_LANGUAGES] += 1
+                others |= dict.fromkeys(filter(None, (source, target)))
+        yield piece, found
+    if others and not has_languages:
+        raise reading.wrong_languages(list(others))
+
+
+def _pairs(unit: Element, direction: Direction, reading: Reading) -> Iterator[_Found]:
+    reading.skipped.update(ALTERNATIVE for _ in unit.iter("{*}alt-trans", "{*}match"))
+    is_protected = _inherited(unit, "translate") == "no"
+    for segment in _VERSIONS[name_of(unit)].segments(unit):
+        if is_protected or segment.target is None:
+            reading.skipped[PROTECTED if is_protected else UNTRANSLATED] += 1
+            continue
+        pair = read_pair(
+            segment.id or str(line_of(unit)),
+            segment.source,
+            segment.target,
+            unit=unit if segment.label is None else segment.source,
+            file=reading.name,
+        )
+        if unfit := segment.unfit if pair.target.strip() else UNTRANSLATED:
+            reading.skipped[unfit] += 1
+        else:
+            yield _Found(direction.orient(pair), segment, direction)
+
+
+def rewrite(reading: Reading, out: Path, decide: Decide) -> None:
+    comments: trados.Comments = {}
+    edited = _edited(reading, decide, comments)
+    root = next(edited)
+    pieces = itertools.chain([root], edited)
+    if trados.NAMESPACE not in root.element.nsmap.values():
+        write_pieces(pieces, out)
+        return
+    # Studio's comments are defined at the top of the file, and known only at its end.
+    with tempfile.TemporaryDirectory() as folder:
+        write_pieces(pieces, draft := Path(folder, "draft.xlf"))
+        write_pieces(trados.with_comments(_pieces(draft), comments), out)
+
+
+def _edited(reading: Reading, decide: Decide, comments: trados.Comments) -> Iterator[Piece]:
+    for piece, found in _units(reading):
+        for pair, segment, direction in found:
+            if (edit := decide(pair)) is None:
+                continue
+            if isinstance(edit, Trim) and segment.target is not None:
+                keep_only(segment.target, direction.translation_span(edit, pair, reading.name))
+            if not trados.mark(segment, edit.note, comments):
+                _VERSIONS[name_of(segment.unit)].mark(segment, edit.note)
+        yield piece
+
+
+def write(pairs: Iterable[Pair], path: Path, languages: Languages | None) -> None:
+    """Write version 1.2, which every tool opens."""
+    source, target = required(languages, path)
+    head = (
+        '<xliff xmlns="urn:oasis:names:tc:xliff:document:1.2" version="1.2">\n'
+        f'  <file original="corpus" datatype="plaintext" source-language="{source}" '
+        f'target-language="{target}">\n'
+        "    <body>\n"
+    )
+    write_document(path, head, _new_units(pairs), "    </body>\n  </file>\n</xliff>\n")
+
+
+def _new_units(pairs: Iterable[Pair]) -> Iterator[str]:
+    taken: set[str] = set()
+    for pair in pairs:
+        for target in pair.targets:
+            name = xml_text(pair.id, pair)
+            while name in taken:  # XLIFF's ids must differ, and ours need not
+                name = f"{name}-{len(taken) + 1}"
+            taken.add(name)
+            yield (
+                f'      <trans-unit id={quoteattr(name)} xml:space="preserve">\n'
+                f"        <source>{escaped(pair.source, pair)}</source>\n"
+                f'        <target state="translated">{escaped(target, pair)}</target>\n'
+                "      </trans-unit>\n"
+            )

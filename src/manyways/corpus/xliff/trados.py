@@ -1,0 +1,74 @@
+"""SDLXLIFF. Trados Studio shows neither XLIFF's states nor its notes, but has its own."""
+
+import uuid
+from collections.abc import Iterable, Iterator
+from datetime import datetime
+
+from lxml import etree
+
+from manyways.corpus.xliff.segment import Segment
+from manyways.corpus.xml.output import new_child, note_text
+from manyways.corpus.xml.pieces import Element, Piece
+
+NAMESPACE = "http://sdl.com/FileTypes/SdlXliff/1.0"
+_SDL = f"{{{NAMESPACE}}}"
+
+Comments = dict[str, str]  # by id
+
+
+def _definition(unit: Element, mid: str) -> Element | None:
+    name = mid.replace("_x0020_", " ")  # the halves of a split segment are "1 a" and "1 b"
+    definitions = unit.iterfind(f"{_SDL}seg-defs/{_SDL}seg")
+    return next((element for element in definitions if element.get("id") == name), None)
+
+
+def is_unconfirmed(unit: Element, mid: str) -> bool:
+    definition = _definition(unit, mid)
+    return definition is not None and definition.get("conf", "").startswith(("Draft", "Rejected"))
+
+
+def mark(segment: Segment, note: str, comments: Comments) -> bool:
+    """Reject a segment and comment on it. Return False if it is not one of Studio's."""
+    mid, target = segment.source.get("mid", ""), segment.target
+    if (definition := _definition(segment.unit, mid)) is None or target is None:
+        return False
+    definition.set("conf", "RejectedTranslation")
+    # The same note on the same segment gets the same id, by which a second run knows it.
+    key = str(uuid.uuid5(uuid.NAMESPACE_OID, f"{segment.id} {note}"))
+    if all(marker.get(f"{_SDL}cid") != key for marker in target.iter("{*}mrk")):
+        content = list(target)
+        marker = etree.SubElement(target, target.tag, {"mtype": "x-sdl-comment", f"{_SDL}cid": key})
+        marker.text, target.text = target.text, None
+        marker.extend(content)
+        comments[key] = note_text(note)
+    return True
+
+
+def with_comments(pieces: Iterable[Piece], comments: Comments) -> Iterator[Piece]:
+    """Define the comments in `<doc-info>`, which comes before the first `<file>`."""
+    pending = bool(comments)
+    for piece in pieces:
+        if pending and piece.is_whole("doc-info"):
+            _define(piece.element, comments)
+            pending = False
+        elif pending and piece.kind == "start" and piece.element.getparent() is not None:
+            info = etree.Element(f"{_SDL}doc-info", nsmap={None: NAMESPACE})
+            _define(info, comments)
+            pending = False
+            yield Piece("whole", info)
+        yield piece
+
+
+def _define(info: Element, comments: Comments) -> None:
+    if (definitions := info.find(f"{_SDL}cmt-defs")) is None:
+        following = info.find(f"{_SDL}cmt-meta-defs")
+        at = len(info) if following is None else info.index(following)
+        definitions = new_child(info, at, "cmt-defs")
+    known = {definition.get("id") for definition in definitions}
+    date = datetime.now().astimezone().isoformat(timespec="seconds")
+    about = {"severity": "Medium", "user": "manyways", "date": date, "version": "1.0"}
+    for key, note in comments.items():
+        if key not in known:
+            definition = etree.SubElement(definitions, f"{_SDL}cmt-def", id=key)
+            thread = etree.SubElement(definition, f"{_SDL}Comments")
+            etree.SubElement(thread, f"{_SDL}Comment", about).text = note

@@ -1,0 +1,50 @@
+"""The `<trans-unit>` of XLIFF 1.0 to 1.2."""
+
+from manyways.corpus.reading import FUZZY, UNTRANSLATED
+from manyways.corpus.xliff import trados
+from manyways.corpus.xliff.segment import Segment
+from manyways.corpus.xml.output import add_note
+from manyways.corpus.xml.pieces import Element
+
+
+def segments(unit: Element) -> list[Segment]:
+    source, target = unit.find("{*}source"), unit.find("{*}target")
+    sources, targets = _marked(unit.find("{*}seg-source")), _marked(target)
+    unfit = None if target is None else _unfit(target)
+    # Some tools segment the source, and then write the translation in one piece.
+    if not sources or (not targets and target is not None and "".join(target.itertext()).strip()):
+        return [] if source is None else [Segment(unit, None, source, target, unfit)]
+    return [
+        Segment(
+            unit,
+            mid if len(sources) > 1 else None,
+            marker,
+            targets.get(mid),
+            unfit or (FUZZY if trados.is_unconfirmed(unit, mid) else None),
+        )
+        for mid, marker in sources.items()
+    ]
+
+
+def _marked(side: Element | None) -> dict[str, Element]:
+    markers = [] if side is None else side.iterfind(".//{*}mrk[@mtype='seg']")
+    return {marker.get("mid", str(at)): marker for at, marker in enumerate(markers, 1)}
+
+
+def _unfit(target: Element) -> str | None:
+    state = target.get("state", "")
+    if state in ("new", "needs-translation"):  # the text is a copy of the source, or a guess
+        return UNTRANSLATED
+    is_fuzzy_match = not state and target.get("state-qualifier") == "fuzzy-match"
+    return FUZZY if state.startswith("needs-") or is_fuzzy_match else None
+
+
+def mark(segment: Segment, note: str) -> None:
+    """Only a whole target has a state, so its other segments will need review too."""
+    unit = segment.unit
+    target, *notes = unit.findall("{*}target") + unit.findall("{*}note")
+    target.set("state", "needs-review-translation")
+    if unit.get("approved") == "yes":
+        unit.set("approved", "no")
+    after = unit.index(notes[-1] if notes else target)
+    add_note(unit, after + 1, segment.placed(note), **{"from": "manyways"})

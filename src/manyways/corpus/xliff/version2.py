@@ -1,0 +1,35 @@
+"""The `<unit>` of XLIFF 2."""
+
+from manyways.corpus.reading import FUZZY
+from manyways.corpus.xliff.segment import Segment
+from manyways.corpus.xml.output import add_note, new_child
+from manyways.corpus.xml.pieces import Element
+
+
+def segments(unit: Element) -> list[Segment]:
+    elements = unit.findall("{*}segment")
+    return [
+        Segment(
+            unit,
+            element.get("id", str(at)) if len(elements) > 1 else None,
+            source,
+            element.find("{*}target"),
+            # It is also the default, but many tools write finished work with no state at all.
+            FUZZY if element.get("state") == "initial" else None,
+        )
+        for at, element in enumerate(elements, 1)
+        for source in element.iterchildren("{*}source")
+    ]
+
+
+def mark(segment: Segment, note: str) -> None:
+    """No state means "needs review", so the segment goes back to the start."""
+    unit = segment.unit
+    element = next(segment.source.iterancestors())
+    element.set("state", "initial")
+    element.set("subState", "manyways:needs-review")
+    if (notes := unit.find("{*}notes")) is None:
+        # The schema puts notes after modules and before these.
+        content = next(unit.iterchildren("{*}originalData", "{*}segment", "{*}ignorable"))
+        notes = new_child(unit, unit.index(content), "notes")
+    add_note(notes, len(notes), segment.placed(note), category="manyways")

@@ -1,0 +1,117 @@
+"""Excel workbooks. Every sheet whose header names the two sides is read."""
+
+import itertools
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import openpyxl
+from openpyxl.cell import WriteOnlyCell
+
+from manyways.corpus.edits import Decide, Reject
+from manyways.corpus.pair import Pair
+from manyways.corpus.reading import Reading
+from manyways.corpus.table import (
+    Row,
+    Table,
+    find_header,
+    find_table,
+    first_rows,
+    labels_for,
+    languages_named,
+)
+from manyways.corpus.xlsx.deleting import delete_rows
+from manyways.corpus.xlsx.workbook import MAX_COLUMNS, MAX_ROWS, Sheets, load, opened, set_text
+from manyways.errors import InputError
+from manyways.files import destination
+from manyways.text.languages import Languages
+
+
+def read(reading: Reading) -> Iterator[Pair]:
+    with opened(reading.path) as sheets:
+        tables = _tables(sheets, reading)
+        for title, table in tables.items():
+            table.announce()
+            yield from (pair for _, pair in _pairs(table, title if len(tables) > 1 else None))
+
+
+def header(reading: Reading) -> Row | None:
+    with opened(reading.path) as sheets:
+        return next((table.header for table in _tables(sheets, reading).values()), None)
+
+
+def named_languages(path: Path) -> Languages | None:
+    with opened(path) as sheets:
+        named = set(map(languages_named, sheets.values())) - {None}
+    return named.pop() if len(named) == 1 else None
+
+
+def _tables(sheets: Sheets, reading: Reading) -> dict[str, Table]:
+    heads = {title: head for title, rows in sheets.items() if (head := first_rows(rows))}
+    chosen = [title for title, head in heads.items() if find_header(head, reading.languages)]
+    if not reading.languages and len(set(map(languages_named, heads.values())) - {None}) > 1:
+        raise InputError(f"{reading.name}: its sheets differ in language. Choose with --langs.")
+    if not chosen and len(heads) > 1 and not reading.columns:
+        raise InputError(
+            f"{reading.name}: none of the sheets {', '.join(heads)} has a header that names "
+            f"{reading.languages or 'the two sides'}. Head the columns source and target, "
+            "or read every sheet with --columns."
+        )
+    if chosen and len(chosen) < len(heads):
+        reading.skipped["other sheets"] += len(heads) - len(chosen)
+    return {
+        title: _table(itertools.chain(heads[title], sheets[title]), title, reading)
+        for title in chosen or heads
+    }
+
+
+def _table(rows: Iterator[Row], title: str, reading: Reading) -> Table:
+    """A sheet omits empty cells at the end of a row, and no separator can stray into its text."""
+    table = find_table(rows, f"{reading.name}[{title}]", reading.languages, reading.columns)
+    least = max(*table.columns, table.width)
+    padded = (Row(number, cells + [""] * (least - len(cells))) for number, cells in table.rows)
+    is_labelled = table.header or reading.columns
+    return replace(table, rows=padded, width=MAX_COLUMNS if is_labelled else table.width)
+
+
+def _pairs(table: Table, title: str | None) -> Iterator[tuple[int, Pair]]:
+    for number, pair in table.pairs():
+        yield number, replace(pair, id=f"{title}!{pair.id}") if title else pair
+
+
+def write(pairs: Iterable[Pair], path: Path, languages: Languages | None) -> None:
+    book = openpyxl.Workbook(write_only=True)
+    sheet = book.create_sheet("Pairs")
+    sheet.freeze_panes = "A2"
+    for column in "AB":
+        sheet.column_dimensions[column].width = 80
+    rows = ((pair, target) for pair in pairs for target in pair.targets)
+    with destination(path) as place:
+        try:
+            sheet.append(labels_for(languages))
+            for number, (pair, target) in enumerate(rows, 2):
+                if number > MAX_ROWS:
+                    raise InputError(f"A sheet holds at most {MAX_ROWS:,} rows. Write .csv.")
+                texts = (pair.source, target)
+                sheet.append([set_text(WriteOnlyCell(sheet), text, pair) for text in texts])
+        finally:
+            book.save(place)  # nothing else makes openpyxl close and delete its scratch file
+
+
+def rewrite(reading: Reading, out: Path, decide: Decide) -> None:
+    with opened(reading.path) as sheets, destination(out) as place:
+        book, tables = load(reading.path, rich_text=True), _tables(sheets, reading)
+        for title, table in tables.items():
+            sheet, rejected = book[title], []
+            for number, pair in _pairs(table, title if len(tables) > 1 else None):
+                if isinstance(edit := decide(pair), Reject):
+                    rejected.append(number)
+                    continue
+                texts = table.cells_with(edit.apply(pair) if edit else pair)
+                for column in table.columns:
+                    cell, text = sheet.cell(number, column), texts[column - 1]
+                    # Saving forgets a formula's result, and the result is the pair's text.
+                    if text != pair.cells[column - 1] or cell.data_type == "f":
+                        set_text(cell, text, pair)
+            delete_rows(sheet, rejected)
+        book.save(place)

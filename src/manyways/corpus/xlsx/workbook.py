@@ -1,0 +1,126 @@
+"""Opening a workbook safely, and moving text into and out of its cells."""
+
+import datetime
+import functools
+import re
+import warnings
+import zipfile
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any
+
+import openpyxl
+from lxml import etree
+from openpyxl.cell import Cell
+
+from manyways.corpus.pair import Pair
+from manyways.corpus.table import Row
+from manyways.corpus.xml.output import xml_text
+from manyways.errors import InputError
+from manyways.files import describe
+
+MAX_UNPACKED = 200_000_000  # bytes
+MAX_ROWS, MAX_COLUMNS, MAX_CELL = 1_048_576, 16_384, 32_767  # Excel's own limits
+
+Sheets = dict[str, Iterator[Row]]
+
+# Excel spells a carriage return _x000D_, and the underscore of text that looks so _x005F_.
+_ESCAPE = re.compile("_x(000[1-9A-F]|001[0-9A-F]|005F)_")
+_LOOKS_ESCAPED = re.compile("_(?=x[0-9A-Fa-f]{4}_)")
+
+
+@contextmanager
+def opened(path: Path) -> Iterator[Sheets]:
+    """Stream the rows of each sheet as text."""
+    with _understood(path):
+        _check_archive(path)
+    with ExitStack() as stack:
+
+        @functools.cache
+        def book(results: bool) -> openpyxl.Workbook:
+            loaded = load(path, read_only=True, data_only=results)
+            stack.callback(loaded.close)
+            return loaded
+
+        def values(title: str, results: bool) -> Iterator[tuple[Any, ...]]:
+            sheet: Any = book(results)[title]
+            sheet.reset_dimensions()  # many programs state them wrongly
+            yield from sheet.iter_rows(values_only=True)
+
+        titles = [sheet.title for sheet in book(False).worksheets]
+        yield {title: _rows(functools.partial(values, title), path) for title in titles}
+
+
+def load(path: Path, **options: bool) -> openpyxl.Workbook:
+    with _understood(path), warnings.catch_warnings(action="ignore"):  # of features it lacks
+        return openpyxl.load_workbook(path, **options)
+
+
+@contextmanager
+def _understood(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except InputError:
+        raise
+    except Exception as error:  # openpyxl lets through whatever a damaged part raises
+        raise InputError(
+            f"Cannot read {describe(path)} as a workbook: {error}. "
+            "Save it as .xlsx, without a password."
+        ) from None
+
+
+def _check_archive(path: Path) -> None:
+    with zipfile.ZipFile(path) as archive:
+        if sum(part.file_size for part in archive.infolist()) > MAX_UNPACKED:
+            raise InputError(
+                f"{describe(path)} unpacks to over {MAX_UNPACKED // 10**6} MB. Save it as CSV."
+            )
+        for name in (name for name in archive.namelist() if name.endswith(".xml")):
+            with archive.open(name) as part:
+                _, root = next(etree.iterparse(part, events=["start"], resolve_entities=False))
+            if root.getroottree().docinfo.doctype:
+                raise ValueError(f"{name} has a DTD, which is never loaded")
+
+
+def _rows(values: Callable[[bool], Iterator[tuple[Any, ...]]], path: Path) -> Iterator[Row]:
+    """A formula stands for its result or, if none was ever worked out, for itself."""
+    results = enumerate(values(True), 1)  # lazy: a sheet without formulas is parsed once
+    with _understood(path):
+        for number, row in enumerate(values(False), 1):
+            if number > MAX_ROWS:
+                raise ValueError(f"a sheet has over {MAX_ROWS:,} rows")
+            cells = list(map(_text, row))
+            if any(cell.startswith("=") for cell in cells):
+                worked_out = next(result for at, result in results if at == number)
+                cells = [_text(new) or old for new, old in zip(worked_out, cells, strict=True)]
+            yield Row(number, cells)
+
+
+def _text(value: Any) -> str:
+    match value:
+        case None:
+            return ""
+        case str():
+            return _ESCAPE.sub(lambda escape: chr(int(escape[1], 16)), value)
+        case bool():
+            return str(value).upper()
+        case float():
+            return f"{value:.15g}"  # the digits that Excel shows
+        case datetime.datetime():
+            return str(value).removesuffix(" 00:00:00")
+    return str(getattr(value, "text", value))  # an array formula has its own class
+
+
+def set_text(cell: Cell, text: str, pair: Pair) -> Cell:
+    """Store `text` as a string, even if it looks like a formula or an error value."""
+    text = _LOOKS_ESCAPED.sub("_x005F_", xml_text(text, pair))
+    if len(text) > MAX_CELL:
+        raise InputError(
+            f"Pair {pair.id} has over {MAX_CELL:,} characters, which a cell cannot hold. "
+            "Write .csv instead."
+        )
+    cell.value, cell.data_type = text, "s"
+    if text.startswith(("=", "+", "-", "@")):
+        cell.quotePrefix = True  # so that it stays text when someone edits it
+    return cell

@@ -1,0 +1,1 @@
+"""What TMX and XLIFF share."""

@@ -1,0 +1,120 @@
+"""The text of a segment, apart from the inline elements in it."""
+
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+from lxml import etree
+
+from manyways.corpus.pair import Code, Pair
+from manyways.corpus.xml.pieces import Element, MarkupError, line_of, name_of
+from manyways.files import MAX_LINE
+from manyways.text.spans import Span
+
+_WRAPPERS = {"g", "pc"}  # codes round text
+# What these hold is the original document's markup. Any other element is a mere marker.
+_STARTS, _ENDS = {"bpt", "bx", "sc"}, {"ept", "ex", "ec"}
+_CODES = {*_STARTS, *_ENDS, "it", "ph", "x", "ut", "cp"}
+
+
+class _Run(NamedTuple):
+    """Where lxml keeps one stretch of the text."""
+
+    element: Element
+    place: Literal["text", "tail"]
+
+    @property
+    def text(self) -> str:
+        return getattr(self.element, self.place) or ""
+
+
+def read_pair(
+    identifier: str,
+    source: Element,
+    target: Element,
+    *,
+    unit: Element,
+    file: str,
+    shares_source: bool = False,
+) -> Pair:
+    try:
+        (source_text, source_codes), (target_text, target_codes) = map(_content, (source, target))
+    except MarkupError as error:
+        raise error.placed(file) from None
+    return Pair(
+        identifier,
+        source_text,
+        target_text,
+        line=line_of(unit),
+        source_codes=source_codes,
+        target_codes=target_codes,
+        shares_source=shares_source,
+    )
+
+
+def keep_only(segment: Element, span: Span) -> None:
+    """Cut the text outside `span`. Every element stays, so paired codes still match."""
+    start, end = span
+    for run in [part for part in _parts(segment, segment) if isinstance(part, _Run)]:
+        text = run.text
+        if (kept := text[max(start, 0) : max(end, 0)]) != text:
+            setattr(run.element, run.place, kept)
+        start, end = start - len(text), end - len(text)
+
+
+def _content(segment: Element) -> tuple[str, tuple[Code, ...]]:
+    text, codes = "", []
+    for part in _parts(segment, segment):
+        if isinstance(part, _Run):
+            text += part.text
+        else:
+            codes.append(Code(len(text), part))
+    if len(text) > MAX_LINE:
+        raise MarkupError(
+            line_of(segment), f"a segment has more than {MAX_LINE:,} characters. Split it."
+        )
+    return text, tuple(codes)
+
+
+def _parts(element: Element, segment: Element) -> Iterator[_Run | str]:
+    """Yield the runs of text and the names of the codes, in reading order."""
+    yield _Run(element, "text")
+    for child in element:
+        name = name_of(child)
+        if isinstance(child, etree._Entity):
+            raise MarkupError(
+                line_of(element),
+                f"{child.text} is an entity, and entities are never loaded. Write out its text.",
+            )
+        if name in _WRAPPERS:
+            yield f"<{_label(child)}>"
+            yield from _parts(child, segment)
+            yield f"</{_label(child)}>"
+        elif name in _CODES:
+            yield _code_name(child, segment)
+        elif name and child.get("mtype") != "x-sdl-deleted":  # a tracked deletion
+            yield from _parts(child, segment)
+        yield _Run(child, "tail")
+
+
+def _code_name(code: Element, segment: Element) -> str:
+    """Name a code `<1>`, `</1>` or `<1/>`, so that a wrapper equals a start and an end."""
+    name, position = name_of(code), code.get("pos")
+    if name in _STARTS or position in ("begin", "open"):
+        return f"<{_label(code)}>"
+    if name == "ept" and (number := code.get("i")):  # TMX labels only the start
+        starts = (start for start in segment.iter("{*}bpt") if start.get("i") == number)
+        code = next(starts, code)
+    if name in _ENDS or position in ("end", "close"):
+        return f"</{_label(code)}>"
+    return f"<{_label(code)}/>"
+
+
+def _label(code: Element) -> str:
+    """Return what a code has in common with its counterpart in the other language."""
+    if code.get("xid", "").startswith("lockTU"):  # Trados numbers locked content anew on each side
+        return "locked"
+    for attribute in ("x", "rid", "startRef", "id", "hex", "type"):
+        if label := code.get(attribute):
+            return label
+    # Beyond its first word, markup may be translated: <img alt="...">.
+    return next(iter((code.text or "").split()), "").strip("</>") or name_of(code)

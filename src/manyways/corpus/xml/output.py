@@ -1,0 +1,118 @@
+"""Writing XML: the pieces of a document that was read, or a new one."""
+
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from xml.sax.saxutils import escape
+
+from lxml import etree
+
+from manyways.corpus.pair import Pair
+from manyways.corpus.xml.pieces import Element, Piece
+from manyways.errors import InputError
+from manyways.files import writing
+from manyways.text.languages import Languages
+
+_DECLARATION = '<?xml version="1.0" encoding="UTF-8"?>\n'
+_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+
+
+def write_pieces(pieces: Iterable[Piece], out: Path) -> None:
+    with writing(out) as stream:
+        stream.write(_DECLARATION)
+        for kind, element, lead in pieces:
+            is_outermost = element.getparent() is None
+            if is_outermost and kind == "start":
+                stream.write(_prolog(element))
+            stream.write(escape(lead))
+            if kind == "whole":
+                stream.write(_without_inherited_namespaces(_spell(element), element))
+            else:
+                stream.write(_tags(element)[kind == "end"])
+            if is_outermost and kind != "start":
+                stream.write("\n")
+
+
+def _spell(element: Element) -> str:
+    return etree.tostring(element, encoding="unicode", with_tail=False)
+
+
+def _prolog(root: Element) -> str:
+    """Return the document type, comments and instructions that come before the root."""
+    parsed = etree.tostring(root.getroottree(), encoding="unicode")
+    prolog = parsed[: parsed.rindex(_spell(root))].strip()
+    return prolog and f"{prolog}\n"
+
+
+def _tags(container: Element) -> tuple[str, str]:
+    shell = etree.Element(container.tag, container.attrib, container.nsmap)
+    shell.text = ""
+    start, _, end = _without_inherited_namespaces(_spell(shell), container).rpartition("</")
+    return start, f"</{end}"
+
+
+def _without_inherited_namespaces(markup: str, element: Element) -> str:
+    """lxml declares every namespace in scope again on an element that is written alone."""
+    if (parent := element.getparent()) is None or not isinstance(element.tag, str):
+        return markup
+    tag, bracket, rest = markup.partition(">")
+    for prefix, uri in parent.nsmap.items():
+        tag = tag.replace(f' xmlns:{prefix}="{uri}"' if prefix else f' xmlns="{uri}"', "")
+    return tag + bracket + rest
+
+
+def new_child(parent: Element, at: int, name: str, **attributes: str) -> Element:
+    """Insert an element in its parent's namespace, indented like the parent's first child."""
+    child = etree.SubElement(parent, etree.QName(etree.QName(parent).namespace, name), attributes)
+    parent.insert(at, child)
+    indent = parent.text if parent.text and parent.text.isspace() else None
+    if (previous := child.getprevious()) is None:
+        child.tail = indent
+    else:
+        child.tail, previous.tail = previous.tail, indent
+    return child
+
+
+def remove_child(parent: Element, child: Element) -> None:
+    """Remove an element with the indentation before it, not that after it."""
+    if (previous := child.getprevious()) is not None:
+        previous.tail = child.tail
+    parent.remove(child)
+
+
+def add_note(parent: Element, at: int, note: str, **attributes: str) -> None:
+    """Insert a `<note>`, unless an earlier run left the same one."""
+    note = note_text(note)
+    if all(old.text != note for old in parent.iterchildren("{*}note")):
+        new_child(parent, at, "note", **attributes).text = note
+
+
+def note_text(note: str) -> str:
+    return _NOT_XML.sub("\ufffd", note)
+
+
+def xml_text(text: str, pair: Pair) -> str:
+    if found := _NOT_XML.search(text):
+        raise InputError(
+            f"Pair {pair.id} holds the character U+{ord(found[0]):04X}, which XML cannot. "
+            "Remove it, or write .jsonl instead."
+        )
+    return text
+
+
+def escaped(text: str, pair: Pair) -> str:
+    """Spell text for use between tags. A parser would turn a bare CR into LF."""
+    return escape(xml_text(text, pair), {"\r": "&#13;"})
+
+
+def write_document(path: Path, head: str, units: Iterable[str], foot: str) -> None:
+    with writing(path) as stream:
+        stream.write(_DECLARATION + head)
+        stream.writelines(units)
+        stream.write(foot)
+
+
+def required(languages: Languages | None, path: Path) -> Languages:
+    if languages is None:
+        raise InputError(f"{path} must state its languages. Name them with --langs, as en-de.")
+    return languages

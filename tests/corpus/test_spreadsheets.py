@@ -1,0 +1,155 @@
+import csv
+import zipfile
+
+import openpyxl
+import pytest
+from openpyxl.styles import Font
+
+from manyways import InputError, Pair
+from manyways.corpus.formats import named_languages, read_pairs, write_pairs
+from manyways.corpus.xlsx import workbook
+from tests.corpus.helpers import EN_DE, content, rejecting, rewritten, saved, texts, trimming
+
+CLEAN = [("Hi, you.", "Hallo; du."), ("None", "NA"), ("two\nlines", "null")]
+COMMAS = '"Hi, you.",Hallo; du.\nNone,NA\n"two\nlines",null\n'
+SEMICOLONS = 'Hi, you.;"Hallo; du."\nNone;NA\n"two\nlines";null\n'
+FORMULAS = [("=1+1", "+1"), ("- Yes.", "@you"), ("'=1", "'tis")]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        COMMAS,
+        SEMICOLONS,
+        "\ufeffsep=;\r\n" + SEMICOLONS,
+        "Export, March\n\nSOURCE;Target\n;\n" + SEMICOLONS,
+        "English,Deutsch\r\n" + COMMAS.replace("NA\n", "NA\r\n\r\n"),
+        'no\tde-DE\ten\n1\tHallo; du.\tHi, you.\n2\tNA\tNone\n3\tnull\t"two\nlines"\n',
+    ],
+)
+def test_a_csv_as_people_save_it_equals_the_clean_one(tmp_path, text):
+    assert texts(saved(tmp_path / "A.CSV", text)) == CLEAN
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ('en,de\na,b\n"open,c\nd,e\n', "a.csv:3: not CSV"),
+        ("en,de\nHi, you.,Hallo\n", "a.csv:2: expected 2 fields, found 3"),
+        ("Hi, you.;Hallo\n", "sep=;"),
+        ("en,de\ra,b\r", "CR alone"),
+        ("id,en,fr\n1,a,b\n", "names id, en, fr"),
+    ],
+)
+def test_a_doubtful_csv_gets_its_place_and_cause(tmp_path, text, message):
+    with pytest.raises(InputError, match=message):
+        texts(saved(tmp_path / "a.csv", text))
+
+
+def test_columns_of_language_codes_are_not_a_header(tmp_path):
+    path = saved(tmp_path / "a.csv", "en,de,a,b\nen,de,c,d\n")
+    assert texts(path, columns=(3, 4)) == [("a", "b"), ("c", "d")]
+
+
+def test_a_csv_keeps_its_dialect_and_loses_whole_rows(tmp_path):
+    head = "\ufeffsep=;\r\nen;de;note\r\n"
+    rows = '"a\r\nb";c;1\r\n"- Yes.";- Ja.;2\r\nd;"e;f g";"x\ny"\r\n=1;=1;3\r\n'
+    path = saved(tmp_path / "a.csv", head + rows)
+    assert [pair.line for pair in read_pairs(path)] == [3, 5, 6, 8]
+    reject, trim = rejecting("a\r\nb"), trimming("e;f g", (0, 3))
+    out = rewritten(path, tmp_path / "b.csv", lambda pair: reject(pair) or trim(pair))
+    assert content(out) == head + '"- Yes.";- Ja.;2\r\nd;"e;f";"x\ny"\r\n\'=1;\'=1;3\r\n'
+
+
+def test_what_looks_like_a_formula_stays_text(tmp_path):
+    for name in ("a.csv", "a.xlsx"):
+        write_pairs((Pair("1", *pair) for pair in FORMULAS), tmp_path / name)
+        assert texts(tmp_path / name) == FORMULAS
+    rows = list(csv.reader(content(tmp_path / "a.csv").splitlines()))[1:]
+    assert {cell[0] for row in rows for cell in row} == {"'"}
+    sheet = openpyxl.load_workbook(tmp_path / "a.xlsx").active
+    assert {cell.data_type for row in sheet for cell in row} == {"s"}
+
+
+def book_of(**sheets):
+    book = openpyxl.Workbook()
+    book.remove(book.active)
+    for title, rows in sheets.items():
+        sheet = book.create_sheet(title)
+        for row in rows:
+            sheet.append(row)
+    return book
+
+
+def test_every_sheet_with_a_header_is_read(tmp_path, caplog):
+    book_of(
+        About=[["Made by", "Acme"]],
+        Menu=[["Title"], [], [None, "DE", "English"], [None, 2.5, True, "stray"], [None, "Leer"]],
+        Help=[["en", "de"], ["=A1", "NA"]],
+    ).save(path := tmp_path / "a.xlsx")
+    assert list(read_pairs(path, EN_DE)) == [
+        Pair("Menu!4", "TRUE", "2.5"),
+        Pair("Menu!5", "", "Leer"),
+        Pair("Help!2", "=A1", "NA"),
+    ]
+    assert "left out 1 other sheets" in caplog.text
+
+
+def test_sheets_that_cannot_be_told_apart_are_refused(tmp_path):
+    book_of(A=[["a", "b"]], B=[["c", "d"]]).save(path := tmp_path / "a.xlsx")
+    with pytest.raises(InputError, match="none of the sheets A, B"):
+        texts(path)
+    book_of(A=[["en", "de"], ["a", "b"]], B=[["en", "fr"], ["a", "c"]]).save(path)
+    assert named_languages(path) is None
+    with pytest.raises(InputError, match="differ in language"):
+        texts(path, None)
+
+
+def test_a_workbook_keeps_its_sheets_and_each_row_its_formats(tmp_path):
+    rows = [["en", "de", "size"], ["a", "x"], ["b", "y z", "=LEN(A3)"], ["c", "x"], ["d", "w"]]
+    book = book_of(Pairs=rows, About=[["Acme"]])
+    sheet = book["Pairs"]
+    sheet["B3"].font, sheet["A5"].hyperlink = Font(bold=True), "#About!A1"
+    sheet.row_dimensions[5].height, sheet.auto_filter.ref = 40, "A1:C5"
+    sheet.merge_cells("C5:D5")
+    book.save(path := tmp_path / "a.xlsx")
+    reject, trim = rejecting("a", "c"), trimming("y z", (0, 1))
+    out = rewritten(path, tmp_path / "b.xlsx", lambda pair: reject(pair) or trim(pair))
+
+    book = openpyxl.load_workbook(out)
+    sheet = book["Pairs"]
+    assert [row[:3] for row in sheet.values][1:] == [("b", "y", "=LEN(A2)"), ("d", "w", None)]
+    assert sheet["B2"].font.bold and sheet["A3"].hyperlink
+    assert (sheet.row_dimensions[3].height, sheet.auto_filter.ref) == (40, "A1:C3")
+    assert str(sheet.merged_cells) == "C3:D3"
+    assert book["About"]["A1"].value == "Acme"
+
+
+def patched(path, old, new):
+    with zipfile.ZipFile(path) as archive:
+        parts = {name: archive.read(name) for name in archive.namelist()}
+    with zipfile.ZipFile(path, "w") as archive:
+        for name, part in parts.items():
+            archive.writestr(name, part.replace(old, new))
+    return path
+
+
+def test_a_formula_is_read_as_its_result_also_after_a_rewrite(tmp_path):
+    book_of(A=[["en", "de"], ["a", "b"], ["two", "=1+1"]]).save(path := tmp_path / "a.xlsx")
+    patched(path, b"</f><v></v>", b"</f><v>2</v>")
+    assert texts(rewritten(path, tmp_path / "b.xlsx", rejecting("a"))) == [("two", "2")]
+
+
+def test_a_workbook_with_a_dtd_or_past_the_limit_is_refused(tmp_path, monkeypatch):
+    write_pairs([Pair("1", "a", "b")], path := tmp_path / "a.xlsx")
+    with pytest.raises(InputError, match="has a DTD"):
+        texts(patched(path, b"<worksheet", b"<!DOCTYPE worksheet><worksheet"))
+    monkeypatch.setattr(workbook, "MAX_UNPACKED", 1000)
+    with pytest.raises(InputError, match="unpacks to over"):
+        texts(path)
+
+
+def test_text_too_long_for_a_cell_is_refused_not_cut(tmp_path):
+    with pytest.raises(InputError, match="Pair 7 has over 32,767"):
+        write_pairs([Pair("7", "a" * 40_000, "b")], tmp_path / "a.xlsx")
+    assert not list(tmp_path.iterdir())
