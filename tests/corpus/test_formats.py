@@ -33,6 +33,7 @@ PAIRS = st.lists(st.tuples(TEXT, TEXT).filter(lambda pair: "".join(pair).strip()
 @example(pairs=[("source", "target"), ("a", "b")])
 @example(pairs=[("title", ""), ("de", "en")])
 @example(pairs=[("fr", "it")])
+@example(pairs=[("a", "b"), ("de", "en")])
 @example(pairs=[('"Yes."', '"Ja."')] * 3)
 @example(pairs=[('"a""b"', '"source"')])
 def test_what_is_written_reads_back_or_is_refused_whole(name, pairs):
@@ -56,6 +57,10 @@ def test_what_is_written_reads_back_or_is_refused_whole(name, pairs):
         "Source\tTARGET\n" + ROWS,
         "My memory\t\n\nEnglish\tGerman (Austria)\n" + ROWS,
         "source\tde\ten\n" + SWAPPED,
+        "Nr.\tDeutsch\tEnglisch\n" + SWAPPED,
+        "Key\tGerman(de)\tEnglish(en)\n" + SWAPPED,
+        "Note (de)\tSource (de-DE)\tTarget [EN]\n" + SWAPPED,
+        "Key\tTarget (MT)\tSource (old)\n" + SWAPPED,
         "Export\nid\tde-DE\tEN\n" + SWAPPED,
         'source;target\nHello, you.;Hallo, du.\nNone;NA\n"""Go.""";"""Geh"", sagte er."\n',
         'en,de\n"Hello, you.","Hallo, du."\nNone,NA\n"""Go.""","""Geh"", sagte er."\n',
@@ -91,6 +96,9 @@ def test_columns_pick_from_a_wider_table(tmp_path):
         ("a.tsv", ROWS.replace("\n", "\r"), "CR alone"),
         ("a.tsv", "en\tfr\n" + ROWS, "names en, fr"),
         ("a.tsv", "English\tFrench\n" + ROWS, "names English, French"),
+        ("a.tsv", "EN\tFR\n" + ROWS, "names EN, FR"),
+        ("a.tsv", "Source (en)\tTarget (fr)\n" + ROWS, "header names .*fr"),
+        ("a.tsv", "Client\tAcme\nde\ten\n" + ROWS, "a.tsv:2: .*a header, but row 1"),
         ("a.tsv", "\n\n", "no pairs"),
         ("a.tsv", "source\ttarget\n", "no pairs"),
         ("a.jsonl", '{"source": "a", "target": "b"}\n{"source', "a.jsonl:2: not JSON"),

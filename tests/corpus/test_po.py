@@ -30,9 +30,23 @@ def test_the_formula_says_which_form_is_singular(tmp_path):
     assert [source for source, _ in texts(path)[1:]] == ["%d eggs\n", "%d egg\n"]
 
 
-def test_the_header_names_the_target_language():
+def test_every_escape_of_c_is_read_and_survives_a_trim(tmp_path):
+    path = saved(tmp_path / "a.po", TEXT.replace("Den linken", r"\033\a\x41\303\244\\101\t"))
+    target = "\033\aAä\\101\t Regler drehen."
+    assert texts(path)[0][1] == target
+    out = rewritten(path, tmp_path / "b.po", trimming(target, (0, 9)))
+    assert polib.pofile(out)[0].msgstr == target[:9]
+
+
+def test_a_byte_order_mark_outweighs_the_declared_character_set(tmp_path):
+    path = saved(tmp_path / "a.po", TEXT.replace("UTF-8", "ISO-8859-1"), "utf-8-sig")
+    assert texts(path) == texts(MESSAGES)
+
+
+def test_the_header_names_the_target_language(caplog):
     assert named_languages(MESSAGES) == ("en", "de-DE")
     assert texts(MESSAGES, Languages("de", "en")) == [pair[::-1] for pair in texts(MESSAGES)]
+    assert "msgstr is read as the source" in caplog.text
     with pytest.raises(InputError, match="no pairs in en-fr; it holds de-DE"):
         texts(MESSAGES, Languages("en", "fr"))
 
@@ -76,6 +90,9 @@ def test_gettext_accepts_what_is_written(tmp_path):
         ('msgstr "Schütteln."', "", ":36: msgid cannot follow msgid"),
         ('"Serve."\nmsgstr ""', '"Serve."', ":36: the last entry has no msgstr"),
         ("UTF-8", "ASCII", ":28: .*not ASCII"),
+        ("\n", "\r", ":1: .*CR alone"),
+        ("linken", r"\344", ":19: .*344 does not spell UTF-8"),
+        ("linken", r"\0", ":19: .*0 does not spell"),
     ],
 )
 def test_a_faulty_catalogue_gets_its_line(tmp_path, old, new, message):

@@ -5,7 +5,7 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from manyways import InputError, Pair
@@ -45,6 +45,7 @@ THREE = [Pair("1", "One.", "Eins. Mehr."), Pair("2", "Two.", "Drei."), Pair("3",
 @pytest.mark.parametrize("name", RICH)
 @settings(max_examples=25)
 @given(pairs=PAIRS)
+@example(pairs=[(" a", "_x000D_")])
 def test_any_text_reads_back_and_survives_a_rewrite(name, pairs):
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, name)

@@ -4,6 +4,8 @@ import zipfile
 import openpyxl
 import pytest
 from openpyxl.styles import Font
+from openpyxl.workbook.defined_name import DefinedName
+from openpyxl.worksheet.formula import ArrayFormula
 
 from manyways import InputError, Pair
 from manyways.corpus.formats import named_languages, read_pairs, write_pairs
@@ -21,6 +23,7 @@ FORMULAS = [("=1+1", "+1"), ("- Yes.", "@you"), ("'=1", "'tis")]
     [
         COMMAS,
         SEMICOLONS,
+        'en, de, note\n"Hi, you.", "Hallo; du.", x\nNone, NA,\n"two\nlines", null, y\n',
         "\ufeffsep=;\r\n" + SEMICOLONS,
         "Export, March\n\nSOURCE;Target\n;\n" + SEMICOLONS,
         "English,Deutsch\r\n" + COMMAS.replace("NA\n", "NA\r\n\r\n"),
@@ -44,6 +47,17 @@ def test_a_csv_as_people_save_it_equals_the_clean_one(tmp_path, text):
 def test_a_doubtful_csv_gets_its_place_and_cause(tmp_path, text, message):
     with pytest.raises(InputError, match=message):
         texts(saved(tmp_path / "a.csv", text))
+
+
+@pytest.mark.parametrize("header", ["DE,EN", "ID,DE,EN", "de,en,ID", "Source (de),Target (en)"])
+def test_a_header_names_the_languages(tmp_path, header):
+    assert named_languages(saved(tmp_path / "a.csv", header + "\n")) == ("de", "en")
+
+
+def test_words_for_nothing_are_text_even_in_the_first_row(tmp_path):
+    pairs = [("NA", "ND"), ("None", "Aucun"), ("zero", "null")]
+    path = saved(tmp_path / "a.csv", "\n".join(map(",".join, pairs)))
+    assert texts(path, None) == texts(path) == pairs
 
 
 def test_columns_of_language_codes_are_not_a_header(tmp_path):
@@ -125,6 +139,35 @@ def test_a_workbook_keeps_its_sheets_and_each_row_its_formats(tmp_path):
     assert book["About"]["A1"].value == "Acme"
 
 
+@pytest.mark.parametrize(
+    ("sheet", "before", "after"),
+    [
+        ("My pairs", '=C1&$A$4&"A4"&About!A4', '=C1&$A$3&"A4"&About!A4'),
+        ("My pairs", "=COUNTA(A2:B4,A:A,3:4)", "=COUNTA(A2:B3,A:A,2:3)"),
+        ("My pairs", "=A2", "=#REF!"),
+        ("About", "='My pairs'!A4&A4", "='My pairs'!A3&A4"),
+    ],
+)
+def test_formulas_follow_their_cells_when_rows_go(tmp_path, sheet, before, after):
+    rows = [["en", "de"], ["a", "x"], ["b", "y"], ["c", "z"]]
+    book = book_of(**{"My pairs": rows, "About": [["Acme"]]})
+    book[sheet]["C3"], book[sheet]["D3"] = before, ArrayFormula("D3", before)
+    book.defined_names["last"] = DefinedName("last", attr_text="'My pairs'!$A$4")
+    book.save(path := tmp_path / "a.xlsx")
+    book = openpyxl.load_workbook(rewritten(path, tmp_path / "b.xlsx", rejecting("a")))
+    row = 3 if sheet == "About" else 2
+    plain, array = (book[sheet].cell(row, column).value for column in (3, 4))
+    assert (plain, array.text, array.ref) == (after, after, f"D{row}")
+    assert book.defined_names["last"].attr_text == "'My pairs'!$A$3"
+
+
+def test_a_stray_format_far_away_costs_nothing(tmp_path):
+    book = book_of(A=[["en", "de"], ["a", "x"], ["b", "y"]])
+    book["A"]["XFD20000"].font = Font(bold=True)
+    book.save(path := tmp_path / "a.xlsx")
+    assert texts(rewritten(path, tmp_path / "b.xlsx", rejecting("a"))) == [("b", "y")]
+
+
 def patched(path, old, new):
     with zipfile.ZipFile(path) as archive:
         parts = {name: archive.read(name) for name in archive.namelist()}
@@ -138,6 +181,11 @@ def test_a_formula_is_read_as_its_result_also_after_a_rewrite(tmp_path):
     book_of(A=[["en", "de"], ["a", "b"], ["two", "=1+1"]]).save(path := tmp_path / "a.xlsx")
     patched(path, b"</f><v></v>", b"</f><v>2</v>")
     assert texts(rewritten(path, tmp_path / "b.xlsx", rejecting("a"))) == [("two", "2")]
+
+
+def test_a_formula_whose_result_is_empty_is_an_empty_cell(tmp_path):
+    book_of(A=[["en", "de"], ["a", "b"], [None, '=""']]).save(path := tmp_path / "a.xlsx")
+    assert texts(patched(path, b'<c r="B3"', b'<c r="B3" t="str"')) == [("a", "b")]
 
 
 def test_a_workbook_with_a_dtd_or_past_the_limit_is_refused(tmp_path, monkeypatch):

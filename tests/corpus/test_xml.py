@@ -48,7 +48,7 @@ def test_pairs_codes_and_what_is_left_out(name, ids, left_out):
     assert last.target in ("Warten.", "Den Deckel schließen.")
 
 
-@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be", "utf-8"])
 def test_utf_16_equals_utf_8_and_the_dtd_is_never_opened(tmp_path, encoding):
     saved(tmp_path / "tmx14.dtd", "<!not a DTD")
     text = "\ufeff" + content(MEMORY).replace("UTF-8", "UTF-16")
@@ -88,6 +88,21 @@ def test_a_long_file_is_streamed_with_true_line_numbers(tmp_path, monkeypatch):
     assert len(body_end.element) == 1
     with pytest.raises(InputError, match="in one unit or header"):
         texts(saved(path, content(MEMORY).replace("Close", "x" * 400_000)))
+
+
+def test_a_unit_with_very_many_codes_or_segments_is_read_in_one_pass(tmp_path):
+    numbers = range(100, 20_100)
+    codes = "".join(f'<bpt i="{n}" x="{n}"/><ept i="{n}"/>' for n in numbers)
+    path = saved(tmp_path / "a.tmx", content(MEMORY).replace("Turn", codes))
+    assert next(read_pairs(path, EN_DE)).source_codes[39_999].name == "</20099>"
+
+    marks = "".join(f'<mrk mtype="seg" mid="{n}">a</mrk>' for n in numbers)
+    states = "".join(f'<sdl:seg id="{n}" conf="Draft"/>' for n in numbers)
+    text, skipped = content(SAMPLES / "studio.sdlxliff"), Counter()
+    for tag, more in [("<seg-source>", marks), ("<target>", marks), ("<sdl:seg-defs>", states)]:
+        text = text.replace(tag, tag + more)
+    assert len(texts(saved(tmp_path / "a.sdlxliff", text), skipped=skipped)) == 2
+    assert skipped == {"fuzzy": 20_001}
 
 
 def test_languages_come_from_the_file_unless_it_has_a_choice(tmp_path):

@@ -59,12 +59,24 @@ def _rows(reading: Reading) -> tuple[Iterator[Row], str]:
         head[0], separator = "\n", declared[1]
     else:
         separator = _separator(head, reading)
-    return _parse(itertools.chain(head, lines), separator, reading.name), separator
+    # A header typed as `en, de` shows that the space after a separator is not text.
+    found = find_header(first_rows(_sample(head, separator)), reading.languages)
+    spaced = found is not None and all(cell.startswith(" ") for cell in found.row.cells[1:])
+    return _parse(itertools.chain(head, lines), separator, reading.name, spaced=spaced), separator
 
 
-def _parse(lines: Iterable[str], separator: str, name: str) -> Iterator[Row]:
+def _sample(head: list[str], separator: str) -> list[Row]:
+    rows: list[Row] = []
+    with contextlib.suppress(InputError):  # a wrong separator, or a cell that `head` cuts off
+        rows.extend(_parse(head, separator, ""))
+    return rows
+
+
+def _parse(
+    lines: Iterable[str], separator: str, name: str, *, spaced: bool = False
+) -> Iterator[Row]:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE))
-    reader, number = csv.reader(lines, delimiter=separator, strict=True), 1
+    reader, number = csv.reader(lines, delimiter=separator, skipinitialspace=spaced, strict=True), 1
     try:
         for cells in reader:
             yield Row(number, cells)
@@ -82,9 +94,7 @@ def _separator(head: list[str], reading: Reading) -> str:
     """Choose the separator that reveals a header, or else gives the rows the width expected."""
     fits = {}
     for separator in _SEPARATORS:
-        rows: list[Row] = []
-        with contextlib.suppress(InputError):  # a wrong separator, or a cell that `head` cuts off
-            rows.extend(_parse(head, separator, reading.name))
+        rows = _sample(head, separator)
         if find_header(first_rows(rows), reading.languages):
             return separator
         widths = [len(row.cells) for row in rows if row.filled]
@@ -117,7 +127,9 @@ def spell_row(cells: Sequence[str], separator: str = ",", *, quote_all: bool = F
     def spell(cell: str) -> str:
         # Any separator is quoted, because a spreadsheet splits on that of its own locale.
         is_plain = not quote_all and set(cell).isdisjoint(f'{_SEPARATORS}{separator}"\r\n')
-        return cell if is_plain else '"' + cell.replace('"', '""') + '"'
+        return (
+            cell if is_plain and not cell.startswith(" ") else '"' + cell.replace('"', '""') + '"'
+        )
 
     return separator.join(map(spell, cells))
 

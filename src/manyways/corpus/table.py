@@ -2,13 +2,14 @@
 
 import itertools
 import logging
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from manyways.corpus.pair import Pair
 from manyways.errors import InputError
-from manyways.text.languages import Languages, language_of, names_language
+from manyways.text.languages import Languages, language_of, matches, names_language
 
 log = logging.getLogger(__name__)
 
@@ -20,6 +21,8 @@ _ROLES = (
     {"target", "tgt", "trg", "target text", "target_text", "translation"},
 )
 _IDS = ("id", "key")
+_QUALIFIED = re.compile(r"([^()\[\]]+)[(\[](.+)[)\]]")  # Source (en-US)
+_JARGON = ("MT", "HT", "ST", "TT")  # machine and human translation, source and target text
 
 
 class Row(NamedTuple):
@@ -49,20 +52,30 @@ def find_sides(labels: Sequence[str], languages: Languages | None) -> tuple[int,
 
     Languages come before roles: beside `en` and `de`, `source` says where a pair came from.
     """
+    labels = list(map(_gist, labels))
     by_role = [
-        [at for at, label in enumerate(labels) if label.strip().casefold() in roles]
-        for roles in _ROLES
+        [at for at, label in enumerate(labels) if label.casefold() in roles] for roles in _ROLES
     ]
-    by_language = [_places(labels, code) for code in languages] if languages else [[], []]
+    by_language = [_places(labels, c, languages) for c in languages] if languages else [[], []]
     mixed = [one + other for one, other in zip(by_language, by_role, strict=True)]
     options = (sides for way in (by_language, by_role, mixed) for sides in itertools.product(*way))
     return next(((source, target) for source, target in options if source != target), None)
 
 
-def _places(labels: Sequence[str], code: str) -> list[int]:
+def _gist(label: str) -> str:
+    """Return `en` for `Source (en)`, `Source` for `Source (old)`, and any other label whole."""
+    if parts := _QUALIFIED.fullmatch(label := label.strip()):
+        role, remark = map(str.strip, parts.groups())
+        if any(role.casefold() in roles for roles in _ROLES):
+            code = language_of(remark) or language_of(remark.lower())
+            return code if code and remark not in _JARGON else role
+    return label
+
+
+def _places(labels: Sequence[str], code: str, languages: Languages) -> list[int]:
     """The exact code is the best match, except a leading `id`, which is seldom Indonesian."""
-    found = [at for at, label in enumerate(labels) if names_language(label, code)]
-    plain = [label.strip().lower() for label in labels]
+    found = [at for at, label in enumerate(labels) if names_language(label, code, languages)]
+    plain = [label.lower() for label in labels]
     return sorted(found, key=lambda at: ((at, plain[at]) == (0, "id"), plain[at] != code.lower()))
 
 
@@ -76,6 +89,11 @@ def find_header(rows: Sequence[Row], languages: Languages | None) -> Header | No
     return Header(row, (sides[0] + 1, sides[1] + 1))
 
 
+def header_like(rows: Iterable[Row], languages: Languages | None) -> Row | None:
+    """Return the first row that names both sides, whatever stands above it."""
+    return next((row for row in rows if find_sides(row.cells, languages)), None)
+
+
 def _below_titles(rows: Sequence[Row]) -> list[Row]:
     return [row for row in rows if len(row.filled) > 1] or [Row(0, [])]
 
@@ -86,8 +104,15 @@ def _repeats(row: Row, following: Row, places: Iterable[int]) -> bool:
 
 def header_languages(row: Row) -> Languages | None:
     """Return the languages of a row that names just two."""
-    codes = [code for code in map(language_of, row.filled) if code]
-    if len(row.filled) > 2 and row.filled[0] in ("id", "no"):  # not Indonesian or Norwegian
+    labels = list(map(_gist, row.filled))
+    # Capitals are codes only beside English: NA and ND are text, though both are codes too.
+    has_english = any(matches("en", label) for label in labels)
+    return _two_languages(labels) or _two_languages([x.lower() for x in labels if has_english])
+
+
+def _two_languages(labels: list[str]) -> Languages | None:
+    codes = [code for code in map(language_of, labels) if code]
+    if len(labels) > 2 and labels[0] in ("id", "no"):  # not Indonesian or Norwegian
         del codes[0]
     return Languages(*codes) if len(codes) == len(set(codes)) == 2 else None
 
@@ -154,19 +179,31 @@ def find_table(
     if header := find_header(head, languages):
         below = itertools.chain(head[head.index(header.row) + 1 :], rows)
         return Table(name, header.row, columns or header.columns, len(header.row.cells), below)
-    top, *_ = _below_titles(head)
-    if not columns and languages and header_languages(top) not in (None, languages):
-        raise InputError(
-            f"{name}:{top.number}: the header names {', '.join(top.filled)}, not "
-            f"{languages}. Correct --langs, or pick the columns with --columns."
-        )
+    if not columns:
+        _refuse_unusable_header(head, name, languages)
     width = len(head[0].cells) if columns and head else 2
     return Table(name, None, columns or (1, 2), width, itertools.chain(head, rows))
 
 
+def _refuse_unusable_header(head: list[Row], name: str, languages: Languages | None) -> None:
+    """Read as pairs, such a table could have its sides swapped or be in other languages."""
+    top, *below = _below_titles(head)
+    if languages and header_languages(top) not in (None, languages):
+        raise InputError(
+            f"{name}:{top.number}: the header names {', '.join(top.filled)}, not "
+            f"{languages}. Correct --langs, or pick the columns with --columns."
+        )
+    if not header_like([top], languages) and (late := header_like(below, languages)):
+        raise InputError(
+            f"{name}:{late.number}: this looks like a header, but row {top.number} above it fills "
+            "several cells. Remove the rows above the header or, if it is a pair, give --columns."
+        )
+
+
 def _misfit(found: int, expected: int) -> str:
     remedy = (
-        "Remove the separator from the text or, if every row is this wide, pick two with --columns."
+        "If every row is this wide, head two columns source and target or pick them with "
+        "--columns. Otherwise remove the stray cell or separator."
         if found > expected
         else "Put source and target on one line, or remove the line if it is a title or note."
     )

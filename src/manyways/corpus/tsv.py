@@ -17,6 +17,7 @@ from manyways.corpus.table import (
     Table,
     find_header,
     find_table,
+    header_like,
     languages_named,
 )
 from manyways.errors import InputError
@@ -133,7 +134,7 @@ def rewrite(reading: Reading, out: Path, decide: Decide) -> None:
 def _needs_header(head: list[str], languages: Languages | None) -> bool:
     """Tell whether a reader would mistake one of the first pairs for a header, or for CSV."""
     rows = [Row(0, [cell.strip('"') for cell in line.split("\t")]) for line in head]
-    return bool(find_header(rows, languages) or find_header(rows, None) or _all_quoted(head))
+    return bool(header_like(rows, languages) or find_header(rows, None) or _all_quoted(head))
 
 
 def _cell(text: str, pair: Pair) -> str:

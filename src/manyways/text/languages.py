@@ -2,6 +2,7 @@
 
 import functools
 import re
+from collections.abc import Iterable
 from typing import NamedTuple, Self
 
 from langcodes import Language, tag_is_valid
@@ -83,11 +84,15 @@ def language_name(code: str) -> str:
     return language.display_name() if language.is_valid() else code
 
 
-def names_language(label: str, code: str) -> bool:
-    """Tell whether a heading such as `DE`, `de-AT`, `German` or `Deutsch` means `code`."""
+def names_language(label: str, code: str, spoken: Iterable[str] = ()) -> bool:
+    """Tell whether a heading such as `DE`, `de-AT`, `German` or `Deutsch` means `code`.
+
+    A name may be in English, in the language itself or in one of those `spoken`.
+    """
     label = label.strip()
     if matches(code, label):
         return True
     base = Language.get(base_language(code))
-    name = label.partition(" (")[0].casefold()  # German (Austria)
-    return base.is_valid() and name in (base.display_name().casefold(), base.autonym().casefold())
+    name = label.partition("(")[0].strip().casefold()  # German (Austria)
+    names = (base.display_name(each).casefold() for each in ("en", str(base), *spoken))
+    return base.is_valid() and name in names

@@ -2,6 +2,7 @@
 
 import gettext
 import itertools
+import logging
 import re
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
@@ -16,6 +17,8 @@ from manyways.corpus.reading import FUZZY, OBSOLETE, UNTRANSLATED, Reading
 from manyways.corpus.splicing import Splicer, splicing
 from manyways.files import spooled, writing
 from manyways.text.languages import Languages, standard_code
+
+log = logging.getLogger(__name__)
 
 
 class _Header(NamedTuple):
@@ -60,6 +63,11 @@ def read(reading: Reading) -> Iterator[Pair]:
     with spooled(reading.path) as path:  # the header says how to decode itself
         header = _header(path)
         direction = _direction(header, reading)
+        if direction is Direction.BACKWARD and header.source is None:
+            log.warning(
+                f"{reading.name} says Language: {header.target}, so msgstr is read as the source. "
+                "If that is wrong, correct its header."
+            )
         for entry in read_entries(path, header.encoding):
             yield from (direction.orient(pair) for _, pair in _pairs(entry, header, reading))
 
@@ -82,16 +90,10 @@ def _pairs(entry: Entry, header: _Header, reading: Reading) -> Iterator[tuple[st
             is_singular = keyword == header.singular and len(translations) > 1
             source = message if plural is None or is_singular else plural
             name = f"{message.line}{keyword.removeprefix('msgstr')}"
-            yield (
-                keyword,
-                Pair(
-                    name,
-                    source.text,
-                    translation.text,
-                    line=message.line,
-                    is_plural_form=bool(plural),
-                ),
+            pair = Pair(
+                name, source.text, translation.text, line=message.line, is_plural_form=bool(plural)
             )
+            yield keyword, pair
 
 
 def rewrite(reading: Reading, out: Path, decide: Decide) -> None:

@@ -4,6 +4,8 @@ polib's parser would hold the whole file, and its writer reorders entries, rewra
 some comments. Knowing the lines lets us change one entry and leave the rest to the byte.
 """
 
+import codecs
+import contextlib
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -17,6 +19,7 @@ from manyways.files import MAX_LINE, describe, read_chunks, read_lines
 _STRING = re.compile(
     r'(msgctxt|msgid|msgid_plural|msgstr|msgstr\[\d{1,2}\])?\s*"((?:[^"\\]|\\.)*+)"'
 )
+_ESCAPE = re.compile(r"((?:\\[0-7]{1,3}|\\x[0-9A-Fa-f]{2}|\\a)+)|\\.")
 # The keywords that each may follow, without the index of a plural form.
 _AFTER = {
     "msgctxt": {""},
@@ -55,14 +58,21 @@ class Entry:
 
 
 def encoding_of(path: Path) -> str:
-    """Return the character set that the header declares, or else UTF-8."""
-    return polib.detect_encoding(next(read_chunks(path), b"").decode("latin-1"))
+    """Return the character set that the header declares, unless an editor saved it as UTF-8."""
+    start = next(read_chunks(path), b"")
+    is_marked = start.startswith(codecs.BOM_UTF8)
+    return "utf-8" if is_marked else polib.detect_encoding(start.decode("latin-1"))
 
 
 def read_entries(path: Path, encoding: str) -> Iterator[Entry]:
     entry, number = Entry(), 0
     try:
         for number, line in enumerate(read_lines(path, encoding), 1):
+            if "\rmsgid" in line:
+                raise InputError(
+                    f"{describe(path)}:{number}: a line ends in CR alone. "
+                    "Save the file with LF or CRLF line ends."
+                )
             text = line.strip()
             is_obsolete = text.startswith("#~") and _STRING.fullmatch(text[2:].strip()) is not None
             text = text[2:].strip() if is_obsolete else text
@@ -73,7 +83,7 @@ def read_entries(path: Path, encoding: str) -> Iterator[Entry]:
             if text.startswith("#"):
                 entry.comments[number] = line
             elif text:
-                _add_string(entry, text, number)
+                _add_string(entry, text, number, encoding)
         if entry.translations:
             yield entry
         elif entry.fields:
@@ -84,7 +94,7 @@ def read_entries(path: Path, encoding: str) -> Iterator[Entry]:
         ) from None
 
 
-def _add_string(entry: Entry, text: str, number: int) -> None:
+def _add_string(entry: Entry, text: str, number: int, encoding: str) -> None:
     if not (parsed := _STRING.fullmatch(text)):
         raise SyntaxError(f'expected a line like msgid "text", found {text[:40]!r}')
     keyword, string = parsed.groups()
@@ -94,10 +104,22 @@ def _add_string(entry: Entry, text: str, number: int) -> None:
     elif keyword or not last:
         raise SyntaxError(f"{keyword or 'a string'} cannot follow {last or 'what is above'}")
     current = entry.fields[keyword or last]
-    current.text += polib.unescape(string)
+    current.text += _ESCAPE.sub(lambda escape: _unescaped(escape, encoding), string)
     current.last_line = number
     if len(current.text) > MAX_LINE:
         raise SyntaxError(f"a message has more than {MAX_LINE:,} characters")
+
+
+def _unescaped(escape: re.Match[str], encoding: str) -> str:
+    """polib lacks C's `\\a` and numeric escapes, which spell bytes in the file's encoding."""
+    if not escape[1]:
+        return polib.unescape(escape[0])
+    codes = escape[1].replace("\\a", "\\7").split("\\")[1:]
+    with contextlib.suppress(ValueError):
+        spelled = bytes(int(code[1:], 16) if code[0] == "x" else int(code, 8) for code in codes)
+        if 0 not in spelled:
+            return spelled.decode(encoding)
+    raise SyntaxError(f"{escape[1][:40]} does not spell {encoding.upper()} text")
 
 
 def _kind(keyword: str) -> str:

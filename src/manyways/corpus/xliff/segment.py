@@ -11,6 +11,7 @@ class Segment(NamedTuple):
     source: Element
     target: Element | None
     unfit: str | None  # why its state rules it out as a pair
+    definition: Element | None = None  # where Trados Studio keeps its state
 
     @property
     def id(self) -> str:

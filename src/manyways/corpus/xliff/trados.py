@@ -16,21 +16,20 @@ _SDL = f"{{{NAMESPACE}}}"
 Comments = dict[str, str]  # by id
 
 
-def _definition(unit: Element, mid: str) -> Element | None:
-    name = mid.replace("_x0020_", " ")  # the halves of a split segment are "1 a" and "1 b"
-    definitions = unit.iterfind(f"{_SDL}seg-defs/{_SDL}seg")
-    return next((element for element in definitions if element.get("id") == name), None)
+def segment_definitions(unit: Element) -> dict[str, Element]:
+    """Map each segment's `mid` to its definition. Halves of a split one are "1 a" and "1 b"."""
+    elements = unit.iterfind(f"{_SDL}seg-defs/{_SDL}seg")
+    return {element.get("id", "").replace(" ", "_x0020_"): element for element in elements}
 
 
-def is_unconfirmed(unit: Element, mid: str) -> bool:
-    definition = _definition(unit, mid)
+def is_unconfirmed(definition: Element | None) -> bool:
     return definition is not None and definition.get("conf", "").startswith(("Draft", "Rejected"))
 
 
 def mark(segment: Segment, note: str, comments: Comments) -> bool:
     """Reject a segment and comment on it. Return False if it is not one of Studio's."""
-    mid, target = segment.source.get("mid", ""), segment.target
-    if (definition := _definition(segment.unit, mid)) is None or target is None:
+    definition, target = segment.definition, segment.target
+    if definition is None or target is None:
         return False
     definition.set("conf", "RejectedTranslation")
     # The same note on the same segment gets the same id, by which a second run knows it.

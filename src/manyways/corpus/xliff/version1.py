@@ -14,13 +14,15 @@ def segments(unit: Element) -> list[Segment]:
     # Some tools segment the source, and then write the translation in one piece.
     if not sources or (not targets and target is not None and "".join(target.itertext()).strip()):
         return [] if source is None else [Segment(unit, None, source, target, unfit)]
+    definitions = trados.segment_definitions(unit)
     return [
         Segment(
             unit,
             mid if len(sources) > 1 else None,
             marker,
             targets.get(mid),
-            unfit or (FUZZY if trados.is_unconfirmed(unit, mid) else None),
+            unfit or (FUZZY if trados.is_unconfirmed(definitions.get(mid)) else None),
+            definitions.get(mid),
         )
         for mid, marker in sources.items()
     ]

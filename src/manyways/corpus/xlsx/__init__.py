@@ -6,7 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 
 import openpyxl
-from openpyxl.cell import WriteOnlyCell
+from openpyxl.cell import Cell, WriteOnlyCell
+from openpyxl.worksheet.worksheet import Worksheet
 
 from manyways.corpus.edits import Decide, Reject
 from manyways.corpus.pair import Pair
@@ -21,7 +22,15 @@ from manyways.corpus.table import (
     languages_named,
 )
 from manyways.corpus.xlsx.deleting import delete_rows
-from manyways.corpus.xlsx.workbook import MAX_COLUMNS, MAX_ROWS, Sheets, load, opened, set_text
+from manyways.corpus.xlsx.workbook import (
+    MAX_COLUMNS,
+    MAX_ROWS,
+    Sheets,
+    load,
+    opened,
+    set_text,
+    survives_saving,
+)
 from manyways.errors import InputError
 from manyways.files import destination
 from manyways.text.languages import Languages
@@ -101,17 +110,20 @@ def write(pairs: Iterable[Pair], path: Path, languages: Languages | None) -> Non
 def rewrite(reading: Reading, out: Path, decide: Decide) -> None:
     with opened(reading.path) as sheets, destination(out) as place:
         book, tables = load(reading.path, rich_text=True), _tables(sheets, reading)
+        rejected: dict[str, list[int]] = {}
         for title, table in tables.items():
-            sheet, rejected = book[title], []
             for number, pair in _pairs(table, title if len(tables) > 1 else None):
                 if isinstance(edit := decide(pair), Reject):
-                    rejected.append(number)
-                    continue
-                texts = table.cells_with(edit.apply(pair) if edit else pair)
-                for column in table.columns:
-                    cell, text = sheet.cell(number, column), texts[column - 1]
-                    # Saving forgets a formula's result, and the result is the pair's text.
-                    if text != pair.cells[column - 1] or cell.data_type == "f":
-                        set_text(cell, text, pair)
-            delete_rows(sheet, rejected)
+                    rejected.setdefault(title, []).append(number)
+                else:
+                    _store(edit.apply(pair) if edit else pair, book[title], number, table)
+        delete_rows(book, rejected)
         book.save(place)
+
+
+def _store(pair: Pair, sheet: Worksheet, number: int, table: Table) -> None:
+    """Leave alone what would read back the same, so that numbers and rich text stay as they are."""
+    for column, text in zip(table.columns, (pair.source, pair.target), strict=True):
+        cell, is_unchanged = sheet.cell(number, column), text == pair.cells[column - 1]
+        if isinstance(cell, Cell) and not (is_unchanged and survives_saving(cell, text)):
+            set_text(cell, text, pair)

@@ -44,9 +44,10 @@ def opened(path: Path) -> Iterator[Sheets]:
             return loaded
 
         def values(title: str, results: bool) -> Iterator[tuple[Any, ...]]:
+            """Yield rows of values and formulas, or else of cells that hold the results."""
             sheet: Any = book(results)[title]
             sheet.reset_dimensions()  # many programs state them wrongly
-            yield from sheet.iter_rows(values_only=True)
+            yield from sheet.iter_rows(values_only=not results)
 
         titles = [sheet.title for sheet in book(False).worksheets]
         yield {title: _rows(functools.partial(values, title), path) for title in titles}
@@ -93,8 +94,13 @@ def _rows(values: Callable[[bool], Iterator[tuple[Any, ...]]], path: Path) -> It
             cells = list(map(_text, row))
             if any(cell.startswith("=") for cell in cells):
                 worked_out = next(result for at, result in results if at == number)
-                cells = [_text(new) or old for new, old in zip(worked_out, cells, strict=True)]
+                cells = [_result(new, old) for new, old in zip(worked_out, cells, strict=True)]
             yield Row(number, cells)
+
+
+def _result(cell: Any, formula: str) -> str:
+    is_empty_string = cell.data_type == "str"
+    return _text(cell.value) or ("" if is_empty_string else formula)
 
 
 def _text(value: Any) -> str:
@@ -110,6 +116,11 @@ def _text(value: Any) -> str:
         case datetime.datetime():
             return str(value).removesuffix(" 00:00:00")
     return str(getattr(value, "text", value))  # an array formula has its own class
+
+
+def survives_saving(cell: Cell, text: str) -> bool:
+    """Loading and saving forgets a formula's result, and the escape of an underscore."""
+    return cell.data_type != "f" and not _LOOKS_ESCAPED.search(text)
 
 
 def set_text(cell: Cell, text: str, pair: Pair) -> Cell:

@@ -54,7 +54,7 @@ def read_pair(
 def keep_only(segment: Element, span: Span) -> None:
     """Cut the text outside `span`. Every element stays, so paired codes still match."""
     start, end = span
-    for run in [part for part in _parts(segment, segment) if isinstance(part, _Run)]:
+    for run in [part for part in _parts(segment, {}) if isinstance(part, _Run)]:
         text = run.text
         if (kept := text[max(start, 0) : max(end, 0)]) != text:
             setattr(run.element, run.place, kept)
@@ -63,7 +63,7 @@ def keep_only(segment: Element, span: Span) -> None:
 
 def _content(segment: Element) -> tuple[str, tuple[Code, ...]]:
     text, codes = "", []
-    for part in _parts(segment, segment):
+    for part in _parts(segment, {}):
         if isinstance(part, _Run):
             text += part.text
         else:
@@ -75,8 +75,11 @@ def _content(segment: Element) -> tuple[str, tuple[Code, ...]]:
     return text, tuple(codes)
 
 
-def _parts(element: Element, segment: Element) -> Iterator[_Run | str]:
-    """Yield the runs of text and the names of the codes, in reading order."""
+def _parts(element: Element, starts: dict[str, Element]) -> Iterator[_Run | str]:
+    """Yield the runs of text and the names of the codes, in reading order.
+
+    `starts` gathers the `<bpt>` elements passed so far, by number.
+    """
     yield _Run(element, "text")
     for child in element:
         name = name_of(child)
@@ -87,23 +90,24 @@ def _parts(element: Element, segment: Element) -> Iterator[_Run | str]:
             )
         if name in _WRAPPERS:
             yield f"<{_label(child)}>"
-            yield from _parts(child, segment)
+            yield from _parts(child, starts)
             yield f"</{_label(child)}>"
         elif name in _CODES:
-            yield _code_name(child, segment)
+            yield _code_name(child, starts)
         elif name and child.get("mtype") != "x-sdl-deleted":  # a tracked deletion
-            yield from _parts(child, segment)
+            yield from _parts(child, starts)
         yield _Run(child, "tail")
 
 
-def _code_name(code: Element, segment: Element) -> str:
+def _code_name(code: Element, starts: dict[str, Element]) -> str:
     """Name a code `<1>`, `</1>` or `<1/>`, so that a wrapper equals a start and an end."""
-    name, position = name_of(code), code.get("pos")
+    name, position, number = name_of(code), code.get("pos"), code.get("i")
+    if name == "bpt" and number:
+        starts[number] = code
     if name in _STARTS or position in ("begin", "open"):
         return f"<{_label(code)}>"
-    if name == "ept" and (number := code.get("i")):  # TMX labels only the start
-        starts = (start for start in segment.iter("{*}bpt") if start.get("i") == number)
-        code = next(starts, code)
+    if name == "ept" and number:  # TMX labels only the start
+        code = starts.get(number, code)
     if name in _ENDS or position in ("end", "close"):
         return f"</{_label(code)}>"
     return f"<{_label(code)}/>"

@@ -20,6 +20,9 @@ MAX_PIECE_NODES = 500_000
 
 XML_LANG = "{http://www.w3.org/XML/1998/namespace}lang"
 
+# .NET declares UTF-16 for any document built in a string, however that is then saved.
+_FALSE_UTF_16 = re.compile(rb"(\xef\xbb\xbf)?<\?xml[^>]*utf-16", re.IGNORECASE)
+
 
 class Piece(NamedTuple):
     """The start or end of a container, or anything else inside one, complete."""
@@ -46,9 +49,12 @@ def line_of(element: Element) -> int:
 def read_pieces(path: Path, root: str, containers: Collection[str]) -> Iterator[Piece]:
     """Stream a document. A piece is forgotten after the next, but its containers stay."""
     name, cutter = describe(path), _Cutter(root, containers)
+    chunks = read_chunks(path)
+    first = next(chunks, b"")
     # libxml2's own limits would refuse an embedded document, so the cutter sets ours.
     parser: Any = etree.XMLPullParser(
         events=("start", "end", "comment", "pi"),
+        encoding="utf-8" if _FALSE_UTF_16.match(first) else None,
         resolve_entities=False,
         load_dtd=False,
         no_network=True,
@@ -56,7 +62,7 @@ def read_pieces(path: Path, root: str, containers: Collection[str]) -> Iterator[
         huge_tree=True,
     )
     try:
-        for chunk in itertools.chain(read_chunks(path), [b""]):
+        for chunk in itertools.chain([first], chunks, [b""]):
             _feed(parser, chunk)
             yield from cutter.cut(parser.read_events(), len(chunk))
     except MarkupError as error:
