@@ -1,4 +1,4 @@
-"""Train and run translation models that offer real alternatives.
+"""Clean translation corpora, and train and run models that offer real alternatives.
 
 The names in `__all__` are the public interface; everything else is internal. They are imported
 on first use, so that `manyways --help` does not wait for torch.
@@ -8,6 +8,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from manyways.api.checking import Check, Cleaning, Reason, Verdict, check, clean
     from manyways.api.corpora import Pair, read_corpus, write_corpus
     from manyways.api.evaluating import Evaluation, evaluate
     from manyways.api.training import TrainingResult, train
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
     from manyways.errors import InputError, JobError
 
 _HOMES = {
+    "api.checking": ("Check", "Cleaning", "Reason", "Verdict", "check", "clean"),
     "api.corpora": ("Pair", "read_corpus", "write_corpus"),
     "api.evaluating": ("Evaluation", "evaluate"),
     "api.training": ("TrainingResult", "train"),
@@ -24,13 +26,19 @@ _HOMES = {
 
 __all__ = [
     "Alternative",
+    "Check",
+    "Cleaning",
     "Evaluation",
     "InputError",
     "JobError",
     "Pair",
+    "Reason",
     "TrainingResult",
     "Translation",
     "Translator",
+    "Verdict",
+    "check",
+    "clean",
     "evaluate",
     "load",
     "read_corpus",

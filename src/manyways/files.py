@@ -154,11 +154,15 @@ def replace_bytes(path: Path, content: bytes) -> None:
         temporary.write_bytes(content)
 
 
+def check_writable(path: Path) -> None:
+    if path.is_dir() or not path.parent.is_dir():
+        raise InputError(f"Cannot write {path}. Name a file in a folder that exists.")
+
+
 @contextmanager
 def destination(path: Path) -> Iterator[Path]:
     """Yield where to write the user's output `path`. A failure leaves `path` as it was."""
-    if path.is_dir() or not path.parent.is_dir():
-        raise InputError(f"Cannot write {path}. Name a file in a folder that exists.")
+    check_writable(path)
     if path.exists() and not path.is_file():  # a pipe or device cannot be renamed over
         yield path
     else:

@@ -1,8 +1,9 @@
 """A progress bar with the time left, on standard error when that is a terminal."""
 
+import logging
 import sys
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
 from typing import Protocol, TypeVar
@@ -10,7 +11,10 @@ from typing import Protocol, TypeVar
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 
+log = logging.getLogger(__name__)
+
 T = TypeVar("T")
+_FIRST_NOTICE, _NOTICE_GAP = 1.0, 60.0  # seconds
 
 
 class Show(Protocol):
@@ -48,9 +52,19 @@ def progress_bar(label: str) -> Iterator[Show]:
         yield show
 
 
-def tracked(items: Iterable[T], total: int, label: str) -> Iterator[T]:
-    started = time.monotonic()
+def tracked(
+    items: Iterable[T], total: int, label: str, size: Callable[[T], int] = lambda item: 1
+) -> Iterator[T]:
+    """Show the time left: on a bar or, where there is no terminal, in a notice now and then."""
+    done, clock, next_notice = 0, None, _FIRST_NOTICE
     with progress_bar(label) as show:
-        for done, item in enumerate(items, 1):
+        for item in items:
+            done += size(item)
+            # The first item is left out of the rate, because it pays for opening a model.
+            started, first = clock = clock or (time.monotonic(), done)
+            fraction, seconds = (done - first) / max(total - first, 1), time.monotonic() - started
+            show(fraction, seconds)
+            if seconds >= next_notice and fraction < 0.9 and not sys.stderr.isatty():
+                log.info(f"{label}: {done:,} of {total:,}, {time_left(fraction, seconds)}.")
+                next_notice = seconds + _NOTICE_GAP
             yield item
-            show(done / total, time.monotonic() - started)

@@ -6,6 +6,8 @@ from typing import Annotated, NoReturn
 
 import typer
 
+from manyways.cli.check import check
+from manyways.cli.clean import clean
 from manyways.cli.convert import convert
 from manyways.cli.evaluate import evaluate
 from manyways.cli.train import train
@@ -18,7 +20,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for command in (train, translate, evaluate, convert):
+for command in (check, clean, train, translate, evaluate, convert):
     app.command()(command)
 
 
@@ -36,7 +38,7 @@ def _options(
         bool, typer.Option("--version", callback=_print_version, help="Print the version.")
     ] = False,
 ) -> None:
-    """Train and run translation models that offer real alternatives."""
+    """Clean translation corpora, and train and run models that offer real alternatives."""
 
 
 class _Notices(logging.Handler):

@@ -31,5 +31,9 @@ class Pair:
     shares_source: bool = field(default=False, compare=False, kw_only=True)
 
     @property
+    def characters(self) -> int:
+        return len(self.source) + len(self.target)
+
+    @property
     def targets(self) -> tuple[str, ...]:
         return (self.target, *self.other_targets)

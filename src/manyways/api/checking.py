@@ -1,0 +1,130 @@
+from collections.abc import Iterable, Mapping
+from contextlib import ExitStack
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from manyways.corpus.formats import files_of
+from manyways.corpus.pair import Pair
+from manyways.divergence.checking import Check
+from manyways.divergence.cleaning import Cleaner, Cleaning, Outputs
+from manyways.divergence.inputs import Corpus, open_corpora
+from manyways.divergence.outcomes import Outcomes
+from manyways.divergence.preparing import DetectorChoice
+from manyways.divergence.reasons import Reason
+from manyways.divergence.repair import Repairer
+from manyways.divergence.settings import CheckSettings
+from manyways.divergence.sifting import sift, stored_verdicts
+from manyways.divergence.verdict import Verdict
+from manyways.errors import InputError
+from manyways.files import is_stream, one_or_more, spooled
+from manyways.text.languages import parse_languages
+
+__all__ = ["Check", "Cleaning", "Reason", "Verdict", "check", "clean"]
+
+Name = str | Path
+
+
+def check(
+    corpora: Name | Iterable[Name] | Iterable[Pair],
+    *,
+    langs: str | None = None,
+    detector: Name = "meaning",
+    encoder: Name | None = None,
+    threshold: float | None = None,
+    fit_on: Name | Iterable[Name] = (),
+    labels: Name | None = None,
+    save_detector: Name | None = None,
+    columns: tuple[int, int] | None = None,
+    settings: Mapping[str, Any] | None = None,
+) -> Check:
+    """Fit or open a detector, and return the verdicts on files, folders or pairs as a stream."""
+    chosen = CheckSettings.parse(settings or {}, threshold=threshold)
+    choice = _choice(detector, chosen, encoder, fit_on, labels, save_detector)
+    languages = choice.languages(parse_languages(langs))
+    items = [corpora] if isinstance(corpora, str | Path) else list(corpora)
+    pairs = [item for item in items if isinstance(item, Pair)]
+    paths = [Path(item) for item in items if isinstance(item, str | Path)]
+    if len(items) not in (len(pairs), len(paths)):
+        raise InputError("Give files and folders, or else manyways.Pair objects.")
+    with ExitStack() as copies:
+        if paths:
+            return Check(open_corpora(paths, languages, columns, copies), choice, copies)
+        return Check([Corpus.of_pairs(pairs, languages)], choice, copies)
+
+
+def clean(
+    corpus: Name,
+    *,
+    out: Name,
+    langs: str | None = None,
+    detector: Name = "meaning",
+    encoder: Name | None = None,
+    scores: Name | None = None,
+    threshold: float | None = None,
+    keep: float | None = None,
+    repair: bool = False,
+    rejected: Name | None = None,
+    scores_out: Name | None = None,
+    changes: Name | None = None,
+    fit_on: Name | Iterable[Name] = (),
+    labels: Name | None = None,
+    save_detector: Name | None = None,
+    columns: tuple[int, int] | None = None,
+    settings: Mapping[str, Any] | None = None,
+) -> Cleaning:
+    """Write a corpus without its divergent pairs, or with only the best fraction `keep`."""
+    if keep is not None and (threshold is not None or not 0 < keep <= 1):
+        raise InputError(
+            "Give --keep a fraction above 0 and up to 1, and no --threshold beside it."
+        )
+    is_foreign = scores is not None and not repair  # another tool's scores have their own range
+    chosen = CheckSettings.parse(settings or {}, threshold=None if is_foreign else threshold)
+    if threshold is None and "threshold" in chosen.model_fields_set:
+        threshold = chosen.threshold
+    detector = "rules" if is_foreign else detector
+    choice = _choice(detector, chosen, encoder, fit_on, labels, save_detector)
+    if repair and not choice.traits.marks_words:
+        raise InputError(
+            f"Detector {detector} marks no words, so it cannot --repair. "
+            "Use meaning, lexical or tagger."
+        )
+    if repair and changes is None and not is_stream(Path(out)):
+        changes = f"{out}.repairs.jsonl"
+    outputs = Outputs(Path(out), *map(_path, (rejected, scores_out, changes)))
+    languages = choice.languages(parse_languages(langs))
+
+    with spooled(Path(corpus)) as path, TemporaryDirectory(prefix="manyways-") as folder:
+        opened = Corpus.of_file(path, languages, columns)
+        others = filter(None, (_path(scores), choice.labels, *choice.fit_on))
+        outputs.validate([*files_of(path, opened.languages), *others], opened.languages)
+        (judge,) = choice.judges([opened])
+        if scores is None:
+            verdicts = judge.stream(opened)
+        else:
+            verdicts = stored_verdicts(Path(scores), opened, threshold, needs_line=keep is None)
+        repairer = Repairer(judge, chosen.cuts, opened.original) if repair else None
+        outcomes = Outcomes(sift(verdicts, opened.size, repairer), Path(folder, "outcomes"), keep)
+        return Cleaner(path, languages, columns, opened, outcomes).write(outputs)
+
+
+def _choice(
+    detector: Name,
+    settings: CheckSettings,
+    encoder: Name | None,
+    fit_on: Name | Iterable[Name],
+    labels: Name | None,
+    save_detector: Name | None,
+) -> DetectorChoice:
+    return DetectorChoice(
+        str(detector),
+        settings,
+        encoder=None if encoder is None else str(encoder),
+        fit_on=[Path(corpus) for corpus in one_or_more(fit_on)],
+        labels=_path(labels),
+        save_to=_path(save_detector),
+    )
+
+
+def _path(name: Name | None) -> Path | None:
+    return None if name is None else Path(name)

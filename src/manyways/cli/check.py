@@ -1,0 +1,73 @@
+import logging
+import sys
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Argument, Exit, Option
+
+import manyways
+from manyways.cli import detecting, options
+from manyways.errors import InputError
+
+log = logging.getLogger(__name__)
+
+
+def check(
+    corpora: Annotated[
+        list[Path], Argument(metavar="CORPUS...", help=f"{options.CORPUS_HELP}. Or a folder.")
+    ],
+    langs: options.Langs = None,
+    detector: detecting.Detector = "meaning",
+    encoder: detecting.Encoder = None,
+    threshold: detecting.Threshold = None,
+    output_format: Annotated[
+        Literal["text", "jsonl", "tsv"],
+        Option("--format", case_sensitive=False, help="A summary, or one row for each pair."),
+    ] = "text",
+    report: Annotated[
+        Path | None, Option(metavar="FILE.html", help="Write a page with the words marked.")
+    ] = None,
+    fail_on: Annotated[
+        list[str] | None,
+        Option(metavar="REASONS", help="Exit with 1 if any are found: any, numbers,empty, ..."),
+    ] = None,
+    fit_on: detecting.FitOn = None,
+    labels: detecting.Labels = None,
+    save_detector: detecting.SaveDetector = None,
+    columns: options.Columns = None,
+    config: options.Config = None,
+    assignments: options.Assignments = None,
+) -> None:
+    """Find the pairs that differ in meaning, and the words at fault."""
+    from manyways.divergence.reasons import parse_reasons
+    from manyways.files import STANDARD, check_writable, writing
+
+    failing = parse_reasons(",".join(fail_on or []))
+    if report:
+        check_writable(report)
+        if report.suffix.lower() not in (".html", ".htm"):  # or it might overwrite a corpus
+            raise InputError(f"The report {report} is a web page. End its name with .html.")
+    checked = manyways.check(
+        corpora,
+        langs=langs,
+        detector=detector,
+        encoder=encoder,
+        threshold=threshold,
+        fit_on=fit_on or [],
+        labels=labels,
+        save_detector=save_detector,
+        columns=options.columns_from(columns),
+        settings=options.settings_from(config, assignments),
+    )
+    if output_format == "text":
+        checked.print_summary(sys.stdout)
+    else:
+        with writing(STANDARD) as stream:
+            checked.write_rows(stream, output_format)
+        log.info(f"Pairs: {checked.pairs:,} checked, {checked.divergent:,} divergent.")
+    if report:
+        checked.write_report(report)
+        log.info(f"Report: {report}")
+    if found := [f"{n:,} {reason}" for reason, n in checked.reasons.items() if reason in failing]:
+        log.info(f"Failing on {', '.join(found)}.")
+        raise Exit(1)

@@ -1,0 +1,116 @@
+"""Score files: the rows of `check`, or any tool's lines that end in a number."""
+
+import itertools
+import json
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from pydantic import BaseModel, FiniteFloat, ValidationError
+
+from manyways.corpus.edits import Side
+from manyways.corpus.pair import Pair
+from manyways.errors import InputError
+from manyways.files import describe, read_lines
+from manyways.stored import check_version
+from manyways.text.spans import Span
+
+FORMAT_VERSION = 1
+_ONE_LINE = str.maketrans("\t\n\r", "   ")
+_REMEDY = "Check this corpus alone, with the same --langs and --columns, and give that file."
+
+
+class Rating(NamedTuple):
+    score: float
+    divergent: bool | None = None  # None where the file draws no line
+    source_spans: tuple[Span, ...] = ()
+    target_spans: tuple[Span, ...] = ()
+    reasons: tuple[str, ...] = ()
+    side: Side = "target"
+
+
+class _Row(BaseModel):
+    format_version: int = 1
+    source: str | None = None
+    target: str | None = None
+    score: FiniteFloat
+    divergent: bool | None = None
+    source_spans: tuple[Span, ...] = ()
+    target_spans: tuple[Span, ...] = ()
+    reasons: tuple[str, ...] = ()
+    side: Side = "target"
+
+
+def json_row(pair: Pair, rating: Rating, file: str) -> str:
+    texts = {"id": pair.id, "source": pair.source, "target": pair.target}
+    place = {"file": file, "line": pair.line, "format_version": FORMAT_VERSION}
+    return json.dumps(texts | rating._asdict() | place, ensure_ascii=False) + "\n"
+
+
+def tsv_row(cells: Sequence[str], score: str) -> str:
+    line = "\t".join([*cells, score])
+    if line.count("\t") > len(cells) or "\n" in line or "\r" in line:
+        line = "\t".join(cell.translate(_ONE_LINE) for cell in [*cells, score])
+    return f"{line}\n"
+
+
+def read_scores(path: Path, pairs: Iterable[Pair]) -> Iterator[tuple[Pair, Rating]]:
+    """Give each pair its rating. A file that was made from other pairs is refused."""
+    name, pairs, lines = describe(path), iter(pairs), _score_lines(path)
+    for count, (pair, found) in enumerate(itertools.zip_longest(pairs, lines)):
+        if pair is None or found is None:
+            more = count + 1 + sum(1 for _ in itertools.chain(pairs, lines))
+            scores, wanted = (more, count) if found else (count, more)
+            raise InputError(f"{name} has {scores:,} scores for {wanted:,} pairs. {_REMEDY}")
+        number, line = found
+        parse = _from_json if _is_json(line) else _from_cells
+        if (rating := parse(line, pair, f"{name}:{number}")) is None:
+            raise InputError(
+                f"{name}:{number} was made from another corpus: its text is not that of pair "
+                f"{pair.id}. {_REMEDY}"
+            )
+        yield pair, rating
+
+
+def _score_lines(path: Path) -> Iterator[tuple[int, str]]:
+    lines = ((number, line) for number, line in enumerate(read_lines(path), 1) if line.strip())
+    for number, line in itertools.islice(lines, 1):
+        if _is_json(line) or _number(line.rpartition("\t")[2]) is not None:  # or else a header
+            yield number, line
+    yield from lines
+
+
+def _is_json(line: str) -> bool:
+    return line.lstrip().startswith("{") and "\t" not in line
+
+
+def _from_json(line: str, pair: Pair, place: str) -> Rating | None:
+    try:
+        row = _Row.model_validate_json(line)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        field = "".join(f"{part}: " for part in problem["loc"][:1])
+        raise InputError(f"{place}: {field}{problem['msg']}. {_REMEDY}") from None
+    check_version(place, row.format_version, FORMAT_VERSION)
+    if row.source not in (None, pair.source) or row.target not in (None, pair.target):
+        return None
+    return Rating(*(getattr(row, field) for field in Rating._fields))
+
+
+def _from_cells(line: str, pair: Pair, place: str) -> Rating | None:
+    *cells, last = line.rstrip().split("\t")
+    if (score := _number(last)) is None or not math.isfinite(score):
+        raise InputError(
+            f"{place}: expected a score, found {last[:40]!r}. Give one number on each line, or "
+            "the output of `check --format jsonl`."
+        )
+    texts = {text.translate(_ONE_LINE) for text in (pair.source, pair.target)}
+    return Rating(score) if len(cells) < 2 or texts <= {*cells} else None
+
+
+def _number(text: str) -> float | None:
+    try:
+        return float(text.replace(",", "."))
+    except ValueError:
+        return None

@@ -1,0 +1,75 @@
+"""A check of some corpora, as it runs and once it has."""
+
+import collections
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from typing import TextIO
+
+from manyways.divergence.inputs import Corpus
+from manyways.divergence.preparing import DetectorChoice
+from manyways.divergence.reasons import Reason
+from manyways.divergence.report.page import write_page
+from manyways.divergence.report.rows import RowFormat, write_rows
+from manyways.divergence.report.terminal import print_summary
+from manyways.divergence.summary import Summary
+from manyways.divergence.verdict import Verdict
+from manyways.progress import tracked
+
+
+class Check:
+    """A stream of verdicts, in input order, which can be read once.
+
+    The totals and reports first judge whatever pairs are left.
+    """
+
+    def __init__(self, corpora: Sequence[Corpus], choice: DetectorChoice, copies: ExitStack):
+        self._corpora, self._judges = corpora, choice.judges(corpora)
+        self._summary = Summary(choice.detector, choice.settings.threshold)
+        self._verdicts = self._run(copies.pop_all())
+
+    def __iter__(self) -> Iterator[Verdict]:
+        return self._verdicts
+
+    @property
+    def pairs(self) -> int:
+        return self._finished().pairs
+
+    @property
+    def divergent(self) -> int:
+        return self._finished().divergent
+
+    @property
+    def reasons(self) -> dict[Reason, int]:
+        """How many divergent pairs have each reason."""
+        return dict(self._finished().reasons.most_common())
+
+    def print_summary(self, stream: TextIO) -> None:
+        """Print the worst pairs and the totals."""
+        print_summary(self._finished(), stream)
+
+    def write_rows(self, stream: TextIO, row_format: RowFormat = "jsonl") -> None:
+        """Write one row for each verdict not yet read."""
+        write_rows(self, stream, row_format, self._corpora[0].header)
+
+    def write_report(self, path: str | Path) -> None:
+        """Write one HTML page that holds all it needs."""
+        write_page(self._finished(), Path(path))
+
+    def _finished(self) -> Summary:
+        collections.deque(self, maxlen=0)
+        return self._summary
+
+    def _run(self, copies: ExitStack) -> Iterator[Verdict]:
+        with copies:
+            total = sum(corpus.size for corpus in self._corpora)
+            for batch in tracked(self._batches(), total, "Checking", size=len):
+                for verdict in batch:
+                    self._summary.add(verdict)
+                    yield verdict
+
+    def _batches(self) -> Iterator[list[Verdict]]:
+        for corpus, judge in zip(self._corpora, self._judges, strict=True):
+            self._summary.add_file(corpus.name, corpus.languages)
+            self._summary.skipped += corpus.skipped
+            yield from judge.stream(corpus)

@@ -1,0 +1,1 @@
+"""Ways of scoring how close a pair is in meaning, behind one protocol."""

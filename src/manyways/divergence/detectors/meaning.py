@@ -1,0 +1,78 @@
+"""Sentence similarity and word coverage, from one pass of a pretrained multilingual encoder."""
+
+import json
+import logging
+import re
+from collections.abc import Sequence
+from functools import cached_property
+from importlib.resources import files
+from pathlib import Path
+
+import numpy as np
+
+from manyways.corpus.pair import Texts
+from manyways.divergence.detectors.material import Material
+from manyways.divergence.detectors.protocol import Assessment, Traits
+from manyways.divergence.detectors.state import State, from_json, nested, section, to_json
+from manyways.divergence.encoding.calibration import Calibration
+from manyways.divergence.encoding.comparison import encode_pairs, weigh
+from manyways.divergence.encoding.encoder import Encoder
+from manyways.divergence.settings import DetectorSettings
+
+log = logging.getLogger(__name__)
+
+DEFAULT_ENCODER = "sentence-transformers/LaBSE"
+_SEEDS = 600
+
+
+class Meaning:
+    traits = Traits(
+        max_words=600,
+        marks_words=True,
+        calibrated=True,
+        knows_corpus_only=False,
+        options=("--encoder", "--fit-on"),
+    )
+
+    @staticmethod
+    def fit(material: Material) -> State:
+        name = material.encoder or DEFAULT_ENCODER
+        if material.is_given or not (calibration := _shipped(name)):
+            calibration = _calibrated(name, material)
+        place = str(Path(name).resolve()) if Path(name).is_dir() else name
+        return nested("calibration", calibration._asdict()) | {"encoder": from_json(place)}
+
+    def __init__(self, state: State, settings: DetectorSettings) -> None:
+        self._name, self._settings = to_json(state["encoder"]), settings
+        self._calibration = Calibration(**section(state, "calibration"))
+
+    @cached_property
+    def _encoder(self) -> Encoder:
+        """Opened late, because a cache may hold every answer."""
+        return Encoder(self._name, self._settings.device, self._settings.precision)
+
+    def assess(self, pairs: Sequence[Texts]) -> list[Assessment]:
+        encoded = zip(pairs, encode_pairs(self._encoder, pairs), strict=True)
+        return [self._calibration.assess(weigh(pair, *sides)) for pair, sides in encoded]
+
+
+def _shipped(name: str) -> Calibration | None:
+    """Know an encoder by the last part of its name, which a copy in a folder keeps."""
+    parts = re.split(r"[/\\]|--", name.lower())
+    stored = json.loads(
+        files("manyways.divergence.encoding").joinpath("calibrations.json").read_bytes()
+    )
+    for encoder, weights in stored.items():
+        if encoder.rpartition("/")[2].lower() in parts:
+            return Calibration(**{key: np.array(vector) for key, vector in weights.items()})
+    return None
+
+
+def _calibrated(name: str, material: Material) -> Calibration:
+    from manyways.divergence.encoding.calibrating import built_in_seeds, calibrate
+
+    settings = material.settings
+    groups = [material.sample[:_SEEDS]] if material.is_given else built_in_seeds()
+    encoder = Encoder(name, settings.device, settings.precision)
+    log.info(f"Calibrating {name} on {sum(map(len, groups))} pairs.")
+    return calibrate(encoder, groups, settings.seed)

@@ -1,0 +1,1 @@
+"""A pretrained multilingual encoder, and what its states say of a pair."""

@@ -1,0 +1,98 @@
+"""Calibrating an encoder on synthetic divergences of graded size (Briakou and Carpuat 2020)."""
+
+import random
+from collections.abc import Iterator, Sequence
+from importlib.resources import files
+
+import numpy as np
+from scipy.optimize import minimize
+from sklearn.linear_model import LogisticRegression
+
+from manyways.corpus.pair import Texts
+from manyways.divergence.detectors.scale import Scale, Scores
+from manyways.divergence.encoding.calibration import Calibration, pair_features, word_log_odds
+from manyways.divergence.encoding.comparison import cosines, encode_pairs, weigh
+from manyways.divergence.encoding.encoder import Encoder
+from manyways.divergence.encoding.evidence import Evidence
+from manyways.divergence.synthetic.graded import CHANGES, Example, Grade, Seed, diverge
+from manyways.progress import tracked
+from manyways.text.words import overlapping
+
+Family = list[tuple[Example, Evidence]]  # an equivalent pair, then each change of it
+
+MARGIN = 5
+_FALSE_ALARMS = 0.025  # the share of the equivalent pairs that falls below the line
+_DECAY = 0.03
+
+
+def built_in_seeds() -> list[list[Texts]]:
+    """Model-written pairs, grouped by language and by kind: sentences or interface strings."""
+    text = files(__package__).joinpath("seeds.tsv").read_text(encoding="utf-8")
+    groups = (group.splitlines() for group in text.split("\n\n"))
+    return [[(line.split("\t")[0], line.split("\t")[1]) for line in group] for group in groups]
+
+
+def calibrate(encoder: Encoder, groups: Sequence[Sequence[Texts]], seed: int) -> Calibration:
+    """Each group holds equivalent pairs of one language pair, which lend each other words."""
+    generator = random.Random(seed)
+    families = (family for group in groups for family in make_families(encoder, group, generator))
+    return fit(list(tracked(families, sum(map(len, groups)), "Calibrating the encoder")))
+
+
+def make_families(
+    encoder: Encoder, pairs: Sequence[Texts], generator: random.Random
+) -> Iterator[Family]:
+    seeds = []
+    for pair, (source, target) in zip(pairs, encode_pairs(encoder, pairs), strict=True):
+        grid = cosines(source, target)[0]
+        mutual = (grid == grid.max(0)) & (grid == grid.max(1, keepdims=True))
+        seeds.append(
+            Seed(*pair, [(source.spans[i], target.spans[j]) for i, j in np.argwhere(mutual)])
+        )
+    examples = []
+    for at, seed in enumerate(seeds):
+        donors = (seeds[at - generator.randrange(1, len(seeds))] for _ in CHANGES)
+        examples.append(Example(seed.source, seed.target))
+        examples += [diverge(seed, d, c, generator) for d, c in zip(donors, CHANGES, strict=True)]
+    encoded = encode_pairs(encoder, (example[:2] for example in examples))
+    weighed = ((one, weigh(one[:2], *sides)) for one, sides in zip(examples, encoded, strict=True))
+    return map(list, zip(*[weighed] * (1 + len(CHANGES)), strict=True))
+
+
+def fit(families: Sequence[Family]) -> Calibration:
+    word = _fit_words([member for family in families for member in family])
+    features = np.array(  # (families, members, features)
+        [[pair_features(one, word_log_odds(one, word)) for _, one in family] for family in families]
+    )
+    grades = np.array([[example.grade for example, _ in family] for family in families])
+    spread = features.std((0, 1)) + 1e-9
+    better, worse = np.nonzero(grades[0][:, None] + 1 == grades[0])
+    contrasts = (features[:, better] - features[:, worse]).reshape(-1, len(spread)) / spread
+
+    def objective(weights: Scores) -> float:
+        return ranking_loss(contrasts @ weights) + _DECAY * weights @ weights
+
+    weights = minimize(objective, np.zeros(len(spread)), method="BFGS").x / spread
+    # Ranking leaves the scores free to shift, so the line is drawn afterwards.
+    raw, equivalent = features @ weights, grades == Grade.EQUIVALENT
+    line = np.quantile(raw[equivalent], _FALSE_ALARMS)
+    slope = Scale.fit(raw.ravel(), equivalent.ravel()).slope
+    return Calibration(word, slope * np.append(weights, -line))
+
+
+def ranking_loss(gaps: Scores) -> float:
+    """mean max(0, margin - (F(better) - F(worse)))"""
+    return float(np.maximum(0, MARGIN - gaps).mean())
+
+
+def _fit_words(members: Family) -> Scores:
+    rows, labels = [], []
+    for example, evidence in members:
+        for side, spans in zip(evidence.sides, example[3:], strict=True):
+            rows.append(side.features())
+            labels.append(overlapping(side.words, spans))
+    features = np.concatenate(rows, dtype=np.float64)
+    spread = features.std(0) + 1e-9
+    model = LogisticRegression(solver="newton-cholesky")
+    model.fit(features / spread, np.concatenate(labels))
+    return np.append(model.coef_[0] / spread, model.intercept_)

@@ -1,0 +1,80 @@
+"""The corpora of a check, each read through once so that its size and faults are known early."""
+
+import logging
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Self
+
+from manyways.corpus.direction import Direction
+from manyways.corpus.edits import Side
+from manyways.corpus.formats import (
+    find_corpora,
+    is_working_file,
+    named_languages,
+    read_pairs,
+    table_header,
+)
+from manyways.corpus.pair import Pair
+from manyways.corpus.reading import NoPairsError
+from manyways.corpus.table import Columns
+from manyways.errors import InputError
+from manyways.files import describe, spooled
+from manyways.text.languages import Languages
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Corpus:
+    name: str
+    languages: Languages
+    size: int
+    read: Callable[[], Iterable[Pair]]
+    skipped: Counter[str] = field(default_factory=Counter)
+    header: tuple[str, ...] | None = None
+    original: Side | None = None  # the side of a working file that is not the translator's
+
+    @classmethod
+    def of_pairs(cls, pairs: Sequence[Pair], languages: Languages | None) -> Self:
+        if languages is None:
+            raise InputError('Name the languages of these pairs, as langs="en-de".')
+        return cls("pairs", languages, len(pairs), lambda: pairs)
+
+    @classmethod
+    def of_file(cls, path: Path, languages: Languages | None, columns: Columns | None) -> Self:
+        """`path` must bear reading many times."""
+        skipped, name = Counter[str](), describe(path)
+        size = sum(1 for _ in read_pairs(path, languages, columns, skipped))
+        named = named_languages(path)
+        if not (known := languages or named):
+            raise InputError(f"{name} does not name its languages. Give --langs, as en-de.")
+
+        def read() -> Iterator[Pair]:
+            return read_pairs(path, languages, columns, Counter())
+
+        original: Side | None = None
+        if is_working_file(path):
+            backward = named and Direction.of(known, *named) is Direction.BACKWARD
+            original = "target" if backward else "source"
+        header = table_header(path, languages, columns)
+        return cls(name, known, size, read, skipped, header, original)
+
+
+def open_corpora(
+    paths: Sequence[Path], languages: Languages | None, columns: Columns | None, copies: ExitStack
+) -> list[Corpus]:
+    """Open files, folders and pipes. A pipe's copy lasts as long as `copies`."""
+    corpora, found = [], find_corpora(paths, languages)
+    for path in found:
+        try:
+            corpora.append(Corpus.of_file(copies.enter_context(spooled(path)), languages, columns))
+        except NoPairsError as error:
+            if len(found) == 1:
+                raise
+            log.warning(error)  # a project often has a file that nobody has translated yet
+    if not corpora:
+        raise InputError("Found no pairs to check. Give files with sources and translations.")
+    return corpora

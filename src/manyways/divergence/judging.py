@@ -1,0 +1,82 @@
+"""One verdict from a detector's assessment and the rules' findings."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from manyways.corpus.pair import Pair
+from manyways.divergence.detectors.protocol import Assessment
+from manyways.divergence.duplicates import Duplicates
+from manyways.divergence.inputs import Corpus
+from manyways.divergence.reasons import Finding, Reason
+from manyways.divergence.rules import Rules
+from manyways.divergence.scoring import Scorer
+from manyways.divergence.verdict import Verdict
+from manyways.grouping import batches
+from manyways.text.spans import Span, merge_spans
+
+# A rule's finding multiplies the score, which so stays the one thing to rank and cut by.
+_FACTORS = {
+    Reason.EMPTY: 0.0,
+    Reason.UNTRANSLATED: 0.01,
+    Reason.LANGUAGE: 0.01,
+    Reason.NUMBERS: 0.09,
+    Reason.PLACEHOLDERS: 0.09,
+    Reason.DUPLICATE: 0.09,
+}
+_UNRELATED_SHARE = 0.6  # of each side's text, marked
+_MINOR_SHARE = 1 / 3  # of what is marked on the other side
+_FIRST_BATCH, _BATCH_CHARACTERS = 8, 1_000_000
+
+
+@dataclass(frozen=True)
+class Judge:
+    scorer: Scorer
+    rules: Rules
+    threshold: float
+
+    def stream(self, corpus: Corpus) -> Iterator[list[Verdict]]:
+        """Batches start small, so that the first results and the time left come at once."""
+        # In a working file, one string rightly stands in many places.
+        seen = None if corpus.original or Reason.DUPLICATE in self.rules.ignore else Duplicates()
+        limits = self.scorer.traits.batch, _BATCH_CHARACTERS
+        for batch in batches(corpus.read(), *limits, lambda pair: pair.characters, _FIRST_BATCH):
+            yield self.judge(batch, corpus.name, seen)
+
+    def judge(
+        self, pairs: Sequence[Pair], file: str, seen: Duplicates | None = None
+    ) -> list[Verdict]:
+        assessments = self.scorer.assess([(pair.source, pair.target) for pair in pairs])
+        findings = self.rules.find(pairs)
+        for at, repeated in enumerate(seen.seen_before(pairs) if seen else ()):
+            if repeated:
+                findings[at] += (Finding(Reason.DUPLICATE),)
+        return [self._verdict(file, *row) for row in zip(pairs, assessments, findings, strict=True)]
+
+    def _verdict(
+        self, file: str, pair: Pair, assessment: Assessment, findings: tuple[Finding, ...]
+    ) -> Verdict:
+        score, source_spans, target_spans = assessment
+        reasons = tuple(finding.reason for finding in findings)
+        if Reason.EMPTY in reasons or not (pair.source.strip() and pair.target.strip()):
+            score, source_spans, target_spans = 1.0, (), ()  # which is the rule's to judge
+        if round(score, 6) < self.threshold:
+            reasons = (*_explain(pair, source_spans, target_spans), *reasons)
+        for finding in findings:
+            score *= _FACTORS[finding.reason]
+            source_spans = merge_spans(source_spans + finding.source_spans)
+            target_spans = merge_spans(target_spans + finding.target_spans)
+        score, side = round(score, 6), findings[0].side if findings else "target"
+        divergent = score < self.threshold
+        return Verdict(pair, file, score, divergent, reasons, source_spans, target_spans, side)
+
+
+def _explain(
+    pair: Pair, source_spans: Sequence[Span], target_spans: Sequence[Span]
+) -> tuple[Reason, ...]:
+    source, target = (sum(b - a for a, b in spans) for spans in (source_spans, target_spans))
+    if not (source or target):
+        return (Reason.MEANING,)
+    if min(source / len(pair.source), target / len(pair.target)) >= _UNRELATED_SHARE:
+        return (Reason.UNRELATED,)
+    marked = {Reason.SOURCE_ONLY: source, Reason.TARGET_ONLY: target}
+    return tuple(name for name, n in marked.items() if n >= _MINOR_SHARE * max(source, target))

@@ -1,0 +1,129 @@
+"""From the detector that a user asks for to a judge for each corpus."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from pathlib import Path
+
+from manyways.corpus.formats import find_corpora, read_pairs
+from manyways.corpus.pair import Texts
+from manyways.divergence.cache import Cache
+from manyways.divergence.detectors.fitted import (
+    DETECTORS,
+    Fitted,
+    detector_class,
+    fit_state,
+    refuse_occupied,
+)
+from manyways.divergence.detectors.material import Material
+from manyways.divergence.detectors.protocol import Traits
+from manyways.divergence.detectors.state import from_json
+from manyways.divergence.inputs import Corpus
+from manyways.divergence.judging import Judge
+from manyways.divergence.labels import read_labels
+from manyways.divergence.prose import prose_of
+from manyways.divergence.reasons import parse_reasons
+from manyways.divergence.rules import Rules
+from manyways.divergence.scoring import Scorer
+from manyways.divergence.settings import CheckSettings
+from manyways.errors import InputError
+from manyways.text.languages import Languages, base_language
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class DetectorChoice:
+    """A detector's name or folder, and what goes with it. A bad choice is refused at once."""
+
+    detector: str
+    settings: CheckSettings
+    encoder: str | None = None
+    fit_on: Sequence[Path] = ()
+    labels: Path | None = None
+    save_to: Path | None = None
+
+    def __post_init__(self) -> None:
+        given = {"--encoder": self.encoder, "--fit-on": self.fit_on, "--labels": self.labels}
+        taken = {*self.traits.options} - ({"--fit-on", "--labels"} if self.saved else set())
+        for option, value in given.items():
+            if value and option not in taken:
+                log.warning(f"Detector {self.detector} has no use for {option}.")
+        parse_reasons(self.settings.ignore)
+        if self.save_to:
+            refuse_occupied(self.save_to)
+
+    @cached_property
+    def saved(self) -> Fitted | None:
+        if self.detector.lower() in DETECTORS:
+            return None
+        fitted = Fitted.load(Path(self.detector))
+        moved = {"encoder": from_json(self.encoder)} if self.encoder else {}
+        return replace(fitted, state=fitted.state | moved)
+
+    @property
+    def name(self) -> str:
+        return self.saved.name if self.saved else self.detector.lower()
+
+    @property
+    def traits(self) -> Traits:
+        return detector_class(self.name).traits
+
+    def languages(self, given: Languages | None) -> Languages | None:
+        bound = self.saved if self.traits.knows_corpus_only else None
+        return given or (bound.languages if bound else None)
+
+    def judges(self, corpora: Sequence[Corpus]) -> list[Judge]:
+        """Corpora share a detector, unless it knows one language pair and they have several."""
+        settings, cache = self.settings, Cache(self.settings.cache, self.encoder)
+        keys = [self._group(corpus.languages) for corpus in corpora]
+        if self.save_to and len(set(keys)) > 1:
+            raise InputError("These files have several language pairs. Choose one with --langs.")
+        scorers = {}
+        for key in dict.fromkeys(keys):
+            group = [corpus for corpus, own in zip(corpora, keys, strict=True) if own == key]
+            fitted = self._reused(group[0]) or self._fit(group, cache)
+            if self.save_to:
+                fitted.save(self.save_to)
+            scorers[key] = Scorer(fitted, settings.detector, cache)
+        ignore = parse_reasons(settings.ignore)
+        return [
+            Judge(scorers[key], Rules(corpus.languages, ignore), settings.threshold)
+            for corpus, key in zip(corpora, keys, strict=True)
+        ]
+
+    def _group(self, languages: Languages) -> tuple[str, ...]:
+        return tuple(map(base_language, languages)) if self.traits.knows_corpus_only else ()
+
+    def _reused(self, corpus: Corpus) -> Fitted | None:
+        if self.saved and self._group(self.saved.languages) != self._group(corpus.languages):
+            raise InputError(
+                f"Detector {self.detector} knows {self.saved.languages}, and {corpus.name} is in "
+                f"{corpus.languages}. Fit a new one with --detector {self.name}."
+            )
+        return self.saved
+
+    def _fit(self, corpora: Sequence[Corpus], cache: Cache) -> Fitted:
+        languages = corpora[0].languages
+
+        def read() -> Iterator[Texts]:
+            given = [read_pairs(path, languages) for path in find_corpora(self.fit_on, languages)]
+            for pairs in given or (corpus.read() for corpus in corpora):
+                yield from ((pair.source, pair.target) for pair in pairs)
+
+        labelled = read_labels(self.labels, languages) if self.labels else []
+        material = Material(
+            languages,
+            self.settings.detector,
+            read,
+            is_given=bool(self.fit_on),
+            encoder=self.encoder,
+            labelled=[(prose_of(pair), label) for pair, label in labelled],
+        )
+        fit = partial(fit_state, self.name, material)
+        if not self.traits.slow:
+            return Fitted(self.name, languages, fit())
+        sample = material.sample if self.traits.knows_corpus_only or self.fit_on else None
+        recipe = [self.name, self.settings.detector.flat(), self.encoder, sample]
+        return Fitted(self.name, languages, cache.state(recipe, fit))

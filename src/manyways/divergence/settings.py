@@ -1,0 +1,27 @@
+"""The settings of `check` and `clean`."""
+
+from typing import Literal
+
+from pydantic import Field, PositiveInt
+
+from manyways.settings import Settings
+
+Cuts = Literal["punctuation", "words"]
+
+
+class DetectorSettings(Settings):
+    seed: int = Field(1, ge=0, lt=2**32)
+    sample: int = Field(50_000, ge=200)  # pairs that a detector learns from, at most
+    epochs: PositiveInt = 2  # of `pairwise` and `tagger`
+    width: PositiveInt | None = None  # of word vectors and LSTMs; None is each paper's own
+    grid: Literal[32, 48] = 48  # the words of each side that `pairwise` compares at once
+    device: str = "auto"
+    precision: Literal["auto", "bf16", "int8", "fp32"] = "auto"  # int8 is for the encoder only
+
+
+class CheckSettings(Settings):
+    detector: DetectorSettings = DetectorSettings()
+    threshold: float = Field(0.5, ge=0, le=1)
+    ignore: str = ""  # rules to switch off, between commas
+    cache: bool = True
+    cuts: Cuts = "punctuation"  # where a repair may trim

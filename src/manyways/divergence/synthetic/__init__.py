@@ -1,0 +1,1 @@
+"""Divergent pairs made from equivalent ones, so that nobody has to label any."""

@@ -1,0 +1,53 @@
+"""Words in any script, found without a dictionary."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+import regex
+from numpy.typing import NDArray
+
+from manyways.text.spans import Span
+
+# Where a script has no spaces, each letter with its marks counts as a word.
+_SYLLABIC = r"\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}"
+_UNSPACED = rf"[\p{{Han}}{_SYLLABIC}]"
+_WORD = regex.compile(rf"(?V1)[\w--{_UNSPACED}]+|\S\p{{M}}*")
+_HAS_SYLLABLES = regex.compile(f"[{_SYLLABIC}]")
+_STEM_LENGTH = 6
+
+
+def word_spans(text: str) -> list[Span]:
+    """Find the words. Each punctuation mark is one too."""
+    return [found.span() for found in _WORD.finditer(text)]
+
+
+def stems(text: str) -> list[str]:
+    """Give each of `word_spans` a key that its inflections, and its other cases, mostly share."""
+    words = [word[:_STEM_LENGTH].lower() for word in _WORD.findall(text)]
+    if text.isascii() or not _HAS_SYLLABLES.search(text):
+        return words
+    # One Thai letter or kana means little, so it takes the next one along.
+    return [
+        word + following if _HAS_SYLLABLES.match(word) and _HAS_SYLLABLES.match(following) else word
+        for word, following in zip(words, [*words[1:], ""], strict=True)
+    ]
+
+
+def overlapping(units: Sequence[Span], spans: Iterable[Span]) -> NDArray[np.bool_]:
+    """Tell which of the ordered `units` share a character with any of `spans`."""
+    starts, ends = np.array(units, dtype=np.int64).reshape(-1, 2).T
+    hit = np.zeros(len(units), dtype=np.bool_)
+    for start, end in spans:
+        hit[np.searchsorted(ends, start, "right") : np.searchsorted(starts, end)] = True
+    return hit
+
+
+def marked_spans(words: Sequence[Span], marked: Iterable[bool]) -> tuple[Span, ...]:
+    """Join each run of marked words into one span. `marked` may go on past the last word."""
+    spans: list[Span] = []
+    in_run = False
+    for word, is_marked in zip(words, marked, strict=False):
+        if is_marked:
+            spans.append((spans.pop()[0], word[1]) if in_run else word)
+        in_run = is_marked
+    return tuple(spans)
