@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
-from manyways.alignment.bitext import Vocabulary
+from manyways.alignment.bitext import Bitext, Vocabulary
 from manyways.corpus.pair import Texts
 from manyways.divergence.detectors.material import Material
 from manyways.divergence.detectors.neural import (
@@ -22,6 +22,7 @@ from manyways.divergence.detectors.state import State, to_json
 from manyways.divergence.detectors.vdpwi import PairwiseNetwork
 from manyways.divergence.detectors.vectors import DIMENSION, learn_vectors
 from manyways.divergence.settings import DetectorSettings
+from manyways.grouping import Indices
 
 _HIDDEN = 250
 _BATCH, _RATE, _MAX_NORM = 32, 3e-4, 50
@@ -41,8 +42,7 @@ class Pairwise:
         bitext = material.bitext.take(*examples)
         labels = torch.tensor(examples.equivalent, dtype=torch.float32, device=hardware.device)
         generator = np.random.default_rng(settings.seed)
-        order = np.concatenate([generator.permutation(len(bitext)) for _ in range(settings.epochs)])
-        batches = np.array_split(order, -(-len(order) // _BATCH))
+        batches = [rows for _ in range(settings.epochs) for rows in _epoch(bitext, generator)]
 
         def losses() -> Iterator[Tensor]:
             for rows in batches:
@@ -70,3 +70,11 @@ class Pairwise:
                 ids = word_ids(grid, len(self._vocabulary), self._hardware.device)
                 scores[grid.rows] = self._network(*ids).tolist()
         return list(map(Assessment, scores.tolist()))
+
+
+def _epoch(bitext: Bitext, generator: np.random.Generator) -> list[Indices]:
+    """Batches of about one length, in random order."""
+    lengths = np.maximum(bitext.source.lengths, bitext.target.lengths)
+    order = np.argsort(lengths * generator.uniform(1, 1.2, len(lengths)))
+    batches = np.array_split(order, -(-len(order) // _BATCH))
+    return [batches[at] for at in generator.permutation(len(batches))]

@@ -4,7 +4,6 @@ import itertools
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import pad
 
 from manyways.alignment.bitext import PADDING
 from manyways.divergence.detectors.neural import both_ways
@@ -24,23 +23,37 @@ class PairwiseNetwork(nn.Module):
         self.grid = grid
         self.register_buffer("vectors", vectors)  # (2, V, D), frozen
         self.lstm = nn.LSTM(vectors.size(2), hidden, batch_first=True)
-        blocks: list[nn.Module] = []
-        pools = (2, 2, 2, 2, grid // 16)
-        for (inputs, outputs), pool in zip(itertools.pairwise(_CHANNELS), pools, strict=True):
+        self.blocks, self.pools = nn.ModuleList(), (2, 2, 2, 2, grid // 16)
+        for (inputs, outputs), pool in zip(itertools.pairwise(_CHANNELS), self.pools, strict=True):
             convolution = nn.Conv2d(inputs, outputs, 3, padding=1)
             nn.init.kaiming_normal_(convolution.weight, mode="fan_out")
-            blocks += [convolution, nn.MaxPool2d(pool), nn.ReLU()]  # the last two commute
-        head = [nn.Flatten(), nn.Linear(128, 128), nn.ReLU(), nn.Linear(128, 2)]
-        self.convolutions = nn.Sequential(*blocks, *head)
+            # ReLU commutes with pooling, and has less to do after it.
+            self.blocks.append(nn.Sequential(convolution, nn.MaxPool2d(pool), nn.ReLU()))
+        self.head = nn.Sequential(nn.Flatten(), nn.Linear(128, 128), nn.ReLU(), nn.Linear(128, 2))
 
     def forward(self, source: Tensor, target: Tensor) -> Tensor:
         """(B, M), (B, N) -> (B,): the log-odds of equivalence."""
         with torch.autocast(source.device.type, enabled=False):  # distances need every digit
             cube = self.cube(source[:, : self.grid], target[:, : self.grid])
             cube = cube * focus(cube)[:, None]
-        cube = pad(cube, (0, self.grid - cube.size(3), 0, self.grid - cube.size(2)))
-        logits = self.convolutions(cube.contiguous(memory_format=torch.channels_last)).float()
+        logits = self.head(self.convolve(cube)).float()
         return logits[:, 1] - logits[:, 0]
+
+    def convolve(self, corner: Tensor) -> Tensor:
+        """Run the blocks on cubes that fill only the top left corner of a grid of zeros.
+
+        Short sentences leave most of the grid blank, and that part is the same for every pair.
+        """
+        blank = corner.new_zeros(1, corner.size(1), self.grid, self.grid)
+        for block, pool in zip(self.blocks, self.pools, strict=True):
+            batch, _, rows, columns = corner.shape
+            # The whole pools that the corner reaches, and one cell more for the kernel's edge.
+            height, width = ((side // pool + 1) * pool + 1 for side in (rows, columns))
+            window = blank[:, :, :height, :width].expand(batch, -1, -1, -1)
+            window = window.clone(memory_format=torch.channels_last)
+            window[:, :, :rows, :columns] = corner
+            corner, blank = block(window), block(blank)
+        return corner
 
     def cube(self, source: Tensor, target: Tensor) -> Tensor:
         """(B, 13, M, N). The last channel is 1 on real cells, and all are 0 on padding."""

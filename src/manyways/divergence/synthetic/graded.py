@@ -4,6 +4,7 @@ The edits are those of Briakou and Carpuat (2020) and Pham et al. (2018). Theirs
 a tagger and a parser. These take any span, so that they work in any language.
 """
 
+import itertools
 import random
 from collections.abc import Callable, Sequence
 from enum import IntEnum
@@ -102,7 +103,7 @@ def _spliced(seed: Seed, span: Span, new: str, grade: Grade) -> Example:
     anchored = sorted({source for source, _ in seed.links})
     between = [
         (one[0], other[1])
-        for one, other in zip(anchored, anchored[1:], strict=False)
+        for one, other in itertools.pairwise(anchored)
         if one in orphans and other in orphans
     ]
     return Example(
