@@ -21,6 +21,11 @@ def notices(caplog):
     caplog.set_level(logging.INFO, "manyways")
 
 
+@pytest.fixture(scope="session", autouse=True)
+def private_cache(tmp_path_factory):
+    os.environ["MANYWAYS_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+
+
 @pytest.fixture(scope="session")
 def toy_corpus(tmp_path_factory):
     return write_tsv(tmp_path_factory.mktemp("corpus") / "toy.tsv", toy_pairs(1500))

@@ -1,0 +1,181 @@
+import csv
+import gzip
+import os
+
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+import manyways
+from tests.divergence.corpora import RIGHT
+from tests.support import FIXTURES, assert_refused, cli, read_jsonl, spawn, write_tsv
+
+NUMBERS = ("Take 3 tablets each day.", "Nehmen Sie täglich 8 Tabletten.")
+COPY = ("Please try again later.", "Please try again later.")
+PAIRS = [RIGHT[0], NUMBERS, RIGHT[1], COPY, RIGHT[0], RIGHT[2]]
+RULES = ["--langs=en-de", "--detector=rules"]
+
+
+@pytest.fixture
+def corpus(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return write_tsv(tmp_path / "in.tsv", PAIRS).relative_to(tmp_path)
+
+
+def texts(path):
+    return [(pair.source, pair.target) for pair in manyways.read_corpus(path, langs="en-de")]
+
+
+def test_rows_keep_input_order_and_spans_count_code_points(corpus):
+    write_tsv(corpus, [*PAIRS, ("😀 Buy 2 apples.", "😀 Kauf 7 Äpfel.")])
+    rows = read_jsonl(cli("check", corpus, *RULES, "--format=jsonl").out)
+    assert [row["id"] for row in rows] == list("1234567")
+    assert [row["reasons"] for row in rows if row["divergent"]] == [
+        ["numbers-differ"],
+        ["untranslated-copy"],
+        ["duplicate"],
+        ["numbers-differ"],
+    ]
+    assert (rows[-1]["source_spans"], rows[-1]["target_spans"]) == ([[6, 7]], [[7, 8]])
+
+
+def test_tsv_adds_the_score_to_the_columns_of_a_pipe():
+    lines = [f"url-{n}\t{n}\t{source}\t{target}" for n, (source, target) in enumerate(PAIRS)]
+    piped = gzip.compress("\n".join(lines).encode())
+    result = spawn("check", "-", *RULES, "--columns=3,4", "--format=tsv", stdin=piped)
+    rows = [line.rsplit("\t", 1) for line in result.out.splitlines()]
+    assert [cells for cells, _ in rows] == lines
+    assert [float(score) >= 0.5 for _, score in rows] == [1, 0, 1, 0, 0, 1]
+
+
+def test_a_folder_is_checked_and_each_fault_has_its_place(corpus, tmp_path):
+    (tmp_path / "more").mkdir()
+    manyways.write_corpus([manyways.Pair("u7", *NUMBERS)], "more/memory.tmx", langs="en-de")
+    result = cli("check", ".", *RULES, "--report=page.html")
+    assert result.status == 0
+    assert "in.tsv:2" in result.out and "memory.tmx:" in result.out and "unit u7" in result.out
+    assert "Tabletten" in (tmp_path / "page.html").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize(
+    ("flags", "status"),
+    [
+        (["--fail-on=any"], 1),
+        (["--fail-on=Numbers,empty"], 1),
+        (["--fail-on=empty", "--fail-on=placeholders"], 0),
+        (["--fail-on=numbers", "--threshold=0.05"], 0),
+        (["--fail-on=numbers", "--set=ignore=numbers"], 0),
+        (["--fail-on=spelling"], 2),
+        (["--threshold=50"], 2),
+    ],
+)
+def test_the_exit_status(corpus, flags, status):
+    assert cli("check", corpus, *RULES, *flags).status == status
+
+
+@pytest.mark.parametrize("name", ["c.tsv", "c.csv.gz", "c.xlsx", "c.jsonl", "c.tmx", "c"])
+def test_kept_and_rejected_add_up_to_the_input_in_order(corpus, name):
+    assert cli("convert", corpus, name, "--langs=en-de").status == 0
+    outputs = ["--out", f"kept-{name}", "--rejected", f"rejected-{name}", "--scores-out=s.txt"]
+    result = cli("clean", name, *RULES, *outputs)
+    assert texts(f"kept-{name}") == RIGHT[:3]
+    assert texts(f"rejected-{name}") == [NUMBERS, COPY, RIGHT[0]]
+    assert "6 read, 3 kept, 3 rejected" in result.err and "1  numbers differ" in result.err
+    assert corpus.with_name("s.txt").read_text().split() == ["1.0"] * 3
+
+
+@pytest.mark.parametrize("name", ["c.po", "c.xlf"])
+def test_a_working_file_loses_nothing_and_gains_a_note(corpus, name):
+    write_tsv(corpus, [RIGHT[0], NUMBERS])
+    cli("convert", corpus, name, "--langs=en-de")
+    assert "1 marked for review" in cli("clean", name, *RULES, "--out", f"new-{name}").err
+    written = corpus.with_name(f"new-{name}").read_text(encoding="utf-8")
+    assert NUMBERS[1] in written and "manyways: numbers differ" in written
+    assert texts(f"new-{name}") == [RIGHT[0]]
+
+
+def test_a_formula_stays_text_in_a_spreadsheet(corpus):
+    write_tsv(corpus, [("=1+2", "=1+2")])
+    cli("clean", corpus, *RULES, "--out=out.csv")
+    with corpus.with_name("out.csv").open(encoding="utf-8-sig") as stream:
+        assert not any(cell.startswith("=") for row in csv.reader(stream) for cell in row)
+    assert texts("out.csv") == [("=1+2", "=1+2")]
+
+
+@settings(max_examples=30, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(st.lists(st.integers(-3, 3), min_size=1, max_size=12), st.floats(0.01, 1))
+def test_no_dropped_pair_outscores_a_kept_one(corpus, scores, keep):
+    write_tsv(corpus, [(f"s{n}", f"t{n}") for n in range(len(scores))])
+    corpus.with_name("s.txt").write_text("\n".join(map(str, scores)))
+    manyways.clean(corpus, langs="en-de", out="out.tsv", scores="s.txt", keep=keep)
+    best = sorted(range(len(scores)), key=lambda n: -scores[n])[: max(round(keep * len(scores)), 1)]
+    assert texts("out.tsv") == [(f"s{n}", f"t{n}") for n in sorted(best)]
+
+
+@pytest.mark.parametrize("row_format", ["jsonl", "tsv"])
+def test_an_earlier_check_is_reused_for_its_own_corpus_only(corpus, row_format):
+    rows = cli("check", corpus, *RULES, "--format", row_format).out
+    corpus.with_name("scores").write_text(rows, encoding="utf-8")
+    command = ["clean", corpus, "--langs=en-de", "--scores=scores"]
+    assert cli(*command, "--out=out.tsv").status == 0
+    assert texts("out.tsv") == RIGHT[:3]
+    write_tsv(corpus, [*PAIRS[:5], RIGHT[3]])
+    assert_refused(cli(*command, "--out=no.tsv"), "scores:6", "another corpus")
+    write_tsv(corpus, PAIRS[:4])
+    assert_refused(cli(*command, "--out=no.tsv"), "6 scores for 4 pairs")
+    assert sorted(os.listdir()) == ["in.tsv", "out.tsv", "scores"]
+
+
+def test_a_score_file_of_format_1_is_read(corpus):
+    done = manyways.clean(corpus, langs="en-de", out="out.tsv", scores=FIXTURES / "scores-v1.jsonl")
+    assert done.reasons == {"numbers-differ": 1, "untranslated-copy": 1, "duplicate": 1}
+
+
+@pytest.mark.parametrize(
+    "text", ["1\n0\n1\n0\n0\n1", "\ufeffScore\r\n0,9\r\n0,1\r\n\r\n0,8\r\n0\r\n1e-3\r\n 1 \r\n"]
+)
+def test_another_tools_scores_as_they_are_saved(corpus, text):
+    corpus.with_name("s.txt").write_bytes(text.encode())
+    cli("clean", corpus, "--langs=en-de", "--scores=s.txt", "--out=out.tsv")
+    assert texts("out.tsv") == RIGHT[:3]
+
+
+@pytest.mark.parametrize(
+    ("text", "phrase"), [("1\nnan\n", "s.txt:2"), ("1\n-\n", "s.txt:2"), ("1\n-7\n", "--threshold")]
+)
+def test_a_bad_score_is_refused(corpus, text, phrase):
+    corpus.with_name("s.txt").write_text(text)
+    assert_refused(cli("clean", corpus, "--langs=en-de", "--scores=s.txt", "--out=o.tsv"), phrase)
+
+
+@pytest.mark.parametrize(
+    ("flags", "phrase"),
+    [
+        (["--out=./in.tsv"], "an input"),
+        (["--out=o.tsv", "--rejected=in.tsv"], "an input"),
+        (["--out=o.tsv", "--scores-out=o.tsv"], "--out"),
+        (["--out=o.tsv", "--keep=50"], "fraction"),
+        (["--out=o.tsv", "--keep=0.5", "--threshold=0.5"], "--threshold"),
+        (["--out=o.tsv", "--detector=menaing"], "meaning"),
+    ],
+)
+def test_a_bad_request_writes_nothing(corpus, flags, phrase):
+    assert_refused(cli("clean", corpus, *RULES, *flags), phrase)
+    assert os.listdir() == ["in.tsv"] and texts(corpus) == PAIRS
+
+
+def test_malformed_xml_is_reported_by_line_and_the_old_output_stays(corpus):
+    cli("convert", corpus, "in.tmx", "--langs=en-de")
+    memory, out = corpus.with_name("in.tmx"), corpus.with_name("out.tmx")
+    before, _, after = memory.read_text(encoding="utf-8").rpartition("</seg>")
+    memory.write_text(f"{before}</b>{after}", encoding="utf-8")
+    out.write_text("old")
+    line = before.count("\n") + 1
+    assert_refused(cli("clean", memory, *RULES, "--out", out), f"in.tmx:{line}")
+    assert out.read_text() == "old"
+
+
+def test_the_rules_do_not_wait_for_torch(corpus):
+    result = spawn("check", corpus, *RULES, env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"})
+    assert result.status == 0 and " manyways.divergence.rules\n" in result.err
+    assert " torch\n" not in result.err

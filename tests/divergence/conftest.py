@@ -1,0 +1,33 @@
+import pytest
+
+import manyways
+from tests.divergence.corpora import LANGS, as_pairs, invented, mismatched
+from tests.support import write_tsv
+
+SMALL = {
+    "pairwise": {"width": 16, "grid": 32, "epochs": 1, "sample": 1200},
+    "tagger": {"width": 32, "epochs": 8},
+    "translation": {"width": 64},
+}
+
+
+@pytest.fixture(scope="session")
+def fitted(tmp_path_factory):
+    """Give the folder of a detector that knows the invented languages."""
+    folder, pairs = tmp_path_factory.mktemp("detectors"), invented(60, seed=5)
+    rows = [(s, f"{t}\t1") for s, t in pairs] + [(s, f"{t}\t0") for s, t in mismatched(pairs)]
+    labels = write_tsv(folder / "labels.tsv", rows)
+
+    def fit(name):
+        if not (folder / name).exists():
+            manyways.check(
+                as_pairs(invented(8000 if name == "translation" else 3000)),
+                langs=LANGS,
+                detector=name,
+                labels=labels if name == "entailment" else None,
+                save_detector=folder / name,
+                settings={"detector": SMALL.get(name, {}) | {"precision": "fp32"}},
+            )
+        return folder / name
+
+    return fit

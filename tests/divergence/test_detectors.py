@@ -1,0 +1,161 @@
+import json
+import shutil
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn.metrics import f1_score, roc_auc_score
+
+import manyways
+from manyways.divergence.detectors.scale import best_threshold
+from manyways.divergence.prose import Prose, pieces
+from manyways.text.words import word_spans
+from tests.divergence.corpora import LANGS, as_pairs, invented, mismatched
+from tests.support import FIXTURES, assert_refused, cli, write_tsv
+
+LEARNERS = ["lexical", "pairwise", "embedding", "translation", "entailment", "tagger"]
+NEW = invented(60, seed=1)
+
+
+def check(pairs, detector, **options):
+    return list(manyways.check(as_pairs(pairs), langs=LANGS, detector=detector, **options))
+
+
+def scores(*arguments, **options):
+    return [verdict.score for verdict in check(*arguments, **options)]
+
+
+@pytest.mark.parametrize("name", LEARNERS)
+def test_a_detector_tells_new_pairs_from_mismatches(fitted, name):
+    verdicts = check(NEW + mismatched(NEW), fitted(name))
+    truth = [True] * len(NEW) + [False] * len(NEW)
+    assert roc_auc_score(truth, [verdict.score for verdict in verdicts]) > 0.9
+    assert f1_score(truth, [not verdict.divergent for verdict in verdicts]) > 0.8
+    assert all(0 <= one.score <= 1 and bool(one.reasons) == one.divergent for one in verdicts)
+
+
+@pytest.mark.parametrize("name", LEARNERS)
+def test_a_score_does_not_depend_on_the_other_pairs(fitted, name):
+    pairs, settings = mismatched(NEW), {"cache": False, "detector.precision": "fp32"}
+    together = scores(pairs, fitted(name), settings=settings)
+    assert scores(pairs[-1:], fitted(name), settings=settings) == pytest.approx(
+        together[-1:], abs=0.02
+    )
+
+
+@pytest.mark.parametrize("name", LEARNERS)
+def test_odd_text_gets_a_score_and_spans_inside_it(fitted, name):
+    source, target = NEW[0]
+    odd = ["", " ", "★", "\u200b", "%s", "x" * 3000, "; " * 400, "👩‍👩‍👧 \u0301", "<b></b>", "\0"]
+    for verdict in check([(source, o) for o in odd] + [(o, target) for o in odd], fitted(name)):
+        assert 0 <= verdict.score <= 1
+        assert all(0 <= a < b <= len(verdict.pair.source) for a, b in verdict.source_spans)
+        assert all(0 <= a < b <= len(verdict.pair.target) for a, b in verdict.target_spans)
+
+
+@pytest.mark.parametrize("name", ["lexical", "tagger"])
+def test_an_added_sentence_is_marked_more_than_the_rest(fitted, name):
+    padded = [(source, f"{target} {NEW[at - 1][1]}") for at, (source, target) in enumerate(NEW)]
+    verdicts = zip(check(padded, fitted(name)), NEW, strict=True)
+    added = [
+        at >= len(target)
+        for one, (_, target) in verdicts
+        for s in one.target_spans
+        for at in range(*s)
+    ]
+    assert len(added) > 500 and np.mean(added) > 0.85
+
+
+def test_the_mean_vector_ignores_word_order(fitted):
+    source, target = mismatched(NEW)[0]
+    shuffled = " ".join(target[:-1].split()[::-1]) + "."
+    first, second = scores([(source, target), (source, shuffled)], fitted("embedding"))
+    assert first == pytest.approx(second, abs=1e-4)
+
+
+def test_a_long_pair_is_scored_to_its_end(fitted):
+    sources, targets = zip(*invented(120, seed=2), strict=True)
+    spoilt = [*targets[:-20], *(target for _, target in invented(20, seed=3))]
+    pairs = [(" ".join(sources), " ".join(side)) for side in (targets, spoilt)]
+    right, wrong = check(pairs, fitted("lexical"))
+    assert wrong.score < right.score
+    assert wrong.target_spans[-1][1] > 0.95 * len(wrong.pair.target)
+
+
+@given(st.integers(1, 300), st.integers(1, 300), st.sampled_from([32, 48, 100]))
+def test_pieces_are_small_enough_and_lose_no_word(sources, targets, limit):
+    pair = " ".join(["ab", "c."][n % 7 == 0] for n in range(sources)), " ".join("d" * targets)
+    for text, spans in zip(pair, zip(*pieces(pair, limit), strict=True), strict=True):
+        inside = [[w for w in word_spans(text) if a <= w[0] and w[1] <= b] for a, b in spans]
+        assert max(map(len, inside)) <= limit
+        assert {word for piece in inside for word in piece} == {*word_spans(text)}
+
+
+def test_marks_are_found_again_around_accelerators():
+    text = "Save <b>%s</b> and c&ontinue now"
+    prose = Prose.of(text)
+    words = prose.locate(tuple(word_spans(prose.text)))
+    assert [text[a:b] for a, b in words] == ["Save", "and", "c&ontinue", "now"]
+
+
+@given(st.lists(st.tuples(st.integers(0, 6), st.booleans()), max_size=20))
+def test_the_best_threshold_is_that_of_a_full_search(rows):
+    raw, equivalent = map(np.array, zip((0, False), (6, True), *rows, strict=True))
+
+    def f(line):
+        return f1_score(equivalent, raw >= line, average="weighted")
+
+    found = best_threshold(raw.astype(float), equivalent, np.ones(len(raw)))
+    assert f(found) == pytest.approx(max(map(f, range(1, 7))))
+
+
+def test_a_saved_detector_acts_as_it_did_when_fresh(tmp_path):
+    pairs = invented(400) + mismatched(NEW)
+    fresh = check(pairs, "lexical", save_detector=tmp_path / "saved")
+    assert check(pairs, tmp_path / "saved") == fresh == check(pairs, "lexical")
+
+
+@pytest.mark.parametrize("name", ["lexical", "embedding", "entailment", "tagger", "translation"])
+def test_a_detector_of_format_1_gives_the_scores_it_gave(name):
+    folder = FIXTURES / "detectors-v1"
+    expected = json.loads((folder / "scores.json").read_bytes())
+    pairs = list(map(tuple, expected["pairs"]))
+    found = scores(pairs, folder / name, settings={"detector.precision": "fp32"})
+    assert found == pytest.approx(expected[name], abs=0.02)
+
+
+def test_a_corpus_too_small_to_fit_on_gets_both_counts(tmp_path):
+    corpus = write_tsv(tmp_path / "small.tsv", NEW)
+    result = cli("check", corpus, "--langs", LANGS, "--detector=lexical")
+    assert_refused(result, "Found 60", "200", "--fit-on")
+    larger = write_tsv(tmp_path / "larger.tsv", invented(400))
+    assert not cli(
+        "check", corpus, "--langs", LANGS, "--detector=lexical", "--fit-on", larger
+    ).status
+
+
+def test_entailment_asks_for_labels(tmp_path):
+    command = ["check", write_tsv(tmp_path / "c.tsv", invented(300)), "--langs", LANGS]
+    assert_refused(cli(*command, "--detector=entailment"), "Found 0", "10 of each", "--labels")
+    labels = write_tsv(tmp_path / "labels.tsv", [("a", "b\t1"), ("c", "d\tmaybe")])
+    result = cli(*command, "--detector=entailment", "--labels", labels)
+    assert_refused(result, "labels.tsv:2", "maybe")
+
+
+@pytest.mark.parametrize(
+    ("file", "damage", "phrase"),
+    [
+        ("state.safetensors", lambda data: data[:-9], "state.safetensors"),
+        ("state.safetensors", lambda data: data[:-1] + bytes([data[-1] ^ 1]), "state.safetensors"),
+        ("detector.json", lambda data: data[:20], "detector.json"),
+        ("detector.json", lambda data: data.replace(b"lexical", b"other"), "detector.json"),
+        ("detector.json", lambda data: data.replace(b'version": 1', b'version": 9'), "9"),
+        ("detector.json", lambda data: data.replace(b"qab", b"de"), "qaa-de"),
+    ],
+)
+def test_a_damaged_newer_or_foreign_detector_is_refused(fitted, tmp_path, file, damage, phrase):
+    folder = shutil.copytree(fitted("lexical"), tmp_path / "detector")
+    (folder / file).write_bytes(damage((folder / file).read_bytes()))
+    corpus = write_tsv(tmp_path / "c.tsv", NEW)
+    assert_refused(cli("check", corpus, "--langs", LANGS, "--detector", folder), phrase)

@@ -1,0 +1,96 @@
+"""These download a small real encoder, once."""
+
+import os
+
+import numpy as np
+import pytest
+import torch
+
+import manyways
+from manyways.divergence.encoding.calibrating import MARGIN, built_in_seeds, calibrate, ranking_loss
+from manyways.divergence.encoding.comparison import encode_pairs, weigh
+from manyways.divergence.encoding.encoder import Encoder
+from manyways.divergence.reasons import Reason
+from tests.divergence.corpora import ENCODER, EXTRA, PADDED, RIGHT, UNRELATED, as_pairs
+from tests.support import assert_refused, spawn, write_tsv
+
+
+@pytest.fixture(scope="module")
+def encoder():
+    return Encoder(ENCODER, "cpu", "fp32")
+
+
+def check(pairs, **options):
+    return list(manyways.check(as_pairs(pairs), langs="en-de", encoder=ENCODER, **options))
+
+
+def test_a_few_pairs_are_judged_and_explained_with_no_fitting():
+    missing = (f"{RIGHT[0][0]} Our neighbour sells fresh eggs at the market.", RIGHT[0][1])
+    *right, padded, short, unrelated = check([*RIGHT, PADDED, missing, UNRELATED])
+    assert not any(verdict.divergent for verdict in right)
+    assert padded.reasons == (Reason.TARGET_ONLY,)
+    assert short.reasons == (Reason.SOURCE_ONLY,)
+    assert unrelated.reasons == (Reason.UNRELATED,)
+    marked = "".join(PADDED[1][a:b] for a, b in padded.target_spans)
+    assert marked in EXTRA and "frische Eier" in marked
+
+
+def test_interface_strings_and_names_are_no_false_alarms():
+    pairs = [
+        ("Undo", "Annuler"),
+        ("Thank you", "Merci"),
+        ("Taxi", "Taxi"),
+        ("C&ontinue", "&Continuer"),
+        ("Save _As...", "Enregistrer _sous..."),
+        ("Marie Curie", "Marie Curie"),
+        ("%s of %s", "%s sur %s"),
+        ("It costs 1,000.5 euros.", "Cela coûte 1 000,5 euros."),
+    ]
+    checked = manyways.check(as_pairs(pairs), langs="en-fr", encoder=ENCODER)
+    assert [verdict.pair for verdict in checked if verdict.divergent] == []
+
+
+def test_text_past_the_window_is_read(encoder):
+    text = " ".join(source for source, _ in RIGHT * 30) + " Zebra"
+    (encoded,) = encoder.encode([text])
+    assert len(encoded.spans) == encoded.tokens.size(1) > 512
+    assert encoded.spans[-1][1] == len(text)
+
+
+def test_a_difference_past_the_window_is_marked():
+    source, target = (" ".join(side) for side in zip(*RIGHT * 6, strict=True))
+    same, longer = check([(source, target), (source, f"{target} {EXTRA}")])
+    assert longer.score < same.score
+    assert longer.target_spans[-1][0] >= len(target) - 1
+
+
+def test_integer_products_agree_with_plain_ones_in_any_batch(encoder):
+    texts = [text for pair in [*RIGHT, PADDED] for text in pair]
+    quantised = Encoder(ENCODER, "cpu", "int8")
+    for plain, fast, text in zip(
+        encoder.encode(texts), quantised.encode(texts), texts, strict=True
+    ):
+        (alone,) = quantised.encode([text])
+        for other in (plain, alone):
+            assert fast.sentence @ other.sentence > 0.995
+            assert torch.linalg.vecdot(fast.tokens, other.tokens).mean() > 0.99
+
+
+def test_a_fresh_calibration_ranks_graded_divergences(encoder):
+    calibration = calibrate(encoder, built_in_seeds()[:2], seed=0)
+    pairs = [*RIGHT, PADDED, UNRELATED]
+    encoded = zip(pairs, encode_pairs(encoder, pairs), strict=True)
+    *right, padded, unrelated = (calibration.assess(weigh(p, *e)).score for p, e in encoded)
+    assert min(right) > 0.5 > padded > unrelated
+
+
+def test_the_ranking_loss_ends_at_the_margin():
+    assert ranking_loss(np.array([MARGIN, MARGIN + 1.0])) == 0
+    assert ranking_loss(np.array([MARGIN - 3.0, MARGIN])) == 1.5
+
+
+def test_an_encoder_that_cannot_be_downloaded_points_to_lexical(tmp_path):
+    offline = os.environ | {"HF_HUB_OFFLINE": "1", "HF_HOME": str(tmp_path)}
+    offline |= {"HF_HUB_CACHE": str(tmp_path), "MANYWAYS_CACHE": str(tmp_path)}
+    result = spawn("check", write_tsv(tmp_path / "c.tsv", RIGHT), "--langs=en-de", env=offline)
+    assert_refused(result, "LaBSE", "--detector lexical")
