@@ -1,6 +1,7 @@
 import csv
 import gzip
 import os
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -24,6 +25,10 @@ def corpus(tmp_path, monkeypatch):
 
 def texts(path):
     return [(pair.source, pair.target) for pair in manyways.read_corpus(path, langs="en-de")]
+
+
+def files_here():
+    return sorted(path.name for path in Path().iterdir())
 
 
 def test_rows_keep_input_order_and_spans_count_code_points(corpus):
@@ -123,7 +128,7 @@ def test_an_earlier_check_is_reused_for_its_own_corpus_only(corpus, row_format):
     assert_refused(cli(*command, "--out=no.tsv"), "scores:6", "another corpus")
     write_tsv(corpus, PAIRS[:4])
     assert_refused(cli(*command, "--out=no.tsv"), "6 scores for 4 pairs")
-    assert sorted(os.listdir()) == ["in.tsv", "out.tsv", "scores"]
+    assert files_here() == ["in.tsv", "out.tsv", "scores"]
 
 
 def test_a_score_file_of_format_1_is_read(corpus):
@@ -161,7 +166,7 @@ def test_a_bad_score_is_refused(corpus, text, phrase):
 )
 def test_a_bad_request_writes_nothing(corpus, flags, phrase):
     assert_refused(cli("clean", corpus, *RULES, *flags), phrase)
-    assert os.listdir() == ["in.tsv"] and texts(corpus) == PAIRS
+    assert files_here() == ["in.tsv"] and texts(corpus) == PAIRS
 
 
 def test_malformed_xml_is_reported_by_line_and_the_old_output_stays(corpus):

@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 from sklearn.metrics import f1_score, roc_auc_score
 
 import manyways
-from manyways.divergence.detectors.scale import best_threshold
+from manyways.divergence.detectors.fitted import Fitted
+from manyways.divergence.detectors.scale import Scale, best_threshold
 from manyways.divergence.prose import Prose, pieces
 from manyways.text.words import word_spans
 from tests.divergence.corpora import LANGS, as_pairs, invented, mismatched
@@ -110,19 +111,34 @@ def test_the_best_threshold_is_that_of_a_full_search(rows):
     assert f(found) == pytest.approx(max(map(f, range(1, 7))))
 
 
+@given(st.floats(1e-4, 10), st.floats(1e-4, 10))
+def test_typical_pairs_score_far_from_the_line_whatever_the_spreads(good_spread, bad_spread):
+    steps = np.arange(1, 12)
+    raw = np.concatenate([good_spread * steps, -bad_spread * steps])
+    scaled = Scale.fit(raw, raw > 0).apply(raw)
+    assert np.median(scaled.reshape(2, -1), axis=1) == pytest.approx([0.9, 0.1], abs=1e-3)
+
+
 def test_a_saved_detector_acts_as_it_did_when_fresh(tmp_path):
     pairs = invented(400) + mismatched(NEW)
     fresh = check(pairs, "lexical", save_detector=tmp_path / "saved")
     assert check(pairs, tmp_path / "saved") == fresh == check(pairs, "lexical")
 
 
-@pytest.mark.parametrize("name", ["lexical", "embedding", "entailment", "tagger", "translation"])
+@pytest.mark.parametrize("name", sorted({*LEARNERS, "meaning"} - {"pairwise"}))
 def test_a_detector_of_format_1_gives_the_scores_it_gave(name):
     folder = FIXTURES / "detectors-v1"
     expected = json.loads((folder / "scores.json").read_bytes())
     pairs = list(map(tuple, expected["pairs"]))
     found = scores(pairs, folder / name, settings={"detector.precision": "fp32"})
     assert found == pytest.approx(expected[name], abs=0.02)
+
+
+def test_the_pairwise_state_keeps_the_layout_of_format_1(fitted):
+    """Its convolutions are too large for a fixture."""
+    expected = json.loads((FIXTURES / "detectors-v1/pairwise-shapes.json").read_bytes())
+    state = Fitted.load(fitted("pairwise")).state
+    assert {key: list(array.shape) for key, array in state.items()} == expected
 
 
 def test_a_corpus_too_small_to_fit_on_gets_both_counts(tmp_path):

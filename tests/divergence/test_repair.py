@@ -33,7 +33,7 @@ def test_added_sentences_are_trimmed_from_any_edge_and_right_pairs_stay(fitted, 
         parts[side] = " ".join([pair[side], extra[side]][:: 1 if at % 4 < 2 else -1])
         padded.append(tuple(parts))
     corpus, out = write_tsv(tmp_path / "in.tsv", padded + right[40:]), tmp_path / "out.tsv"
-    done = manyways.clean(corpus, out=out, detector=fitted(name), repair=True, threshold=0.7)
+    done = manyways.clean(corpus, out=out, detector=fitted(name), repair=True)
     changes = read_jsonl(done.changes.read_text(encoding="utf-8"))
     assert len(changes) == done.repaired and all(row["line"] <= 40 for row in changes)
     assert len({*texts(out)} & {*right[:40]}) >= 0.8 * done.repaired >= 16

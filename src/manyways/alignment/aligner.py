@@ -114,8 +114,8 @@ class Aligner:
                 words = known((grid.target, grid.source)[direction], self.size)
                 np.add.at(counts[direction], entries.ravel(), (linked / total).ravel())
                 np.add.at(null_counts[direction], words.ravel(), (alone / total).ravel())
-        sources = np.repeat(np.arange(self.size), np.diff(self.starts))
-        for direction, given in enumerate((sources, self.partners)):
+        sides: list[Ids] = [np.repeat(np.arange(self.size), np.diff(self.starts)), self.partners]
+        for direction, given in enumerate(sides):
             smoothed = counts[direction, 1:] + _CONCENTRATION
             totals = np.bincount(given, smoothed, self.size)[given]
             self.tables[direction, 1:] = np.exp(digamma(smoothed) - digamma(totals))

@@ -34,7 +34,7 @@ class Links:
 
 
 def _unlinked(links: Mask) -> tuple[Mask, Mask]:
-    return ~links.any(2, keepdims=True), ~links.any(1, keepdims=True)
+    return ~np.any(links, 2, keepdims=True), ~np.any(links, 1, keepdims=True)
 
 
 def _beside(links: Mask) -> Mask:

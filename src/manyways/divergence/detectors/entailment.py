@@ -42,7 +42,7 @@ class Entailment(AlignmentClassifier):
     def features(grid: Grid, links: Links, in_dictionary: Mask, aligner: Aligner) -> Floats:
         columns = [length_statistics(grid.source != PADDING, grid.target != PADDING)]
         for ids, axis, null in ((grid.source, 2, 1), (grid.target, 1, 0)):
-            real, linked = ids != PADDING, links.grown.any(axis)
+            real, linked = ids != PADDING, np.asarray(links.grown.any(axis))
             function_words = np.argsort(aligner.nulls[null])[-_FUNCTION_WORDS:]
             content = real & ~np.isin(known(ids, aligner.size), function_words)
             columns.append((content & ~linked).sum(1) / content.sum(1).clip(1))

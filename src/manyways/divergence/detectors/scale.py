@@ -9,20 +9,23 @@ Scores = NDArray[np.float64]
 
 
 class Scale(NamedTuple):
+    """The classes' medians land on 0.1 and 0.9, however unlike their spreads are."""
+
     threshold: float
-    slope: float
+    below: float  # the distance to the divergent pairs' median
+    above: float  # and to the equivalent pairs'
 
     @classmethod
     def fit(cls, raw: Scores, equivalent: NDArray[np.bool_]) -> Self:
         """Both classes weigh the same, because their sizes in synthetic data mean nothing."""
         weights = np.where(equivalent, 1 / equivalent.sum(), 1 / (~equivalent).sum())
-        good, bad = raw[equivalent], raw[~equivalent]
-        # The log-odds of two normal distributions that share a variance.
-        slope = 2 * abs(good.mean() - bad.mean()) / (good.var() + bad.var() + 1e-9)
-        return cls(best_threshold(raw, equivalent, weights), max(float(slope), 1e-3))
+        line = best_threshold(raw, equivalent, weights)
+        distances = (np.median(abs(raw[side] - line)) + 1e-9 for side in (~equivalent, equivalent))
+        return cls(line, *map(float, distances))
 
     def apply(self, raw: ArrayLike) -> Scores:
-        return sigmoid(self.slope * (np.asarray(raw) - self.threshold))
+        margins = np.asarray(raw) - self.threshold
+        return sigmoid(np.log(9) * margins / np.where(margins < 0, self.below, self.above))
 
 
 def sigmoid(logits: ArrayLike) -> Scores:

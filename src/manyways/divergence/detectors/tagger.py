@@ -93,9 +93,9 @@ def _seeds(material: Material) -> list[Seed]:
     rows, seeds = np.concatenate(material.rows[1:]), []
     for grid in material.bitext.take(rows).grids():
         for row, links in zip(rows[grid.rows], material.aligner.align(grid)[0].grown, strict=True):
-            source, target = map(word_spans, material.sample[row])
+            source, target = map(word_spans, pair := material.sample[row])
             spans = [(source[i], target[j]) for i, j in np.argwhere(links).tolist()]
-            seeds.append(Seed(*material.sample[row], spans))
+            seeds.append(Seed(pair[0], pair[1], spans))
     return sorted(seeds, key=lambda seed: len(seed.source))
 
 

@@ -9,7 +9,7 @@ from scipy.optimize import minimize
 from sklearn.linear_model import LogisticRegression
 
 from manyways.corpus.pair import Texts
-from manyways.divergence.detectors.scale import Scale, Scores
+from manyways.divergence.detectors.scale import Scores
 from manyways.divergence.encoding.calibration import Calibration, pair_features, word_log_odds
 from manyways.divergence.encoding.comparison import cosines, encode_pairs, weigh
 from manyways.divergence.encoding.encoder import Encoder
@@ -70,13 +70,15 @@ def fit(families: Sequence[Family]) -> Calibration:
     contrasts = (features[:, better] - features[:, worse]).reshape(-1, len(spread)) / spread
 
     def objective(weights: Scores) -> float:
-        return ranking_loss(contrasts @ weights) + _DECAY * weights @ weights
+        return ranking_loss(contrasts @ weights) + _DECAY * float(weights @ weights)
 
     weights = minimize(objective, np.zeros(len(spread)), method="BFGS").x / spread
     # Ranking leaves the scores free to shift, so the line is drawn afterwards.
     raw, equivalent = features @ weights, grades == Grade.EQUIVALENT
     line = np.quantile(raw[equivalent], _FALSE_ALARMS)
-    slope = Scale.fit(raw.ravel(), equivalent.ravel()).slope
+    # The log-odds of two normal distributions that share a variance.
+    good, bad = raw[equivalent], raw[~equivalent]
+    slope = 2 * abs(good.mean() - bad.mean()) / (good.var() + bad.var() + 1e-9)
     return Calibration(word, slope * np.append(weights, -line))
 
 

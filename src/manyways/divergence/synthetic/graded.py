@@ -71,7 +71,9 @@ def delete_phrase(seed: Seed, donor: str, generator: random.Random) -> Example:
 
 def insert_phrase(seed: Seed, donor: str, generator: random.Random) -> Example:
     at, _ = generator.choice(word_spans(seed.target))
-    return _spliced(seed, (at, at), f"{donor[slice(*_phrase(donor, generator))]} ", Grade.PHRASE)
+    gap = " " if seed.target[:at][-1:].strip() else ""  # a full stop clings to the word before it
+    new = f"{gap}{donor[slice(*_phrase(donor, generator))]} "
+    return _spliced(seed, (at, at), new, Grade.PHRASE)
 
 
 def add_sentence(seed: Seed, donor: str, generator: random.Random) -> Example:
