@@ -16,7 +16,7 @@ from manyways.text.spans import Span, merge_spans
 _LETTER = re.compile(r"[^\W\d_]")
 _ENDS_A_SENTENCE = re.compile(r"[!?。！？؟।]\s*$|(?<!\.)\.\s*$")
 _LABEL_WORDS, _LABEL_CHARACTERS = 4, 48
-_LABEL_ODDS = 5  # how much likelier a label is to be right than its score says
+_LABEL_ODDS = 20  # how much likelier a label is to be right than its score says
 
 
 class Scorer:
