@@ -8,6 +8,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import manyways
+from manyways.corpus.pair import Code
 from tests.divergence.corpora import RIGHT
 from tests.support import FIXTURES, assert_refused, cli, read_jsonl, spawn, write_tsv
 
@@ -97,6 +98,67 @@ def test_a_working_file_loses_nothing_and_gains_a_note(corpus, name):
     written = corpus.with_name(f"new-{name}").read_text(encoding="utf-8")
     assert NUMBERS[1] in written and "manyways: numbers differ" in written
     assert texts(f"new-{name}") == [RIGHT[0]]
+
+
+STRINGS = [
+    ["key", "en", "de", "fr"],
+    ["dialog.cancel", "Cancel", "Abbrechen", "Annuler"],
+    ["wizard.cancel", "Cancel", "Abbrechen", "Annuler"],
+    ["print", "Print now", "", "Imprimer"],
+    ["count", "5 files", "6 Dateien", "5 fichiers"],
+]
+
+
+@pytest.mark.parametrize("langs", ["en-de", "de-en"])
+@pytest.mark.parametrize("name", ["ui.csv", "ui.tsv"])
+def test_a_string_table_loses_only_the_faulty_translation(corpus, name, langs):
+    separator = "," if name.endswith("csv") else "\t"
+    Path(name).write_text("".join(f"{separator.join(row)}\n" for row in STRINGS))
+    outputs = ["--out", f"new-{name}", "--rejected", f"bad-{name}"]
+    result = cli("clean", name, "--langs", langs, "--detector=rules", *outputs)
+    assert Path(f"new-{name}").read_text() == Path(name).read_text().replace("6 Dateien", "")
+    assert texts(f"bad-{name}") == [("5 files", "6 Dateien")]
+    assert "1 untranslated" in result.err and result.err.count("is a header") == 1
+    assert cli("check", f"new-{name}", *RULES, "--fail-on=any").status == 0
+
+
+def test_a_memory_read_backward_keeps_its_originals_and_its_contexts(corpus):
+    def unit(context, **texts):
+        variants = (f'<tuv xml:lang="{k}"><seg>{v}</seg></tuv>' for k, v in texts.items())
+        return f'<tu><prop type="x-file">{context}</prop>{"".join(variants)}</tu>'
+
+    wrong = unit("a", en="5 files", de="6 Dateien", fr="5 fichiers")
+    units = [wrong, *(unit(name, en="Cancel", de="Abbrechen") for name in "abb")]
+    Path("in.tmx").write_text(f'<tmx><header srclang="en"/><body>{"".join(units)}</body></tmx>')
+    cli("clean", "in.tmx", "--langs=de-en", "--detector=rules", "--out=out.tmx")
+    written = Path("out.tmx").read_text()
+    assert [written.count(text) for text in ("5 files", "6 Dateien", "Abbrechen")] == [1, 0, 2]
+
+
+def test_a_folder_may_hold_other_languages_and_records_of_repairs(corpus):
+    manyways.write_corpus([manyways.Pair("1", "Yes", "Oui")], "french.tmx", langs="en-fr")
+    Path("in.tsv.repairs.jsonl").write_text('{"before": {}, "after": {}}\n')
+    result = cli("check", ".", *RULES, "--format=jsonl")
+    assert result.status == 0 and len(read_jsonl(result.out)) == len(PAIRS)
+    assert "french.tmx" in result.err
+
+
+def test_tsv_rows_never_change_their_columns(corpus):
+    write_tsv(Path("swapped.tsv"), [("de", "en"), RIGHT[3][::-1]])
+    result = cli("check", corpus, "swapped.tsv", *RULES, "--format=tsv")
+    assert result.status == 2 and "swapped.tsv" in result.err and RIGHT[3][0] not in result.out
+
+
+def test_a_report_cannot_overwrite_the_corpus(corpus):
+    with pytest.raises(manyways.InputError, match="html"):
+        manyways.check(corpus, langs="en-de", detector="rules").write_report(corpus)
+    assert texts(corpus) == PAIRS
+
+
+def test_a_lost_inline_code_marks_the_word_beside_it():
+    pair = manyways.Pair("1", "Press  now.", "Jetzt drücken.", source_codes=(Code(6, "x1"),))
+    (verdict,) = manyways.check([pair], langs="en-de", detector="rules")
+    assert (verdict.source_spans, verdict.target_spans) == (((7, 10),), ())
 
 
 def test_a_formula_stays_text_in_a_spreadsheet(corpus):

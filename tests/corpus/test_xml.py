@@ -116,7 +116,7 @@ def test_languages_come_from_the_file_unless_it_has_a_choice(tmp_path):
 
 
 def test_a_rejection_takes_only_the_faulty_variant_of_a_multilingual_unit(tmp_path):
-    assert [pair.shares_source for pair in read_pairs(MEMORY, EN_DE)] == [False, True]
+    assert [pair.shared for pair in read_pairs(MEMORY, EN_DE)] == [None, "source"]
     for side, left in [("target", ["en-US", "fr-FR"]), ("source", ["de-DE", "fr-FR"])]:
         decide = rejecting(DIAL[0], "Close the lid.", side=side)
         tree = etree.parse(rewritten(MEMORY, tmp_path / "a.tmx", decide))
@@ -125,7 +125,7 @@ def test_a_rejection_takes_only_the_faulty_variant_of_a_multilingual_unit(tmp_pa
 
 
 def test_an_extract_has_the_header_and_whole_units(tmp_path):
-    extract(MEMORY, out := tmp_path / "a.tmx", EN_DE, None, lambda pair: pair.shares_source)
+    extract(MEMORY, out := tmp_path / "a.tmx", EN_DE, None, lambda pair: bool(pair.shared))
     assert etree.parse(out).xpath("//tuv/@xml:lang") == ["en-US", "de-DE", "fr-FR"]
     assert "Kitchen manual" in content(out)
 

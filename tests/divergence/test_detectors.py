@@ -68,6 +68,19 @@ def test_an_added_sentence_is_marked_more_than_the_rest(fitted, name):
     assert len(added) > 500 and np.mean(added) > 0.85
 
 
+@pytest.mark.parametrize(
+    ("pair", "is_label"),
+    [
+        (("Save as", "Speichern unter"), True),
+        (("另存为", "名前を付けて保存"), True),
+        (("Save the file.", "Speichere die Datei."), False),
+        (("请保存文件。", "電源を切ってください。"), False),
+    ],
+)
+def test_only_labels_get_the_benefit_of_the_doubt(fitted, pair, is_label):
+    assert (scores([pair], fitted("lexical"))[0] >= 0.5) == is_label
+
+
 def test_the_mean_vector_ignores_word_order(fitted):
     source, target = mismatched(NEW)[0]
     shuffled = " ".join(target[:-1].split()[::-1]) + "."

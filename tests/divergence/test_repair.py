@@ -48,6 +48,20 @@ def test_a_repair_is_recorded_and_an_unrelated_pair_is_beyond_it(tmp_path):
     assert change["before"]["target"] == f"{change['after']['target']} {EXTRA}"
 
 
+def test_a_repair_hides_no_fault_and_cuts_no_abbreviation(tmp_path):
+    faulty = [
+        ("Take them with water. Take 2 a day.", "Nimm sie mit Wasser. Nimm 20 am Tag."),
+        ("Welcome back! You have {count} messages.", "Willkommen zurück! Du hast {n} Nachrichten."),
+        ("The file could not be opened: %s", "Die Datei konnte nicht geöffnet werden"),
+        ("I am seeing Dr. Smith and his wife in the old town hall.", "Ich gehe zum Doktor."),
+    ]
+    corpus = write_tsv(tmp_path / "in.tsv", faulty)
+    done = manyways.clean(
+        corpus, langs="en-de", out=tmp_path / "out.tsv", encoder=ENCODER, repair=True
+    )
+    assert (done.repaired, done.rejected) == (0, 4)
+
+
 def test_a_working_files_source_is_never_trimmed(fitted, tmp_path):
     (a, x), (b, y), (c, z) = invented(3, seed=8)
     entries = [(f"{a} {c}", x), (b, f"{y} {z}")]

@@ -4,7 +4,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from manyways.corpus.formats import files_of
+from manyways.corpus.formats import REPAIRS, files_of
 from manyways.corpus.pair import Pair
 from manyways.divergence.checking import Check
 from manyways.divergence.cleaning import Cleaner, Cleaning, Outputs
@@ -82,6 +82,12 @@ def clean(
     chosen = CheckSettings.parse(settings or {}, threshold=None if is_foreign else threshold)
     if threshold is None and "threshold" in chosen.model_fields_set:
         threshold = chosen.threshold
+    if is_foreign and (save_detector or chosen.ignore):
+        raise InputError(
+            "With --scores nothing is checked. Give --save-detector and ignore to `check`."
+        )
+    if Path(corpus).is_dir():
+        raise InputError(f"{corpus} is a folder. Clean its files one at a time.")
     detector = "rules" if is_foreign else detector
     choice = _choice(detector, chosen, encoder, fit_on, labels, save_detector)
     if repair and not choice.traits.marks_words:
@@ -90,7 +96,7 @@ def clean(
             "Use meaning, lexical or tagger."
         )
     if repair and changes is None and not is_stream(Path(out)):
-        changes = f"{out}.repairs.jsonl"
+        changes = f"{out}{REPAIRS}"
     outputs = Outputs(Path(out), *map(_path, (rejected, scores_out, changes)))
     languages = choice.languages(parse_languages(langs))
 

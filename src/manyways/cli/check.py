@@ -7,7 +7,6 @@ from typer import Argument, Exit, Option
 
 import manyways
 from manyways.cli import detecting, options
-from manyways.errors import InputError
 
 log = logging.getLogger(__name__)
 
@@ -39,14 +38,15 @@ def check(
     assignments: options.Assignments = None,
 ) -> None:
     """Find the pairs that differ in meaning, and the words at fault."""
-    from manyways.divergence.reasons import parse_reasons
-    from manyways.files import STANDARD, check_writable, writing
+    from manyways.divergence.reasons import OF_MEANING, parse_reasons
+    from manyways.divergence.report.page import check_page_path
+    from manyways.files import STANDARD, writing
 
     failing = parse_reasons(",".join(fail_on or []))
+    if failing and failing <= OF_MEANING and detector.lower() == "rules":
+        log.warning("The rules never give the reasons in --fail-on. Choose another --detector.")
     if report:
-        check_writable(report)
-        if report.suffix.lower() not in (".html", ".htm"):  # or it might overwrite a corpus
-            raise InputError(f"The report {report} is a web page. End its name with .html.")
+        check_page_path(report)
     checked = manyways.check(
         corpora,
         langs=langs,

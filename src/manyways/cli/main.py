@@ -42,7 +42,15 @@ def _options(
 
 
 class _Notices(logging.Handler):
+    def __init__(self) -> None:
+        super().__init__()
+        self._said_of_corpora: set[str] = set()  # a corpus may be read several times
+
     def emit(self, record: logging.LogRecord) -> None:
+        if record.name.startswith("manyways.corpus"):
+            if record.getMessage() in self._said_of_corpora:
+                return
+            self._said_of_corpora.add(record.getMessage())
         # sys.stderr is looked up each time, because a progress bar swaps it to print above itself.
         prefix = "warning: " if record.levelno >= logging.WARNING else ""
         print(prefix + record.getMessage(), file=sys.stderr)

@@ -35,7 +35,7 @@ _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 def read(reading: Reading) -> Iterator[Pair]:
     table, _ = _table(reading)
     table.announce()
-    return (_unguarded(pair) for _, pair in table.pairs())
+    return (_unguarded(pair) for _, pair in table.pairs(reading.skipped))
 
 
 def header(reading: Reading) -> Row | None:

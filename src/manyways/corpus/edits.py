@@ -2,12 +2,9 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Literal
 
-from manyways.corpus.pair import Pair
+from manyways.corpus.pair import Pair, Side
 from manyways.text.spans import Span
-
-Side = Literal["source", "target"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -16,6 +13,10 @@ class Reject:
 
     note: str
     side: Side = "target"  # the language at fault, which alone leaves a multilingual unit
+
+    def leaving(self, pair: Pair) -> Side:
+        """A target is blamed for want of better knowledge, so one that is the original stays."""
+        return "source" if pair.shared == "target" else self.side
 
 
 @dataclass(frozen=True, slots=True)

@@ -51,6 +51,7 @@ FORMATS: dict[str, Format] = {
     ".sdlxliff": xliff,
     ".po": po,
 }
+REPAIRS = ".repairs.jsonl"  # ends the name of the record that `clean --repair` writes
 # Any other extension may be part of a prefix, as in `corpus.clean`.
 _UNSUPPORTED = {".json", ".mo", ".ods", ".pot", ".sdltm", ".xls", ".xlsm", ".xml"}
 _CHOICES = (
@@ -151,7 +152,8 @@ def _corpora_in(folder: Path, languages: Languages | None) -> Iterator[Path]:
         if path.is_dir():
             yield from () if path.is_symlink() else _corpora_in(path, languages)
         elif suffix in FORMATS:
-            if suffix != ".txt" and _may_hold(path, languages):
+            is_record = plain.name.endswith(REPAIRS)
+            if suffix != ".txt" and not is_record and _may_hold(path, languages):
                 yield path
         elif languages and matches(languages.source, suffix[1:]):
             prefix = plain.with_suffix("")

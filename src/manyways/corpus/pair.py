@@ -1,9 +1,10 @@
 """The unit of every corpus."""
 
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 Texts = tuple[str, str]  # a source and a target alone
+Side = Literal["source", "target"]
 
 
 class Code(NamedTuple):
@@ -27,8 +28,10 @@ class Pair:
     target_codes: tuple[Code, ...] = field(default=(), compare=False, kw_only=True)
     cells: tuple[str, ...] = field(default=(), compare=False, kw_only=True)  # a table's whole row
     is_plural_form: bool = field(default=False, compare=False, kw_only=True)
-    # Other languages depend on this source too, as in a multilingual TMX unit.
-    shares_source: bool = field(default=False, compare=False, kw_only=True)
+    # In a multilingual unit or row, the side that the other languages translate too.
+    shared: Side | None = field(default=None, compare=False, kw_only=True)
+    # What tells it from a pair with the same texts: a key, properties, other languages.
+    context: tuple[str, ...] = field(default=(), compare=False, kw_only=True)
 
     @property
     def characters(self) -> int:

@@ -4,7 +4,6 @@ from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from manyways.corpus.table import Columns
 from manyways.errors import InputError
 from manyways.files import describe
 from manyways.text.languages import Languages
@@ -28,7 +27,7 @@ class Reading:
 
     path: Path
     languages: Languages | None = None
-    columns: Columns | None = None
+    columns: tuple[int, int] | None = None
     skipped: Counter[str] = field(default_factory=Counter)
 
     @property
@@ -36,7 +35,7 @@ class Reading:
         return describe(self.path)
 
     def wrong_languages(self, found: list[str]) -> InputError:
-        return InputError(
+        return NoPairsError(
             f"{self.name} has no pairs in {self.languages}; it holds {', '.join(found)}. "
             "Choose among these with --langs, as en-de or en-US:pt-BR."
         )

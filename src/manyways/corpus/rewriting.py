@@ -5,8 +5,9 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from manyways.corpus import aligned, tmx
-from manyways.corpus.edits import Decide, Reject
+from manyways.corpus.edits import Decide, Edit, Reject, Trim
 from manyways.corpus.formats import (
+    Tabular,
     is_working_file,
     named_languages,
     read_pairs,
@@ -26,11 +27,28 @@ def rewrite(
     path: Path, out: Path, languages: Languages | None, columns: Columns | None, decide: Decide
 ) -> None:
     """Write the corpus with each pair kept, rejected or trimmed, whole or not at all."""
-    if _keeps_format(path, out, languages):
-        with spooled(path) as copy:
-            reader_of(path).rewrite(Reading(copy, languages, columns), out, decide)
-    else:
+    if not _keeps_format(path, out, languages):
         _write_survivors(path, out, languages, columns, decide)
+    elif isinstance(reader_of(path), Tabular):
+        _copy(path, out, languages, columns, lambda pair: _sparing_the_row(pair, decide(pair)))
+    else:
+        _copy(path, out, languages, columns, decide)
+
+
+def _copy(
+    path: Path, out: Path, languages: Languages | None, columns: Columns | None, decide: Decide
+) -> None:
+    with spooled(path) as copy:
+        reader_of(path).rewrite(Reading(copy, languages, columns), out, decide)
+
+
+def _sparing_the_row(pair: Pair, edit: Edit) -> Edit:
+    """A row with other languages loses only the faulty cell."""
+    if not (isinstance(edit, Reject) and pair.shared):
+        return edit
+    if edit.leaving(pair) == "source":
+        return Trim((0, 0), (0, len(pair.target)), edit.note)
+    return Trim((0, len(pair.source)), (0, 0), edit.note)
 
 
 def extract(
@@ -51,7 +69,7 @@ def extract(
     elif reader_of(path) is tmx:
         tmx.extract(Reading(path, languages, columns), out, wanted)
     else:
-        rewrite(path, out, languages, columns, decide)
+        _copy(path, out, languages, columns, decide)
 
 
 def convert(path: Path, out: Path, languages: Languages | None, columns: Columns | None) -> int:

@@ -9,8 +9,7 @@ from typing import NamedTuple
 
 from pydantic import BaseModel, FiniteFloat, ValidationError
 
-from manyways.corpus.edits import Side
-from manyways.corpus.pair import Pair
+from manyways.corpus.pair import Pair, Side
 from manyways.errors import InputError
 from manyways.files import describe, read_lines
 from manyways.stored import check_version

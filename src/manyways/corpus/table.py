@@ -3,11 +3,13 @@
 import itertools
 import logging
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from manyways.corpus.pair import Pair
+from manyways.corpus.pair import Pair, Side
+from manyways.corpus.reading import UNTRANSLATED
 from manyways.errors import InputError
 from manyways.text.languages import Languages, language_of, matches, names_language
 
@@ -146,10 +148,13 @@ class Table:
             columns = ",".join(map(str, self.columns))
             log.info(f"{self.name}:{self.header.number} is a header. Reading columns {columns}.")
 
-    def pairs(self) -> Iterator[tuple[int, Pair]]:
+    def pairs(self, skipped: Counter[str] | None = None) -> Iterator[tuple[int, Pair]]:
         """Yield each pair with the number of its row."""
         source, target = (column - 1 for column in self.columns)
         needed, key = max(self.columns), self._id_place()
+        has_keys = self.header and "key" in map(str.lower, self.header.filled)
+        others = [at for at in self._language_places() if at not in (source, target, key)]
+        shared: Side = "source" if source < target else "target"
         for number, cells in self.rows:
             if not any(map(str.strip, cells)):
                 continue
@@ -157,7 +162,29 @@ class Table:
                 problem = _misfit(len(cells), max(self.width, needed))
                 raise InputError(f"{self.name}:{number}: {problem}")
             name = (key is not None and key < len(cells) and cells[key].strip()) or str(number)
-            yield number, Pair(name, cells[source], cells[target], line=number, cells=tuple(cells))
+            pair = Pair(name, cells[source], cells[target], line=number, cells=tuple(cells))
+            # A program asks for a string by its key. An id with digits mostly just counts rows.
+            if key is not None and (has_keys or not any(map(str.isdigit, name))):
+                pair = replace(pair, context=(name,))
+            if others and not (pair.source.strip() and pair.target.strip()):
+                if skipped is not None:
+                    skipped[UNTRANSLATED] += 1
+                continue
+            if texts := [cells[at] for at in others if at < len(cells) and cells[at].strip()]:
+                pair = replace(pair, shared=shared, context=(*pair.context, *texts))
+            yield number, pair
+
+    def _language_places(self) -> list[int]:
+        """Find the columns headed by a language, if source and target are among them."""
+        labels = enumerate(map(_gist, self.header.cells if self.header else []))
+        places = [
+            at
+            for at, label in labels
+            if label not in _JARGON
+            and (at, label.lower()) != (0, "no")
+            and (language_of(label) or language_of(label.lower()))
+        ]
+        return places if all(column - 1 in places for column in self.columns) else []
 
     def _id_place(self) -> int | None:
         labels = enumerate(self.header.cells if self.header else [])

@@ -89,7 +89,7 @@ def _units(reading: Reading) -> Iterator[tuple[Piece, _Unit | None]]:
             variants = _variants(piece.element)
             own_source = piece.element.get("srclang", source_code)
             if sides := _sides(variants, languages, own_source, reading):
-                unit, has_pairs = _unit(piece.element, *sides, len(variants), reading), True
+                unit, has_pairs = _unit(piece.element, *sides, own_source, reading), True
             elif not has_pairs:
                 found.update(variant.code or "unlabelled text" for variant in variants)
             if unit is None:
@@ -130,7 +130,7 @@ def _sides(
 
 
 def _unit(
-    element: Element, source: _Variant, target: _Variant, variants: int, reading: Reading
+    element: Element, source: _Variant, target: _Variant, own_source: str, reading: Reading
 ) -> _Unit | None:
     pair = read_pair(
         element.get("tuid") or str(line_of(element)),
@@ -138,8 +138,14 @@ def _unit(
         target.segment,
         unit=element,
         file=reading.name,
-        shares_source=variants > 2,
     )
+    others = [variant for variant in _variants(element) if variant not in (source, target)]
+    context = [*element.iterchildren("{*}prop"), *(variant.segment for variant in others)]
+    if context:
+        pair = replace(pair, context=tuple("".join(part.itertext()) for part in context))
+    if others:
+        is_backward = target.code.lower() == own_source.lower()
+        pair = replace(pair, shared="target" if is_backward else "source")
     return _Unit(pair, source, target) if pair.source.strip() or pair.target.strip() else None
 
 
@@ -153,9 +159,10 @@ def rewrite(reading: Reading, out: Path, decide: Decide) -> None:
 def _edit(element: Element, unit: _Unit, decide: Decide) -> bool:
     """Change a unit as decided, and tell whether it stays."""
     match decide(unit.pair):
-        case Reject(side=side):
-            remove_child(element, (unit.source if side == "source" else unit.target).element)
-            return unit.pair.shares_source
+        case Reject() as reject:
+            faulty = unit.source if reject.leaving(unit.pair) == "source" else unit.target
+            remove_child(element, faulty.element)
+            return unit.pair.shared is not None
         case Trim(source, target, note):
             keep_only(unit.source.segment, source)
             keep_only(unit.target.segment, target)

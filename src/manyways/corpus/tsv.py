@@ -33,7 +33,7 @@ _CSV_QUOTED = re.compile(r'"[^"]*(?:""[^"]*)*"')
 def read(reading: Reading) -> Iterator[Pair]:
     table, _ = _table(reading)
     table.announce()
-    return (pair for _, pair in table.pairs())
+    return (pair for _, pair in table.pairs(reading.skipped))
 
 
 def header(reading: Reading) -> Row | None:

@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Self
 
 from manyways.corpus.direction import Direction
-from manyways.corpus.edits import Side
 from manyways.corpus.formats import (
     find_corpora,
     is_working_file,
@@ -17,7 +16,7 @@ from manyways.corpus.formats import (
     read_pairs,
     table_header,
 )
-from manyways.corpus.pair import Pair
+from manyways.corpus.pair import Pair, Side
 from manyways.corpus.reading import NoPairsError
 from manyways.corpus.table import Columns
 from manyways.errors import InputError

@@ -4,8 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from manyways.corpus.edits import Side
-from manyways.corpus.pair import Pair
+from manyways.corpus.pair import Pair, Side
 from manyways.divergence.reasons import Finding, Reason
 from manyways.text.identification import guess_languages, relatives
 from manyways.text.languages import Languages, base_language

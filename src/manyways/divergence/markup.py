@@ -1,13 +1,15 @@
 """Comparing the placeholders, tags and inline codes of a pair's sides."""
 
 import re
+from bisect import bisect
 from collections import Counter
 from collections.abc import Sequence
 
-from manyways.corpus.pair import Pair
+from manyways.corpus.pair import Code, Pair
 from manyways.divergence.reasons import Finding, Reason
 from manyways.text.placeholders import Markup, find_placeholders, find_tags
-from manyways.text.spans import merge_spans
+from manyways.text.spans import Span, merge_spans
+from manyways.text.words import word_spans
 
 _DATE_FORMAT = re.compile(r"%[-_0^EO]?[YyHIMbBk](?![A-Za-z0-9])|%[-_]?[ml]\W{1,2}%")
 _COUNT = re.compile(r"%(?:\(.*\))?(?:[hljzt]*[dun]|<PRI.*)|.*(?:count|num|\bn\b).*", re.IGNORECASE)
@@ -23,8 +25,22 @@ def compare_markup(pair: Pair) -> Finding | None:
     source_codes = sorted(code.name for code in pair.source_codes)
     if not (source or target) and source_codes == sorted(code.name for code in pair.target_codes):
         return None
-    spans = (merge_spans(found.span for found in side) for side in (source, target))
-    return Finding(Reason.PLACEHOLDERS, next(spans), next(spans))
+    source_words = _beside_odd_codes(pair.source, pair.source_codes, pair.target_codes)
+    target_words = _beside_odd_codes(pair.target, pair.target_codes, pair.source_codes)
+    return Finding(
+        Reason.PLACEHOLDERS,
+        merge_spans([*(found.span for found in source), *source_words]),
+        merge_spans([*(found.span for found in target), *target_words]),
+    )
+
+
+def _beside_odd_codes(text: str, ours: Sequence[Code], theirs: Sequence[Code]) -> list[Span]:
+    """An inline code is not in the text, so the word after it, or the last, shows its place."""
+    odd = Counter(code.name for code in ours) - Counter(code.name for code in theirs)
+    if not (words := word_spans(text) if odd else []):
+        return []
+    ends = [end for _, end in words[:-1]]
+    return [words[bisect(ends, code.offset)] for code in ours if code.name in odd]
 
 
 def _odd_tags(pair: Pair) -> Leftovers:

@@ -108,9 +108,17 @@ class DetectorChoice:
         languages = corpora[0].languages
 
         def read() -> Iterator[Texts]:
-            given = [read_pairs(path, languages) for path in find_corpora(self.fit_on, languages)]
-            for pairs in given or (corpus.read() for corpus in corpora):
-                yield from ((pair.source, pair.target) for pair in pairs)
+            if not self.fit_on:
+                yield from ((p.source, p.target) for corpus in corpora for p in corpus.read())
+            for path in find_corpora(self.fit_on, languages):
+                try:
+                    yield from ((p.source, p.target) for p in read_pairs(path, languages))
+                except InputError as error:
+                    if "--columns" not in str(error):
+                        raise
+                    raise InputError(
+                        f"{error} For --fit-on, do that with `convert` first."
+                    ) from None
 
         labelled = read_labels(self.labels, languages) if self.labels else []
         material = Material(

@@ -3,7 +3,7 @@
 from enum import StrEnum
 from typing import NamedTuple
 
-from manyways.corpus.edits import Side
+from manyways.corpus.pair import Side
 from manyways.errors import InputError
 from manyways.text.spans import Span
 
@@ -23,6 +23,10 @@ class Reason(StrEnum):
     @property
     def label(self) -> str:
         return self.replace("-", " ")
+
+
+# Those that a detector gives. The rules give the rest.
+OF_MEANING = frozenset({Reason.SOURCE_ONLY, Reason.TARGET_ONLY, Reason.UNRELATED, Reason.MEANING})
 
 
 class Finding(NamedTuple):

@@ -9,13 +9,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from manyways.corpus.edits import Side
-from manyways.corpus.pair import Pair
+from manyways.corpus.pair import Pair, Side
 from manyways.divergence.detectors.protocol import MatchesWords
 from manyways.divergence.judging import Judge
-from manyways.divergence.reasons import Reason
+from manyways.divergence.reasons import OF_MEANING, Reason
 from manyways.divergence.settings import Cuts
 from manyways.divergence.verdict import Verdict
+from manyways.text.sentences import split_sentences
 from manyways.text.spans import Span
 from manyways.text.words import overlapping, word_spans
 
@@ -76,12 +76,15 @@ class Repairer:
     def _options(self, verdict: Verdict) -> list[tuple[Span, Span]]:
         pair = verdict.pair
         words = word_spans(pair.source), word_spans(pair.target)
-        if _HOPELESS & {*verdict.reasons} or not all(0 < len(w) <= _MAX_WORDS for w in words):
+        if not _may_hold_extra(verdict) or not all(0 < len(w) <= _MAX_WORDS for w in words):
             return []
-        fixed = "source" if pair.shares_source else self.original
+        fixed, languages = pair.shared or self.original, self.judge.rules.languages
         sources, targets = (
-            [(0, len(text))] if side == fixed else _stretches(text, self.cuts)
-            for side, text in (("source", pair.source), ("target", pair.target))
+            [(0, len(text))] if side == fixed else _stretches(text, language, self.cuts)
+            for side, text, language in (
+                ("source", pair.source, languages.source),
+                ("target", pair.target, languages.target),
+            )
         )
         if len(sources) == len(targets) == 1:
             return []
@@ -110,10 +113,20 @@ def span_scores(matches: Scores, sources: Sequence[Span], targets: Sequence[Span
     return covered(matches, sources, targets) + covered(matches.T, targets, sources).T
 
 
-def _stretches(text: str, cuts: Cuts) -> list[Span]:
+def _may_hold_extra(verdict: Verdict) -> bool:
+    """Where only a number or placeholder is wrong, a cut would hide the fault, not mend it."""
+    reasons = {*verdict.reasons}
+    return not reasons & _HOPELESS and bool(reasons & OF_MEANING or not reasons)
+
+
+def _stretches(text: str, language: str, cuts: Cuts) -> list[Span]:
     """The whole text, then each stretch of it that begins and ends at a cut."""
     gaps = [found.span(found.lastindex or 0) for found in _GAPS[cuts].finditer(text)]
     gaps = [(start, end) for start, end in gaps if text[:start].strip() and end < len(text)]
+    if gaps and cuts == "punctuation":
+        # A capital after a full stop may follow an abbreviation, as in "Dr. Smith".
+        sentences = {*itertools.accumulate(map(len, split_sentences(text, language)))}
+        gaps = [(a, b) for a, b in gaps if text[a - 1] != "." or text.islower() or b in sentences]
     starts = [0, *(end for _, end in gaps[:_MAX_CUTS])]
     ends = [len(text), *(start for start, _ in gaps[-_MAX_CUTS:])]
     whole, *others = itertools.product(starts, ends)

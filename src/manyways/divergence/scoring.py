@@ -12,6 +12,7 @@ from manyways.divergence.detectors.state import digest
 from manyways.divergence.prose import Prose, pieces
 from manyways.divergence.settings import DetectorSettings
 from manyways.text.spans import Span, merge_spans
+from manyways.text.words import rough_word_count
 
 _LETTER = re.compile(r"[^\W\d_]")
 _ENDS_A_SENTENCE = re.compile(r"[!?。！？؟।]\s*$|(?<!\.)\.\s*$")
@@ -86,7 +87,7 @@ def _evident(pair: Texts) -> Assessment | None:
         return Assessment(1.0)
     if source and target:
         return None
-    if len((source or target).split()) <= 2:  # `%s` and `Datei %s`
+    if rough_word_count(source or target) <= 2:  # `%s` and `Datei %s`
         return Assessment(1.0)
     return Assessment(0.0, *(merge_spans([(0, len(text.rstrip()))]) for text in pair))
 
@@ -94,7 +95,7 @@ def _evident(pair: Texts) -> Assessment | None:
 def _is_label(text: str) -> bool:
     if len(text) > _LABEL_CHARACTERS:
         return False
-    return len(text.split()) <= (1 if _ENDS_A_SENTENCE.search(text) else _LABEL_WORDS)
+    return rough_word_count(text) <= (1 if _ENDS_A_SENTENCE.search(text) else _LABEL_WORDS)
 
 
 def _joined(cuts: list[tuple[Span, Span]], parts: list[Assessment]) -> Assessment:

@@ -2,8 +2,7 @@
 
 from dataclasses import dataclass
 
-from manyways.corpus.edits import Side
-from manyways.corpus.pair import Pair
+from manyways.corpus.pair import Pair, Side
 from manyways.divergence.reasons import Reason
 from manyways.text.spans import Span
 

@@ -13,12 +13,20 @@ _SYLLABIC = r"\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibe
 _UNSPACED = rf"[\p{{Han}}{_SYLLABIC}]"
 _WORD = regex.compile(rf"(?V1)[\w--{_UNSPACED}]+|\S\p{{M}}*")
 _HAS_SYLLABLES = regex.compile(f"[{_SYLLABIC}]")
+_UNSPACED_LETTER = regex.compile(_UNSPACED)
 _STEM_LENGTH = 6
+_LETTERS_IN_A_WORD = 4
 
 
 def word_spans(text: str) -> list[Span]:
     """Find the words. Each punctuation mark is one too."""
     return [found.span() for found in _WORD.finditer(text)]
+
+
+def rough_word_count(text: str) -> int:
+    """Count words as a reader would, also where no spaces part them."""
+    unspaced = 0 if text.isascii() else len(_UNSPACED_LETTER.findall(text))
+    return len(text.split()) + unspaced // _LETTERS_IN_A_WORD
 
 
 def stems(text: str) -> list[str]:

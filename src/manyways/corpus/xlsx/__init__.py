@@ -1,6 +1,7 @@
 """Excel workbooks. Every sheet whose header names the two sides is read."""
 
 import itertools
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -41,7 +42,8 @@ def read(reading: Reading) -> Iterator[Pair]:
         tables = _tables(sheets, reading)
         for title, table in tables.items():
             table.announce()
-            yield from (pair for _, pair in _pairs(table, title if len(tables) > 1 else None))
+            pairs = _pairs(table, title if len(tables) > 1 else None, reading.skipped)
+            yield from (pair for _, pair in pairs)
 
 
 def header(reading: Reading) -> Row | None:
@@ -83,8 +85,10 @@ def _table(rows: Iterator[Row], title: str, reading: Reading) -> Table:
     return replace(table, rows=padded, width=MAX_COLUMNS if is_labelled else table.width)
 
 
-def _pairs(table: Table, title: str | None) -> Iterator[tuple[int, Pair]]:
-    for number, pair in table.pairs():
+def _pairs(
+    table: Table, title: str | None, skipped: Counter[str] | None = None
+) -> Iterator[tuple[int, Pair]]:
+    for number, pair in table.pairs(skipped):
         yield number, replace(pair, id=f"{title}!{pair.id}") if title else pair
 
 

@@ -34,7 +34,6 @@ def read_pair(
     *,
     unit: Element,
     file: str,
-    shares_source: bool = False,
 ) -> Pair:
     try:
         (source_text, source_codes), (target_text, target_codes) = map(_content, (source, target))
@@ -47,7 +46,6 @@ def read_pair(
         line=line_of(unit),
         source_codes=source_codes,
         target_codes=target_codes,
-        shares_source=shares_source,
     )
 
 

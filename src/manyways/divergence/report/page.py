@@ -16,14 +16,22 @@ from manyways.divergence.report.excerpt import Excerpt
 from manyways.divergence.report.histogram import histogram
 from manyways.divergence.report.phrases import harmless
 from manyways.divergence.summary import Entry, Summary
-from manyways.files import writing
+from manyways.errors import InputError
+from manyways.files import check_writable, writing
 from manyways.text.languages import language_name
 
 _RIGHT_TO_LEFT = {"Adlm", "Arab", "Aran", "Hebr", "Mand", "Nkoo", "Rohg", "Samr", "Syrc", "Thaa"}
 _DIRECTIONS = {"L": "ltr", "R": "rtl", "AL": "rtl"}  # of Unicode's strong bidirectional classes
 
 
+def check_page_path(path: Path) -> None:
+    check_writable(path)
+    if path.suffix.lower() not in (".html", ".htm"):  # or it might overwrite a corpus
+        raise InputError(f"The report {path} is a web page. End its name with .html.")
+
+
 def write_page(summary: Summary, path: Path) -> None:
+    check_page_path(path)
     entries, script = summary.entries(), _asset("page.js")
     page = _template().render(
         summary=summary,
