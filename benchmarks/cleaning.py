@@ -1,0 +1,132 @@
+"""Measure `check` and `clean` on Tatoeba, and print JSON. Time only on an idle machine.
+
+python benchmarks/cleaning.py repair|speed|scaling DATA [--langs en-de] [--detector NAME]
+"""
+
+import argparse
+import itertools
+import json
+import random
+import sys
+from dataclasses import replace
+from pathlib import Path
+from statistics import fmean, median
+from tempfile import TemporaryDirectory
+
+from common import Run, run, tatoeba
+from common import manyways as command
+
+import manyways
+from manyways import Pair
+from manyways.divergence.detectors.fitted import detector_class
+from manyways.divergence.detectors.meaning import DEFAULT_ENCODER
+
+# Every timing is of a whole process: starting, loading, and for `lexical` fitting too.
+EMBED = f"""
+import sys
+from sentence_transformers import SentenceTransformer
+rows = [line.rstrip("\\n").split("\\t") for line in open(sys.argv[1], encoding="utf-8")]
+encoder = SentenceTransformer("{DEFAULT_ENCODER}", local_files_only=True)
+for side in zip(*rows):
+    encoder.encode(list(side))
+"""
+ENCODED_PAIRS, ROUNDS = 6000, 3
+
+
+class Benchmark:
+    def __init__(self, arguments: argparse.Namespace, folder: Path) -> None:
+        self.data, self.langs, self.detector = arguments.data, arguments.langs, arguments.detector
+        self.folder = folder
+        self.training = tatoeba(self.data, self.langs, "train.tsv.gz")
+
+    def write(self, pairs: list[Pair]) -> Path:
+        path = self.folder / f"{len(pairs)}.tsv"
+        manyways.write_corpus(pairs, path, langs=self.langs)
+        return path
+
+    def shuffled(self) -> list[Pair]:
+        pairs = list(manyways.read_corpus(self.training))
+        return random.Random(0).sample(pairs, len(pairs))
+
+    def timed(self, corpus: Path, detector: str) -> Run:
+        flags = "--langs", self.langs, "--detector", detector, "--set=cache=false"
+        return command("check", corpus, *flags)
+
+    def repair(self) -> dict[str, object]:
+        """Each pair is tried as it is, and with a training sentence before or after one side."""
+        right = list(manyways.read_corpus(tatoeba(self.data, self.langs, "dev.tsv")))
+        padded = list(map(with_sentence, right, self.shuffled(), itertools.count()))
+        learns = detector_class(self.detector).traits.knows_corpus_only
+        options = {"langs": self.langs, "detector": self.detector}
+        options["fit_on"] = [self.training] if learns else []
+
+        def flagged(pairs: list[Pair]) -> float:
+            return fmean(verdict.divergent for verdict in manyways.check(pairs, **options))
+
+        def repaired(pairs: list[Pair]) -> dict[int, tuple[str, str]]:
+            out = self.folder / "out.tsv"
+            done = manyways.clean(self.write(pairs), out=out, repair=True, **options)
+            rows = map(json.loads, done.changes.read_text("utf-8").splitlines())
+            return {row["line"] - 1: tuple(row["after"].values()) for row in rows}
+
+        restored = [t == (right[at].source, right[at].target) for at, t in repaired(padded).items()]
+        return {
+            "pairs": len(right),
+            "right pairs flagged": flagged(right),
+            "right pairs altered": len(repaired(right)) / len(right),
+            "padded pairs found": flagged(padded),
+            "padded pairs restored": sum(restored) / len(right),
+            "padded pairs cut wrongly": restored.count(False) / len(right),
+        }
+
+    def speed(self) -> dict[str, object]:
+        pairs = self.shuffled()
+        small, large, rounds = self.write(pairs[:ENCODED_PAIRS]), self.write(pairs), []
+        for _ in range(ROUNDS):
+            theirs = ENCODED_PAIRS / run(sys.executable, "-c", EMBED, small).seconds
+            meaning = ENCODED_PAIRS / self.timed(small, "meaning").seconds
+            lexical = len(pairs) / self.timed(large, "lexical").seconds
+            rounds.append((theirs, meaning, lexical))
+        return {
+            "pairs a second: sentence-transformers, meaning, lexical": rounds,
+            "meaning, ratio": median(meaning / theirs for theirs, meaning, _ in rounds),
+            "lexical, ratio": median(lexical / theirs for theirs, _, lexical in rounds),
+        }
+
+    def scaling(self) -> dict[str, object]:
+        """A number on both sides keeps repeats of the corpus distinct."""
+        size, pairs = 1000 if self.detector == "meaning" else 100_000, self.shuffled()
+        numbered = (
+            Pair("", f"{pair.source} {number}", f"{pair.target} {number}")
+            for number in itertools.count(100)
+            for pair in pairs
+        )
+        large = list(itertools.islice(numbered, 10 * size))
+        one, ten = (self.timed(self.write(part), self.detector) for part in (large[:size], large))
+        return {
+            "pairs": [size, 10 * size],
+            "seconds": [one.seconds, ten.seconds],
+            "MB": [one.megabytes, ten.megabytes],
+        }
+
+
+def with_sentence(pair: Pair, donor: Pair, number: int) -> Pair:
+    side = ("source", "target")[number % 2]
+    parts = [getattr(pair, side), getattr(donor, side)]
+    return replace(pair, **{side: " ".join(parts if number % 4 < 2 else parts[::-1])})
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("benchmark", choices=["repair", "speed", "scaling"])
+    parser.add_argument("data", type=Path, help="the folder that holds tatoeba/")
+    parser.add_argument("--langs", default="en-de")
+    parser.add_argument("--detector", default="meaning", help="for repair and scaling")
+    arguments = parser.parse_args()
+    with TemporaryDirectory() as folder:
+        figures = getattr(Benchmark(arguments, Path(folder)), arguments.benchmark)()
+    print(json.dumps(figures, indent=2))
+
+
+if __name__ == "__main__":
+    main()
