@@ -3,6 +3,7 @@
 import itertools
 import json
 import math
+import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -75,7 +76,11 @@ def read_scores(path: Path, pairs: Iterable[Pair]) -> Iterator[tuple[Pair, Ratin
 def _score_lines(path: Path) -> Iterator[tuple[int, str]]:
     lines = ((number, line) for number, line in enumerate(read_lines(path), 1) if line.strip())
     for number, line in itertools.islice(lines, 1):
-        if _is_json(line) or _number(line.rpartition("\t")[2]) is not None:  # or else a header
+        if "\r" in line.strip():
+            raise InputError(
+                f"{describe(path)}: its lines end in CR alone. Save it with LF or CRLF line ends."
+            )
+        if _is_json(line) or _number(_cells(line)[-1]) is not None:  # or else a header
             yield number, line
     yield from lines
 
@@ -98,14 +103,23 @@ def _from_json(line: str, pair: Pair, place: str) -> Rating | None:
 
 
 def _from_cells(line: str, pair: Pair, place: str) -> Rating | None:
-    *cells, last = line.rstrip().split("\t")
+    *cells, last = _cells(line)
     if (score := _number(last)) is None or not math.isfinite(score):
         raise InputError(
-            f"{place}: expected a score, found {last[:40]!r}. Give one number on each line, or "
-            "the output of `check --format jsonl`."
+            f"{place}: expected a score, found {last[:40]!r}. End each line with a number, after "
+            "a tab if there are other columns, or give the output of `check --format jsonl`."
         )
-    texts = {text.translate(_ONE_LINE) for text in (pair.source, pair.target)}
+    texts = {_plain(pair.source), _plain(pair.target)}
     return Rating(score) if len(cells) < 2 or texts <= {*cells} else None
+
+
+def _cells(line: str) -> list[str]:
+    return [_plain(cell) for cell in line.rstrip().split("\t")]
+
+
+def _plain(text: str) -> str:
+    """Leave out what saving from a spreadsheet changes: quoting, spacing and composition."""
+    return " ".join(unicodedata.normalize("NFC", text).replace('"', "").split())
 
 
 def _number(text: str) -> float | None:

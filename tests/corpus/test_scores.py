@@ -1,0 +1,56 @@
+import csv
+import io
+import unicodedata
+
+import pytest
+
+from manyways import InputError, Pair
+from manyways.corpus.scores import read_scores
+
+ROWS = [
+    ['He said "no".', "Er sagte „nein“.", "0.9"],
+    ["The café is open.", "Der Zug fährt ab.", "0.25"],
+]
+PAIRS = [Pair(str(number), source, target) for number, (source, target, _) in enumerate(ROWS)]
+PLAIN = "".join("\t".join(row) + "\n" for row in ROWS)
+
+
+def from_spreadsheet(quoting):
+    text = io.StringIO()
+    csv.writer(text, "excel-tab", quoting=quoting).writerows(ROWS)
+    return text.getvalue()
+
+
+def scores(tmp_path, text):
+    (path := tmp_path / "scores.tsv").write_bytes(text.encode())
+    return [rating.score for _, rating in read_scores(path, PAIRS)]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        PLAIN,
+        from_spreadsheet(csv.QUOTE_MINIMAL),
+        from_spreadsheet(csv.QUOTE_ALL),
+        PLAIN.replace("\n", "\t\n"),
+        PLAIN.replace("\t", " \t "),
+        unicodedata.normalize("NFD", PLAIN),
+        "\ufeffen\tde\tscore\n\n" + PLAIN.replace("0.", "0,"),
+    ],
+)
+def test_scores_saved_again_by_another_program_are_the_same(tmp_path, text):
+    assert scores(tmp_path, text) == [0.9, 0.25]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (PLAIN.replace("\n", "\r"), "CR alone"),
+        ("0.9\r0.25\r", "CR alone"),
+        (PLAIN.replace("\t", ";"), "after a tab"),
+        (PLAIN.replace("open", "shut"), ":2 was made from another corpus"),
+    ],
+)
+def test_scores_that_cannot_be_used_are_refused_with_the_cause(tmp_path, text, cause):
+    with pytest.raises(InputError, match=cause):
+        scores(tmp_path, text)
