@@ -17,7 +17,7 @@ KL_RAMP_SHARE = 0.2
 class ObjectiveSettings(Settings):
     label_smoothing: float = Field(0.1, ge=0, lt=1)
     kl_ramp: NonNegativeInt | None = None  # updates; None is a share of the budget
-    kl_floor: NonNegativeFloat = 0.25  # nats a token that cost nothing; 0 is the paper's loss
+    kl_floor: NonNegativeFloat = 0.4  # nats a token that cost nothing; 0 is the paper's loss
 
 
 class Progress(NamedTuple):
