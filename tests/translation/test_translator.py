@@ -103,6 +103,19 @@ def test_samples_follow_the_seed_and_not_the_batch(kind):
     assert len(set(sampled(1))) > 2
 
 
+def test_latent_samples_close_in_on_the_greedy_translation_as_they_cool():
+    translator = manyways.load(FIXTURES / "model-v1-lstm-word")
+    line = "big old green tree"
+
+    def sampled(temperature):
+        settings = {"latent_temperature": temperature}
+        rows = translator.translate_all([line] * 40, sample="latent", seed=1, settings=settings)
+        return {row.text for row in rows}
+
+    assert sampled(0) == {translator.translate(line, beam=1).text}
+    assert len(sampled(0.2)) < len(sampled(2))
+
+
 def test_a_model_that_never_stops_gets_a_warning(toy_model):
     model = load_model(toy_model)
     logits = model.network.logits

@@ -108,6 +108,7 @@ class TorchEngine:
         else:
             shape = (steps + 1, self.model.latent_size)
             noise = self._draw(requests, lambda random: random.standard_normal(shape, np.float32))
+            noise *= settings.latent_temperature
             found = self._rescore(requests, sample(self.model, source, rules, noise=noise))
         return [[hypothesis] for hypothesis in found]
 
