@@ -64,6 +64,7 @@ def eole(venv: Path, folder: Path, precision: str) -> float:
             "heads": 4,
             "transformer_ff": 768,
             "mlp_activation_fn": "gated-silu",
+            "rope_config": {},
             "share_embeddings": True,
             "share_decoder_embeddings": True,
             "embeddings": {"word_vec_size": 256, "position_encoding_type": "Rotary"},
@@ -101,7 +102,8 @@ def main() -> None:
     if not (arguments.eole / "bin" / "eole").exists():
         constraints = Path(__file__).parents[1] / "constraints.txt"
         run(sys.executable, "-m", "venv", arguments.eole)
-        run(arguments.eole / "bin" / "pip", "install", "-c", constraints, "eole==0.6.4")
+        packages = "eole==0.6.4", "aiohttp"  # Eole's command imports aiohttp without requiring it
+        run(arguments.eole / "bin" / "pip", "install", "-c", constraints, *packages)
     corpus, ratios = tatoeba(arguments.data, "en-de", "train.tsv.gz"), []
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
