@@ -46,6 +46,14 @@ def test_orthogonalising_flattens_singular_values_and_keeps_zero():
     assert not orthogonalise(torch.zeros(1, 4, 4)).any()
 
 
+@pytest.mark.parametrize("rank", [0, 1, 8, 64])
+def test_the_shortcut_for_wide_matrices_gives_the_plain_iterations_result(rank):
+    torch.manual_seed(rank)
+    matrices = torch.randn(3, 64, rank) @ torch.randn(3, rank, 192)
+    plain = orthogonalise(matrices.double())
+    assert torch.allclose(orthogonalise(matrices).double(), plain, atol=2e-3)
+
+
 def test_muon_follows_torchs_within_bf16_rounding():
     torch.manual_seed(0)
     ours = [torch.randn(shape) * 0.01 for shape in [(8, 24), (24, 8), (8, 24)]]

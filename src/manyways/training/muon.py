@@ -19,10 +19,32 @@ def orthogonalise(matrices: Tensor) -> Tensor:
     """Push the singular values of (N, rows, columns) towards 1; fastest with rows <= columns."""
     a, b, c = _QUINTIC
     x = matrices / torch.linalg.vector_norm(matrices, dim=(1, 2), keepdim=True).clamp(min=1e-12)
+    if x.dtype == torch.float32 and x.size(2) >= 2 * x.size(1):
+        return _whitening(x @ x.mT) @ x
     for _ in range(_ITERATIONS):  # Newton-Schulz
         gram = x @ x.mT
         x = torch.baddbmm(x, torch.baddbmm(gram, gram, gram, beta=b, alpha=c), x, beta=a)
     return x
+
+
+def _whitening(gram: Tensor) -> Tensor:
+    """The same iteration on G = X X' alone: cheaper for a wide X, but too delicate for bf16.
+
+    A step is X <- Z X with Z = a + b G + c G^2, so G <- Z G Z. This returns the product of the Zs.
+    """
+    a, b, c = _QUINTIC
+
+    def polynomial(gram: Tensor) -> Tensor:
+        z = torch.baddbmm(gram, gram, gram, beta=b, alpha=c)
+        z.diagonal(dim1=1, dim2=2).add_(a)
+        return z
+
+    product = z = polynomial(gram)
+    for _ in range(_ITERATIONS - 1):
+        gram = z @ gram @ z
+        z = polynomial(gram)
+        product = z @ product
+    return product
 
 
 class Muon(torch.optim.Optimizer):
