@@ -5,26 +5,33 @@ import tomllib
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NewType, Self, get_args
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, ValidationError, ValidationInfo, field_validator
 
 from manyways.errors import InputError
 from manyways.files import read_lines
 
 Values = dict[str, Any]  # dotted names to values: {"model.width": 256}
+Verbatim = NewType("Verbatim", str)  # a setting whose letter case matters
 
 
 class Settings(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _in_lower_case(cls, value: Any, info: ValidationInfo) -> Any:
+        """Most text settings are one of a few lower-case words."""
+        kind = cls.model_fields[str(info.field_name)].annotation
+        keeps_case = any(one in (Path, Verbatim) for one in (kind, *get_args(kind)))
+        return value.lower() if isinstance(value, str) and not keeps_case else value
 
     @classmethod
     def parse(cls, values: Mapping[str, Any], **arguments: Any) -> Self:
         """Build from nested or dotted values, and over them any `arguments` that are not None."""
         flat = flatten(values) | given(arguments)
         cls._check_names(flat)
-        # Every text setting is one of a few lower-case words.
-        flat = {name: v.lower() if isinstance(v, str) else v for name, v in flat.items()}
         try:
             return cls.model_validate(_nest(flat))
         except ValidationError as error:

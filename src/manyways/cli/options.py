@@ -29,6 +29,10 @@ Sample = Annotated[
     Literal["latent", "words"] | None,
     Option(case_sensitive=False, help="Sample latent variables or words, without a beam."),
 ]
+Formality = Annotated[
+    Literal["formal", "informal"] | None,
+    Option(case_sensitive=False, help="The register to translate into, such as Sie or du."),
+]
 Seed = Annotated[int | None, Option(metavar="S", help="Make sampling repeatable.")]
 Device = Annotated[str, Option(metavar="NAME", help="auto, cpu, cuda, cuda:1 and so on.")]
 Config = Annotated[Path | None, Option(metavar="FILE.toml", help="A file of further settings.")]

@@ -1,0 +1,1 @@
+"""Tables of experiments, each described by one file."""

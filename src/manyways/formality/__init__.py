@@ -1,0 +1,1 @@
+"""Telling formal text from informal, and choosing translations by it."""

@@ -1,0 +1,1 @@
+"""Finding the text that is most like a sample."""
