@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from manyways.models.latent import ChainState, LatentChain
 from manyways.models.layers import Dropout, select_rows
-from manyways.models.protocol import Forced, State, Tokens
+from manyways.models.protocol import Forced, LatentTerms, State, Tokens
 from manyways.models.settings import ModelSettings
 
 
@@ -76,8 +76,13 @@ class Network(nn.Module, ABC):
     ) -> Forced:
         state = self.encode(source, reference=reference, attention=attention)
         hidden, state = self.decode(self.embed(inputs), state)
-        terms = self.chain.terms(state.chain, reference.mask) if self.chain and reference else None
+        terms = self.latent_terms(state, reference.mask) if reference else None
         return Forced(hidden, state.attention, terms)
+
+    def latent_terms(self, state: State, mask: Tensor) -> LatentTerms | None:
+        if self.chain is None or not state.chain.draws:
+            return None
+        return self.chain.terms(state.chain, mask)
 
     def start_chain(
         self, summary: Tensor, noise: Tensor | None, reference: Tokens | None

@@ -82,6 +82,12 @@ class Model(Decodable, Protocol):
     def logits(self, hidden: Tensor) -> Tensor:
         """(..., H) -> (..., V)"""
 
+    def latent_terms(self, state: State, mask: Tensor) -> LatentTerms | None:
+        """Return the cost of the draws from the posterior that led to `state`, if there were any.
+
+        `mask` (B, T) has a column for each position decoded since `encode`.
+        """
+
     def force(
         self,
         source: Tokens,
