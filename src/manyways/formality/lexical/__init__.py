@@ -1,0 +1,1 @@
+"""The lexical formality score of Niu, Martindale and Carpuat (2017)."""

@@ -1,0 +1,18 @@
+from pathlib import Path
+from typing import Literal
+
+from pydantic import Field
+
+from manyways.settings import Settings, Verbatim
+
+Method = Literal["svm", "simdiff", "pca"]
+
+
+class LexicalSettings(Settings):
+    vectors: Path | None = None  # word2vec, GloVe or fastText, as text
+    lsa_text: Path | None = None  # a text to learn vectors from
+    method: Method = "svm"
+    formal_seeds: Path | None = None
+    informal_seeds: Path | None = None
+    neutral_word: Verbatim | None = None
+    max_words: int = Field(200_000, ge=2)  # the most frequent; bounds the vectors' memory
