@@ -11,6 +11,7 @@ from manyways.files import replace_bytes
 from manyways.models.architectures import build_network
 from manyways.models.network import Network
 from manyways.models.settings import ModelSettings
+from manyways.models.tags import Tagging
 from manyways.models.tokenizer import Tokenizer
 from manyways.models.weights import Storage, dequantise, quantise, read_tensors, write_tensors
 from manyways.stored import opening_stored, read_versioned
@@ -32,6 +33,7 @@ class Manifest(BaseModel):
     capabilities: list[str]
     max_source_tokens: PositiveInt
     network: ModelSettings
+    tagging: Tagging | None = None
 
     @field_validator("languages")
     @classmethod
@@ -48,15 +50,26 @@ class TranslationModel:
     languages: Languages
     max_source_tokens: int  # it has hardly seen a longer sentence, so those are split
 
+    @property
+    def capabilities(self) -> list[str]:
+        tagging = self.tokenizer.tagging
+        can = {
+            "latent": self.network.latent_size,
+            "formality": tagging,
+            "restyle": tagging and tagging.rewrites,
+        }
+        return [name for name, able in can.items() if able]
+
 
 def save_model(model: TranslationModel, folder: Path, card: str, storage: Storage = "fp32") -> None:
     manifest = Manifest(
         format_version=1,
         kind="native",
         languages=model.languages,
-        capabilities=["latent"] if model.network.latent_size else [],
+        capabilities=model.capabilities,
         max_source_tokens=model.max_source_tokens,
         network=model.network.settings,
+        tagging=model.tokenizer.tagging,
     )
     weights = model.network.state_dict()
     folder.mkdir(parents=True, exist_ok=True)
@@ -82,7 +95,7 @@ def load_model(name: str | Path, wanted: Languages | None = None) -> Translation
             "Name a model for that pair with --model; `manyways train` makes one."
         )
     with opening_stored(folder / TOKENIZER) as path:
-        tokenizer = read_tokenizer(path)
+        tokenizer = read_tokenizer(path, manifest.tagging)
         if len(tokenizer) != manifest.network.vocabulary:
             raise ValueError("its size is not the network's")
     with opening_stored(folder / WEIGHTS) as path:
@@ -94,7 +107,7 @@ def load_model(name: str | Path, wanted: Languages | None = None) -> Translation
     return TranslationModel(network.eval(), tokenizer, languages, manifest.max_source_tokens)
 
 
-def read_tokenizer(path: Path) -> Tokenizer:
+def read_tokenizer(path: Path, tagging: Tagging | None = None) -> Tokenizer:
     if not (proto := path.read_bytes()):
         raise ValueError("it is empty")
-    return Tokenizer(Subwords(proto))
+    return Tokenizer(Subwords(proto), tagging)
