@@ -99,3 +99,10 @@ def test_weights_set_each_corpus_share(tmp_path, weights, share):
     assert examples.corpora[drawn].mean() == pytest.approx(share, rel=0.01)
     counts = Counter(drawn[examples.corpora[drawn] == 1].tolist()).values()
     assert max(counts) - min(counts) <= 1
+
+
+def test_a_corpus_after_the_weighted_ones_keeps_its_natural_share(tmp_path):
+    examples, _, _ = prepare(tmp_path, toy_pairs(50), toy_pairs(6), toy_pairs(14))
+    drawn = np.concatenate(list(map(Mixture(examples, (1, 3), 1), range(200))))
+    shares = np.bincount(examples.corpora[drawn]) / len(drawn)
+    assert shares == pytest.approx([0.2, 0.6, 0.2], rel=0.01)

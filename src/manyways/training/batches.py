@@ -25,14 +25,18 @@ class Place(NamedTuple):
 
 
 class Mixture:
-    """Draws from each corpus in proportion to its weight, going through it in shuffled epochs."""
+    """Draws from each corpus in proportion to its weight, going through it in shuffled epochs.
+
+    Examples that follow the weighted corpora, such as rewrites, keep their natural share.
+    """
 
     def __init__(self, examples: Examples, weights: Sequence[float], seed: int) -> None:
         self.seed = seed
-        # Without weights, all the corpora are one.
-        inner = np.searchsorted(examples.corpora, range(1, len(weights))).tolist()
+        # Without weights, there is only the last span.
+        inner = np.searchsorted(examples.corpora, range(1, len(weights) + 1)).tolist()
         self.spans = list(itertools.pairwise([0, *inner, len(examples)]))
-        shares = np.array(weights or [1.0]) / sum(weights or [1.0])
+        rest = 1 - self.spans[-1][0] / len(examples)
+        shares = np.array([*(weight / sum(weights) * (1 - rest) for weight in weights), rest])
         self.per_pool = shares * min(len(examples), _POOL)
         self._orders: dict[int, tuple[int, Indices]] = {}  # each corpus's latest epoch
 
