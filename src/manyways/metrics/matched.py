@@ -5,13 +5,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal, Self
 
-from manyways.corpus.marks import marked_phrases
-from manyways.text.languages import base_language
+from manyways.corpus.marks import marked_phrases, phrase_test
 from manyways.text.registers import Register
 
 Outcome = Literal["formal", "informal", "neutral", "mixed"]
-
-UNSPACED_LANGUAGES = frozenset({"zh", "ja", "th", "km", "lo", "my"})
 
 
 @dataclass(frozen=True)
@@ -55,15 +52,9 @@ def sentence_outcome(
     hypothesis: str, formal_reference: str, informal_reference: str, language: str | None = None
 ) -> Outcome:
     """Tell whose marked phrases a translation holds. Case and punctuation count."""
-    spaced = language is None or base_language(language) not in UNSPACED_LANGUAGES
-    tokens = set(hypothesis.strip().split(" "))
-    formal, informal = (
-        any(
-            tokens.issuperset(phrase.split(" ")) if spaced else phrase in hypothesis
-            for phrase in marked_phrases(reference)
-        )
-        for reference in (formal_reference, informal_reference)
-    )
+    holds = phrase_test(hypothesis, language)
+    formal = any(map(holds, marked_phrases(formal_reference)))
+    informal = any(map(holds, marked_phrases(informal_reference)))
     if formal == informal:
         return "mixed" if formal else "neutral"
     return "formal" if formal else "informal"

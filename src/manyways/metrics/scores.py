@@ -8,10 +8,11 @@ from typing import Any
 from sacrebleu import BLEU, CHRF
 from sacrebleu.significance import PairedTest
 
+from manyways.corpus.marks import UNSPACED_LANGUAGES
 from manyways.text.languages import base_language
 
 # Languages without spaces. sacreBLEU's own choice for Japanese needs MeCab.
-_TOKENIZERS = {"zh": "zh", "ja": "char", "th": "char", "km": "char", "lo": "char", "my": "char"}
+_TOKENIZERS = dict.fromkeys(UNSPACED_LANGUAGES, "char") | {"zh": "zh"}
 _RESAMPLES = 1000
 _MAX_RESAMPLED_SENTENCES = 5_000_000  # sacreBLEU holds every resample in memory at once
 

@@ -1,0 +1,189 @@
+"""Test sets that give each source a formal and an informal translation."""
+
+import contextlib
+import itertools
+import logging
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from pydantic import TypeAdapter, ValidationError
+
+from manyways.corpus import cocoa, csv, jsonl, tsv, xlsx
+from manyways.corpus.formats import reader_of
+from manyways.corpus.marks import CLOSE, OPEN, mark_differences
+from manyways.corpus.marks import strip_marks as strip_marks
+from manyways.corpus.reading import NoPairsError, Reading
+from manyways.corpus.table import Row, find_sides, first_rows
+from manyways.corpus.xlsx.workbook import opened
+from manyways.errors import InputError
+from manyways.files import read_lines
+from manyways.text.languages import Languages, language_of
+from manyways.text.registers import REGISTERS, Register
+
+log = logging.getLogger(__name__)
+
+_OBJECT = TypeAdapter(dict[str, Any])
+
+
+class Contrast(NamedTuple):
+    """A source and its references, which hold `[F]..[/F]` around what shows their register."""
+
+    source: str
+    formal: str
+    informal: str
+
+    def reference(self, register: Register) -> str:
+        """Return the translation in `register`, without marks."""
+        return strip_marks(self.formal if register == "formal" else self.informal)
+
+
+class _Table(NamedTuple):
+    name: str
+    header: Row
+    rows: Iterator[Row]
+
+
+def is_contrastive(path: Path, languages: Languages | None = None) -> bool:
+    """Tell such a set from an ordinary corpus. A pipe is left unread."""
+    if cocoa.find_domains(path):
+        return True
+    with contextlib.suppress(InputError):  # the reader of ordinary corpora will say what is wrong
+        return any(_tables(path, languages))
+    return False
+
+
+def contrastive_languages(path: Path) -> Languages | None:
+    """Return the languages that the files' names state."""
+    named = {domain.languages() for domain in cocoa.find_domains(path)}
+    return named.pop() if len(named) == 1 else None
+
+
+def read_contrastive(
+    path: Path, languages: Languages | None = None, limit: int | None = None
+) -> list[Contrast]:
+    """Read a set, or its first `limit` rows. If it has no marks, mark where references differ."""
+    if cocoa.find_domains(path):
+        rows = cocoa.read_domains(path, languages)
+    else:
+        rows = (row for table in _tables(path, languages) for row in _texts(table, languages))
+    contrasts = [Contrast(*map(str.strip, row)) for row in itertools.islice(rows, limit)]
+    if not contrasts:
+        raise NoPairsError(
+            f"{path} holds no contrastive references. Give CoCoA-MT's files, or a table or JSONL "
+            "with rows of source, formal and informal."
+        )
+    if any(OPEN in row.formal + row.informal for row in contrasts):
+        _check_marks(contrasts, path)
+        return contrasts
+    log.info(f"{path} has no {OPEN} marks. Marking the words in which its references differ.")
+    named = languages or contrastive_languages(path)
+    target = named.target if named else None
+    return [Contrast(source, *mark_differences(*both, target)) for source, *both in contrasts]
+
+
+def _check_marks(contrasts: list[Contrast], path: Path) -> None:
+    for register in REGISTERS:
+        references = [getattr(row, register) for row in contrasts]
+        if not any(OPEN in text for text in references):
+            raise InputError(
+                f"{path}: the {register} references have no {OPEN} marks, but the others do. "
+                "Mark both registers, or neither."
+            )
+        if odd := [text for text in references if text.count(OPEN) != text.count(CLOSE)]:
+            log.warning(
+                f"{path}: {register} references whose {OPEN} and {CLOSE} do not pair up: "
+                f"{len(odd)}, first {odd[0][:80]!r}."
+            )
+
+
+def _tables(path: Path, languages: Languages | None) -> Iterator[_Table]:
+    reader, name = reader_of(path) if path.is_file() else None, str(path)
+    if reader is xlsx:
+        with opened(path) as sheets:
+            for title, rows in sheets.items():
+                if table := _table(f"{name}[{title}]", iter(rows), languages):
+                    yield table
+        return
+    if reader is jsonl:
+        table = _table(name, _jsonl_rows(path), languages)
+    elif reader is tsv:
+        table = _table(name, tsv._plain_rows(enumerate(read_lines(path), 1)), languages)
+    else:
+        table = None
+    if table is None and reader in (csv, tsv):  # a spreadsheet may save CSV under any name
+        table = _table(name, csv._rows(Reading(path, columns=(1, 3)))[0], languages)
+    if table:
+        yield table
+
+
+def _table(name: str, rows: Iterator[Row], languages: Languages | None) -> _Table | None:
+    """Find the header. One that also names a source and a target is an ordinary corpus's."""
+    head = first_rows(rows)
+    for at, row in enumerate(head):
+        if find_sides(row.cells, languages):
+            break
+        if set(REGISTERS) <= set(_labels(row)):
+            return _Table(name, row, itertools.chain(head[at + 1 :], rows))
+    return None
+
+
+def _labels(header: Row) -> list[str]:
+    return [cell.strip().lower() for cell in header.cells]
+
+
+def _places(table: _Table, languages: Languages | None) -> list[int]:
+    labels = _labels(table.header)
+    if sides := find_sides([*labels, "target"], languages):
+        sources = [sides[0]]
+    else:
+        named = (at for at, label in enumerate(labels) if label != "id" and language_of(label))
+        sources = [] if languages else list(named)
+    if len(sources) != 1 or any(labels.count(register) > 1 for register in REGISTERS):
+        raise InputError(
+            f"{table.name}:{table.header.number}: expected source, formal and informal once "
+            f"each, found {', '.join(table.header.filled)}. Rename them."
+        )
+    return [*sources, *map(labels.index, REGISTERS)]
+
+
+def _texts(table: _Table, languages: Languages | None) -> Iterator[list[str]]:
+    places, width = _places(table, languages), len(table.header.cells)
+    for row in table.rows:
+        if not row.filled or row.cells == table.header.cells:
+            continue
+        if any(map(str.strip, row.cells[width:])):
+            raise InputError(
+                f"{table.name}:{row.number}: expected {width} fields, found {len(row.cells)}. "
+                "Remove the stray cell or separator."
+            )
+        texts = [row.cells[at] if at < len(row.cells) else "" for at in places]
+        for field, text in zip(Contrast._fields, texts, strict=True):
+            if not text.strip():
+                raise InputError(
+                    f"{table.name}:{row.number}: no {field} text. Give it, or remove the row."
+                )
+        yield texts
+
+
+def _jsonl_rows(path: Path) -> Iterator[Row]:
+    """Yield the first object's keys as a header, then each object's strings in that order."""
+    keys: list[str] = []
+    for number, fields in _objects(path):
+        if not keys:
+            yield Row(number, keys := list(fields))
+        values: Iterable[Any] = map(fields.get, keys)
+        yield Row(number, [value if isinstance(value, str) else "" for value in values])
+
+
+def _objects(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
+    for number, line in enumerate(read_lines(path), 1):
+        if not line.strip():
+            continue
+        try:
+            fields = _OBJECT.validate_json(line)
+        except ValidationError:
+            raise InputError(
+                f"{path}:{number}: not a JSON object. Put one whole object on each line."
+            ) from None
+        yield number, {key.strip().lower(): value for key, value in fields.items()}
