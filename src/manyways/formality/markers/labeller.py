@@ -1,0 +1,111 @@
+"""Finding the forms of address in a text, and labelling it by them."""
+
+import unicodedata
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from manyways.formality.markers.grammar import described_languages
+from manyways.formality.markers.reading import Reading, reader_for
+from manyways.formality.markers.swapping import swaps_into
+from manyways.formality.protocol import Label
+from manyways.text.languages import base_language, standard_code
+from manyways.text.spans import Span
+
+_ONLY_A_SOURCE = {"en"}  # one "you" for everybody
+_SCORES: dict[Label, float] = {"formal": 1.0, "informal": -1.0, None: 0.0}
+
+
+class Address(NamedTuple):
+    """The words by which a text speaks to someone. With no spans at all, it speaks to nobody."""
+
+    formal: tuple[Span, ...] = ()
+    informal: tuple[Span, ...] = ()
+    unclear: tuple[Span, ...] = ()  # may be address, but what was given does not tell
+    plural: bool = False  # informal plural forms, although no source shows several people
+
+    @property
+    def register(self) -> Label:
+        if bool(self.formal) == bool(self.informal):
+            return None
+        return "formal" if self.formal else "informal"
+
+
+class Markers:
+    """The labeller of one language. A source, where given, settles what the text leaves open."""
+
+    def __init__(self, language: str, source_language: str | None = None) -> None:
+        self.language = language
+        self.source_language = source_language
+        self._reader = reader_for(language)
+        self._source_reader = reader_for(source_language) if source_language else None
+
+    def find(self, text: str, source: str | None = None) -> Address:
+        origin = self._read_source(source)
+        marks = Reading(self._reader, text, origin).marks
+        if not marks:
+            return Address()
+
+        def spans(*kinds: str) -> tuple[Span, ...]:
+            return tuple(span for span, mark in marks.items() if mark in kinds)
+
+        plural = "plural" in marks.values() and not (origin and origin.shows("plural"))
+        return Address(spans("formal"), spans("informal", "plural"), spans("unclear"), plural)
+
+    def label(self, texts: Sequence[str], sources: Sequence[str] | None = None) -> list[Label]:
+        if sources is None:
+            return [self.find(text).register for text in texts]
+        return [self.find(*pair).register for pair in zip(texts, sources, strict=True)]
+
+    def score(
+        self, texts: Sequence[str], sources: Sequence[str] | None = None
+    ) -> NDArray[np.float64]:
+        return np.array([_SCORES[label] for label in self.label(texts, sources)], np.float64)
+
+    def differ_only_in_address(self, one: str, other: str) -> bool:
+        """Tell whether these are one sentence in the two registers, in either order."""
+        first, second = (
+            Reading(self._reader, unicodedata.normalize("NFC", text)) for text in (one, other)
+        )
+        return self._is_made_formal(first, second) or self._is_made_formal(second, first)
+
+    def source_addresses(self, source: str) -> bool | None:
+        """Tell whether `source` speaks to someone, or None if its language has no file."""
+        if self._source_reader is None:
+            return None
+        reading = Reading(self._source_reader, source)
+        return reading.shows("you") or reading.shows("command")
+
+    def _read_source(self, source: str | None) -> Reading | None:
+        if self._source_reader is None or not source or source.isspace():
+            return None
+        return Reading(self._source_reader, source)
+
+    def _is_made_formal(self, informal: Reading, formal: Reading) -> bool:
+        before, after = set(informal.marks.values()), set(formal.marks.values())
+        return (
+            bool(after)
+            and after <= {"formal", "unclear"}
+            and "formal" not in before
+            and informal.text != formal.text
+            and swaps_into(informal, formal, self._reader.grammar.swaps)
+        )
+
+
+def marked_languages() -> list[str]:
+    return [code for code in described_languages() if code not in _ONLY_A_SOURCE]
+
+
+def markers_for(language: str, source_language: str | None = None) -> Markers | None:
+    """Return None for a language without markers. A source language without any is ignored."""
+    target, source = _base(language), _base(source_language)
+    if target is None or target not in marked_languages():
+        return None
+    return Markers(target, source if source in described_languages() else None)
+
+
+def _base(language: str | None) -> str | None:
+    code = standard_code(language) if language else None
+    return base_language(code) if code else None
