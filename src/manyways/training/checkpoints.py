@@ -12,6 +12,7 @@ from pydantic import BaseModel
 
 from manyways.files import replace_bytes
 from manyways.models.folder import TOKENIZER, read_tokenizer
+from manyways.models.tags import Tagging
 from manyways.models.tokenizer import Tokenizer
 from manyways.models.weights import Weights, read_tensors, write_tensors
 from manyways.settings import Values
@@ -39,6 +40,8 @@ class RunRecord(BaseModel):
     max_source_tokens: int
     given: Values  # the settings that the user asked for
     settings: TrainSettings
+    rewrites: str | None = None
+    tagging: Tagging | None = None
 
 
 class Tally(BaseModel):
@@ -103,9 +106,9 @@ class RunFolder:
     def write_tokenizer(self, tokenizer: Tokenizer) -> None:
         replace_bytes(self.path / TOKENIZER, tokenizer.subwords.proto)
 
-    def read_tokenizer(self) -> Tokenizer:
+    def read_tokenizer(self, tagging: Tagging | None = None) -> Tokenizer:
         with opening_stored(self.path / TOKENIZER) as path:
-            return read_tokenizer(path)
+            return read_tokenizer(path, tagging)
 
     def read_examples(self, name: Literal["train", "dev"]) -> Examples:
         with opening_stored(self.path / f"{name}.tokens") as path:

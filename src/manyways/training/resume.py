@@ -56,10 +56,14 @@ def _refuse_changes(request: Request, record: RunRecord) -> None:
     compared = {name for name, value in request.values.items() if value != record.given.get(name)}
     compared -= _BUDGET | _FREE_ON_RESUME
     asked = {name: (request.values[name], stored[name]) for name in sorted(compared)}
+    if scores := asked.pop("curriculum.scores", None):
+        asked["--scores"] = (names(scores[0]), names(scores[1]) or None)
     if request.corpora:
         asked["the corpus"] = (names(request.corpora), names(record.corpora))
     if request.dev:
         asked["--dev"] = (request.dev.name, record.dev and Path(record.dev).name)
+    if rewrites := getattr(request, "rewrites", None):
+        asked["--rewrites"] = (rewrites.name, record.rewrites and Path(record.rewrites).name)
     if request.base:
         asked["--from"] = (Path(request.base).name, record.base and Path(record.base).name)
     if request.columns:
