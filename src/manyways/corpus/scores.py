@@ -8,6 +8,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
 from pydantic import BaseModel, FiniteFloat, ValidationError
 
 from manyways.corpus.pair import Pair, Side
@@ -18,7 +20,7 @@ from manyways.text.spans import Span
 
 FORMAT_VERSION = 1
 _ONE_LINE = str.maketrans("\t\n\r", "   ")
-_REMEDY = "Check this corpus alone, with the same --langs and --columns, and give that file."
+_REMEDY = "Score this corpus alone, with the same --langs and --columns, and give that file."
 
 
 class Rating(NamedTuple):
@@ -71,6 +73,14 @@ def read_scores(path: Path, pairs: Iterable[Pair]) -> Iterator[tuple[Pair, Ratin
                 f"{pair.id}. {_REMEDY}"
             )
         yield pair, rating
+
+
+def read_score_columns(paths: Sequence[Path], pairs: Iterable[Pair]) -> NDArray[np.float64]:
+    """Return a row for each pair and a column for each file, reading the pairs once."""
+    readers = map(read_scores, paths, itertools.tee(pairs, len(paths)))
+    # Strict, so that each file is read to its end and one that is too long is refused.
+    scores = (rating.score for row in zip(*readers, strict=True) for _, rating in row)
+    return np.fromiter(scores, np.float64).reshape(-1, len(paths))
 
 
 def _score_lines(path: Path) -> Iterator[tuple[int, str]]:

@@ -14,7 +14,7 @@ from manyways.grouping import Indices, group_by_length
 from manyways.training.examples import Examples
 from manyways.training.settings import DataSettings
 
-_POOL = 100_000  # examples
+POOL = 100_000  # examples
 
 Draw = Callable[[int], Indices]  # from a pool's number to the examples in it
 
@@ -22,6 +22,12 @@ Draw = Callable[[int], Indices]  # from a pool's number to the examples in it
 class Place(NamedTuple):
     pool: int = 0
     batch: int = 0
+    # The rest is a curriculum's, for which a pool is a pass.
+    stage: int = 0
+    group: int = -1  # of the latest batch
+    follows: int = -1  # the group that ended the pass before
+    opened: float = 0  # how many stages were due when this one began
+    origin: float = 0  # the share of the budget that was spent before the first update
 
 
 class Mixture:
@@ -37,7 +43,7 @@ class Mixture:
         self.spans = list(itertools.pairwise([0, *inner, len(examples)]))
         rest = 1 - self.spans[-1][0] / len(examples)
         shares = np.array([*(weight / sum(weights) * (1 - rest) for weight in weights), rest])
-        self.per_pool = shares * min(len(examples), _POOL)
+        self.per_pool = shares * min(len(examples), POOL)
         self._orders: dict[int, tuple[int, Indices]] = {}  # each corpus's latest epoch
 
     def __call__(self, pool: int) -> Indices:
@@ -64,12 +70,17 @@ def batches(
     """Yield each batch's examples from `place` on, with the place that follows it."""
     for pool in itertools.count(place.pool):
         random = np.random.default_rng([seed, 1, pool])
-        drawn = random.permutation(draw(pool))
-        # Among pairs whose longer sides are equal, bring equal shorter sides together too.
-        drawn = drawn[np.lexsort((examples.source_lengths[drawn], examples.target_lengths[drawn]))]
-        groups = list(
-            group_by_length(examples.lengths(drawn), settings.batch_tokens, settings.batch_pairs)
-        )
-        order = random.permutation(len(groups))
-        for number in range(place.batch if pool == place.pool else 0, len(groups)):
-            yield drawn[groups[order[number]]], Place(pool, number + 1)
+        found = shuffled_batches(examples, random.permutation(draw(pool)), settings, random)
+        for number in range(place.batch if pool == place.pool else 0, len(found)):
+            yield found[number], Place(pool, number + 1)
+
+
+def shuffled_batches(
+    examples: Examples, drawn: Indices, settings: DataSettings, random: np.random.Generator
+) -> list[Indices]:
+    # Among pairs whose longer sides are equal, bring equal shorter sides together too.
+    drawn = drawn[np.lexsort((examples.source_lengths[drawn], examples.target_lengths[drawn]))]
+    groups = list(
+        group_by_length(examples.lengths(drawn), settings.batch_tokens, settings.batch_pairs)
+    )
+    return [drawn[groups[number]] for number in random.permutation(len(groups))]

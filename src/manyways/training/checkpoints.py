@@ -16,13 +16,15 @@ from manyways.models.tags import Tagging
 from manyways.models.tokenizer import Tokenizer
 from manyways.models.weights import Weights, read_tensors, write_tensors
 from manyways.settings import Values
-from manyways.stored import opening_stored, read_versioned
+from manyways.stored import check_version, opening_stored, read_versioned
 from manyways.text.languages import Languages
 from manyways.training.batches import Place
+from manyways.training.curricula.protocol import Ranking
 from manyways.training.examples import Examples
 from manyways.training.settings import TrainSettings
 
 FORMAT_VERSION = 1
+_RANKING_VERSION = 1
 
 # `steady` is the last state before the learning rate began to depend on the budget.
 CheckpointName = Literal["last", "steady"]
@@ -113,6 +115,17 @@ class RunFolder:
     def read_examples(self, name: Literal["train", "dev"]) -> Examples:
         with opening_stored(self.path / f"{name}.tokens") as path:
             return Examples(path)
+
+    def write_ranking(self, ranking: Ranking) -> None:
+        fields = vars(ranking) | {"format_version": _RANKING_VERSION}
+        tensors = {name: torch.as_tensor(value) for name, value in fields.items()}
+        write_tensors(self._file("ranking"), tensors)
+
+    def read_ranking(self) -> Ranking:
+        with opening_stored(self._file("ranking")) as path:
+            held = read_tensors(path)
+            check_version(str(path), int(held["format_version"]), _RANKING_VERSION)
+            return Ranking(held["order"].numpy(), int(held["unscored"]), held["domain"].numpy())
 
     def has(self, name: CheckpointName) -> bool:
         return self._file(name).exists()

@@ -11,8 +11,8 @@ from manyways.models.batch import Batch
 from manyways.models.folder import TranslationModel
 from manyways.models.weights import Weights
 from manyways.progress import progress_bar, time_left
-from manyways.training.batches import Mixture, batches
 from manyways.training.checkpoints import Checkpoint, CheckpointName, RunFolder
+from manyways.training.feeds import open_feed
 from manyways.training.interrupts import deferred_interrupts
 from manyways.training.journal import Journal
 from manyways.training.objectives import Learner, Objective, Progress
@@ -49,6 +49,7 @@ class Trainer:
         self.optimizer.restore(checkpoint.optimizer)
         hardware.restore_random_state(checkpoint.random)
         self.tally = checkpoint.tally
+        self.feed = open_feed(self.examples, folder, settings, self.tally.place)
         self.journal = Journal(folder.out / LOG, self.tally.log_size)
         # A rewind would need the snapshots that were best at the steady checkpoint.
         self._steady_best = folder.read("steady").tally.best if folder.has("steady") else None
@@ -77,13 +78,12 @@ class Trainer:
     def run(self, on_best: Callable[[Choice], None]) -> Choice:
         """Train, giving `on_best` each new best state. The network ends with the weights kept."""
         run, tally = self.settings.run, self.tally
-        stream = self._batches()
         with deferred_interrupts() as interrupt, progress_bar("Training") as show:
             while (self.fraction < 1 or not tally.update) and not self.stopped_early:
                 if self._steady_best is None and self.settings.optimizer.is_cooling(self.fraction):
                     self._save("steady")
                     self._steady_best = list(tally.best)
-                if not self._update(next(stream)):
+                if not self._update(self._next_batch()):
                     continue
                 if self._validation_is_due():
                     self._validate(on_best)
@@ -97,18 +97,18 @@ class Trainer:
             self._save("last")
         if self.stopped_early:
             log.info(f"Stopped early: {tally.stale} validations without gain (run.patience).")
+        if not self.feed.is_settled:
+            log.warning(f"The run ended before its curriculum did, at {self.feed.status()}.")
         choice = self.validator.load_best(self._final_options())
         self._check_finite(choice.likelihood.loss)
         self._write(choice.likelihood.figures("final_"))
         return choice
 
-    def _batches(self) -> Iterator[Batch]:
-        data, seed = self.settings.data, self.settings.run.seed
-        draw = Mixture(self.examples, data.weights, seed)
-        for indices, place in batches(self.examples, draw, data, seed, self.tally.place):
-            self.tally.place = place
-            batch = Batch.of(*self.examples.sentences(indices), self.model.tokenizer)
-            yield batch.to(self.hardware.device)
+    def _next_batch(self) -> Batch:
+        indices = self.feed.draw(self.progress)
+        self.tally.place = self.feed.place
+        batch = Batch.of(*self.examples.sentences(indices), self.model.tokenizer)
+        return batch.to(self.hardware.device)
 
     def _update(self, batch: Batch) -> bool:
         with self.hardware.autocast():
@@ -165,13 +165,15 @@ class Trainer:
         )
         entry, weights = (likelihood.loss, tally.update), self.model.network.state_dict()
         tally.best = sorted([*tally.best, entry])[: self.settings.run.average]
-        tally.stale = 0 if entry == tally.best[0] else tally.stale + 1
+        is_best = entry == tally.best[0]
+        # While the data still change, a validation without gain is no sign of a plateau.
+        tally.stale = tally.stale + 1 if self.feed.is_settled and not is_best else 0
         tally.halvings += self.settings.optimizer.halves_after(tally.stale)
         if entry in tally.best:
             self.folder.write_snapshot(tally.update, weights)
         self._save("last")
         self.folder.keep_snapshots({update for _, update in tally.best + (self._steady_best or [])})
-        if not tally.stale:
+        if is_best:
             on_best(Choice(f"update {tally.update:,}", weights, likelihood))
         self.journal.restart_stretch()  # validation is not training time
 
@@ -186,8 +188,9 @@ class Trainer:
 
     def _log_stretch(self) -> None:
         if means := self.journal.end_stretch():
-            self._write({"learning_rate": self._rate(), **means})
-            self._status = f"loss {means['loss']:.2f}, {means['tokens_per_second']:,.0f} tokens/s"
+            self._write({"learning_rate": self._rate(), **means, **self.feed.figures()})
+            speed = f"loss {means['loss']:.2f}, {means['tokens_per_second']:,.0f} tokens/s"
+            self._status = "; ".join(filter(None, [speed, self.feed.status()]))
 
     def _write(self, figures: dict[str, float]) -> None:
         place = self.tally.model_dump(include={"update", "seconds", "tokens"})

@@ -1,0 +1,1 @@
+"""Deciding which examples may be drawn as training goes on."""
