@@ -40,7 +40,7 @@ def _compile_word(pattern: str, info: ValidationInfo) -> re.Pattern[str]:
 
 Word = Annotated[re.Pattern[str], BeforeValidator(_compile_word)]
 Anywhere = Annotated[regex.Pattern, _compiled("{}")]
-Before = Annotated[regex.Pattern, _compiled(r"(?<=(?<!\w)(?:{})\s*)")]
+Before = Annotated[regex.Pattern, _compiled(r"(?<=(?:(?<!\w)|(?!\w))(?:{})\s*)")]
 After = Annotated[regex.Pattern, _compiled(r"\s*+(?:{})(?:(?<!\w)|(?!\w))")]
 
 

@@ -90,10 +90,7 @@ class Reading:
         return self.text[at] in "'-" and self.text[at - 1 : at].isalnum()
 
     def holds(self, facts: Iterable[str], word: Word) -> bool:
-        for fact in facts:
-            if self._fact(fact.lstrip("!"), word) == (fact[0] == "!"):
-                return False
-        return True
+        return all(self._fact(fact.lstrip("!"), word) != (fact[0] == "!") for fact in facts)
 
     def shows(self, cue: str) -> bool:
         if cue not in self._cues:
