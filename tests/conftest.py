@@ -6,7 +6,7 @@ import torch
 from hypothesis import settings
 
 import manyways
-from tests.support import TINY_RUN, toy_pairs, write_tsv
+from tests.support import TINY_RUN, polite_pairs, toy_pairs, write_tsv
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=100)
 settings.load_profile("seeded")
@@ -36,6 +36,21 @@ def toy_model(toy_corpus, tmp_path_factory):
     out = tmp_path_factory.mktemp("toy") / "model"
     settings = TINY_RUN | {"model.dropout": 0}
     manyways.train(toy_corpus, langs="en-de", out=out, updates=300, settings=settings)
+    return out
+
+
+@pytest.fixture(scope="session")
+def polite_corpus(tmp_path_factory):
+    return write_tsv(tmp_path_factory.mktemp("corpus") / "polite.tsv", polite_pairs(1500))
+
+
+@pytest.fixture(scope="session")
+def polite_model(polite_corpus, tmp_path_factory):
+    out = tmp_path_factory.mktemp("polite") / "model"
+    settings = TINY_RUN | {"model.dropout": 0}
+    manyways.train(
+        polite_corpus, langs="en-de", out=out, updates=500, formality=True, settings=settings
+    )
     return out
 
 

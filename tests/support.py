@@ -48,6 +48,7 @@ WORDS = {
     "big": "groß",
     "old": "alt",
 }
+ASKING = {"informal": "Hast du", "formal": "Haben Sie"}
 
 
 def tiny_network(arch="transformer", latent="none", seed=0, **settings):
@@ -67,6 +68,17 @@ def toy_pairs(count, seed=0):
     generator = random.Random(seed)
     sentences = (generator.sample(list(WORDS), generator.randint(2, 4)) for _ in range(count))
     return [(" ".join(words), " ".join(WORDS[word] for word in words)) for words in sentences]
+
+
+def polite_pairs(count, seed=0):
+    """Toy pairs of which half address the reader, each in both registers."""
+    pairs = []
+    for number, (source, target) in enumerate(toy_pairs(count, seed)):
+        if number % 2:
+            pairs.append((f"I have {source}", f"Ich habe {target}"))
+        else:
+            pairs += [(f"Do you have {source}", f"{verb} {target}") for verb in ASKING.values()]
+    return pairs
 
 
 def write_tsv(path, pairs):

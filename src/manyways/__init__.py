@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from manyways.api.checking import Check, Cleaning, Reason, Verdict, check, clean
     from manyways.api.corpora import Pair, read_corpus, write_corpus
     from manyways.api.evaluating import Evaluation, evaluate
+    from manyways.api.selecting import Selection, select
     from manyways.api.training import TrainingResult, train
     from manyways.api.translating import Alternative, Translation, Translator, load
     from manyways.errors import InputError, JobError
@@ -19,6 +20,7 @@ _HOMES = {
     "api.checking": ("Check", "Cleaning", "Reason", "Verdict", "check", "clean"),
     "api.corpora": ("Pair", "read_corpus", "write_corpus"),
     "api.evaluating": ("Evaluation", "evaluate"),
+    "api.selecting": ("Selection", "select"),
     "api.training": ("TrainingResult", "train"),
     "api.translating": ("Alternative", "Translation", "Translator", "load"),
     "errors": ("InputError", "JobError"),
@@ -33,6 +35,7 @@ __all__ = [
     "JobError",
     "Pair",
     "Reason",
+    "Selection",
     "TrainingResult",
     "Translation",
     "Translator",
@@ -42,6 +45,7 @@ __all__ = [
     "evaluate",
     "load",
     "read_corpus",
+    "select",
     "train",
     "write_corpus",
 ]

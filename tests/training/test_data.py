@@ -10,9 +10,11 @@ from hypothesis import strategies as st
 from manyways import InputError, Pair
 from manyways.grouping import group_by_length
 from manyways.training.batches import Mixture, Place, batches
-from manyways.training.data import Corpus, Spool, write_examples
+from manyways.training.data import write_examples
 from manyways.training.examples import Examples
 from manyways.training.settings import DataSettings
+from manyways.training.split import Split
+from manyways.training.spool import Corpus, Spool
 from tests.support import toy_pairs
 
 
@@ -23,7 +25,9 @@ def prepare(folder, *corpora):
     ]
     spool = Spool(named, io.StringIO(), seed=0)
     tokenizer = spool.learn_tokenizer(400)
-    write_examples(spool, None, tokenizer, DataSettings(), folder)
+    split = Split(spool, None, 1000)
+    for name, lessons in {"train": split.training(), "dev": split.development()}.items():
+        write_examples(lessons, spool.names, tokenizer, 256, folder / name)
     return Examples(folder / "train"), Examples(folder / "dev"), tokenizer
 
 

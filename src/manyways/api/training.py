@@ -6,8 +6,9 @@ from manyways.files import one_or_more
 from manyways.models.settings import Architecture, Latent
 from manyways.settings import flatten, given
 from manyways.text.languages import parse_languages
+from manyways.training.curricula.settings import CurriculumName
 from manyways.training.job import TrainingResult, run_training
-from manyways.training.start import Request
+from manyways.training.request import Request
 
 __all__ = ["TrainingResult", "train"]
 
@@ -23,6 +24,11 @@ def train(
     seed: int | None = None,
     arch: Architecture | None = None,
     latent: Latent | None = None,
+    objective: str | None = None,
+    curriculum: CurriculumName | None = None,
+    scores: str | Path | Iterable[str | Path] = (),
+    formality: bool = False,
+    rewrites: str | Path | None = None,
     from_model: str | Path | None = None,
     resume: bool = False,
     columns: tuple[int, int] | None = None,
@@ -36,6 +42,11 @@ def train(
     if minutes is not None or updates is not None:  # either replaces a budget in the settings
         values |= {"run.minutes": minutes, "run.updates": updates}
     values |= given({"run.seed": seed, "model.arch": arch, "model.latent": latent})
+    values |= given({"objective.name": objective, "curriculum.name": curriculum})
+    if files := one_or_more(scores):
+        values["curriculum.scores"] = files
+    if formality or rewrites is not None:
+        values["formality.enabled"] = True
     request = Request(
         corpora=[Path(corpus) for corpus in one_or_more(corpora)],
         dev=None if dev is None else Path(dev),
@@ -43,5 +54,6 @@ def train(
         columns=columns,
         base=None if from_model is None else str(from_model),
         values=given(values),
+        rewrites=None if rewrites is None else Path(rewrites),
     )
     return run_training(request, Path(out), resume)

@@ -10,6 +10,11 @@ from manyways.cli.check import check
 from manyways.cli.clean import clean
 from manyways.cli.convert import convert
 from manyways.cli.evaluate import evaluate
+from manyways.cli.experiment import experiment
+from manyways.cli.rerank import rerank
+from manyways.cli.restyle import restyle
+from manyways.cli.score import score
+from manyways.cli.select import select
 from manyways.cli.train import train
 from manyways.cli.translate import translate
 from manyways.errors import InputError, JobError
@@ -20,7 +25,9 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for command in (check, clean, train, translate, evaluate, convert):
+_FOR_CORPORA = (check, clean, select, score, convert)
+_FOR_MODELS = (train, translate, restyle, rerank, evaluate, experiment)
+for command in (*_FOR_CORPORA, *_FOR_MODELS):
     app.command()(command)
 
 

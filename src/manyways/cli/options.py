@@ -21,6 +21,10 @@ Langs = Annotated[
 Columns = Annotated[
     str | None, Option(metavar="3,4", help="The source and target columns of a table.")
 ]
+Model = Annotated[
+    str, Option("--model", metavar="MODEL", help="A model folder, or starter (English-German).")
+]
+Out = Annotated[Path, Option(metavar="FILE", help="Where to write.")]
 Alternatives = Annotated[
     int | None, Option(metavar="N", help="Give up to N other translations that really differ.")
 ]

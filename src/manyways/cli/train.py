@@ -31,6 +31,27 @@ def train(
         Literal["none", "sentence", "word"] | None,
         Option(case_sensitive=False, help="Latent variables; word is the stochastic decoder."),
     ] = None,
+    objective: Annotated[
+        str | None,
+        Option(
+            metavar="NAME",
+            help="ml (the default), scheduled, differentiable, soft-aligned, or module:name.",
+        ),
+    ] = None,
+    curriculum: Annotated[
+        Literal["shards", "mixed", "cascaded"] | None,
+        Option(case_sensitive=False, help="Order the pairs by --scores."),
+    ] = None,
+    scores: Annotated[
+        list[Path] | None, Option(metavar="FILE", help="Scores for a curriculum; repeatable.")
+    ] = None,
+    formality: Annotated[
+        bool, Option("--formality", help="Teach the formality switch. No labels are needed.")
+    ] = False,
+    rewrites: Annotated[
+        Path | None,
+        Option(metavar="CORPUS", help="Informal and formal pairs in the target language."),
+    ] = None,
     from_model: Annotated[
         str | None, Option("--from", metavar="MODEL", help="Fine-tune this model.")
     ] = None,
@@ -50,6 +71,11 @@ def train(
         seed=seed,
         arch=arch,
         latent=latent,
+        objective=objective,
+        curriculum=curriculum,
+        scores=scores or [],
+        formality=formality,
+        rewrites=rewrites,
         from_model=from_model,
         resume=resume,
         columns=options.columns_from(columns),

@@ -90,8 +90,10 @@ def names_language(label: str, code: str, spoken: Iterable[str] = ()) -> bool:
     A name may be in English, in the language itself or in one of those `spoken`.
     """
     label = label.strip()
-    if matches(code, label):
+    if matches(code, label) or label.lower() == code.lower():
         return True
+    if not tag_is_valid(code) and len(code) > 3:  # a name that is no language, such as "formal"
+        return False
     base = Language.get(base_language(code))
     name = label.partition("(")[0].strip().casefold()  # German (Austria)
     names = (base.display_name(each).casefold() for each in ("en", str(base), *spoken))

@@ -27,13 +27,15 @@ from manyways.models.folder import (
 )
 from manyways.training.card import model_card
 from manyways.training.checkpoints import RunFolder, RunRecord, Tally
+from manyways.training.choosing import build_objective
+from manyways.training.formality.inference import with_inference
 from manyways.training.loop import LOG, Trainer
-from manyways.training.objectives import MaximumLikelihood
 from manyways.training.plan import describe_plan
 from manyways.training.presets import expand_preset
+from manyways.training.request import Request
 from manyways.training.resume import resume_run
 from manyways.training.settings import TrainSettings
-from manyways.training.start import Request, start_run
+from manyways.training.start import start_run
 from manyways.training.validation import COLLAPSED_KL, Choice, Validator, describe_likelihood
 
 log = logging.getLogger(__name__)
@@ -120,9 +122,10 @@ def _train(record: RunRecord, folder: RunFolder) -> TrainingResult:
     settings = record.settings
     hardware = choose_hardware(settings.run.device, settings.run.precision)
     network = build_network(settings.model)
-    tokenizer = folder.read_tokenizer()
+    tokenizer = folder.read_tokenizer(record.tagging)
     model = TranslationModel(network, tokenizer, record.languages, record.max_source_tokens)
-    trainer = Trainer(model, MaximumLikelihood(settings.objective), folder, settings, hardware)
+    objective = with_inference(build_objective(settings, tokenizer), settings.formality, tokenizer)
+    trainer = Trainer(model, objective, folder, settings, hardware)
     tally = trainer.tally
     log.info(describe_plan(settings, sum(weight.numel() for weight in network.parameters())))
     log.info(f"Training on {hardware}, from update {tally.update:,}.")

@@ -8,6 +8,8 @@ from manyways.hardware import Precision
 from manyways.models.settings import ModelSettings
 from manyways.models.weights import Storage
 from manyways.settings import Settings
+from manyways.training.curricula.settings import CurriculumSettings
+from manyways.training.formality.settings import FormalitySettings
 from manyways.training.objectives import ObjectiveSettings
 from manyways.training.optimizer import OptimizerSettings
 
@@ -46,5 +48,7 @@ class TrainSettings(Settings):
     model: ModelSettings = ModelSettings()
     data: DataSettings = DataSettings()
     objective: ObjectiveSettings = ObjectiveSettings()
+    curriculum: CurriculumSettings = CurriculumSettings()
+    formality: FormalitySettings = FormalitySettings()
     optimizer: OptimizerSettings = OptimizerSettings()
     run: RunSettings = RunSettings()

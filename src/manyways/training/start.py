@@ -3,25 +3,25 @@
 import logging
 import time
 from contextlib import ExitStack
-from dataclasses import dataclass
 from pathlib import Path
-from tempfile import TemporaryFile
 
 import numpy as np
 
-from manyways.corpus.formats import named_languages, read_pairs
-from manyways.corpus.table import Columns
+from manyways.corpus.formats import named_languages
 from manyways.errors import InputError
-from manyways.files import describe
 from manyways.hardware import Hardware
 from manyways.models.architectures import build_network
 from manyways.models.folder import TranslationModel, load_model
-from manyways.settings import Values
+from manyways.models.tokenizer import Tokenizer
 from manyways.text.languages import Languages
 from manyways.training.checkpoints import Checkpoint, RunFolder, RunRecord, Tally
-from manyways.training.data import Corpus, Spool, write_examples
+from manyways.training.choosing import check_objective
+from manyways.training.curricula.preparing import check_curriculum, prepare_curriculum
 from manyways.training.examples import Examples
+from manyways.training.formality.settings import FormalitySettings
+from manyways.training.material import Material
 from manyways.training.plan import Situation, plan
+from manyways.training.request import Request as Request
 from manyways.training.settings import TrainSettings
 from manyways.training.validation import Validator
 
@@ -30,44 +30,26 @@ log = logging.getLogger(__name__)
 _MIN_SOURCE_LIMIT = 32  # tokens
 
 
-@dataclass(frozen=True)
-class Request:
-    """What the user asked for. Only `values` that they gave are present."""
-
-    corpora: list[Path]
-    dev: Path | None
-    languages: Languages | None
-    columns: Columns | None
-    base: str | None
-    values: Values
-
-
 def start_run(request: Request, folder: RunFolder, hardware: Hardware) -> RunRecord:
     started = time.monotonic()
     base = load_model(request.base) if request.base else None
     languages = _check_request(request, base)
-    seed = TrainSettings.parse(request.values).run.seed
     with ExitStack() as stack:
-
-        def spooled(paths: list[Path]) -> Spool:
-            file = stack.enter_context(TemporaryFile("w+", encoding="ascii", dir=folder.path))
-            corpora = [
-                Corpus(describe(p), read_pairs(p, languages, request.columns)) for p in paths
-            ]
-            return Spool(corpora, file, seed)
-
-        dev = spooled([request.dev]) if request.dev else None
-        spool = spooled(request.corpora)
-        log.info(f"Read {spool.pairs:,} pairs.")
+        known = base.tokenizer.tagging if base else None
+        material = Material(request, languages, known, folder, stack)
+        spool = material.spool
         flops = hardware.measure_flops() if request.values.get("run.minutes") else 0
         situation = Situation(spool.pairs, spool.bytes, hardware.device.type, flops)
         settings = plan(request.values, situation, base.network.settings if base else None)
-        tokenizer = base.tokenizer if base else spool.learn_tokenizer(settings.model.vocabulary)
+        check_objective(settings)
+        untagged = base.tokenizer if base else spool.learn_tokenizer(settings.model.vocabulary)
+        tokenizer = Tokenizer(untagged.subwords, material.tagging)
         settings = TrainSettings.parse(settings.flat() | {"model.vocabulary": len(tokenizer)})
-        write_examples(spool, dev, tokenizer, settings.data, folder.path)
+        material.write(tokenizer, settings)
+        settings = prepare_curriculum(settings, material.corpora(), folder)
 
     limit = max(_source_limit(folder.read_examples("train")), base.max_source_tokens if base else 0)
-    with hardware.seeded(seed):
+    with hardware.seeded(settings.run.seed):
         network = build_network(settings.model)
         random = hardware.random_state()
     tally = Tally()
@@ -86,10 +68,12 @@ def start_run(request: Request, folder: RunFolder, hardware: Hardware) -> RunRec
     record = RunRecord(
         corpora=[str(path) for path in request.corpora],
         dev=str(request.dev) if request.dev else None,
+        rewrites=str(request.rewrites) if request.rewrites else None,
         base=request.base,
         columns=request.columns,
         languages=languages,
         max_source_tokens=limit,
+        tagging=tokenizer.tagging,
         given=request.values,
         settings=settings,
     )
@@ -98,16 +82,21 @@ def start_run(request: Request, folder: RunFolder, hardware: Hardware) -> RunRec
 
 
 def _check_request(request: Request, base: TranslationModel | None) -> Languages:
-    if not request.corpora:
+    if not (request.corpora or request.rewrites):
         raise InputError("There is no corpus to train on, and no run to resume. Name a corpus.")
-    weights = TrainSettings.parse(request.values).data.weights
+    asked = TrainSettings.parse(request.values)
+    check_curriculum(asked, len(request.corpora))
+    if not asked.formality.enabled and asked.formality != FormalitySettings():
+        raise InputError("The formality settings take effect only with --formality. Add it.")
+    weights = asked.data.weights
     if weights and len(weights) != len(request.corpora):
         raise InputError(
             f"data.weights has {len(weights)} numbers for {len(request.corpora)} corpora. "
             "Give one for each."
         )
     if base is None:
-        if not (languages := request.languages or named_languages(request.corpora[0])):
+        first = request.corpora[0] if request.corpora else Path()
+        if not (languages := request.languages or named_languages(first)):
             raise InputError("Name the corpus's languages with --langs, as en-de.")
         return languages
     for name, value in base.network.settings.flat().items():

@@ -17,6 +17,7 @@ def assemble(
     for source, translatable in line.segments:
         if translatable:
             best, *others = _sound(next(found), source, warnings)
+            warnings += filter(None, [best.warning])
             others = pick_alternatives(best, others, settings.alternatives, settings.margin)
             options.append([best, *others])
         else:

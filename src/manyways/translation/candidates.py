@@ -13,6 +13,7 @@ class Candidate(NamedTuple):
     log_prob: float = 0.0
     length: int = 0  # in tokens; 0 for text that was copied
     cut_off: bool = False  # by the length limit
+    warning: str = ""  # to give if it is chosen
 
     @property
     def score(self) -> float:
@@ -47,7 +48,7 @@ def _nearly_equal(one: str, other: str) -> bool:
 
 
 def join(parts: Sequence[Candidate]) -> Candidate:
-    texts, log_probs, lengths, _ = zip(*parts, strict=True)
+    texts, log_probs, lengths, *_ = zip(*parts, strict=True)
     return Candidate("".join(texts), sum(log_probs), sum(lengths))
 
 

@@ -1,35 +1,52 @@
 """Asking an engine for enough candidates to choose a translation and its alternatives."""
 
 import hashlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
 
 from manyways.models.tokenizer import Tokenizer
 from manyways.search.hypothesis import Hypothesis
+from manyways.text.registers import Register
 from manyways.translation.candidates import Candidate
 from manyways.translation.engine import Engine, Request
 from manyways.translation.settings import TranslateSettings
 
 _PER_ALTERNATIVE = 3  # candidates from the beam, and as many again from samples
 _MAX_HYPOTHESES = 10_000  # held at once
+_WIDE_BEAM = 16
+
+
+class Task(NamedTuple):
+    """A sentence, and what the model is to do with it."""
+
+    text: str
+    number: int  # its place in the input
+    register: Register | None = None
+    rewrite: bool = False
+
+
+Search = Callable[[Sequence[Task], TranslateSettings], Iterator[list[Candidate]]]
+
+
+def widened(settings: TranslateSettings) -> TranslateSettings:
+    """Return the settings of a second try, for the few sentences that had no good candidate."""
+    return settings.model_copy(update={"beam": max(settings.beam, _WIDE_BEAM), "sample": None})
 
 
 def gather(
-    engine: Engine,
-    tokenizer: Tokenizer,
-    sentences: Sequence[str],
-    first_number: int,
-    settings: TranslateSettings,
+    engine: Engine, tokenizer: Tokenizer, tasks: Sequence[Task], settings: TranslateSettings
 ) -> Iterator[list[Candidate]]:
     """Yield each sentence's candidates. Those of the search that was asked for come first."""
     step = _MAX_HYPOTHESES // (settings.beam + 2 * _PER_ALTERNATIVE * settings.alternatives)
-    for start in range(0, len(sentences), step):
+    for start in range(0, len(tasks), step):
         requests = [
             # A sample differs each time its sentence comes; alternatives depend on the text alone.
             Request(
-                tokenizer.encode_source(text),
-                seed=_seed(settings.seed, number if settings.sample else text),
+                tokenizer.encode_source(text, register, rewrite=rewrite),
+                tokenizer.target_prefix(register),
+                _seed(settings.seed, number if settings.sample else text),
             )
-            for number, text in enumerate(sentences[start : start + step], first_number + start)
+            for text, number, register, rewrite in tasks[start : start + step]
         ]
         for request, *found in zip(requests, *_searches(engine, requests, settings), strict=True):
             yield [_candidate(one, request, tokenizer) for search in found for one in search]

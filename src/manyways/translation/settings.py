@@ -5,6 +5,7 @@ from typing import Literal
 from pydantic import Field, PositiveFloat, PositiveInt
 
 from manyways.settings import Settings
+from manyways.text.registers import Register
 
 Sampling = Literal["latent", "words"]
 
@@ -14,8 +15,12 @@ class TranslateSettings(Settings):
     alternatives: int = Field(0, ge=0, le=100)
     sample: Sampling | None = None
     seed: int | None = Field(None, ge=0)
+    formality: Register | None = None
+    check_formality: bool = True  # by the target language's markers of address
+    rerank: bool = False  # give a model without the switch what its candidates allow
     temperature: float = Field(1.0, ge=0.01, le=100)  # of word sampling
     latent_temperature: float = Field(0.6, ge=0, le=10)  # scales the priors' deviations
+    factor: PositiveInt | None = None  # the one latent factor to sample, counting from 1
     min_p: float = Field(0.02, ge=0, le=1)  # word sampling skips words this far below the best
     margin: PositiveFloat = 5.0  # nats by which an alternative may be less likely than the text
     batch_tokens: PositiveInt = 4096  # source tokens in a batch, times the beam

@@ -1,21 +1,29 @@
 """Text in, translations out."""
 
+import functools
 import secrets
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from manyways.errors import InputError
+from manyways.formality.markers import markers_for
 from manyways.hardware import Hardware
 from manyways.models.folder import TranslationModel
 from manyways.models.tokenizer import Tokenizer
 from manyways.text.languages import Languages
+from manyways.text.registers import Register, parse_register
 from manyways.translation.assembly import assemble
+from manyways.translation.candidates import Candidate
 from manyways.translation.chunks import chunks
 from manyways.translation.engine import Engine, TorchEngine
-from manyways.translation.gathering import gather
+from manyways.translation.gathering import Search, Task, gather
+from manyways.translation.register import RegisterControl
+from manyways.translation.restyling import restyle
 from manyways.translation.result import Translation
 from manyways.translation.segments import split_line
 from manyways.translation.settings import Sampling, TranslateSettings
+
+Method = Callable[[Sequence[Task]], Iterator[list[Candidate]]]
 
 
 class Translator:
@@ -28,11 +36,17 @@ class Translator:
         self._engine = engine
         self._tokenizer = tokenizer
         self._max_source_tokens = max_source_tokens
+        self._search: Search = functools.partial(gather, engine, tokenizer)
+
+    @property
+    def has_formality(self) -> bool:
+        return self._tokenizer.tagging is not None
 
     def translate(
         self,
         text: str,
         *,
+        formality: Register | None = None,
         alternatives: int | None = None,
         beam: int | None = None,
         sample: Sampling | None = None,
@@ -42,6 +56,7 @@ class Translator:
         """Translate one text, which may hold several sentences."""
         (translation,) = self.translate_all(
             [text],
+            formality=formality,
             alternatives=alternatives,
             beam=beam,
             sample=sample,
@@ -54,6 +69,7 @@ class Translator:
         self,
         texts: Iterable[str],
         *,
+        formality: Register | None = None,
         alternatives: int | None = None,
         beam: int | None = None,
         sample: Sampling | None = None,
@@ -68,7 +84,12 @@ class Translator:
         if isinstance(texts, str):
             raise TypeError("translate_all takes several texts; give one to translate")
         chosen = TranslateSettings.parse(
-            settings or {}, alternatives=alternatives, beam=beam, sample=sample, seed=seed
+            settings or {},
+            formality=formality,
+            alternatives=alternatives,
+            beam=beam,
+            sample=sample,
+            seed=seed,
         )
         if chosen.sample == "latent" and not self._engine.has_latents:
             raise InputError(
@@ -79,16 +100,78 @@ class Translator:
             chosen = chosen.model_copy(
                 update={"seed": secrets.randbits(32) if chosen.sample else 0}
             )
-        return self._stream(chunks(texts, live=live), chosen)
+        method = self._translating(chosen)
+        return self._stream(chunks(texts, live=live), self.languages.source, method, chosen)
+
+    def restyle(
+        self, text: str, *, formality: Register, settings: Mapping[str, Any] | None = None
+    ) -> Translation:
+        """Rewrite one text of the target language into a register."""
+        (rewritten,) = self.restyle_all([text], formality=formality, settings=settings)
+        return rewritten
+
+    def restyle_all(
+        self,
+        texts: Iterable[str],
+        *,
+        formality: Register,
+        settings: Mapping[str, Any] | None = None,
+        live: bool = False,
+    ) -> Iterator[Translation]:
+        """Rewrite a stream of texts, as `translate_all` translates them."""
+        if isinstance(texts, str):
+            raise TypeError("restyle_all takes several texts; give one to restyle")
+        chosen = TranslateSettings.parse({"seed": 0, **(settings or {})})
+        method = self._restyling(parse_register(formality), chosen)
+        return self._stream(chunks(texts, live=live), self.languages.target, method, chosen)
+
+    def _translating(self, settings: TranslateSettings) -> Method:
+        register, tagging = settings.formality, self._tokenizer.tagging
+        if register is None:
+            return self._asking(settings)
+        markers = markers_for(self.languages.target, self.languages.source)
+        if not tagging and not (markers and settings.rerank):
+            reranking = "--set rerank=true" if markers else "--format nbest and manyways rerank"
+            raise InputError(
+                "This model has no formality switch. Teach it one: manyways train CORPUS "
+                f"--formality --from MODEL --out DIR. Or pick from its candidates: {reranking}."
+            )
+        if markers and (settings.check_formality or not tagging):
+            return RegisterControl(self._search, tagging, markers, register, settings)
+        return self._asking(settings, register)
+
+    def _restyling(self, register: Register, settings: TranslateSettings) -> Method:
+        tagging = self._tokenizer.tagging
+        if not (tagging and tagging.rewrites):
+            raise InputError(
+                "This model has not learnt to rewrite. Teach it: manyways train CORPUS "
+                "--formality --rewrites PAIRS --from MODEL --out DIR."
+            )
+        markers = markers_for(self.languages.target)
+        if markers and tagging.address_only and settings.check_formality:
+            return lambda tasks: restyle(tasks, self._search, markers, register, settings)
+        return self._asking(settings, register, rewrite=True)
+
+    def _asking(
+        self, settings: TranslateSettings, register: Register | None = None, rewrite: bool = False
+    ) -> Method:
+        """Take whatever the model gives."""
+        return lambda tasks: self._search(
+            [task._replace(register=register, rewrite=rewrite) for task in tasks], settings
+        )
 
     def _stream(
-        self, batches: Iterable[list[str]], settings: TranslateSettings
+        self,
+        batches: Iterable[list[str]],
+        language: str,
+        method: Method,
+        settings: TranslateSettings,
     ) -> Iterator[Translation]:
         done = 0
         for lines in batches:
-            split = [split_line(line, self.languages.source, self._fits) for line in lines]
+            split = [split_line(line, language, self._fits) for line in lines]
             wanted = [s.text for line in split for s in line.segments if s.translatable]
-            found = gather(self._engine, self._tokenizer, wanted, done, settings)
+            found = method([Task(text, number) for number, text in enumerate(wanted, done)])
             done += len(wanted)
             yield from (assemble(line, found, settings) for line in split)
 

@@ -1,0 +1,35 @@
+import functools
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Argument, Option
+
+import manyways
+from manyways.cli import options
+
+
+def restyle(
+    formality: Annotated[
+        Literal["formal", "informal"],
+        Option(case_sensitive=False, help="The register to rewrite into."),
+    ],
+    file: Annotated[
+        Path, Argument(metavar="[FILE]", help="Text in the target language; - is standard input.")
+    ] = Path("-"),
+    model: options.Model = "starter",
+    out: options.Out = Path("-"),
+    output_format: Annotated[
+        Literal["text", "jsonl"], Option("--format", case_sensitive=False, help="How to print.")
+    ] = "text",
+    device: options.Device = "auto",
+    config: options.Config = None,
+    assignments: options.Assignments = None,
+) -> None:
+    """Rewrite text into the other register. Neutral sentences stay as they are."""
+    from manyways.cli.lines import answer_lines
+
+    options.refuse_overwriting(file, out)
+    settings = options.settings_from(config, assignments)
+    translator = manyways.load(model, device=device)
+    answer = functools.partial(translator.restyle_all, formality=formality, settings=settings)
+    answer_lines(answer, file, out, output_format, f"Restyling {translator.languages.target}")

@@ -1,0 +1,87 @@
+"""Reading what a request names, and writing the examples that it calls for."""
+
+import logging
+from contextlib import ExitStack
+from pathlib import Path
+from tempfile import TemporaryFile
+
+from manyways.corpus.formats import read_pairs
+from manyways.corpus.pair import Pair
+from manyways.files import describe, spooled
+from manyways.formality.markers import markers_for
+from manyways.formality.rewrites import read_rewrites
+from manyways.models.tags import Tagging
+from manyways.models.tokenizer import Tokenizer
+from manyways.text.languages import Languages
+from manyways.training.checkpoints import RunFolder
+from manyways.training.data import write_examples
+from manyways.training.formality.course import plan_course
+from manyways.training.formality.lessons import development_lessons, training_lessons
+from manyways.training.request import Request
+from manyways.training.settings import TrainSettings
+from manyways.training.split import Split
+from manyways.training.spool import Corpus, Spool
+
+log = logging.getLogger(__name__)
+
+
+class Material:
+    """A request's pairs, in temporary files that last as long as `stack`."""
+
+    def __init__(
+        self,
+        request: Request,
+        languages: Languages,
+        known: Tagging | None,  # what the model to fine-tune has been taught
+        folder: RunFolder,
+        stack: ExitStack,
+    ) -> None:
+        self._request, self._languages, self._folder = request, languages, folder
+        self._paths = request.corpora
+        asked = TrainSettings.parse(request.values)
+        seed = asked.run.seed
+        if asked.curriculum.name != "none":  # its scores are matched to the pairs in another pass
+            self._paths = [stack.enter_context(spooled(path)) for path in self._paths]
+
+        def on_disk(corpora: list[Corpus]) -> Spool:
+            file = TemporaryFile("w+", encoding="ascii", dir=folder.path)  # noqa: SIM115
+            return Spool(corpora, stack.enter_context(file), seed)
+
+        # A model that only rewrites is validated on rewrites.
+        open_dev = self._translations if request.corpora else self._rewrites
+        dev = on_disk([open_dev(request.dev)]) if request.dev else None
+        rewrites = [self._rewrites(request.rewrites)] if request.rewrites else []
+        self.spool = on_disk(self.corpora() + rewrites)
+        log.info(f"Read {self.spool.pairs:,} pairs.")
+        self._split = Split(self.spool, dev, asked.data.dev_size)
+        self._course = None
+        if asked.formality.enabled:
+            corpora = len(request.corpora)
+            self._course = plan_course(
+                self._split, corpora, languages, asked.formality, known, seed
+            )
+        self.tagging = self._course.tagging if self._course else known
+
+    def corpora(self) -> list[Corpus]:
+        """Open the corpora of translations from their start."""
+        return list(map(self._translations, self._paths))
+
+    def write(self, tokenizer: Tokenizer, settings: TrainSettings) -> None:
+        split, course, limit = self._split, self._course, settings.data.max_length
+        training, development = split.training(), split.development()
+        if course:
+            training = training_lessons(course, split, settings.run.seed)
+            development = development_lessons(course, split)
+        path = self._folder.path
+        write_examples(training, split.spool.names, tokenizer, limit, path / "train")
+        write_examples(
+            development, (split.dev or split.spool).names, tokenizer, limit, path / "dev"
+        )
+        split.announce()
+
+    def _translations(self, path: Path) -> Corpus:
+        return Corpus(describe(path), read_pairs(path, self._languages, self._request.columns))
+
+    def _rewrites(self, path: Path) -> Corpus:
+        rewrites = enumerate(read_rewrites(path, markers_for(self._languages.target)), 1)
+        return Corpus(describe(path), (Pair(str(number), *sides) for number, sides in rewrites))
