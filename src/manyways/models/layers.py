@@ -1,5 +1,6 @@
 """Small parts that more than one network uses."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import torch
@@ -64,6 +65,28 @@ class BiLSTM(nn.Module):
         rightward, leftward = _run(self.rightward, x), self.leftward(x, mask)
         last = rightward[torch.arange(len(x), device=x.device), mask.sum(1) - 1]
         return torch.cat([rightward, leftward], -1), torch.cat([last, leftward[:, 0]], -1)
+
+
+def in_autocast_precision(x: Tensor) -> Tensor:
+    device = x.device.type
+    return x.to(torch.get_autocast_dtype(device)) if torch.is_autocast_enabled(device) else x
+
+
+def join(*parts: Tensor) -> Tensor:
+    """Concatenate the inputs of linear layers, already cast so that each need not cast them."""
+    cast = [in_autocast_precision(part) for part in parts]
+    return torch.cat(cast, dim=-1) if len(cast) > 1 else cast[0]
+
+
+def stack_positions(steps: Sequence[Any]) -> Any:
+    """Stack, as the second dimension, the tensors of like nested lists and named tuples."""
+    first = steps[0]
+    if isinstance(first, Tensor):
+        return torch.stack(list(steps), 1)
+    if first is None:
+        return None
+    parts = [stack_positions(part) for part in zip(*steps, strict=True)]
+    return parts if isinstance(first, list) else type(first)(*parts)
 
 
 def select_rows(state: Any, rows: Tensor) -> Any:

@@ -20,7 +20,7 @@ from manyways.models.settings import ModelSettings
 class LSTMState(NamedTuple):
     memory: Tensor  # (B, S, hidden): h_j
     keys: Tensor  # (B, S, attention): the part of W_a [s_i; h_j] + b_a that is the same for all i
-    padding: Tensor  # (B, S)
+    padding: Tensor  # (B, S): -inf on padding, else 0
     hidden: Tensor  # (B, hidden): s_i
     cell: Tensor  # (B, hidden)
     output: Tensor  # (B, H): t_i
@@ -55,10 +55,11 @@ class AttentionalLSTM(Network):
         attention: bool = False,
     ) -> LSTMState:
         memory, summary = self.encoder(self.dropout(self.embed(source.ids)), source.mask)
+        keys = self.key(memory)
         return LSTMState(
             memory=memory,
-            keys=self.key(memory),
-            padding=~source.mask,
+            keys=keys,
+            padding=keys.new_zeros(source.mask.shape).masked_fill(~source.mask, -torch.inf),
             hidden=self.first_hidden(summary).tanh(),
             cell=self.first_cell(summary).tanh(),
             output=memory.new_zeros(len(memory), self.combine.out_features),
@@ -91,7 +92,7 @@ class AttentionalLSTM(Network):
         hidden = read.sigmoid() * cell.tanh()
 
         energies = (state.keys + self.query(hidden).unsqueeze(1)).tanh() @ self.energy  # (B, S)
-        attention = energies.masked_fill(state.padding, -torch.inf).softmax(-1)
+        attention = (energies + state.padding).softmax(-1)
         context = (attention.unsqueeze(-1) * state.memory).sum(1).to(hidden.dtype)
         output = self.dropout(self.combine(torch.cat([hidden, context, *into_output], -1)).tanh())
         return state._replace(hidden=hidden, cell=cell, output=output, chain=chain), attention

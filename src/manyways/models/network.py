@@ -7,7 +7,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from manyways.models.latent import ChainState, LatentChain
-from manyways.models.layers import Dropout, select_rows
+from manyways.models.layers import Dropout, in_autocast_precision, select_rows
 from manyways.models.protocol import Forced, LatentTerms, State, Tokens
 from manyways.models.settings import ModelSettings
 
@@ -35,6 +35,10 @@ class Network(nn.Module, ABC):
     def latent_size(self) -> int:
         return self.chain.size if self.chain else 0
 
+    @property
+    def factor_sizes(self) -> list[int]:
+        return self.settings.factor_sizes if self.chain else []
+
     @abstractmethod
     def encode(
         self,
@@ -51,10 +55,8 @@ class Network(nn.Module, ABC):
     def embed(self, tokens: Tensor) -> Tensor:
         soft = tokens.is_floating_point()
         vectors = tokens @ self.embedding.weight if soft else self.embedding(tokens)
-        if torch.is_autocast_enabled(device := tokens.device.type):
-            # Otherwise the residual stream stays in fp32 and is cast at every layer.
-            vectors = vectors.to(torch.get_autocast_dtype(device))
-        return vectors * self.settings.width**0.5
+        # Otherwise the residual stream stays in fp32 and is cast at every layer.
+        return in_autocast_precision(vectors) * self.settings.width**0.5
 
     def logits(self, hidden: Tensor) -> Tensor:
         return self.output(hidden) if self.output else F.linear(hidden, self.embedding.weight)

@@ -25,7 +25,7 @@ class Tokens(NamedTuple):
 class LatentTerms(NamedTuple):
     """What a posterior sample costs, for each sentence, in nats."""
 
-    kl: Tensor  # (B,): the sum over positions of KL(q || p)
+    kl: Tensor  # (B,): the sum over positions of KL(q || p); with a flow, `log_ratio` estimates it
     log_ratio: Tensor  # (B,): log q(z) - log p(z) of the sample that was drawn
 
 
@@ -62,6 +62,10 @@ class Model(Decodable, Protocol):
     @property
     def latent_size(self) -> int:
         """Z, or 0 for a model without latent variables."""
+
+    @property
+    def factor_sizes(self) -> list[int]:
+        """The sizes of the consecutive blocks of z, and so of `noise`. They sum to Z."""
 
     def encode(
         self,

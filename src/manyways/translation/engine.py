@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from manyways.errors import InputError
 from manyways.grouping import group_by_length
 from manyways.hardware import Hardware, explaining_lack_of_memory
 from manyways.models.batch import Batch, pad
@@ -35,6 +36,9 @@ class Engine(Protocol):
     @property
     def has_latents(self) -> bool: ...
 
+    def check(self, settings: TranslateSettings) -> None:
+        """Raise InputError if the model cannot sample as `settings` ask."""
+
     def generate(
         self, requests: Sequence[Request], settings: TranslateSettings
     ) -> list[list[Hypothesis]]:
@@ -56,9 +60,19 @@ class TorchEngine:
     def has_latents(self) -> bool:
         return self.model.latent_size > 0
 
+    def check(self, settings: TranslateSettings) -> None:
+        if settings.sample == "latent" and not self.has_latents:
+            raise InputError(
+                "This model has no latent variables to sample. "
+                "Use --sample words, or train one with --latent word."
+            )
+        if settings.factor is not None:
+            _check_factor(settings.factor, len(self.model.factor_sizes), settings)
+
     def generate(
         self, requests: Sequence[Request], settings: TranslateSettings
     ) -> list[list[Hypothesis]]:
+        self.check(settings)
         search = self._sample if settings.sample else self._search_beam
         budget = settings.batch_tokens // (1 if settings.sample else settings.beam)
         results: list[list[Hypothesis]] = [[] for _ in requests]
@@ -108,9 +122,18 @@ class TorchEngine:
         else:
             shape = (steps + 1, self.model.latent_size)
             noise = self._draw(requests, lambda random: random.standard_normal(shape, np.float32))
-            noise *= settings.latent_temperature
+            noise *= self._noise_scales(settings)
             found = self._rescore(requests, sample(self.model, source, rules, noise=noise))
         return [[hypothesis] for hypothesis in found]
+
+    def _noise_scales(self, settings: TranslateSettings) -> Tensor:
+        """(Z,): the temperature, but 0 for the factors that stay at their means."""
+        scales = [
+            settings.latent_temperature if settings.factor in (None, factor) else 0.0
+            for factor, size in enumerate(self.model.factor_sizes, 1)
+            for _ in range(size)
+        ]
+        return torch.tensor(scales, device=self.hardware.device)
 
     def _rescore(self, requests: list[Request], found: list[Hypothesis]) -> list[Hypothesis]:
         """Score at the prior means, as the beam does: given its own z, any sample looks sure."""
@@ -135,3 +158,23 @@ class TorchEngine:
         sources = [request.source for request in requests]
         targets = [candidate.tokens for candidate in candidates]
         return Batch.of(sources, targets, self.tokenizer).to(self.hardware.device)
+
+
+def _check_factor(factor: int, count: int, settings: TranslateSettings) -> None:
+    if not count:
+        raise InputError(
+            "Setting factor: this model has no latent variables. Leave it out, "
+            "or train a model with --latent word --set model.latent_factors=4."
+        )
+    if factor > count:
+        choice = f"{count} latent factors. Choose from 1 to {count}"
+        single = "one latent factor. To have more, train with --set model.latent_factors=4"
+        raise InputError(
+            f"Setting factor: there is no factor {factor}, for this model has "
+            f"{choice if count > 1 else single}."
+        )
+    if settings.sample == "words" or not (settings.sample or settings.alternatives):
+        raise InputError(
+            "Setting factor: it applies only to latent samples. "
+            "Use --sample latent, or --alternatives without --sample."
+        )
