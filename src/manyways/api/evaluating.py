@@ -1,22 +1,34 @@
 import itertools
+import logging
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
+from manyways.corpus.contrastive import contrastive_languages, is_contrastive, read_contrastive
 from manyways.corpus.formats import read_pairs
 from manyways.errors import InputError
 from manyways.evaluation.comparison import Evaluation, compare
+from manyways.evaluation.registers import (
+    compare_registers,
+    read_contender,
+    register_pairs,
+    run_contender,
+)
 from manyways.evaluation.settings import EvaluateSettings
-from manyways.evaluation.systems import read_system, run_model
+from manyways.evaluation.systems import check_model, read_system, run_model
 from manyways.files import one_or_more
 from manyways.hardware import inference_hardware
 from manyways.models.folder import STARTER, load_model
 from manyways.text.languages import parse_languages
+from manyways.text.registers import Register
 from manyways.translation.settings import Sampling
 
 __all__ = ["Evaluation", "evaluate"]
 
+log = logging.getLogger(__name__)
+
 _MAX_PAIRS = 100_000
+_Row = TypeVar("_Row")
 
 
 def evaluate(
@@ -25,6 +37,7 @@ def evaluate(
     models: str | Path | Iterable[str | Path] = (),
     hypotheses: str | Path | Iterable[str | Path] = (),
     langs: str | None = None,
+    formality: Register | None = None,
     alternatives: int | None = None,
     beam: int | None = None,
     sample: Sampling | None = None,
@@ -35,10 +48,16 @@ def evaluate(
 ) -> list[Evaluation]:
     """Score `models`, then files of `hypotheses`, testing each against the first.
 
-    With neither, score the starter model.
+    With neither, score the starter model. A set with formal and informal references is scored in
+    both registers, or only in `formality`; "formal.txt,informal.txt" names one system's two files.
     """
     chosen = EvaluateSettings.parse(
-        settings or {}, alternatives=alternatives, beam=beam, sample=sample, seed=seed
+        settings or {},
+        formality=formality,
+        alternatives=alternatives,
+        beam=beam,
+        sample=sample,
+        seed=seed,
     )
     hardware, languages = inference_hardware(device), parse_languages(langs)
     files = one_or_more(hypotheses)
@@ -46,10 +65,26 @@ def evaluate(
     for name in one_or_more(models) or ([] if files else [STARTER]):
         model = load_model(name, languages)
         languages = languages or model.languages
+        check_model(str(name), model, hardware, chosen)
         loaded.append((str(name), model))
-    pairs = list(itertools.islice(read_pairs(Path(corpus), languages, columns), _MAX_PAIRS + 1))
-    if len(pairs) > _MAX_PAIRS:
-        raise InputError(f"{corpus} has over {_MAX_PAIRS:,} pairs. Evaluate on a sample of it.")
-    written = [read_system(Path(file), pairs) for file in files]  # before the slow part
+    path = Path(corpus)
+    if columns is None and is_contrastive(path, languages):
+        contrasts = _within_limit(read_contrastive(path, languages, _MAX_PAIRS + 1), path)
+        languages = languages or contrastive_languages(path)
+        wanted = register_pairs(contrasts, chosen.formality)
+        given = [read_contender(file, wanted) for file in files]  # before the slow part
+        made = [run_contender(name, model, wanted, hardware, chosen) for name, model in loaded]
+        return compare_registers(made + given, contrasts, languages.target if languages else None)
+    pairs = _within_limit(read_pairs(path, languages, columns), path)
+    if chosen.formality and files:
+        log.warning(f"{path} has no formal and informal references, so files are scored as usual.")
+    written = [read_system(Path(file), pairs) for file in files]
     run = [run_model(name, model, pairs, hardware, chosen) for name, model in loaded]
     return compare(run + written, pairs, languages.target if languages else None)
+
+
+def _within_limit(rows: Iterable[_Row], path: Path) -> list[_Row]:
+    taken = list(itertools.islice(rows, _MAX_PAIRS + 1))
+    if len(taken) > _MAX_PAIRS:
+        raise InputError(f"{path} has over {_MAX_PAIRS:,} pairs. Evaluate on a sample of it.")
+    return taken

@@ -10,14 +10,25 @@ from manyways.cli import options
 
 
 def evaluate(
-    corpus: Annotated[Path, Argument(metavar="CORPUS", help=f"{options.CORPUS_HELP}.")],
+    corpus: Annotated[
+        Path,
+        Argument(
+            metavar="CORPUS",
+            help=f"{options.CORPUS_HELP}; or a set of formal and informal references.",
+        ),
+    ],
     langs: options.Langs = None,
     models: Annotated[
         list[str] | None, Option("--model", metavar="MODEL", help="A model to score; repeatable.")
     ] = None,
     hypotheses: Annotated[
-        list[Path] | None, Option(metavar="FILE", help="Translations to score; repeatable.")
+        list[str] | None,
+        Option(
+            metavar="FILE",
+            help="Translations to score; repeatable. FORMAL,INFORMAL gives one system's two files.",
+        ),
     ] = None,
+    formality: options.Formality = None,
     alternatives: options.Alternatives = None,
     beam: options.Beam = None,
     sample: options.Sample = None,
@@ -39,6 +50,7 @@ def evaluate(
         models=models or [],
         hypotheses=hypotheses or [],
         langs=langs,
+        formality=formality,
         alternatives=alternatives,
         beam=beam,
         sample=sample,

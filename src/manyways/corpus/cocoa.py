@@ -118,5 +118,5 @@ def _language_files(stem: Path) -> dict[str, Path]:
 
 def _files_in(folder: Path) -> dict[str, Path]:
     """Map each name, without its compression, to its file: plain before compressed."""
-    paths = sorted(folder.iterdir(), reverse=True) if folder.is_dir() else []
-    return {split_compression(path)[0].name: path for path in paths if path.name[0] != "."}
+    paths = sorted(folder.glob("[!.]*"), reverse=True)
+    return {split_compression(path)[0].name: path for path in paths}

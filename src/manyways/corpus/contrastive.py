@@ -14,7 +14,7 @@ from manyways.corpus.formats import reader_of
 from manyways.corpus.marks import CLOSE, OPEN, mark_differences
 from manyways.corpus.marks import strip_marks as strip_marks
 from manyways.corpus.reading import NoPairsError, Reading
-from manyways.corpus.table import Row, find_sides, first_rows
+from manyways.corpus.table import HEADER_WINDOW, Row, find_sides
 from manyways.corpus.xlsx.workbook import opened
 from manyways.errors import InputError
 from manyways.files import read_lines
@@ -119,12 +119,11 @@ def _tables(path: Path, languages: Languages | None) -> Iterator[_Table]:
 
 def _table(name: str, rows: Iterator[Row], languages: Languages | None) -> _Table | None:
     """Find the header. One that also names a source and a target is an ordinary corpus's."""
-    head = first_rows(rows)
-    for at, row in enumerate(head):
+    for row in itertools.islice((row for row in rows if row.filled), HEADER_WINDOW):
         if find_sides(row.cells, languages):
             break
-        if set(REGISTERS) <= set(_labels(row)):
-            return _Table(name, row, itertools.chain(head[at + 1 :], rows))
+        if len(row.filled) > 2 and set(REGISTERS) <= set(_labels(row)):
+            return _Table(name, row, rows)
     return None
 
 

@@ -1,18 +1,21 @@
 """Scoring systems side by side on one test set."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from manyways.corpus.pair import Pair
 from manyways.evaluation.likelihood import Likelihood
 from manyways.evaluation.systems import System
 from manyways.metrics.coverage import Coverage, measure_coverage
+from manyways.metrics.lepod import LePoD
 from manyways.metrics.scores import Score, score_systems
+from manyways.metrics.shares import MatchedShares
+from manyways.text.registers import Register
 
 
 @dataclass(frozen=True)
 class Evaluation:
-    """One system's results on a test set."""
+    """One system's results on a test set. Over two registers, scores are their means."""
 
     system: str
     sentences: int
@@ -20,13 +23,18 @@ class Evaluation:
     chrf: Score
     likelihood: Likelihood | None  # for a model
     coverage: Coverage | None  # where any system gave alternatives
+    formality: Register | None = None  # the one register that these results are for
+    # The rest is for a contrastive set.
+    matched: MatchedShares | None = None
+    lepod: LePoD | None = None  # between the system's formal and informal translations
+    registers: dict[Register, "Evaluation"] = field(default_factory=dict, hash=False)
 
 
 def compare(
     systems: Sequence[System], pairs: Sequence[Pair], language: str | None
 ) -> list[Evaluation]:
     references = [pair.targets for pair in pairs]
-    firsts = [[texts[0] for texts in system.outputs] for system in systems]
+    firsts = [system.texts for system in systems]
     varied = any(len(texts) > 1 for system in systems for texts in system.outputs)
     return [
         Evaluation(
@@ -36,6 +44,7 @@ def compare(
             chrf,
             system.likelihood,
             measure_coverage(system.outputs, references) if varied else None,
+            system.formality,
         )
         for system, (bleu, chrf) in zip(
             systems, score_systems(firsts, references, language), strict=True

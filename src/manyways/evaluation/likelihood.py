@@ -47,9 +47,12 @@ def scoring_batches(
 
 
 def measure_likelihood(
-    model: Model, batches: Iterable[Batch], hardware: Hardware, samples: int = 1
+    model: Model, batches: Iterable[Batch], hardware: Hardware, samples: int = 1, tags: int = 0
 ) -> Likelihood:
-    """Score with a fixed seed of its own, leaving the caller's random state as it was."""
+    """Score with a fixed seed of its own, leaving the caller's random state as it was.
+
+    The `tags` that start each target are copied from its source, so they do not count as tokens.
+    """
     samples = samples if model.latent_size else 1
     sums = torch.zeros(3, dtype=torch.float64, device=hardware.device)
     tokens = 0
@@ -61,7 +64,7 @@ def measure_likelihood(
             # log p(y | x) ~ log mean_k p(y | x, z_k) p(z_k) / q(z_k)
             marginal = (log_probs - log_ratio).logsumexp(0) - math.log(samples)
             sums += torch.stack([marginal, (log_probs - kl).mean(0), kl.mean(0)]).sum(1)
-            tokens += len(batch.real)
+            tokens += len(batch.real) - tags * len(batch.inputs)
     log_likelihood, elbo, mean_kl = sums / tokens
     perplexity = (-log_likelihood).exp().item()
     if not model.latent_size:

@@ -2,7 +2,7 @@
 
 import json
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,6 +14,8 @@ from manyways.files import describe, read_lines
 from manyways.hardware import Hardware
 from manyways.models.folder import TranslationModel
 from manyways.progress import tracked
+from manyways.text.registers import Register
+from manyways.translation.result import Translation
 from manyways.translation.translator import torch_translator
 
 log = logging.getLogger(__name__)
@@ -25,6 +27,21 @@ class System(NamedTuple):
     name: str
     outputs: list[list[str]]  # for each sentence, its translation and then any alternatives
     likelihood: Likelihood | None = None
+    formality: Register | None = None  # that a model was asked for
+
+    @property
+    def texts(self) -> list[str]:
+        return [texts[0] for texts in self.outputs]
+
+
+def check_model(
+    name: str, model: TranslationModel, hardware: Hardware, settings: EvaluateSettings
+) -> None:
+    """Refuse what the model cannot do, before other models have taken their time."""
+    try:
+        _translated([], model, hardware, settings)
+    except InputError as error:
+        raise InputError(f"{name}: {error}") from None
 
 
 def run_model(
@@ -34,22 +51,29 @@ def run_model(
     hardware: Hardware,
     settings: EvaluateSettings,
 ) -> System:
-    translator = torch_translator(model, hardware)
-    search = settings.model_dump(exclude={"importance_samples"})
-    rows = translator.translate_all([pair.source for pair in pairs], settings=search)
+    rows = _translated([pair.source for pair in pairs], model, hardware, settings)
     outputs = [
         [row.text, *(other.text for other in row.alternatives)]
         for row in tracked(rows, len(pairs), f"Translating with {name}")
     ]
-    return System(name, outputs, _likelihood(model, pairs, hardware, settings.importance_samples))
+    likelihood = score_references(model, pairs, hardware, settings)
+    return System(name, outputs, likelihood, settings.formality)
 
 
-def _likelihood(
-    model: TranslationModel, pairs: Sequence[Pair], hardware: Hardware, samples: int
+def _translated(
+    sources: list[str], model: TranslationModel, hardware: Hardware, settings: EvaluateSettings
+) -> Iterator[Translation]:
+    search = settings.model_dump(exclude={"importance_samples"})
+    return torch_translator(model, hardware).translate_all(sources, settings=search)
+
+
+def score_references(
+    model: TranslationModel, pairs: Sequence[Pair], hardware: Hardware, settings: EvaluateSettings
 ) -> Likelihood | None:
     tokenizer = model.tokenizer
+    register = settings.formality if tokenizer.tagging else None
     encoded = [
-        (tokenizer.encode_source(pair.source), tokenizer.encode_target(target))
+        (tokenizer.encode_source(pair.source, register), tokenizer.encode_target(target, register))
         for pair in pairs
         for target in pair.targets
     ]
@@ -63,7 +87,11 @@ def _likelihood(
     sources, targets = zip(*fitting, strict=True)
     batches = list(scoring_batches(sources, targets, tokenizer))
     return measure_likelihood(
-        model.network, tracked(batches, len(batches), "Scoring"), hardware, samples
+        model.network,
+        tracked(batches, len(batches), "Scoring"),
+        hardware,
+        settings.importance_samples,
+        tokenizer.target_tags,
     )
 
 

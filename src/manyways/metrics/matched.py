@@ -3,12 +3,13 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Literal, Self
+from typing import Literal, Self, get_args
 
 from manyways.corpus.marks import marked_phrases, phrase_test
 from manyways.text.registers import Register
 
 Outcome = Literal["formal", "informal", "neutral", "mixed"]
+OUTCOMES: tuple[Outcome, ...] = get_args(Outcome)
 
 
 @dataclass(frozen=True)
