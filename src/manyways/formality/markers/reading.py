@@ -9,8 +9,9 @@ from typing import NamedTuple
 from manyways.formality.markers.grammar import Grammar, Mark, Rule, load_grammar
 from manyways.text.spans import Span
 
-_TOKEN = re.compile(r"(\w[\w\u0300-\u036f]*)|\S")
-_STARTS_A_SENTENCE = frozenset(".!?…:\"'„“”‚‘«»‹›([¿¡–—-*•>")
+_TOKEN = re.compile(r"(\w[\w\u0300-\u036f]*)|[\S\n]")
+_ENDS_A_SENTENCE = frozenset(".!?…:—\n")
+_STARTS_A_SENTENCE = _ENDS_A_SENTENCE | frozenset("\"'„“”‚‘«»‹›([¿¡–-*•>")
 _OPENS_A_CLAUSE = frozenset(",;")
 
 
@@ -83,11 +84,12 @@ class Reading:
                 start, opening = False, opening and lead_in
             elif token[0] in _OPENS_A_CLAUSE:
                 start, opening = False, True
-            elif token[0] in _STARTS_A_SENTENCE and not self._inside_a_word(token.start()):
+            elif token[0] in _STARTS_A_SENTENCE and not self._closes_or_joins(token.start()):
                 start = opening = True
 
-    def _inside_a_word(self, at: int) -> bool:
-        return self.text[at] in "'-" and self.text[at - 1 : at].isalnum()
+    def _closes_or_joins(self, at: int) -> bool:
+        """A quotation mark, apostrophe or hyphen that touches the word before starts nothing."""
+        return self.text[at] not in _ENDS_A_SENTENCE and self.text[at - 1 : at].isalnum()
 
     def holds(self, facts: Iterable[str], word: Word) -> bool:
         return all(self._fact(fact.lstrip("!"), word) != (fact[0] == "!") for fact in facts)

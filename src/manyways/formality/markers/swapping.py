@@ -9,6 +9,7 @@ from manyways.formality.markers.reading import Reading, Word
 
 # An elided word keeps its apostrophe, so that "t'" can become "vous".
 _TOKEN = re.compile(r"\w+(?:'(?=\w))?|\S")
+_FORM_TOKEN = re.compile(r"\w+'?|\S")
 
 
 def swaps_into(informal: Reading, formal: Reading, swaps: Sequence[Swap]) -> bool:
@@ -38,7 +39,7 @@ def _formal_forms(
         if reading.holds((*swap.when, "!capital") if swap.verbs else swap.when, word):
             for pattern, templates in swap.forms:
                 if found := pattern.fullmatch(token):
-                    yield from map(_TOKEN.findall, found.expand(templates).split("|"))
+                    yield from map(_FORM_TOKEN.findall, found.expand(templates).split("|"))
 
 
 def _spells(form: list[str], tokens: list[str], word: Word, has_case: bool) -> bool:
