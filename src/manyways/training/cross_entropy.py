@@ -16,13 +16,17 @@ def cross_entropy(logits: Tensor, labels: Tensor, smoothing: float) -> tuple[Ten
     return _CrossEntropy.apply(logits, labels, smoothing)  # type: ignore[no-untyped-call]
 
 
+def block_rows(logits: Tensor) -> int:
+    """How many rows of `logits` (N, V) to work on at a time."""
+    return max(1, _CPU_BLOCK // logits.size(1)) if logits.is_cpu else len(logits)
+
+
 class _CrossEntropy(torch.autograd.Function):
     @staticmethod
     def forward(
         ctx: Any, logits: Tensor, labels: Tensor, smoothing: float
     ) -> tuple[Tensor, Tensor]:
-        vocabulary = logits.size(1)
-        rows = max(1, _CPU_BLOCK // vocabulary) if logits.is_cpu else len(logits)
+        rows, vocabulary = block_rows(logits), logits.size(1)
         nll, uniform = torch.zeros(2, device=logits.device).unbind()
         for block, wanted in zip(logits.split(rows), labels[:, None].split(rows), strict=True):
             log_probs = block.log_softmax(-1, dtype=torch.float32)

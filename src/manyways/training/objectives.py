@@ -1,23 +1,59 @@
 """What training minimises. The loop sees only `Objective` and `Learner`."""
 
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from typing import Literal, NamedTuple, Protocol
 
-from pydantic import Field, NonNegativeFloat, NonNegativeInt
+from pydantic import (
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    field_validator,
+)
 from torch import Tensor, nn
 
 from manyways.models.batch import Batch
-from manyways.models.protocol import Model
-from manyways.settings import Settings
+from manyways.models.protocol import LatentTerms, Model
+from manyways.plugins import FORMS, is_plugin
+from manyways.settings import Settings, Verbatim
 from manyways.training.cross_entropy import cross_entropy
 
 KL_RAMP_SHARE = 0.2
+BUILT_IN = ("ml", "scheduled", "differentiable", "soft-aligned")
+
+Schedule = Literal["inverse-sigmoid", "exponential", "linear", "constant"]
 
 
 class ObjectiveSettings(Settings):
+    name: Verbatim = Verbatim("ml")
     label_smoothing: float = Field(0.1, ge=0, lt=1)
     kl_ramp: NonNegativeInt | None = None  # updates; None is a share of the budget
     kl_floor: NonNegativeFloat = 0.4  # nats a token that cost nothing; 0 is the paper's loss
+
+    # The model's own words
+    gamma: NonNegativeFloat = 0.5  # the scale of the Gumbel noise; 0 takes the likeliest word
+    tau: PositiveFloat = 1.0  # the temperature of the softmax that carries the gradient
+    straight_through: bool = True  # else the decoder is fed that softmax's mixture of words
+
+    # Scheduled sampling
+    schedule: Schedule = "inverse-sigmoid"
+    k: PositiveFloat | None = None  # the schedule's parameter; None ends near a half
+    schedule_updates: PositiveInt | None = None  # None is the whole run
+    teacher_forcing: float = Field(0.5, ge=0, le=1)  # the constant schedule's rate
+
+    # Soft alignment
+    weight: float = Field(0.5, gt=0, le=1)  # of the soft-aligned loss; ML has the rest
+    overrun: int = Field(3, ge=0, le=256)  # tokens by which a sample may outlast its reference
+
+    @field_validator("name")
+    @classmethod
+    def _built_in_or_plugin(cls, name: str) -> str:
+        if is_plugin(name):
+            return name.strip()
+        if (name := name.strip().lower().replace("_", "-")) not in BUILT_IN:
+            raise ValueError(f"should be {', '.join(BUILT_IN)}, or your own as {FORMS}")
+        return name
 
 
 class Progress(NamedTuple):
@@ -55,14 +91,27 @@ class MaximumLikelihood:
 
     def __call__(self, model: Model, batch: Batch, progress: Progress) -> Loss:
         forced = model.force(batch.source, batch.inputs, batch.target)
-        labels = batch.unpadded(batch.target.ids)
-        logits = model.logits(batch.unpadded(forced.hidden))
-        total, nll = cross_entropy(logits, labels, self.settings.label_smoothing)
-        if forced.latent is None:
-            return Loss(total, len(labels), {"nll": nll})
-        kl = forced.latent.kl.sum()
-        total = total + kl_penalty(kl, len(labels), progress, self.settings)
-        return Loss(total, len(labels), {"nll": nll, "kl": kl.detach()})
+        loss = word_loss(model, batch, forced.hidden, self.settings)
+        return with_kl(loss, forced.latent, progress, self.settings)
+
+
+def word_loss(model: Model, batch: Batch, hidden: Tensor, settings: ObjectiveSettings) -> Loss:
+    """Return the cross-entropy of the reference, given the decoder's states (B, T, H)."""
+    labels = batch.unpadded(batch.target.ids)
+    logits = model.logits(batch.unpadded(hidden))
+    total, nll = cross_entropy(logits, labels, settings.label_smoothing)
+    return Loss(total, len(labels), {"nll": nll})
+
+
+def with_kl(
+    loss: Loss, latent: LatentTerms | None, progress: Progress, settings: ObjectiveSettings
+) -> Loss:
+    """Add what the posterior's samples cost, if there were any."""
+    if latent is None:
+        return loss
+    kl = latent.kl.sum()
+    total = loss.total + kl_penalty(kl, loss.count, progress, settings)
+    return Loss(total, loss.count, loss.statistics | {"kl": kl.detach()})
 
 
 def kl_penalty(kl: Tensor, tokens: int, progress: Progress, settings: ObjectiveSettings) -> Tensor:

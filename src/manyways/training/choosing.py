@@ -1,0 +1,125 @@
+"""From the settings to an objective: one of ours, or a plug-in."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+
+from manyways.errors import InputError
+from manyways.models.batch import Batch
+from manyways.models.protocol import Model
+from manyways.models.tokenizer import Tokenizer
+from manyways.plugins import Plugin, is_plugin
+from manyways.settings import Values
+from manyways.training.exposure.schedule import check_schedule
+from manyways.training.exposure.scheduled import DifferentiableSampling, ScheduledSampling
+from manyways.training.exposure.soft_aligned import SoftAligned
+from manyways.training.objectives import (
+    Loss,
+    MaximumLikelihood,
+    Objective,
+    ObjectiveSettings,
+    Progress,
+)
+from manyways.training.settings import TrainSettings
+
+_BUILT_IN: dict[str, Callable[[ObjectiveSettings, Tokenizer], Objective]] = {
+    "ml": lambda settings, _: MaximumLikelihood(settings),
+    "scheduled": ScheduledSampling,
+    "differentiable": DifferentiableSampling,
+    "soft-aligned": SoftAligned,
+}
+
+_SCHEDULED = ("scheduled", "differentiable")
+_RELAXED = ("differentiable", "soft-aligned")
+# The objectives that heed each setting. All of them heed the others.
+_HEEDED_BY = {
+    "gamma": ("scheduled", *_RELAXED),
+    **dict.fromkeys(["tau", "straight_through"], _RELAXED),
+    **dict.fromkeys(["schedule", "k", "schedule_updates", "teacher_forcing"], _SCHEDULED),
+    **dict.fromkeys(["weight", "overrun"], ("soft-aligned",)),
+}
+
+
+def build_objective(settings: TrainSettings, tokenizer: Tokenizer) -> Objective:
+    chosen = settings.objective
+    if chosen.name in _BUILT_IN:
+        return _BUILT_IN[chosen.name](chosen, tokenizer)
+    plugin = Plugin.parse(chosen.name)
+    build = _builder(plugin)
+    with plugin.explaining("cannot be built"):
+        objective = build(chosen, tokenizer, **plugin.options)
+    plugin.check_call(objective, "model", "batch", "progress", with_options=False)
+    if isinstance(objective, nn.Module) and any(w.requires_grad for w in objective.parameters()):
+        raise InputError(f"Plug-in {plugin} has weights, but only the model's can be trained.")
+    return _CheckedObjective(plugin, objective)
+
+
+def check_objective(settings: TrainSettings) -> None:
+    """Refuse what makes no sense, before anything is trained."""
+    chosen = settings.objective
+    if is_plugin(chosen.name):  # which may heed any setting
+        _builder(Plugin.parse(chosen.name))
+    else:
+        _refuse_unheeded(chosen)
+    check_schedule(chosen, settings.run)
+    if chosen.name == "soft-aligned" and chosen.weight == 1:
+        raise InputError(
+            "The soft-aligned loss ignores word order, so it cannot train a model alone. "
+            "Give objective.weight a value below 1."
+        )
+
+
+def check_resumed_objective(stored: TrainSettings, asked: Values) -> None:
+    """A run's folder may come from anywhere, so only the user can ask to run a plug-in."""
+    name = stored.objective.name
+    if is_plugin(name) and asked.get("objective.name") != name:
+        raise InputError(
+            f"This run's objective is the plug-in {name!r}, and a stored run never imports code "
+            "by itself. If you trust that code, name it again with --objective."
+        )
+
+
+def _refuse_unheeded(settings: ObjectiveSettings) -> None:
+    defaults = ObjectiveSettings().flat()
+    changed = [name for name, value in settings.flat().items() if value != defaults[name]]
+    for name in changed:
+        if settings.name not in _HEEDED_BY.get(name, _BUILT_IN):
+            raise InputError(
+                f"Objective {settings.name} has no use for objective.{name}. Leave it out, or "
+                f"choose --objective {' or '.join(_HEEDED_BY[name])}."
+            )
+        if settings.schedule == "constant" and name in ("k", "schedule_updates"):
+            raise InputError(
+                f"A constant schedule has no use for objective.{name}. "
+                "Set its rate with objective.teacher_forcing."
+            )
+        if settings.schedule != "constant" and name == "teacher_forcing":
+            raise InputError(
+                f"The {settings.schedule} schedule sets the rate of teacher forcing itself. "
+                "Add objective.schedule=constant, or leave objective.teacher_forcing out."
+            )
+
+
+def _builder(plugin: Plugin) -> Callable[..., Objective]:
+    build = plugin.load()
+    plugin.check_call(build, "settings", "tokenizer")
+    return build
+
+
+@dataclass(frozen=True)
+class _CheckedObjective:
+    plugin: Plugin
+    objective: Objective
+
+    def __call__(self, model: Model, batch: Batch, progress: Progress) -> Loss:
+        match loss := self.objective(model, batch, progress):
+            case Loss(Tensor(ndim=0, requires_grad=True), int(count), dict(statistics)) if count:
+                # The log adds these up, and must not keep every update's graph alive.
+                kept = {name: torch.as_tensor(v).detach().sum() for name, v in statistics.items()}
+                return loss._replace(statistics=kept)
+        raise InputError(
+            f"Plug-in {self.plugin} must return Loss(total, count, statistics): a scalar tensor "
+            "with a gradient, a positive int and a dict of tensors."
+        )
