@@ -91,21 +91,20 @@ def test_conditional_probabilities_sum_to_one(texts, history, order):
 @QUICK
 @given(TEXTS, TEXTS, TEXTS)
 def test_swapping_samples_negates_the_score_and_identical_ones_give_zero(one, other, texts):
-    vocabulary = Vocabulary(one + other)
-    scores = Difference(one, other, vocabulary).score(texts)
-    assert scores.tolist() == (-Difference(other, one, vocabulary).score(texts)).tolist()
-    assert Difference(one, one, vocabulary).score(texts).tolist() == [0] * len(texts)
+    scores = Difference(one, other).score(texts)
+    assert scores == pytest.approx(-Difference(other, one).score(texts))
+    assert Difference(one, one).score(texts).tolist() == [0] * len(texts)
 
 
 def test_a_score_does_not_depend_on_the_texts_beside_it():
     like, unlike, texts = zipfian(50, seed=0), zipfian(50, seed=1), zipfian(30, seed=2)
-    difference = Difference(like, unlike, Vocabulary(like))
+    difference = Difference(like, unlike)
     assert difference.score(texts).tolist() == [difference.score([text])[0] for text in texts]
 
 
 def test_scripts_without_spaces_and_decomposed_letters_are_read():
     like, unlike = ["猫が好きです", "schön grün"], ["会議は明日だ", "alt rot"]
-    difference = Difference(like, unlike, Vocabulary(like + unlike))
+    difference = Difference(like, unlike)
     cat, meeting, composed, decomposed = difference.score(["猫です", "明日", "grün", "gru\u0308n"])
     assert cat > 0 > meeting
     assert composed == decomposed > 0

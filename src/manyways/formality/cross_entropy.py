@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 from manyways.errors import InputError
 from manyways.selection.difference import Difference
 from manyways.selection.kneser_ney import ORDER
-from manyways.selection.vocabulary import Vocabulary
 from manyways.text.registers import Register
 
 
@@ -16,8 +15,8 @@ class CrossEntropyScorer:
     """Scores H_informal - H_formal, in nats a word. Letter case counts: Sie is not sie."""
 
     def __init__(self, formal: Iterable[str], informal: Iterable[str], order: int = ORDER) -> None:
-        formal, informal = _sample(formal, "formal"), _sample(informal, "informal")
-        self._difference = Difference(formal, informal, Vocabulary(formal + informal), order)
+        samples = _sample(formal, "formal"), _sample(informal, "informal")
+        self._difference = Difference(*samples, order)
 
     def score(
         self, texts: Sequence[str], sources: Sequence[str] | None = None

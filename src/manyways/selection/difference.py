@@ -1,6 +1,6 @@
 """Cross-entropy difference (Moore and Lewis 2010)."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -14,13 +14,11 @@ BATCH_TEXTS, BATCH_CHARACTERS = 4096, 500_000
 class Difference:
     """Scores H_unlike - H_like in nats a word: above 0, a text is more like the first sample.
 
-    Both models have one vocabulary, so that they are distributions over the same events.
+    Both models know the words of both samples, so they are distributions over the same events.
     """
 
-    def __init__(
-        self, like: Iterable[str], unlike: Iterable[str], vocabulary: Vocabulary, order: int = ORDER
-    ) -> None:
-        self._vocabulary = vocabulary
+    def __init__(self, like: Sequence[str], unlike: Sequence[str], order: int = ORDER) -> None:
+        self._vocabulary = vocabulary = Vocabulary([*like, *unlike])
         self._like = KneserNey(vocabulary.encode(like), len(vocabulary), order)
         self._unlike = KneserNey(vocabulary.encode(unlike), len(vocabulary), order)
 

@@ -2,8 +2,7 @@
 
 import itertools
 import unicodedata
-from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -12,11 +11,6 @@ from manyways.grouping import Indices
 from manyways.text.words import word_spans
 
 UNKNOWN, START, END = range(3)
-Split = Callable[[str], list[str]]
-
-
-def words(text: str) -> list[str]:
-    return [text[start:end] for start, end in word_spans(text)]
 
 
 class Encoded(NamedTuple):
@@ -25,25 +19,23 @@ class Encoded(NamedTuple):
 
 
 class Vocabulary:
-    """The words that `texts` use at least `min_count` times. Any other is UNKNOWN."""
+    """Every word of `texts`, in its own letter case. Any other is UNKNOWN."""
 
-    def __init__(self, texts: Iterable[str], min_count: int = 1, split: Split = words) -> None:
-        self._split = split
-        counts = Counter(itertools.chain.from_iterable(map(self.split, texts)))
-        frequent = (word for word, count in counts.items() if count >= min_count)
-        self._ids = {word: number for number, word in enumerate(frequent, END + 1)}
+    def __init__(self, texts: Iterable[str]) -> None:
+        distinct = dict.fromkeys(itertools.chain.from_iterable(map(_words, texts)))
+        self._ids = {word: number for number, word in enumerate(distinct, END + 1)}
 
     def __len__(self) -> int:
         return END + 1 + len(self._ids)
 
-    def split(self, text: str) -> list[str]:
-        return self._split(unicodedata.normalize("NFC", text))
-
     def encode(self, texts: Iterable[str]) -> Encoded:
-        row: list[int] = []
+        row, find = list[int](), self._ids.get
         for text in texts:
-            row.append(START)
-            row += map(self._ids.get, self.split(text), itertools.repeat(UNKNOWN))  # type: ignore[arg-type]
-            row.append(END)
+            row += [START, *[find(word, UNKNOWN) for word in _words(text)], END]
         ids = np.array(row, dtype=np.int64)
         return Encoded(ids, np.flatnonzero(ids == START))
+
+
+def _words(text: str) -> list[str]:
+    text = unicodedata.normalize("NFC", text)
+    return [text[start:end] for start, end in word_spans(text)]

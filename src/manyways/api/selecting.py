@@ -1,0 +1,50 @@
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, cast
+
+from manyways.corpus.formats import files_of, named_languages, reader_of
+from manyways.divergence.cleaning import Outputs
+from manyways.errors import InputError
+from manyways.files import STANDARD, describe, spooled
+from manyways.selection.domain import read_domain
+from manyways.selection.selecting import Selection, Selector
+from manyways.selection.settings import SelectSettings
+from manyways.text.languages import parse_languages
+
+__all__ = ["Selection", "select"]
+
+
+def select(
+    corpus: str | Path,
+    *,
+    like: str | Path,
+    keep: float | None = None,
+    out: str | Path | None = None,
+    scores_out: str | Path | None = None,
+    langs: str | None = None,
+    columns: tuple[int, int] | None = None,
+    settings: Mapping[str, Any] | None = None,
+) -> Selection:
+    """Write the fraction `keep` of a corpus that is most like a text file or another corpus.
+
+    `scores_out` gets a number for each pair read, higher meaning more alike.
+    """
+    if (keep is None) != (out is None) or (out is None and scores_out is None):
+        raise InputError("Give --keep and --out together, or --scores-out, or all three.")
+    if keep is not None and not 0 < keep <= 1:
+        raise InputError(f"Give --keep a fraction above 0 and up to 1, not {keep:g}.")
+    if Path(corpus) == Path(like) == STANDARD:
+        raise InputError("The corpus and --like cannot both be standard input. Put one in a file.")
+    chosen, languages = SelectSettings.parse(settings or {}), parse_languages(langs)
+    out, scores_out = (None if name is None else Path(name) for name in (out, scores_out))
+    reader_of(Path(corpus))  # refuses what is no corpus
+
+    with spooled(Path(corpus)) as path, spooled(Path(like)) as text:
+        if not (known := languages or named_languages(path)):
+            raise InputError(
+                f"{describe(path)} does not name its languages. Give --langs, as en-de."
+            )
+        domain = read_domain(text, known, columns, chosen)
+        outputs = Outputs(cast(Path, out), scores_out=scores_out)  # it passes over a missing one
+        outputs.validate([*files_of(path, known), *files_of(text, known)], known)
+        return Selector(path, languages, columns, chosen).select(domain, keep, out, scores_out)

@@ -1,0 +1,56 @@
+"""How much each pair of a corpus is like a domain's text (Axelrod, He and Gao 2011)."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+import numpy as np
+
+from manyways.corpus.pair import Pair, Side
+from manyways.selection.difference import Difference
+from manyways.selection.kneser_ney import Floats
+from manyways.selection.sampling import Sample
+from manyways.selection.settings import SelectSettings
+
+Domain = Mapping[Side, Sequence[str]]  # the text to be like, on one side or both
+
+
+class Likeness:
+    """Adds up the cross-entropy differences of the domain's sides. Higher is more alike."""
+
+    def __init__(self, domain: Domain, corpus: Iterable[Pair], settings: SelectSettings) -> None:
+        samples = {
+            side: Sample(2 * sum(map(len, texts)), settings.seed) for side, texts in domain.items()
+        }
+        self.corpus_size = 0
+        for pair in corpus:
+            self.corpus_size += 1
+            for side, sample in samples.items():
+                sample.offer(getattr(pair, side))
+        self._sides = {
+            side: _HeldOut(domain[side], sample.texts(), settings.order)
+            for side, sample in samples.items()
+        }
+
+    def score(self, pairs: Sequence[Pair]) -> Floats:
+        scores = np.zeros(len(pairs))
+        for side, difference in self._sides.items():
+            scores += difference.score([getattr(pair, side) for pair in pairs])
+        return scores
+
+
+class _HeldOut:
+    """A difference whose general model has never seen the text that it scores.
+
+    A model knows its own sample by heart, which would sink those texts and all their copies.
+    So half of `general` trains the usual model, and the other half one to score that half.
+    """
+
+    def __init__(self, like: Sequence[str], general: Sequence[str], order: int) -> None:
+        self._seen = frozenset(general[::2])
+        self._usual = Difference(like, general[::2], order)
+        self._spare = Difference(like, general[1::2], order)
+
+    def score(self, texts: Sequence[str]) -> Floats:
+        scores = self._usual.score(texts)
+        seen = [row for row, text in enumerate(texts) if text in self._seen]
+        scores[seen] = self._spare.score(texts[row] for row in seen)
+        return scores

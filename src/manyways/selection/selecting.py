@@ -1,0 +1,84 @@
+"""Scoring a corpus against a domain, and writing its best pairs."""
+
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import ExitStack, closing
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from manyways.corpus.edits import Edit, Reject
+from manyways.corpus.formats import is_working_file, read_pairs, writer_of
+from manyways.corpus.pair import Pair, Side
+from manyways.corpus.rewriting import extract, rewrite
+from manyways.corpus.table import Columns
+from manyways.files import writing
+from manyways.grouping import batches
+from manyways.progress import tracked
+from manyways.selection.difference import BATCH_CHARACTERS, BATCH_TEXTS
+from manyways.selection.likeness import Domain, Likeness
+from manyways.selection.ranking import Ranking
+from manyways.selection.settings import SelectSettings
+from manyways.text.languages import Languages
+
+
+@dataclass(frozen=True)
+class Selection:
+    """What `select` did."""
+
+    pairs: int  # read and scored
+    kept: int | None  # None if only scores were asked for
+    lowest_kept: float | None  # the score at which the selection ends
+    sides: tuple[Side, ...]  # those compared with the text
+    skipped: dict[str, int]  # text that is not a pair, by kind
+    only_marked: bool  # the other pairs stay in a working file, as needing review
+
+
+@dataclass(frozen=True)
+class Selector:
+    path: Path  # must bear reading many times
+    languages: Languages | None
+    columns: Columns | None
+    settings: SelectSettings
+
+    def select(
+        self, domain: Domain, keep: float | None, out: Path | None, scores_out: Path | None
+    ) -> Selection:
+        """Write `scores_out` and the best fraction to `out`, or on a failure neither."""
+        skipped, cutoff = Counter[str](), None
+        likeness = Likeness(domain, self._read(skipped), self.settings)
+        runs = batches(self._read(), BATCH_TEXTS, BATCH_CHARACTERS, lambda pair: pair.characters)
+        scores = tracked(map(likeness.score, runs), likeness.corpus_size, "Scoring", size=len)
+        with TemporaryDirectory(prefix="manyways-") as folder, ExitStack() as unfinished:
+            ranking = Ranking(scores, Path(folder, "scores"))
+            if scores_out:
+                unfinished.enter_context(writing(scores_out)).writelines(ranking.lines())
+            if out and keep:
+                cutoff = ranking.cutoff(keep)
+                choices = unfinished.enter_context(closing(ranking.choices(cutoff)))
+                self._write(choices, out)
+        return Selection(
+            pairs=likeness.corpus_size,
+            kept=cutoff.kept if cutoff else None,
+            lowest_kept=cutoff.lowest if cutoff else None,
+            sides=tuple(domain),
+            skipped=dict(skipped),
+            only_marked=out is not None and self._only_marks(out),
+        )
+
+    def _read(self, skipped: Counter[str] | None = None) -> Iterator[Pair]:
+        tally = Counter[str]() if skipped is None else skipped
+        return read_pairs(self.path, self.languages, self.columns, tally)
+
+    def _only_marks(self, out: Path) -> bool:
+        return is_working_file(self.path) and writer_of(out) is writer_of(self.path)
+
+    def _write(self, choices: Iterator[tuple[float, bool]], out: Path) -> None:
+        def mark(_: Pair) -> Edit:
+            score, kept = next(choices)
+            return None if kept else Reject(f"manyways: not selected (score {score:.2f})")
+
+        if self._only_marks(out):
+            rewrite(self.path, out, self.languages, self.columns, mark)
+        else:
+            extract(self.path, out, self.languages, self.columns, lambda _: next(choices)[1])
