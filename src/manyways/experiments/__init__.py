@@ -1,1 +1,1 @@
-"""Tables of experiments, each described by one file."""
+"""Tables of experiments: described in TOML, run step by step, stored as JSON."""

@@ -1,0 +1,99 @@
+"""The whole job, from tables to their results and reports."""
+
+import logging
+import sys
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from manyways.errors import InputError
+from manyways.experiments.report import Report, write_report
+from manyways.experiments.results import read_results
+from manyways.experiments.steps import Cell, plan_cells
+from manyways.experiments.table import Table, check_known, read_tables
+from manyways.settings import Values
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """A table, with its cells and the file of its results."""
+
+    table: Table
+    cells: list[Cell]
+    results: Path
+
+    def report(self) -> str:
+        """Write the Markdown and the plot beside the results, and return the Markdown."""
+        return write_report(
+            Report(self.table, self.cells, read_results(self.results)), self.results
+        )
+
+
+def open_sheets(
+    paths: Sequence[Path], overrides: Values, work: Path, results: Path | None
+) -> list[Sheet]:
+    if overrides and results is None:  # a trial must not replace the table's own results
+        results = work / "results"
+    sheets = []
+    for table in read_tables(paths, overrides):
+        folder = results or table.path.parent / "results"
+        if any(path.is_file() for path in (folder, *folder.parents)):
+            raise InputError(f"{folder} cannot be a folder: a file is in the way. Give --results.")
+        sheets.append(Sheet(table, plan_cells(table), folder / f"{table.path.stem}.json"))
+    return sheets
+
+
+def run_sheets(
+    sheets: Sequence[Sheet],
+    *,
+    data: Path | None,
+    work: Path,
+    device: str,
+    jobs: int,
+    minutes: float | None,
+    seeds: Sequence[int],
+    only: Sequence[str],
+) -> int:
+    """Run what is missing, and return the number of steps that failed."""
+    deadline = None if minutes is None else time.monotonic() + 60 * minutes
+    if not (missing := _missing(sheets, seeds, only)):
+        log.info("Every result is up to date.")
+        return 0
+
+    from manyways.experiments.runner import Runner, Wanted
+    from manyways.experiments.workshop import Workshop
+    from manyways.hardware import choose_hardware
+
+    choose_hardware(device)
+    # For a `module:name` beside a table. Workers inherit the path.
+    folders = {str(sheet.table.path.parent.resolve()) for sheet in sheets}
+    sys.path += sorted(folders.difference(sys.path))
+    workshop = Workshop(data and data.resolve(), work.resolve(), device)
+    runner = Runner([Wanted(cell, sheet.results) for sheet, cell in missing], workshop)
+    runner.run(jobs, deadline)
+    return runner.failures
+
+
+def _missing(
+    sheets: Sequence[Sheet], seeds: Sequence[int], only: Sequence[str]
+) -> list[tuple[Sheet, Cell]]:
+    """Return the cells to run, first seeds first."""
+    for name in only:
+        check_known(name, {s for one in sheets for s in one.table.systems}, "--only: no system")
+    for seed in seeds:
+        if not any(seed in sheet.table.seeds for sheet in sheets):
+            raise InputError(f"--seeds: no table has seed {seed}. Add it to a table's seeds.")
+    missing = []
+    for sheet in sheets:
+        results = read_results(sheet.results)
+        missing += [
+            (sheet, cell)
+            for cell in sheet.cells
+            if not results.is_complete(cell)
+            and (not only or cell.system in only)
+            and (not seeds or set(seeds).intersection(cell.seeds))
+        ]
+    return sorted(missing, key=lambda one: one[0].table.seeds.index(one[1].seeds[0]))

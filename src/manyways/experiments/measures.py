@@ -1,0 +1,131 @@
+"""What a column can measure: statistics for every sentence, and a score of their sums."""
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from itertools import zip_longest
+from statistics import fmean
+from typing import TYPE_CHECKING, Literal, NamedTuple
+
+import numpy as np
+from sacrebleu import BLEU, CHRF
+from sacrebleu.metrics.base import Metric
+
+from manyways.experiments.figures import Figure, Numbers
+from manyways.metrics.coverage import measure_coverage
+from manyways.metrics.lepod import sentence_lepod
+from manyways.metrics.matched import sentence_outcome
+from manyways.metrics.scores import _TOKENIZERS
+from manyways.text.languages import base_language
+from manyways.text.registers import REGISTERS, Register
+
+if TYPE_CHECKING:  # a report needs this module, and should not wait for torch
+    from manyways.experiments.trial import Trial
+
+
+class Measure(NamedTuple):
+    figure: Callable[["Trial"], Figure | None]
+    better: Literal["higher", "neither"] = "higher"
+    digits: int = 1
+
+
+def _bleu(trial: "Trial", register: Register | None = None) -> Figure | None:
+    outputs = [[text] for text in trial.firsts(register)]
+    return _sacrebleu(_bleu_for(trial), outputs, trial.references(register))
+
+
+def _bleu_of_all(trial: "Trial") -> Figure | None:
+    return _sacrebleu(_bleu_for(trial), trial.outputs(), trial.references())
+
+
+def _chrf(trial: "Trial") -> Figure | None:
+    return _sacrebleu(CHRF(), [[text] for text in trial.firsts()], trial.references())
+
+
+def _bleu_for(trial: "Trial") -> BLEU:
+    return BLEU(tokenize=_TOKENIZERS.get(base_language(trial.language)), force=True)
+
+
+def _sacrebleu(
+    metric: Metric, outputs: Sequence[Sequence[str]], references: Sequence[Sequence[str]]
+) -> Figure | None:
+    """Use the two methods that sacreBLEU's own bootstrap uses."""
+    rows = [row for row, texts in enumerate(outputs) for _ in texts]
+    statistics = metric._extract_corpus_statistics(
+        [text for texts in outputs for text in texts],
+        list(zip_longest(*(references[row] for row in rows))),
+    )
+    sums = np.zeros((len(outputs), len(statistics[0])))
+    np.add.at(sums, rows, statistics)
+    return Figure.of(sums, lambda total: metric._compute_score_from_stats(total.tolist()).score)
+
+
+def _exact(trial: "Trial") -> Figure | None:
+    rows = zip(trial.firsts(), trial.references(), strict=True)
+    return _mean(100 * (text.strip() in map(str.strip, known)) for text, known in rows)
+
+
+def _distinct(trial: "Trial") -> Figure | None:
+    rows = zip(trial.outputs(), trial.references(), strict=True)
+    return _mean(measure_coverage([texts], [known]).outputs for texts, known in rows)
+
+
+def _known(trial: "Trial") -> Figure | None:
+    rows = zip(trial.outputs(), trial.references(), strict=True)
+    return _mean(100 * measure_coverage([texts], [known]).share for texts, known in rows)
+
+
+def _matched_accuracy(trial: "Trial") -> Figure | None:
+    def score(sums: Numbers) -> float | None:
+        right, covered = sums.reshape(2, -1)  # each for both registers
+        return 100 * fmean(right / covered) if covered.all() else None
+
+    if not trial.contrasts:
+        return None
+    outcomes = _outcomes(trial)
+    return Figure.of(np.hstack([outcomes == REGISTERS, np.isin(outcomes, REGISTERS)]), score)
+
+
+def _matched_coverage(trial: "Trial") -> Figure | None:
+    return _mean(100 * np.isin(_outcomes(trial), REGISTERS).mean(1)) if trial.contrasts else None
+
+
+def _outcomes(trial: "Trial") -> np.ndarray:
+    """(sentences, 2): the register that came out when each was asked for."""
+    rows = zip(trial.contrasts, *map(trial.firsts, REGISTERS), strict=True)
+    return np.array(
+        [
+            [sentence_outcome(text, row.formal, row.informal, trial.language) for text in texts]
+            for row, *texts in rows
+        ]
+    )
+
+
+def _lepod(trial: "Trial", part: Literal["lexical", "positional"]) -> Figure | None:
+    differences = map(sentence_lepod, *map(trial.firsts, REGISTERS))
+    return _mean(getattr(difference, part) for difference in differences)
+
+
+def _per_token(trial: "Trial", term: int) -> Figure | None:
+    return Figure.of(trial.likelihoods, lambda sums: sums[term] / sums[-1])
+
+
+def _mean(values: Iterable[float]) -> Figure | None:
+    return Figure.of([(value, 1) for value in values], lambda sums: sums[0] / sums[1])
+
+
+MEASURES: dict[str, Measure] = {
+    "bleu": Measure(_bleu),
+    "chrf": Measure(_chrf),
+    "exact": Measure(_exact),
+    "elbo": Measure(partial(_per_token, term=0), digits=3),
+    "kl": Measure(partial(_per_token, term=1), "neither", digits=3),
+    "bleu_of_all": Measure(_bleu_of_all),
+    "distinct": Measure(_distinct, "neither", digits=2),
+    "known": Measure(_known),
+    "formal_bleu": Measure(partial(_bleu, register="formal")),
+    "informal_bleu": Measure(partial(_bleu, register="informal")),
+    "matched_accuracy": Measure(_matched_accuracy),
+    "matched_coverage": Measure(_matched_coverage),
+    "led": Measure(partial(_lepod, part="lexical"), "neither"),
+    "pod": Measure(partial(_lepod, part="positional"), "neither", digits=2),
+}

@@ -1,0 +1,81 @@
+"""A table's results, as one JSON file that needs neither the models nor the data."""
+
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel, Field, ValidationError
+
+from manyways.errors import InputError
+from manyways.experiments.figures import Figure
+from manyways.experiments.steps import Cell
+from manyways.files import replace_bytes
+from manyways.stored import read_versioned
+
+FORMAT_VERSION = 1
+
+
+class Training(BaseModel):
+    hardware: str
+    updates: int
+    tokens: int
+    seconds: float
+    curve: list[tuple[int, float]] = Field(default_factory=list)  # update, development loss
+
+
+class Run(BaseModel):
+    """One system on one test, with one seed."""
+
+    fingerprint: str = ""
+    failed: str | None = None  # the step at fault; its message may hold paths, so is not kept
+    hardware: str | None = None  # of decoding
+    training: Training | None = None
+    sentences: int = 0
+    figures: dict[str, Figure | None] = Field(default_factory=dict)  # None where undefined
+    examples: dict[str, list[str]] = Field(default_factory=dict)
+
+
+class Results(BaseModel):
+    format_version: Literal[1] = 1
+    runs: dict[str, Run] = Field(default_factory=dict)
+
+    def current(self, cell: Cell) -> Run | None:
+        """Return the cell's run, unless its description has changed since."""
+        run = self.runs.get(cell.key)
+        return run if run and run.fingerprint == cell.fingerprint else None
+
+    def is_complete(self, cell: Cell) -> bool:
+        run, asked = self.current(cell), cell.step.arguments
+        return (
+            run is not None
+            and run.figures.keys() >= set(asked["measures"])
+            and run.examples.keys() >= set(asked["examples"])
+        )
+
+
+def read_results(path: Path) -> Results:
+    if not path.exists():
+        return Results()
+    try:
+        results = Results.model_validate(read_versioned(path, FORMAT_VERSION))
+        for run in results.runs.values():
+            for figure in filter(None, run.figures.values()):
+                figure.scores()
+    except InputError:
+        raise
+    except (ValidationError, ValueError, TypeError, LookupError):
+        raise InputError(f"{path} is damaged. Restore it, or delete it to start anew.") from None
+    return results
+
+
+def store_run(path: Path, cell: Cell, run: Run) -> None:
+    results = read_results(path)  # another command may have added to it
+    if run.failed and (earlier := results.current(cell)):
+        run = earlier.model_copy(update={"failed": run.failed})
+    runs = results.runs | {cell.key: run.model_copy(update={"fingerprint": cell.fingerprint})}
+    # A line for each run keeps the file small, and its changes easy to review.
+    lines = (f'"{key}": {runs[key].model_dump_json(exclude_defaults=True)}' for key in sorted(runs))
+    body = ",\n".join(lines)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    replace_bytes(
+        path, f'{{"format_version": {FORMAT_VERSION}, "runs": {{\n{body}\n}}}}\n'.encode()
+    )

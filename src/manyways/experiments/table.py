@@ -1,0 +1,148 @@
+"""The TOML file that describes a table."""
+
+import difflib
+import tomllib
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, ValidationError
+
+from manyways.errors import InputError
+from manyways.experiments.measures import MEASURES
+from manyways.files import read_lines
+from manyways.settings import Values
+
+PLACES = ("data", "work", "out", "device")  # filled in last, so no fingerprint depends on them
+
+Name = Annotated[str, Field(pattern=r"^[a-z][a-z0-9_-]*$")]  # it becomes part of a folder's name
+Seeds = Annotated[list[NonNegativeInt], Field(min_length=1)]
+
+
+class Strict(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+
+class System(Strict):
+    """A row. With neither `train` nor `model`, it copies its input."""
+
+    title: str | None = None
+    train: Values | None = None
+    model: str | None = None
+    decode: Values = Field(default_factory=dict)
+    seeds: Seeds | None = None  # some of the table's
+    tests: list[str] | None = None
+
+
+class Test(Strict):
+    """A test set, with the variables that hold while a system is trained for it and run on it."""
+
+    title: str | None = None
+    corpus: str
+    langs: str = "{langs}"
+    restyle: str | None = None  # the register to rewrite into
+    variables: Values = Field(default_factory=dict)
+    columns: dict[str, str] = Field(min_length=1)  # measures, with their headings
+    examples: list[str] = Field(default_factory=list)
+    curves: bool = False
+
+
+class Table(Strict):
+    path: Path
+    title: str
+    seeds: Seeds = Field(default_factory=lambda: [1])
+    reference: str | None = None
+    variables: dict[Name, Any] = Field(default_factory=dict)
+    overrides: Values = Field(default_factory=dict)  # of variables, and of training settings
+    decode: Values = Field(default_factory=dict)  # for every system
+    steps: dict[Name, Values] = Field(default_factory=dict)
+    systems: dict[Name, System] = Field(min_length=1)
+    tests: dict[Name, Test] = Field(min_length=1)
+
+    @property
+    def variable_names(self) -> set[str]:
+        return set(self.variables).union(*(test.variables for test in self.tests.values()))
+
+
+def read_tables(paths: Iterable[Path], overrides: Values) -> list[Table]:
+    """In `overrides`, a dotted name is a training setting, and any other is a variable."""
+    tables = [_read_table(path, overrides) for path in dict.fromkeys(paths)]
+    variables = {"seeds"}.union(*(table.variable_names for table in tables))
+    for name in overrides:
+        if "." not in name:
+            check_known(name, variables, "--set: unknown variable")
+    if len({table.path.stem for table in tables}) < len(tables):
+        raise InputError("Two tables have the same file name, and so would their results.")
+    return tables
+
+
+def check_known(name: object, known: Iterable[str], complaint: str) -> None:
+    if name not in (known := sorted(known)):
+        close = difflib.get_close_matches(str(name), known, n=1)
+        hint = f"Did you mean {close[0]}?" if close else f"Known: {', '.join(known) or 'none'}."
+        raise InputError(f"{complaint} {name!r}. {hint}")
+
+
+def explain(error: ValidationError) -> str:
+    problems = error.errors()
+    # A misspelt key is also reported as a missing one, which says less.
+    problem = next((one for one in problems if one["type"] == "extra_forbidden"), problems[0])
+    place = ".".join(str(part) for part in problem["loc"])
+    if problem["type"] == "extra_forbidden":
+        return f"unknown key {place}. Check its spelling."
+    if problem["type"] == "missing":
+        return f"{place} is missing. Add it."
+    return f"{place}: {problem['msg'].lower()}, not {problem['input']!r}."
+
+
+def merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> Values:
+    result = dict(base)
+    for key, value in changes.items():
+        nested = isinstance(value, Mapping) and isinstance(base.get(key), Mapping)
+        result[key] = merged(base[key], value) if nested else value
+    return result
+
+
+def _read_table(path: Path, overrides: Values) -> Table:
+    content = _read_toml(path, ()) | {"path": path, "overrides": overrides}
+    if (seeds := overrides.get("seeds")) is not None:
+        content["seeds"] = seeds if isinstance(seeds, list) else [seeds]
+    try:
+        table = Table.model_validate(content)
+        _check_names(table)
+    except ValidationError as error:
+        raise InputError(f"{path}: {explain(error)}") from None
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    return table
+
+
+def _read_toml(path: Path, including: tuple[Path, ...]) -> Values:
+    if path.resolve() in including:
+        raise InputError(f"{path} includes itself. Remove one `include`.")
+    try:
+        content = tomllib.loads("\n".join(read_lines(path)))
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{path}: {error}. A table is a TOML file.") from None
+    if (included := content.pop("include", None)) is None:
+        return content
+    if not isinstance(included, str):
+        raise InputError(f"{path}: include is {included!r}. Give the name of one file.")
+    return merged(_read_toml(path.parent / included, (*including, path.resolve())), content)
+
+
+def _check_names(table: Table) -> None:
+    if table.reference is not None:
+        check_known(table.reference, table.systems, "reference: unknown system")
+    for name, system in table.systems.items():
+        if system.train is not None and system.model is not None:
+            raise InputError(f"systems.{name} has both train and model. Keep one.")
+        for test_name in system.tests or ():
+            check_known(test_name, table.tests, f"systems.{name}: unknown test")
+    for name, test in table.tests.items():
+        for measure in test.columns:
+            check_known(measure, MEASURES, f"tests.{name}: unknown measure")
+    trained = [name for name, system in table.systems.items() if system.train is not None]
+    names = [*PLACES, "seed", *table.variable_names, *table.steps, *trained]
+    if repeated := [name for name in names if names.count(name) > 1]:
+        raise InputError(f"{{{repeated[0]}}} would stand for two things. Rename one of them.")
