@@ -6,11 +6,11 @@ from typing import Literal
 
 from manyways.errors import InputError
 from manyways.files import describe, read_lines
-from manyways.formality.lexical.settings import LexicalSettings
+from manyways.formality.lexical.seeds import Samples, own_seeds
+from manyways.formality.lexical.settings import SUGGESTED_ENCODER, LexicalSettings
+from manyways.formality.markers import marked_languages, markers_for
 from manyways.formality.protocol import Scorer
 from manyways.text.languages import Languages, language_name
-
-Samples = tuple[Sequence[str], Sequence[str]]  # formal, informal
 
 
 class LabellerSettings(LexicalSettings):
@@ -32,8 +32,6 @@ def choose_scorer(
     `samples` stand in for the sample files, and `corpus` for a text to learn word vectors from.
     Messages put `prefix`, such as `formality.`, before the name of each setting.
     """
-    from manyways.formality.markers import markers_for
-
     labeller = settings.labeller if settings.labeller != "auto" else _implied(settings)
     if labeller in (None, "markers"):
         if (markers := markers_for(languages.target, languages.source)) is not None:
@@ -56,12 +54,9 @@ def choose_scorer(
 
 def _implied(settings: LabellerSettings) -> str | None:
     # Lexical settings come first, because that labeller can use the sample files too.
-    if any(getattr(settings, name) != field.default for name, field in _LEXICAL_FIELDS.items()):
+    if settings.model_dump(include=set(LexicalSettings.model_fields), exclude_defaults=True):
         return "lexical"
     return "cross-entropy" if settings.formal_text or settings.informal_text else None
-
-
-_LEXICAL_FIELDS = LexicalSettings.model_fields
 
 
 def _read_samples(settings: LabellerSettings, prefix: str) -> Samples | None:
@@ -83,12 +78,13 @@ def _sample_flags(prefix: str) -> str:
 
 
 def _no_markers(language: str, prefix: str) -> InputError:
-    from manyways.formality.markers import marked_languages
-
+    # The samples can give the lexical labeller both its seeds and its vectors.
+    needs, flags = "the same", _sample_flags(prefix)
+    if own_seeds(language):
+        needs, flags = "word vectors", f"--set {prefix}encoder={SUGGESTED_ENCODER}"
     return InputError(
         f"{language_name(language)} has no markers of address here; these languages do: "
         f"{', '.join(sorted(marked_languages()))}. Two labellers work for it. For cross-entropy, "
         f"give sample sentences: --set {prefix}labeller=cross-entropy {_sample_flags(prefix)}. "
-        f"For lexical, give word vectors: --set {prefix}labeller=lexical "
-        f"--set {prefix}vectors=FILE."
+        f"For lexical, give {needs}: --set {prefix}labeller=lexical {flags}."
     )

@@ -1,0 +1,118 @@
+"""Moses n-best lists: `id ||| text ||| features ||| total`, perhaps with alignments."""
+
+import html
+import itertools
+import math
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from statistics import fmean
+from typing import NamedTuple
+
+from manyways.errors import InputError
+from manyways.files import describe, read_lines
+
+_MAX_SKIP = 100_000  # ids
+
+_NUMBER = re.compile(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?")
+_NOT_WORDS = re.compile(r"</?s>|\|\d+-\d+\|")  # sentence ends, and Moses's phrase spans
+_ESCAPE = re.compile(r"&(?:amp|apos|quot|lt|gt|#\d{2,3});")
+_TOKENISERS_SPACE = re.compile(r" (?=[,.!?;:)])|(?<=\w') (?=\w)|(?<=\w) (?='\w)")
+_WORD_PENALTY = re.compile(r"\b(?:WordPenalty\d*=|w:)")
+_MARIANS_SUM = re.compile(r"F0= *(\S+)")
+
+
+class Entry(NamedTuple):
+    number: int  # of the line
+    id: int
+    fields: list[str]  # as written, from the id on
+    total_at: int  # the features come just before; Marian's alignment before those, Moses's after
+
+    @property
+    def text(self) -> str:
+        """The candidate as its system would print it."""
+        return self.fields[1].replace("&#124;", "|")
+
+    @property
+    def features(self) -> str:
+        return self.fields[self.total_at - 1]
+
+    @property
+    def total(self) -> float:
+        return float(self.fields[self.total_at])
+
+    def with_feature(self, name: str, value: float, weight: float) -> str:
+        """Return the line with one more feature, counted in its total."""
+        fields = list(self.fields)
+        fields[self.total_at - 1] = f"{self.features} {name}= {value:z.6f}".lstrip()
+        fields[self.total_at] = f"{self.total + weight * value:z.6f}"
+        return " ||| ".join(fields)
+
+
+def read_nbest(path: Path, first_id: int | None = None) -> Iterator[tuple[int, list[Entry]]]:
+    """Stream each id from the first to the last, with its candidates: none if it was skipped."""
+    lines = enumerate(read_lines(path), 1)
+    entries = (_parse(line, path, number) for number, line in lines if line.strip())
+    expected = first_id
+    for current, group in itertools.groupby(entries, lambda entry: entry.id):
+        candidates = list(group)
+        expected = current if expected is None else expected
+        place = f"{describe(path)}:{candidates[0].number}"
+        if current < expected:
+            raise InputError(
+                f"{place}: id {current} comes where {expected} or more should. "
+                "Give one list, sorted by id."
+            )
+        if current - expected > _MAX_SKIP:
+            raise InputError(
+                f"{place}: id {current} skips more than {_MAX_SKIP:,} sentences. "
+                "Number the sentences in a row."
+            )
+        yield from ((skipped, []) for skipped in range(expected, current))
+        yield current, candidates
+        expected = current + 1
+
+
+def _parse(line: str, path: Path, number: int) -> Entry:
+    fields = [field.strip() for field in line.split("|||")]
+    total_at = next((at for at in range(3, len(fields)) if _NUMBER.fullmatch(fields[at])), None)
+    if len(fields) < 4:
+        problem = f"expected at least 4 fields, found {len(fields)}"
+    elif not re.fullmatch("[0-9]{1,18}", fields[0]):
+        problem = f"the id {fields[0][:20]!r} is not a sentence's number"
+    elif total_at is None or not math.isfinite(float(fields[total_at])):
+        problem = "the total score is not a finite number"
+    elif any(field and not re.search(r"\d", field) for field in fields[2:total_at]):
+        problem = "the features have no numbers, or the text has a ||| that is not escaped"
+    else:
+        return Entry(number, int(fields[0]), fields, total_at)
+    raise InputError(
+        f"{describe(path)}:{number}: {problem}. Write id ||| text ||| features ||| total score."
+    )
+
+
+def plain_text(text: str) -> str:
+    """Undo subword splitting, escaping and most tokenising, which would hide words from scorers."""
+    text = _NOT_WORDS.sub(" ", text)
+    if "▁" in text:
+        text = text.replace(" ", "").replace("▁", " ")
+    text = re.sub("@@(?: |$)", "", " ".join(text.split())).replace(" @-@ ", "-")
+    text = _ESCAPE.sub(lambda escape: html.unescape(escape[0]), text)
+    return _TOKENISERS_SPACE.sub("", text)
+
+
+def score_length(entries: Sequence[Entry], normalised: bool | None = None) -> float:
+    """Return what to divide the totals by for scores per token.
+
+    All share one length: each one's own would overturn the order that the system was tuned for.
+    """
+    if normalised or (normalised is None and not _is_summed(entries[0])):
+        return 1.0
+    return fmean(len(entry.fields[1].split()) for entry in entries) + 1  # and the sentence's end
+
+
+def _is_summed(entry: Entry) -> bool:
+    """Moses has a word penalty, and Marian without --normalize repeats its model's sum."""
+    marian = _MARIANS_SUM.match(entry.features)
+    repeated = marian is not None and marian[1] == entry.fields[entry.total_at]
+    return repeated or bool(_WORD_PENALTY.search(entry.features))
