@@ -10,7 +10,7 @@ Detector = Annotated[
     Option(
         metavar="NAME|DIR",
         help="meaning, lexical (fast, no download), rules (instant), pairwise, tagger, embedding, "
-        "translation, entailment, or a saved one.",
+        "translation, entailment, a saved one, or your own as module:name.",
     ),
 ]
 Encoder = Annotated[

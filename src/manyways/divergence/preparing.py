@@ -1,6 +1,7 @@
 """From the detector that a user asks for to a judge for each corpus."""
 
 import logging
+import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -28,6 +29,7 @@ from manyways.divergence.rules import Rules
 from manyways.divergence.scoring import Scorer
 from manyways.divergence.settings import CheckSettings
 from manyways.errors import InputError
+from manyways.plugins import is_plugin
 from manyways.text.languages import Languages, base_language
 
 log = logging.getLogger(__name__)
@@ -35,7 +37,7 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class DetectorChoice:
-    """A detector's name or folder, and what goes with it. A bad choice is refused at once."""
+    """A detector's name, plug-in or folder, and what goes with it. A bad one is refused at once."""
 
     detector: str
     settings: CheckSettings
@@ -46,7 +48,10 @@ class DetectorChoice:
 
     def __post_init__(self) -> None:
         given = {"--encoder": self.encoder, "--fit-on": self.fit_on, "--labels": self.labels}
+        given["detector.plugin"] = self.settings.detector.plugin
         taken = {*self.traits.options} - ({"--fit-on", "--labels"} if self.saved else set())
+        if self.saved and is_plugin(self.name):
+            taken.add("detector.plugin")
         for option, value in given.items():
             if value and option not in taken:
                 log.warning(f"Detector {self.detector} has no use for {option}.")
@@ -56,17 +61,24 @@ class DetectorChoice:
 
     @cached_property
     def saved(self) -> Fitted | None:
-        if self.detector.lower() in DETECTORS:
+        if self.detector.lower() in DETECTORS or self._names_a_plugin:
             return None
-        fitted = Fitted.load(Path(self.detector))
+        fitted = Fitted.load(Path(self.detector), self.settings.detector.plugin)
         moved = {"encoder": from_json(self.encoder)} if self.encoder else {}
         return replace(fitted, state=fitted.state | moved)
 
     @property
     def name(self) -> str:
-        return self.saved.name if self.saved else self.detector.lower()
+        if self.saved:
+            return self.saved.name
+        return self.detector if self._names_a_plugin else self.detector.lower()
 
     @property
+    def _names_a_plugin(self) -> bool:
+        # Unlike Path.is_dir, this never fails on text that is too long for a file name.
+        return is_plugin(self.detector) and not os.path.isdir(self.detector)  # noqa: PTH112
+
+    @cached_property
     def traits(self) -> Traits:
         return detector_class(self.name).traits
 

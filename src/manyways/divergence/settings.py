@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field, PositiveInt
 
-from manyways.settings import Settings
+from manyways.settings import Settings, Verbatim
 
 Cuts = Literal["punctuation", "words"]
 
@@ -17,6 +17,7 @@ class DetectorSettings(Settings):
     grid: Literal[32, 48] = 48  # the words of each side that `pairwise` compares at once
     device: str = "auto"
     precision: Literal["auto", "bf16", "int8", "fp32"] = "auto"  # int8 is for the encoder only
+    plugin: Verbatim | None = None  # the code for a saved detector that a plug-in fitted
 
 
 class CheckSettings(Settings):

@@ -50,9 +50,9 @@ def build_objective(settings: TrainSettings, tokenizer: Tokenizer) -> Objective:
     build = _builder(plugin)
     with plugin.explaining("cannot be built"):
         objective = build(chosen, tokenizer, **plugin.options)
-    plugin.check_call(objective, "model", "batch", "progress", with_options=False)
     if isinstance(objective, nn.Module) and any(w.requires_grad for w in objective.parameters()):
         raise InputError(f"Plug-in {plugin} has weights, but only the model's can be trained.")
+    plugin.check_call(objective, "model", "batch", "progress", with_options=False)
     return _CheckedObjective(plugin, objective)
 
 

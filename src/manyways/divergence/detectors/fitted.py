@@ -9,11 +9,13 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 import safetensors.numpy
 
+from manyways.divergence.detectors.plugged import plugged_detector
 from manyways.divergence.detectors.protocol import Detector
 from manyways.divergence.detectors.scale import Scale
 from manyways.divergence.detectors.state import State, digest
 from manyways.errors import InputError
 from manyways.files import replace_bytes
+from manyways.plugins import FORMS, Plugin, is_plugin
 from manyways.stored import opening_stored, read_versioned
 from manyways.text.languages import Languages
 
@@ -37,6 +39,8 @@ DETECTORS = {
 
 
 def detector_class(name: str) -> type[Detector]:
+    if is_plugin(name):
+        return plugged_detector(Plugin.parse(name))
     module, _, attribute = DETECTORS[name].partition(".")
     return getattr(import_module(f"{__package__}.{module}"), attribute)
 
@@ -75,22 +79,42 @@ class Fitted:
         replace_bytes(folder / MANIFEST, f"{json.dumps(manifest, indent=2)}\n".encode())
 
     @classmethod
-    def load(cls, folder: Path) -> Self:
+    def load(cls, folder: Path, plugin: str | None = None) -> Self:
+        """A folder that a plug-in made opens only with that `plugin`, as the user named it."""
         if not (folder / MANIFEST).is_file():
             raise InputError(
-                f"{folder} is not a detector. Give a folder made by --save-detector, or one of "
-                f"{', '.join(DETECTORS)}."
+                f"{folder} is not a detector. Give a folder made by --save-detector, your own as "
+                f"{FORMS}, or one of {', '.join(DETECTORS)}."
             )
         with opening_stored(folder / MANIFEST) as path:
             manifest = read_versioned(path, FORMAT_VERSION)
             name, expected = str(manifest["detector"]), manifest["digest"]
             languages = Languages(*manifest["languages"])  # type: ignore[misc]
-            detector_class(name)
+            if is_plugin(name):
+                name = _confirmed(folder, name, plugin)
+            elif name not in DETECTORS:
+                raise ValueError(name)
         with opening_stored(folder / STATE) as path:
             state = safetensors.numpy.load(path.read_bytes())
             if digest(state) != expected:
                 raise ValueError("wrong digest")
         return cls(name, languages, state)
+
+
+def _confirmed(folder: Path, stored: str, asked: str | None) -> str:
+    """A folder may come from anywhere, so the code that is run is what the user names."""
+    if asked is None:
+        raise InputError(
+            f"{folder} was fitted by the plug-in {stored!r}, and a saved detector never imports "
+            "code by itself. If you trust that code, name it again in the setting detector.plugin."
+        )
+    old, new = Plugin.parse(stored), Plugin.parse(asked)
+    if (old.name, old.options) != (new.name, new.options):  # its file may have moved
+        raise InputError(
+            f"{folder} was fitted by {stored!r}, not {asked!r}. "
+            "Give detector.plugin the same name and settings."
+        )
+    return asked
 
 
 def refuse_occupied(folder: Path) -> None:
