@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 
 from manyways.formality.markers import Markers
+from manyways.formality.markers.reading import Reading, reader_for
 from manyways.models.tags import Tagging
 from manyways.text.registers import Register, opposite
 from manyways.translation.candidates import Candidate
@@ -58,7 +59,8 @@ class RegisterControl:
         """Most sentences address nobody. Without a tag they come out as they always would."""
         if not (self._tagging and self._tagging.address_only):
             return True
-        return self._markers.source_says_you(task.text) is not False
+        language = self._markers.source_language
+        return not language or Reading(reader_for(language), task.text).shows("you")
 
     def _spoke_unasked(self, task: Task, candidates: list[Candidate]) -> bool:
         address = self._markers.find(candidates[0].text, task.text)
