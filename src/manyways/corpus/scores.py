@@ -14,7 +14,7 @@ from pydantic import BaseModel, FiniteFloat, ValidationError
 
 from manyways.corpus.pair import Pair, Side
 from manyways.errors import InputError
-from manyways.files import describe, read_lines
+from manyways.files import describe, read_lines, split_compression, writing
 from manyways.stored import check_version
 from manyways.text.spans import Span
 
@@ -55,6 +55,14 @@ def tsv_row(cells: Sequence[str], score: str) -> str:
     if line.count("\t") > len(cells) or "\n" in line or "\r" in line:
         line = "\t".join(cell.translate(_ONE_LINE) for cell in [*cells, score])
     return f"{line}\n"
+
+
+def write_scores(path: Path, scored: Iterable[tuple[Pair, float]], corpus: str) -> None:
+    """Write one number a line or, in a .jsonl file, rows whose text ties them to their corpus."""
+    as_json = split_compression(path)[0].suffix.lower() in (".jsonl", ".ndjson")
+    with writing(path) as stream:
+        for pair, score in scored:
+            stream.write(json_row(pair, Rating(score), corpus) if as_json else f"{score}\n")
 
 
 def read_scores(path: Path, pairs: Iterable[Pair]) -> Iterator[tuple[Pair, Rating]]:

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from manyways.errors import InputError
 from manyways.training.checkpoints import RunFolder, RunRecord
+from manyways.training.request import Request
 from manyways.training.settings import TrainSettings
-from manyways.training.start import Request
 
 log = logging.getLogger(__name__)
 
@@ -62,8 +62,9 @@ def _refuse_changes(request: Request, record: RunRecord) -> None:
         asked["the corpus"] = (names(request.corpora), names(record.corpora))
     if request.dev:
         asked["--dev"] = (request.dev.name, record.dev and Path(record.dev).name)
-    if rewrites := getattr(request, "rewrites", None):
-        asked["--rewrites"] = (rewrites.name, record.rewrites and Path(record.rewrites).name)
+    if request.rewrites:
+        before = record.rewrites and Path(record.rewrites).name
+        asked["--rewrites"] = (request.rewrites.name, before)
     if request.base:
         asked["--from"] = (Path(request.base).name, record.base and Path(record.base).name)
     if request.columns:

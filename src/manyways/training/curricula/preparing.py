@@ -10,8 +10,8 @@ from manyways.training.curricula.course import LATEST_END
 from manyways.training.curricula.protocol import Curriculum
 from manyways.training.curricula.ranking import files_by_corpus, rank_examples
 from manyways.training.curricula.settings import CurriculumSettings
-from manyways.training.data import Corpus
 from manyways.training.settings import TrainSettings
+from manyways.training.spool import Corpus
 
 log = logging.getLogger(__name__)
 

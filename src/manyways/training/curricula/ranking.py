@@ -12,8 +12,8 @@ from manyways.files import describe
 from manyways.grouping import Indices
 from manyways.training.curricula.protocol import Ranking
 from manyways.training.curricula.settings import CurriculumSettings, Order
-from manyways.training.data import Corpus
 from manyways.training.examples import Examples
+from manyways.training.spool import Corpus
 
 log = logging.getLogger(__name__)
 
@@ -32,6 +32,8 @@ def rank_examples(
     files = files_by_corpus(settings)
     first = len(corpora) - len(files)
     bounds = np.searchsorted(examples.corpora, range(first, len(corpora) + 1)).tolist()
+    if bounds[0] == bounds[-1]:
+        raise InputError(f"No pair of {corpora[-1].name} is left to order. Leave out --curriculum.")
     parts = [
         _read(paths, corpus, len(corpora))[examples.rows[start:end]]
         for paths, corpus, start, end in zip(

@@ -1,0 +1,128 @@
+import logging
+from collections.abc import Mapping
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from manyways.corpus.formats import files_of, named_languages
+from manyways.errors import InputError
+from manyways.files import check_writable, is_stream, spooled
+from manyways.hardware import explaining_lack_of_memory, inference_hardware
+from manyways.models.folder import load_model
+from manyways.settings import Values, flatten, given
+from manyways.text.languages import Languages, parse_languages
+from manyways.training.curricula.refining import Recipe, Scorer, Workshop
+from manyways.training.settings import TrainSettings
+
+__all__ = ["Scoring", "score"]
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Scoring:
+    pairs: int
+    # The two models, unless they were trained in a temporary folder.
+    tuned: str | None
+    noisy: str | None
+
+
+def score(
+    corpus: str | Path,
+    *,
+    out: str | Path,
+    langs: str | None = None,
+    model: str | Path | None = None,
+    against: str | Path | None = None,
+    trusted: str | Path | None = None,
+    refine: int = 0,
+    domain: str | Path | None = None,
+    work: str | Path | None = None,
+    minutes: float | None = None,
+    updates: int | None = None,
+    seed: int | None = None,
+    columns: tuple[int, int] | None = None,
+    device: str = "auto",
+    settings: Mapping[str, Any] | None = None,
+) -> Scoring:
+    """Write each pair's noise score: how much likelier `model` finds it than `against` does.
+
+    With a `trusted` corpus, the models that are not given are trained, in the folder `work`.
+    `refine` then retunes that many times on a co-curriculum with the `domain` scores.
+    """
+    out, values = Path(out), flatten(settings or {})
+    if minutes is not None or updates is not None:  # either replaces a budget in the settings
+        values |= {"run.minutes": minutes, "run.updates": updates}
+    values = given(values | given({"run.seed": seed}))
+    _check_models(model, against, trusted, values, work)
+    _check_refinement(refine, domain, trusted, values)
+    recipe = Recipe.of(values)
+    run_settings = TrainSettings.parse(recipe.noisy)
+    hardware = inference_hardware(run_settings.run.device if device == "auto" else device)
+    tuned, noisy = model and str(model), against and str(against)
+    languages = _languages(langs, Path(corpus), noisy)
+    _check_out(out, [Path(name) for name in (corpus, trusted, domain) if name], languages)
+    if work is None and not is_stream(out):
+        work = out.with_name(f"{out.name}.work")
+    with ExitStack() as stack:
+
+        def readable(name: str | Path) -> Path:
+            return stack.enter_context(spooled(Path(name)))
+
+        stack.enter_context(explaining_lack_of_memory("Use --device cpu, or smaller models."))
+        limit = run_settings.data.max_length
+        scorer = Scorer(readable(corpus), languages, columns, hardware, limit)
+        if trusted:
+            if not work:
+                log.info("The models will not be kept, nor can this resume. --work changes that.")
+            folder = Path(work or stack.enter_context(TemporaryDirectory()))
+            workshop = Workshop(scorer, readable(trusted), recipe, folder)
+            tuned, noisy = workshop.build(noisy, refine, readable(domain) if domain else None)
+        assert tuned and noisy
+        pairs = scorer.write(tuned, noisy, out)
+    return Scoring(pairs, None, None) if trusted and not work else Scoring(pairs, tuned, noisy)
+
+
+def _check_models(
+    model: object, against: object, trusted: object, values: Values, work: object
+) -> None:
+    if trusted and model:
+        raise InputError("--trusted trains the model that --model names. Give only one of them.")
+    if trusted:
+        return
+    if not (model and against):
+        raise InputError(
+            "A noise score compares two models. Give --trusted CORPUS, a few good pairs, to train "
+            "them; or name them with --model TUNED --against NOISY."
+        )
+    for name in [*sorted(values.keys() - {"data.max_length"}), *(["--work"] if work else [])]:
+        raise InputError(f"{name} is for training, which only --trusted does. Leave it out.")
+
+
+def _check_refinement(rounds: int, domain: object, trusted: object, values: Values) -> None:
+    if rounds < 0:
+        raise InputError(f"--refine counts rounds, so it cannot be {rounds}. Give 0 or more.")
+    if rounds and not (domain and trusted):
+        raise InputError(
+            "--refine needs --trusted CORPUS and --domain FILE. "
+            "`manyways select --scores-out` writes the latter."
+        )
+    if not rounds and (domain or any(name.startswith("curriculum.") for name in values)):
+        raise InputError("--domain and the curriculum's settings are for --refine N. Add that.")
+
+
+def _languages(langs: str | None, corpus: Path, model: str | None) -> Languages:
+    languages = parse_languages(langs) or (model and load_model(model).languages)
+    if not (languages := languages or named_languages(corpus)):
+        raise InputError("Name the corpus's languages with --langs, as en-de.")
+    return languages
+
+
+def _check_out(out: Path, inputs: list[Path], languages: Languages) -> None:
+    if is_stream(out):
+        return
+    check_writable(out)
+    if any(out.resolve() == file.resolve() for one in inputs for file in files_of(one, languages)):
+        raise InputError(f"{out} is an input too. Write to another file.")
