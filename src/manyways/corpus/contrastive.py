@@ -79,7 +79,10 @@ def read_contrastive(
     log.info(f"{path} has no {OPEN} marks. Marking the words in which its references differ.")
     named = languages or contrastive_languages(path)
     target = named.target if named else None
-    return [Contrast(source, *mark_differences(*both, target)) for source, *both in contrasts]
+    return [
+        Contrast(source, *mark_differences(formal, informal, target))
+        for source, formal, informal in contrasts
+    ]
 
 
 def _check_marks(contrasts: list[Contrast], path: Path) -> None:
