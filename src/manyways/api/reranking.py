@@ -7,7 +7,7 @@ from pydantic import Field
 from manyways.errors import InputError
 from manyways.files import STANDARD, describe, read_lines
 from manyways.formality.markers import Markers
-from manyways.formality.nbest import Entry, plain_text, read_nbest, score_length
+from manyways.formality.nbest import Entry, plain_text, read_nbest, score_length, totals
 from manyways.formality.protocol import Scorer
 from manyways.formality.reranking import RerankSettings, rank
 from manyways.formality.scorers import LabellerSettings, choose_scorer
@@ -57,7 +57,7 @@ def _rerank(
 ) -> Reranked:
     texts = [plain_text(entry.text) for entry in entries]
     length = score_length(entries, settings.normalised)
-    scores = [entry.total / length for entry in entries]
+    scores = [total / length for total in totals(entries)]
     order, distances, weight = rank(texts, scores, register, scorer, settings, source)
     lines = [
         entries[at].with_feature("Formality0", -distances[at], weight * length) for at in order

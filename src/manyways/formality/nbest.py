@@ -101,6 +101,12 @@ def plain_text(text: str) -> str:
     return _TOKENISERS_SPACE.sub("", text)
 
 
+def totals(entries: Sequence[Entry]) -> list[float]:
+    """`translate` lists its choice first even where an alternative scores higher, so it ties."""
+    found = [entry.total for entry in entries]
+    return [max(found), *found[1:]] if entries[0].features.startswith("NMT0=") else found
+
+
 def score_length(entries: Sequence[Entry], normalised: bool | None = None) -> float:
     """Return what to divide the totals by for scores per token.
 

@@ -85,8 +85,10 @@ def _misfits(addresses: Sequence[Address], best: int, register: Register) -> NDA
 
 
 def _fit(address: Address, register: Register) -> _Fit:
+    if address.register == register:
+        return _Fit.MAY_BE_RIGHT if address.plural else _Fit.RIGHT  # du before a guessed ihr
     if address.register:
-        return _Fit.RIGHT if address.register == register else _Fit.WRONG
+        return _Fit.WRONG
     if address.formal:
         return _Fit.MIXED
     # What markers cannot settle is mostly a polite pronoun that has a second meaning.
