@@ -1,10 +1,18 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint browser debian-chromium
+DATA ?=
+TABLES ?= $(wildcard experiments/*.toml)
+JOBS ?= 1
+
+.PHONY: demo tables test lint browser debian-chromium
 
 demo: .venv/.installed
 	@$(BIN)/python examples/demo.py
+
+# Runs or resumes every table. Without DATA, it only writes them from the stored results.
+tables: .venv/.installed
+	$(BIN)/manyways experiment $(TABLES) $(if $(DATA),--data "$(DATA)" --jobs $(JOBS),--report) $(ARGS)
 
 test: lint browser
 	$(BIN)/pytest

@@ -22,9 +22,10 @@ from manyways.files import read_lines, replace_bytes, writing
 from manyways.hardware import choose_hardware, inference_hardware
 from manyways.models.folder import load_model
 from manyways.plugins import Plugin, is_plugin
-from manyways.settings import Values
+from manyways.settings import Values, given
 from manyways.text.languages import Languages
 from manyways.text.registers import Register
+from manyways.training.choosing import check_objective
 from manyways.training.loop import LOG
 from manyways.training.presets import expand_preset
 from manyways.training.settings import TrainSettings
@@ -64,12 +65,18 @@ def prepare_call(action: str, arguments: Values) -> Callable[[], object]:
     except ValidationError as error:
         raise InputError(explain(error)) from None
     if function is train:
-        TrainSettings.validated(expand_preset(arguments["settings"]))
+        _check_training(arguments)
     elif function is measure:
         DecodeSettings.parse(arguments["decode"])
     if isinstance(langs := arguments.get("langs"), str):
         Languages.parse(langs)
     return functools.partial(function, **{name: getattr(checked, name) for name in arguments})
+
+
+def _check_training(arguments: Values) -> None:
+    named = {"model.arch": "arch", "model.latent": "latent", "objective.name": "objective"}
+    flags = {setting: arguments.get(name) for setting, name in named.items()}
+    check_objective(TrainSettings.parse(expand_preset(arguments["settings"]) | given(flags)))
 
 
 def _find(action: str) -> Callable[..., object]:

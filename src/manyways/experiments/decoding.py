@@ -31,7 +31,7 @@ class DecodeSettings(TranslateSettings):
         if self.outputs > 1 and self.alternatives:
             raise ValueError("give outputs or alternatives, not both")
         if self.outputs > self.beam and not self.sample:
-            raise ValueError("the beam must be as wide as outputs")
+            raise ValueError("make the beam as wide as outputs")
         return self
 
 

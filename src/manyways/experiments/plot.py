@@ -45,7 +45,7 @@ def _draw_column(axes: Axes, report: "Report", column: "Column") -> None:
             axes.plot(estimate.interval, (row, row), color=colour)
             axes.plot(estimate.value, row, "o", color=colour, markersize=4)
             if is_reference:
-                axes.axvline(estimate.value, color=colour, linewidth=0.6, linestyle=":")
+                axes.vlines(estimate.value, -1, len(report.titles), colour, "dotted", linewidth=0.6)
     axes.set_yticks(range(len(report.titles)), list(report.titles.values()))
     axes.set_ylim(len(report.titles) - 0.5, -0.5)
     axes.grid(axis="y", color="0.92")

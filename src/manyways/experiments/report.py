@@ -79,20 +79,21 @@ def _draw(report: Report, path: Path) -> None:
 
 def _figures(report: Report) -> str:
     rows = (
-        [title, _seeds(report, system), *(_figure(report, system, c) for c in report.columns)]
+        [title, _runs(report, system), *(_figure(report, system, c) for c in report.columns)]
         for system, title in report.titles.items()
     )
     return _markdown(["System", "Runs", *(column.heading for column in report.columns)], rows)
 
 
-def _seeds(report: Report, system: str) -> str:
-    tests = [test for test in report.table.tests if report.cells(system, test)]
-    planned = max((len(report.cells(system, test)) for test in tests), default=0)
-    done = [sum(bool(run.figures) for run in report.runs(system, test)) for test in tests]
-    text = str(planned) if min(done, default=0) == planned else f"{min(done)} of {planned}"
-    failed = max(
-        (sum(bool(run.failed) for run in report.runs(system, t)) for t in tests), default=0
-    )
+def _runs(report: Report, system: str) -> str:
+    """Count the runs on the test that lacks the most."""
+    counts = []
+    for test in report.table.tests:
+        runs, planned = report.runs(system, test), len(report.cells(system, test))
+        lacking = planned - sum(bool(run.figures) for run in runs)
+        counts.append((lacking, sum(bool(run.failed) for run in runs), planned))
+    lacking, failed, planned = max(counts)
+    text = f"{planned - lacking} of {planned}" if lacking else str(planned)
     return f"{text}, {failed} failed" if failed else text
 
 
@@ -150,15 +151,10 @@ def _examples(report: Report) -> Iterator[str]:
     for name, test in report.table.tests.items():
         for example in test.examples:
             rows = [
-                [title, " / ".join(outputs[0])]
+                [title, " / ".join(run.examples[example])]
                 for system, title in report.titles.items()
-                if (
-                    outputs := [
-                        r.examples[example]
-                        for r in report.runs(system, name)
-                        if example in r.examples
-                    ]
-                )
+                for run in report.runs(system, name)[:1]
+                if example in run.examples
             ]
             if rows:
                 yield f"## Example: {example}"

@@ -88,7 +88,7 @@ class Runner:
             log.info(f"[{self._total - self._left}/{self._total}] {step.folder}: {seconds:.0f} s")
             return
         self.failures += 1
-        log.warning(f"{step.name} failed: {failure} See {self._workshop.log_of(step)}.")
+        log.warning(f"{step.name} failed (see {self._workshop.log_of(step)}): {failure}")
         lost = {step}
         for other in list(self._waiting):  # each comes after its needs
             if lost.intersection(other.needs):

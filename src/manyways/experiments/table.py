@@ -105,11 +105,13 @@ def merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> Values:
 
 def _read_table(path: Path, overrides: Values) -> Table:
     content = _read_toml(path, ()) | {"path": path, "overrides": overrides}
-    if (seeds := overrides.get("seeds")) is not None:
-        content["seeds"] = seeds if isinstance(seeds, list) else [seeds]
     try:
         table = Table.model_validate(content)
         _check_names(table)
+        if (seeds := overrides.get("seeds")) is not None:
+            table = Table.model_validate(
+                content | {"seeds": seeds if isinstance(seeds, list) else [seeds]}
+            )
     except ValidationError as error:
         raise InputError(f"{path}: {explain(error)}") from None
     except InputError as error:
@@ -137,6 +139,8 @@ def _check_names(table: Table) -> None:
     for name, system in table.systems.items():
         if system.train is not None and system.model is not None:
             raise InputError(f"systems.{name} has both train and model. Keep one.")
+        if strays := [seed for seed in system.seeds or () if seed not in table.seeds]:
+            raise InputError(f"systems.{name} has seed {strays[0]}. Add it to the table's seeds.")
         for test_name in system.tests or ():
             check_known(test_name, table.tests, f"systems.{name}: unknown test")
     for name, test in table.tests.items():
