@@ -106,7 +106,7 @@ def _checked_answers(
 
 def _assessment(answer: Any, pair: Texts, calibrated: bool) -> Assessment:
     given, *sides = answer if isinstance(answer, Assessment) else Assessment(answer)
-    score = float(given)  # type: ignore[arg-type]
+    score = float(given)
     if not (0 <= score <= 1 if calibrated else math.isfinite(score)):
         raise ValueError(score)
     return Assessment(score, *map(_spans, sides, pair))
