@@ -52,6 +52,7 @@ class Benchmark:
         hidden, others = captions[:HIDDEN], captions[HIDDEN:]
         pairs = shuffled([*self.everyday(), *hidden])
         corpus, out = self.write(pairs, "mixed.jsonl"), self.folder / "out.jsonl"
+        keep = HIDDEN / len(pairs)
         wanted = {(pair.source, pair.target) for pair in hidden}
 
         def share(kept: Iterable[Pair]) -> float:
@@ -60,12 +61,12 @@ class Benchmark:
         def found(sentences: int, side: str, order: int, seed: int) -> float:
             like = self.write(others[seed * sentences :][:sentences], "like.jsonl")
             settings = {"side": side, "order": order, "seed": seed}
-            manyways.select(corpus, like=like, keep=HIDDEN / len(pairs), out=out, settings=settings)
+            manyways.select(corpus, langs=LANGS, like=like, keep=keep, out=out, settings=settings)
             return share(manyways.read_corpus(out))
 
         return {
             "pairs": len(pairs),
-            "captions among pairs taken at random": HIDDEN / len(pairs),
+            "captions among pairs taken at random": keep,
             "among the longest": share(sorted(pairs, key=lambda pair: -pair.characters)[:HIDDEN]),
             "among those selected, for each seed": {
                 "{} sentences, {}, order {}".format(*trial): [

@@ -65,9 +65,10 @@ def scores(like, **settings):
         ("a", "".join(f"{n}\t{text}\n" for n, (_, text) in enumerate(LIKE)), "target."),
         ("a.de", GERMAN, "target."),
         ("a.txt", "".join(f"{one}\t{other}\n" for one, other in LIKE), "source and target."),
+        ("a.txt", "de;en\n" + "".join(f"{b};{a}\n" for a, b in LIKE), "source and target."),
         ("like", None, "source and target."),
     ],
-    ids=["english", "german", "numbered", "named", "tabs", "aligned"],
+    ids=["english", "german", "numbered", "named", "tabs", "header", "aligned"],
 )
 def test_the_hidden_pairs_are_found_in_input_order(folder, name, content, sides):
     if content:

@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from manyways.corpus import aligned, tsv
-from manyways.corpus.formats import named_languages, read_pairs, reader_of
+from manyways.corpus.formats import named_languages, read_pairs, reader_of, table_header
 from manyways.corpus.pair import Pair, Side
 from manyways.corpus.table import Columns
 from manyways.errors import InputError
@@ -35,7 +35,7 @@ def read_domain(
 ) -> Domain:
     """`path` must bear reading many times. `languages` and `columns` are the corpus's."""
     name = describe(path)
-    if _is_plain_text(path):
+    if _is_plain_text(path, languages):
         samples = _sample_text(path, languages, settings)
     else:
         samples = _sample_corpus(path, languages, columns, settings)
@@ -49,8 +49,8 @@ def read_domain(
     return {side: sample.texts() for side, sample in samples.items()}
 
 
-def _is_plain_text(path: Path) -> bool:
-    """Where the name leaves it open, as `.txt` does, a corpus has tabs between its texts."""
+def _is_plain_text(path: Path, languages: Languages) -> bool:
+    """Where the name leaves it open, as `.txt` does, a corpus has a header or tabs between texts."""
     if not path.exists() and not aligned.files_by_code(path):
         raise InputError(f"{path}: no such file. Give --like a text file or a corpus.")
     if path.is_dir() and not aligned.files_by_code(path):
@@ -59,6 +59,9 @@ def _is_plain_text(path: Path) -> bool:
         return True
     if reader_of(path) is not tsv or _extension(path).lower() in ("tsv", "tab"):
         return False
+    with suppress(InputError):
+        if table_header(path, languages, None):
+            return False
     rows = [sum(map(has_letters, line.split("\t"))) for line in _first_lines(path)]
     return 2 * sum(cells > 1 for cells in rows) <= len(rows)
 
