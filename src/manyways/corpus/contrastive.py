@@ -111,11 +111,11 @@ def _tables(path: Path, languages: Languages | None) -> Iterator[_Table]:
     if reader is jsonl:
         table = _table(name, _jsonl_rows(path), languages)
     elif reader is tsv:
-        table = _table(name, tsv._plain_rows(enumerate(read_lines(path), 1)), languages)
+        table = _table(name, tsv.plain_rows(enumerate(read_lines(path), 1)), languages)
     else:
         table = None
     if table is None and reader in (csv, tsv):  # a spreadsheet may save CSV under any name
-        table = _table(name, csv._rows(Reading(path, columns=(1, 3)))[0], languages)
+        table = _table(name, csv.read_rows(Reading(path, columns=(1, 3)))[0], languages)
     if table:
         yield table
 

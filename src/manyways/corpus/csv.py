@@ -43,16 +43,16 @@ def header(reading: Reading) -> Row | None:
 
 
 def named_languages(path: Path) -> Languages | None:
-    rows, _ = _rows(Reading(path))
+    rows, _ = read_rows(Reading(path))
     return languages_named(rows)
 
 
 def _table(reading: Reading) -> tuple[Table, str]:
-    rows, separator = _rows(reading)
+    rows, separator = read_rows(reading)
     return find_table(rows, reading.name, reading.languages, reading.columns), separator
 
 
-def _rows(reading: Reading) -> tuple[Iterator[Row], str]:
+def read_rows(reading: Reading) -> tuple[Iterator[Row], str]:
     lines = read_raw_lines(reading.path)
     head = [next(lines, "").removeprefix(BOM), *itertools.islice(lines, 100)]
     if declared := _DECLARATION.fullmatch(head[0]):

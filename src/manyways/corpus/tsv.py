@@ -41,7 +41,7 @@ def header(reading: Reading) -> Row | None:
 
 
 def named_languages(path: Path) -> Languages | None:
-    return languages_named(_plain_rows(enumerate(read_lines(path), 1)))
+    return languages_named(plain_rows(enumerate(read_lines(path), 1)))
 
 
 def _table(reading: Reading) -> tuple[Table, str | None]:
@@ -53,11 +53,11 @@ def _table(reading: Reading) -> tuple[Table, str | None]:
         raise InputError(f"{name}: its lines end in CR alone. Save it with LF or CRLF line ends.")
     separator = _quoting_separator(head, name, reading.languages)
     everything = itertools.chain(head, lines)
-    rows = _quoted_rows(everything, separator, name) if separator else _plain_rows(everything)
+    rows = _quoted_rows(everything, separator, name) if separator else plain_rows(everything)
     return find_table(rows, name, reading.languages, reading.columns), separator
 
 
-def _plain_rows(lines: Iterable[tuple[int, str]]) -> Iterator[Row]:
+def plain_rows(lines: Iterable[tuple[int, str]]) -> Iterator[Row]:
     for number, line in lines:
         cells = line.split("\t")
         yield Row(number, [_unquoted(cell) for cell in cells] if '""' in line else cells)
@@ -80,7 +80,7 @@ def _quoting_separator(
 ) -> str | None:
     """Return the separator if the first lines show that this file follows CSV's rules instead."""
     has_tabs = any("\t" in line for _, line in head)
-    if has_tabs and find_header(list(_plain_rows(head)), languages):
+    if has_tabs and find_header(list(plain_rows(head)), languages):
         return None
     if has_tabs and _all_quoted([line for _, line in head]):
         return "\t"

@@ -50,12 +50,18 @@ def _in_folder(folder: Path) -> Iterator[Pair]:
         yield Pair(str(number), *sides)
 
 
-def mine_siblings(pairs: Iterable[Pair], markers: Markers) -> Iterator[Rewrite]:
-    """Yield the translations of one source that differ only in address."""
+def mine_siblings(
+    pairs: Iterable[Pair], markers: Markers, plurals: bool = False
+) -> Iterator[Rewrite]:
+    """Yield the translations of one source that differ only in address.
+
+    The informal side is singular (du) unless `plurals` (ihr) are wanted too.
+    """
     # A nameless database spills to disk, so a corpus of any size and order will do.
     with closing(sqlite3.connect("")) as database:
         database.execute("CREATE TABLE said (source, register, text, UNIQUE (source, text))")
-        database.executemany("INSERT OR IGNORE INTO said VALUES (?, ?, ?)", _said(pairs, markers))
+        labelled = _labelled(pairs, markers, plurals)
+        database.executemany("INSERT OR IGNORE INTO said VALUES (?, ?, ?)", labelled)
         for _, rows in itertools.groupby(
             database.execute("SELECT * FROM said ORDER BY source, text"), key=itemgetter(0)
         ):
@@ -66,10 +72,13 @@ def mine_siblings(pairs: Iterable[Pair], markers: Markers) -> Iterator[Rewrite]:
             yield from (Rewrite(*two) for two in pairings if markers.differ_only_in_address(*two))
 
 
-def _said(pairs: Iterable[Pair], markers: Markers) -> Iterator[tuple[str, str, str]]:
+def _labelled(
+    pairs: Iterable[Pair], markers: Markers, plurals: bool
+) -> Iterator[tuple[str, str, str]]:
     for pair in pairs:
         for target in pair.targets:
             address = markers.find(target, pair.source)
-            # Sie could become du or ihr, and the singular is what a user expects.
-            if address.register and not address.plural:
+            if address.register and (
+                plurals or not (address.plural or markers.find(target).plural)
+            ):
                 yield pair.source.strip(), address.register, target.strip()

@@ -8,16 +8,19 @@ from manyways.training.plan import describe_plan
 from manyways.training.validation import Choice, describe_likelihood
 
 
-def model_card(record: RunRecord, tally: Tally, choice: Choice, pairs: int) -> str:
+def model_card(record: RunRecord, tally: Tally, choice: Choice, examples: int) -> str:
     source, target = map(language_name, record.languages)
     # Names without their folders, because a card travels with the model.
-    corpora = ", ".join(f"`{PurePath(name).name}`" for name in record.corpora)
+    names = filter(None, [*record.corpora, record.rewrites])
+    corpora = ", ".join(f"`{PurePath(name).name}`" for name in names)
     origin = f"Fine-tuned from `{PurePath(record.base).name}`" if record.base else "Trained"
     parameters = sum(tensor.numel() for tensor in choice.weights.values())
     facts = [
-        f"{origin} with manyways on {pairs:,} pairs from {corpora}.",
+        f"{origin} with manyways on {examples:,} examples from {corpora}.",
         *describe_plan(record.settings, parameters).splitlines(),
         f"Weights: {choice.name}, of {tally.update:,} updates in {tally.seconds / 60:.1f} minutes.",
         f"Development set: {describe_likelihood(choice.likelihood)}.",
     ]
+    if (formality := record.settings.formality).enabled:
+        facts.append(f"Takes --formality, taught by the recipe `{formality.recipe}`.")
     return f"# {source} to {target}\n\n" + "".join(f"- {fact}\n" for fact in facts)

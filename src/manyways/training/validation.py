@@ -24,10 +24,12 @@ class Choice(NamedTuple):
 class Validator:
     def __init__(self, model: TranslationModel, dev: Examples, hardware: Hardware) -> None:
         self._network, self._hardware = model.network, hardware
+        self._tags = model.tokenizer.target_tags
         self._batches = list(scoring_batches(*dev.sentences(np.arange(len(dev))), model.tokenizer))
 
     def score(self) -> Likelihood:
-        likelihood = measure_likelihood(self._network.eval(), self._batches, self._hardware)
+        network = self._network.eval()
+        likelihood = measure_likelihood(network, self._batches, self._hardware, tags=self._tags)
         self._network.train()
         return likelihood
 

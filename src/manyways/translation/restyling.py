@@ -1,18 +1,13 @@
 """Changing how a sentence addresses its reader, and nothing else in it."""
 
-import difflib
-import itertools
 from collections.abc import Iterator, Sequence
 
 from manyways.formality.markers import Address, Markers
+from manyways.text.changes import partly_rewritten
 from manyways.text.registers import Register
-from manyways.text.words import word_spans
 from manyways.translation.candidates import Candidate
 from manyways.translation.gathering import Search, Task, widened
 from manyways.translation.settings import TranslateSettings
-
-_MAX_UNDONE = 3  # changes taken back from one candidate
-_MAX_CHANGES = 12
 
 
 def restyle(
@@ -35,15 +30,15 @@ def restyle(
             else:
                 failed.append(at)
         waiting = failed
-    for at, (task, address, result) in enumerate(zip(tasks, addresses, results, strict=True)):
-        warning = ""
+    for task, address, result in zip(tasks, addresses, results, strict=True):
         if _is_wrong(address, register) and result.text == task.text:
             warning = f"A sentence could not be made {register}, and is left as it was."
         elif not _is_wrong(address, register) and result.text != task.text:
             start, end = address.unclear[0]
             warning = f"{task.text[start:end]!r} was taken to address the reader, but may not."
-        results[at] = result._replace(warning=warning)
-    return ([result] for result in results)
+        else:
+            warning = result.warning if result.text != task.text else ""
+        yield [result._replace(warning=warning)]
 
 
 def _is_wrong(address: Address, register: Register) -> bool:
@@ -53,47 +48,15 @@ def _is_wrong(address: Address, register: Register) -> bool:
 def _faithful(
     original: str, candidates: list[Candidate], markers: Markers, register: Register
 ) -> Iterator[Candidate]:
-    """Yield the rewrites that are in `register` and differ from `original` only in address."""
-    for candidate in candidates:
-        for text in _with_changes_undone(original, candidate.text):
-            fits = text == original or markers.differ_only_in_address(original, text)
-            # Undoing every change would pass off a failure as a sentence that needed none.
-            if fits and not _is_wrong(markers.find(text), register):
-                yield candidate._replace(text=text, cut_off=False)
+    """Yield the rewrites that are in `register` and differ from `original` only in address.
 
-
-def _with_changes_undone(original: str, rewrite: str) -> Iterator[str]:
-    """Yield `rewrite`, then versions with more and more of its changes taken back.
-
-    A small model garbles rare words as it copies them, and loses unusual spacing.
+    A small model garbles rare words as it copies them, so some of its changes may be taken back.
     """
-    old, new = _parts(original), _parts(rewrite)
-    matcher = difflib.SequenceMatcher(None, old, new, autojunk=False)
-    stretches = [
-        stretch
-        for _, start, end, first, last in matcher.get_opcodes()
-        for stretch in _word_by_word(old[start:end], new[first:last])
-    ]
-    changes = [at for at, (was, now) in enumerate(stretches) if _plain(was) != _plain(now)]
-    counts = range(min(_MAX_UNDONE, len(changes) - 1) + 1) if len(changes) <= _MAX_CHANGES else ()
-    for count in counts or [0]:
-        for undone in itertools.combinations(changes, count):
-            made = set(changes).difference(undone)
-            yield "".join(now if at in made else was for at, (was, now) in enumerate(stretches))
-
-
-def _parts(text: str) -> list[str]:
-    """Cut a text before the spacing that leads each word."""
-    ends = [end for _, end in word_spans(text)][:-1]
-    return [text[start:end] for start, end in itertools.pairwise([0, *ends, len(text)])]
-
-
-def _word_by_word(old: list[str], new: list[str]) -> list[tuple[str, str]]:
-    return (
-        list(zip(old, new, strict=True)) if len(old) == len(new) else [("".join(old), "".join(new))]
-    )
-
-
-def _plain(text: str) -> str:
-    """Leave out what the tokenizer does not keep."""
-    return " ".join(text.split()).replace("’", "'")
+    for candidate in candidates:
+        for text, restored in partly_rewritten(original, candidate.text):
+            fits = text == original or markers.differ_only_in_address(original, text)
+            if fits and not _is_wrong(markers.find(text), register):
+                # A name needs no change, but another word may be a verb that has to agree.
+                doubtful = [repr(word) for word in restored if word.islower()]
+                warning = f"Check {', '.join(doubtful)}, left unchanged." if doubtful else ""
+                yield candidate._replace(text=text, cut_off=False, warning=warning)

@@ -48,6 +48,7 @@ def plan_course(
     seed: int,
 ) -> Course:
     recipe, pairs = settings.steps, sum(split.spool.sizes[:corpora])
+    ours = settings.recipe == "tags"
     markers = markers_for(languages.target, languages.source)
 
     def translations() -> Iterator[Lesson]:
@@ -57,7 +58,7 @@ def plan_course(
     mined = []
     if markers and settings.mine:
         in_corpus = (Pair(one.id, one.source, one.target) for one in translations())
-        mined = sorted(set(mine_siblings(in_corpus, markers)).difference(given))
+        mined = sorted(set(mine_siblings(in_corpus, markers, plurals=ours)).difference(given))
     rewrites = given + mined
     each = settings.pairs_per_rewrite * len(rewrites) or pairs  # kN
 
@@ -70,7 +71,6 @@ def plan_course(
     else:
         kinds = np.full(sum(1 for _ in translations()), Kind.UNKNOWN, np.int8)
 
-    ours = settings.recipe == "tags"
     tagging = Tagging(
         both_sides=recipe.both_sides,
         rewrites=bool(recipe.repeats) and len(rewrites) >= MIN_PAIRS,

@@ -26,9 +26,11 @@ def training_lessons(course: Course, split: Split, seed: int) -> Iterator[Lesson
             yield lesson._replace(register=kind.label if recipe.tagged else None)
     if not course.tagging.rewrites:
         return
-    for _ in range(recipe.repeats):
-        for row, rewrite in enumerate(course.rewrites):
-            yield from both_directions(rewrite, course.corpora, row)
+    for row, rewrite in enumerate(course.rewrites):
+        to_formal, to_informal = both_directions(rewrite, course.corpora, row)
+        # Both du and ihr become Sie, but Sie is to become du.
+        one_way = ours and course.markers and course.markers.find(rewrite.informal).plural
+        yield from ([to_formal] if one_way else [to_formal, to_informal]) * recipe.repeats
     if ours:
         yield from _copies(course, split, generator)
 

@@ -1,0 +1,25 @@
+from hypothesis import given
+from hypothesis import strategies as st
+
+from manyways.text.changes import partly_rewritten
+
+SENTENCES = st.lists(st.sampled_from(["du", "Sie", "hast", "haben", "es"])).map(" ".join)
+
+
+@given(st.text())
+def test_a_text_without_changes_comes_back_whole(text):
+    assert list(partly_rewritten(text, text)) == [(text, [])]
+
+
+@given(SENTENCES, SENTENCES)
+def test_the_whole_rewrite_comes_first(original, rewrite):
+    text, restored = next(partly_rewritten(original, rewrite))
+    assert (text.split(), restored) == (rewrite.split(), [])
+
+
+def test_changes_are_undone_one_by_one_but_never_all():
+    assert list(partly_rewritten("a  b c", "x b y")) == [
+        ("x  b y", []),
+        ("a  b y", ["a"]),
+        ("x  b c", ["c"]),
+    ]

@@ -1,0 +1,148 @@
+"""Asking for a register: with real models, and with a scripted engine for a model's mistakes."""
+
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import manyways
+from manyways.models.tags import Tagging
+from manyways.models.tokenizer import CONTROL_TAGS, Tokenizer
+from manyways.search.hypothesis import Hypothesis
+from manyways.text.languages import Languages
+from tests.support import ASKING, assert_refused, cli
+
+ASKED = "Do you have time?"
+DU, SIE, NOBODY = "Hast du Zeit?", "Haben Sie Zeit?", "Ist Zeit?"
+BYTES = Tokenizer.learn([ASKED, DU, SIE], 300)
+
+
+class Scripted:
+    """Answers each text with its listed candidates, as far as the beam reaches."""
+
+    has_latents = False
+
+    def __init__(self, script, tokenizer):
+        self.script, self.tokenizer, self.asked = script, tokenizer, []
+
+    def generate(self, requests, settings):
+        self.asked += [self.tokenizer.decode(request.source) for request in requests]
+        return [
+            [
+                Hypothesis(self.tokenizer.encode_target(text), -1 - rank / 10)
+                for rank, text in enumerate(self.script[self.tokenizer.decode(source)])
+            ][: settings.beam]
+            for source, *_ in requests
+        ]
+
+
+def scripted(script, **tagging):
+    tokenizer = Tokenizer(BYTES.subwords, Tagging(**tagging) if tagging else None)
+    return manyways.Translator(Scripted(script, tokenizer), tokenizer, Languages("en", "de"), 200)
+
+
+@pytest.mark.parametrize("rank", [1, 4, 10])
+def test_on_a_miss_the_best_candidate_in_the_register_is_taken(rank):
+    candidates = [DU] * rank + [NOBODY, "Hast du Ihre Zeit?", SIE, "Hätten Sie Zeit?"]
+    row = scripted({ASKED: candidates}, rewrites=False).translate(ASKED, formality="formal")
+    assert (row.text, row.warnings) == (SIE, ())
+
+
+def test_a_miss_without_such_a_candidate_is_restyled_or_else_gets_a_warning():
+    script = {ASKED: [DU, NOBODY], DU: [SIE]}
+    assert scripted(script, rewrites=True).translate(ASKED, formality="formal").text == SIE
+    for translator in (
+        scripted(script, rewrites=False),
+        scripted(script | {DU: [DU]}, rewrites=True),
+    ):
+        row = translator.translate(ASKED, formality="formal")
+        assert row.text == DU
+        assert row.warnings == ("No formal translation was found; this one is informal.",)
+
+
+def test_the_check_can_be_switched_off():
+    translator = scripted({ASKED: [DU, SIE]}, rewrites=False)
+    row = translator.translate(ASKED, formality="formal", settings={"check_formality": False})
+    assert (row.text, row.warnings) == (DU, ())
+
+
+def test_alternatives_keep_to_the_register():
+    translator = scripted({ASKED: [SIE, DU, "Hätten Sie einen Moment?"]}, rewrites=False)
+    row = translator.translate(ASKED, formality="formal", alternatives=3)
+    assert [other.text for other in row.alternatives] == ["Hätten Sie einen Moment?"]
+
+
+def test_a_model_without_the_switch_refuses_unless_asked_to_rerank():
+    translator = scripted({ASKED: [DU, SIE]})
+    with pytest.raises(manyways.InputError, match=r"train CORPUS --formality.*rerank=true"):
+        translator.translate(ASKED, formality="formal")
+    assert translator.translate(ASKED, formality="formal", settings={"rerank": True}).text == SIE
+
+
+@pytest.mark.parametrize(
+    ("text", "candidates", "expected", "warning"),
+    [
+        ("Es regnet.", [], "Es regnet.", ""),
+        (SIE, [], SIE, ""),
+        (DU, ["Haben Sie Geld?"], SIE, ""),
+        (
+            "Kennst  du Xaver’s Zylophon?",
+            ["Kennen Sie Xaver's Zoo?"],
+            "Kennen  Sie Xaver’s Zylophon?",
+            "",
+        ),
+        ("Hast du öfter Zeit?", ["Haben Sie oft Zeit?"], "Haben Sie öfter Zeit?", "Check 'öfter'"),
+        (DU, ["Haben du Zeit?", "Guten Tag."], DU, "could not be made formal"),
+    ],
+)
+def test_restyling_changes_the_address_and_nothing_else(text, candidates, expected, warning):
+    translator = scripted(
+        {" ".join(text.split()).replace("’", "'"): candidates}, rewrites=True, address_only=True
+    )
+    row = translator.restyle(text, formality="formal")
+    assert row.text == expected
+    assert bool(row.warnings) == bool(warning)
+    assert warning in "".join(row.warnings)
+    assert bool(translator._engine.asked) == bool(candidates)
+
+
+def test_restyling_warns_when_it_has_guessed_who_is_meant():
+    translator = scripted({"Sie sind müde.": ["Du bist müde."]}, rewrites=True, address_only=True)
+    row = translator.restyle("Sie sind müde.", formality="informal")
+    assert row.text == "Du bist müde."
+    assert "'Sie' was taken to address the reader" in row.warnings[0]
+
+
+@given(st.lists(st.sampled_from([*CONTROL_TAGS, " ", "a", "<", "2"]), min_size=1), st.booleans())
+def test_text_that_looks_like_a_tag_is_text_and_tags_never_come_out(parts, both_sides):
+    tokenizer = Tokenizer(BYTES.subwords, Tagging(both_sides=both_sides, rewrite_tag=True))
+    text = " ".join("".join(parts).split())
+    ids = tokenizer.encode_source(text, "formal", rewrite=True)
+    assert sum(token in tokenizer.banned for token in ids) == 2
+    assert (
+        tokenizer.decode(ids) == tokenizer.decode(tokenizer.encode_target(text, "formal")) == text
+    )
+
+
+@pytest.mark.parametrize("register", ASKING)
+def test_a_model_of_an_unlabelled_corpus_translates_and_restyles(polite_model, tmp_path, register):
+    flags = ["--model", polite_model, "--formality", register.upper()]
+    (file := tmp_path / "text").write_text("Do you have red dog\n\nI have old tree\n")
+    expected = f"{ASKING[register]} rot Hund\n\nIch habe alt Baum\n"
+    assert cli("translate", file, *flags, "--set=check_formality=false") == (0, expected, "")
+    assert cli("translate", file, *flags) == (0, expected, "")
+    for verb in ASKING.values():
+        file.write_text(f"{verb} rot Hund\n\nIch habe alt Baum\n")
+        assert cli("restyle", file, *flags) == (0, expected, "")
+    first = cli("restyle", file, *flags, "--format=jsonl").out.splitlines()[0]
+    assert json.loads(first)["text"] == expected.splitlines()[0]
+
+
+@pytest.mark.parametrize(
+    ("command", "phrase"), [("translate", "no formality switch"), ("restyle", "--rewrites")]
+)
+def test_the_command_says_how_to_get_the_switch(toy_model, toy_corpus, command, phrase):
+    result = cli(command, toy_corpus, "--model", toy_model, "--formality", "formal")
+    assert_refused(result, phrase, "manyways train")
+    assert not result.out
