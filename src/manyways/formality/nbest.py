@@ -14,7 +14,7 @@ from manyways.files import describe, read_lines
 
 _MAX_SKIP = 100_000  # ids
 
-_NUMBER = re.compile(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?")
+_NUMBER = re.compile(r"[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?")
 _NOT_WORDS = re.compile(r"</?s>|\|\d+-\d+\|")  # sentence ends, and Moses's phrase spans
 _ESCAPE = re.compile(r"&(?:amp|apos|quot|lt|gt|#\d{2,3});")
 _TOKENISERS_SPACE = re.compile(r" (?=[,.!?;:)])|(?<=\w') (?=\w)|(?<=\w) (?='\w)")

@@ -26,7 +26,7 @@ _MIN_Z = 2.0
 def read_seeds(path: Path) -> list[str]:
     """Read words, one on a line or parted by commas. A line that starts with # is a comment."""
     lines = (line for line in read_lines(path) if not line.lstrip().startswith("#"))
-    fields = (field.strip().strip('"') for line in lines for field in re.split("[\t,;]", line))
+    fields = (field.strip().strip('"') for line in lines for field in re.split("[\t\r,;]", line))
     if not (words := [unicodedata.normalize("NFC", field) for field in fields if field]):
         raise InputError(f"{describe(path)} has no seed words. Put one word on each line.")
     return words

@@ -13,7 +13,7 @@ from manyways.text.words import word_spans
 
 Floats = NDArray[np.float32]
 
-_OPENING_CAPITAL = regex.compile(r"(?:^|[.!?…]\s)\W*\K\p{Lu}(?!\p{Lu})")
+_OPENING_CAPITAL = regex.compile(r"(?:^|[.!?…]\s)\W{0,4}\K\p{Lu}(?!\p{Lu})")
 
 
 def words_of(text: str) -> list[str]:
