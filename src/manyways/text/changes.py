@@ -2,6 +2,7 @@
 
 import difflib
 import itertools
+import re
 from collections.abc import Iterator
 
 from manyways.text.words import word_spans
@@ -44,4 +45,4 @@ def _stretches(old: list[str], new: list[str]) -> Iterator[tuple[str, str]]:
 
 
 def _plain(text: str) -> str:
-    return text.strip().replace("’", "'")
+    return re.sub(r"\s+", " ", text).replace("’", "'")
