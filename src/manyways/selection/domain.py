@@ -50,7 +50,7 @@ def read_domain(
 
 
 def _is_plain_text(path: Path, languages: Languages) -> bool:
-    """Where the name leaves it open, as `.txt` does, a corpus has a header or tabs between texts."""
+    """Where the name leaves it open, as `.txt` does, a corpus has a header or tabbed texts."""
     if not path.exists() and not aligned.files_by_code(path):
         raise InputError(f"{path}: no such file. Give --like a text file or a corpus.")
     if path.is_dir() and not aligned.files_by_code(path):
