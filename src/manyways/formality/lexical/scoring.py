@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn.preprocessing import normalize
 from sklearn.svm import SVC
 
 from manyways.formality.lexical.settings import Method
@@ -50,8 +51,8 @@ def score_words(
     matrix = vectors.matrix
     lengths = np.sqrt(np.einsum("vd,vd->v", matrix, matrix))
     divisors = np.where(lengths > 0, lengths, 1)
-    seeds = (matrix[list(rows)] / divisors[list(rows), None] for rows in (formal, informal))
-    raw = (matrix @ _DIRECTIONS[method](*seeds) / divisors).astype(np.float64)
+    seeds = (normalize(matrix[list(rows)]) for rows in (formal, informal))
+    raw = (np.dot(matrix, _DIRECTIONS[method](*seeds)) / divisors).astype(np.float64)
     raw -= np.median(raw) if neutral is None else raw[neutral]
     raw[lengths == 0] = 0  # such a vector says nothing
     return raw / np.where(raw > 0, raw.max() or 1, -raw.min() or 1)
