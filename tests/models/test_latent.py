@@ -111,6 +111,7 @@ def test_the_kl_sums_each_real_position_given_the_posteriors_previous_draw(arch,
     for previous, draw, real in zip(draws, words, TARGET.mask.T, strict=False):
         expected += real * kl(draw, network.chain.next_prior(draw.feature, previous.sample.z))
     assert_close(network.latent_terms(state, TARGET.mask).kl, expected)
+    assert_close(network.chain.factor_kls(state.chain, TARGET.mask).sum(0), expected)
 
 
 @pytest.mark.parametrize("factors", [1, 3])

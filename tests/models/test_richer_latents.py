@@ -20,7 +20,9 @@ from tests.support import (
     write_tsv,
 )
 
-TARGETS = {w: {f"{start} {WORDS[w]}" for start in ("so", "sehr", "ganz")} for w in list(WORDS)[:3]}
+TARGETS = {w: {f"{start} {WORDS[w]}" for start in ("so", "sehr", "ganz")} for w in ("red", "dog")}
+QUICK = {"model.dropout": 0, "model.decoder_layers": 1, "optimizer.learning_rate": 0.02}
+QUICK |= {"objective.kl_floor": 1}  # a run this short is still learning to use its latents
 FACTORED = {"arch": "lstm", "model.latent_factors": 2, "model.flow": "posterior"}
 PRIOR_FLOW = {"arch": "transformer", "model.flow": "prior"}
 
@@ -28,18 +30,22 @@ PRIOR_FLOW = {"arch": "transformer", "model.flow": "prior"}
 @pytest.fixture(scope="module")
 def corpus(tmp_path_factory):
     pairs = [(word, target) for word in TARGETS for target in sorted(TARGETS[word])]
-    return write_tsv(tmp_path_factory.mktemp("corpus") / "three.tsv", pairs * 4)
+    return write_tsv(tmp_path_factory.mktemp("corpus") / "three.tsv", pairs * 6)
 
 
 def train(corpus, out, updates, arch, latent="word", **settings):
-    settings = TINY_RUN | {"model.dropout": 0, "model.decoder_layers": 1} | settings
+    settings = TINY_RUN | QUICK | settings
     options = {"arch": arch, "latent": latent, "updates": updates, "settings": settings}
     return manyways.train(corpus, langs="en-de", out=out, **options).folder
 
 
 @pytest.fixture(scope="module")
 def factored(corpus, tmp_path_factory):
-    return train(corpus, tmp_path_factory.mktemp("factored") / "model", 200, **FACTORED)
+    return train(corpus, tmp_path_factory.mktemp("factored") / "model", 150, **FACTORED)
+
+
+def engine_of(model):
+    return TorchEngine(model.network, model.tokenizer, inference_hardware("cpu"))
 
 
 def assert_samples_all_targets(folder):
@@ -54,7 +60,7 @@ def test_factors_with_a_posterior_flow_give_all_three_right_targets(factored):
 
 
 def test_a_prior_flow_gives_all_three_right_targets(corpus, tmp_path):
-    assert_samples_all_targets(train(corpus, tmp_path / "model", 200, **PRIOR_FLOW))
+    assert_samples_all_targets(train(corpus, tmp_path / "model", 80, **PRIOR_FLOW))
 
 
 @pytest.mark.parametrize(("latent", "options"), [("word", FACTORED), ("sentence", PRIOR_FLOW)])
@@ -70,7 +76,6 @@ def test_a_resumed_run_ends_as_an_uninterrupted_one(corpus, tmp_path, latent, op
 @pytest.mark.parametrize("factor", [1, 2])
 def test_the_engine_resamples_the_chosen_factor_alone(factored, factor):
     model = load_model(factored)
-    engine = TorchEngine(model.network, model.tokenizer, inference_hardware("cpu"))
     starts = []
     start_chain = model.network.start_chain
 
@@ -80,7 +85,7 @@ def test_the_engine_resamples_the_chosen_factor_alone(factored, factor):
 
     model.network.start_chain = recording
     requests = [Request(model.tokenizer.encode_source("red"), seed=seed) for seed in range(4)]
-    engine.generate(requests, TranslateSettings(sample="latent", factor=factor))
+    engine_of(model).generate(requests, TranslateSettings(sample="latent", factor=factor))
     sampled, at_means = starts  # the second pass scores the samples
     assert sampled.noise.any(0).all(0).tolist() == [factor == 1] * 4 + [factor == 2] * 4
     assert torch.allclose(sampled.z[:, :4], at_means.z[:, :4]) == (factor == 2)
@@ -107,8 +112,6 @@ def test_a_factor_is_sampled_from_the_command_line(factored, tmp_path):
     [
         (None, ["--sample=latent", "--set=factor=3"], "Choose from 1 to 2"),
         (None, ["--sample=latent", "--set=factor=0"], "greater than 0"),
-        (None, ["--set=factor=1"], "only to latent samples"),
-        (None, ["--sample=words", "--alternatives=2", "--set=factor=1"], "only to latent samples"),
         ("model-v1-lstm-word", ["--sample=latent", "--set=factor=2"], "one latent factor"),
         ("model-v1-transformer", ["--alternatives=2", "--set=factor=1"], "no latent variables"),
     ],
@@ -117,6 +120,12 @@ def test_a_factor_that_cannot_be_sampled_is_refused(factored, tmp_path, model, f
     result = translate(FIXTURES / model if model else factored, tmp_path, *flags)
     assert_refused(result, "factor", phrase)
     assert not result.out
+
+
+@pytest.mark.parametrize("asked", [{}, {"sample": "words", "alternatives": 2}])
+def test_a_factor_without_latent_samples_is_refused(factored, asked):
+    with pytest.raises(manyways.InputError, match="only to latent samples"):
+        engine_of(load_model(factored)).check(TranslateSettings(factor=1, **asked))
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""A conditional normalising flow of affine couplings (Dinh, Sohl-Dickstein and Bengio 2017).
+"""A conditional normalising flow of affine couplings, as in Real NVP.
 
     b <- b * exp(s) + t,  where s and t are functions of a and the features
 

@@ -9,6 +9,7 @@ reference, r_i summarises y_i..y_n, and sg stops gradients. `word` (SDEC) has th
 Each G is a head, which may have several factors or a flow.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import torch
@@ -101,15 +102,25 @@ class LatentChain(nn.Module):
 
     def terms(self, state: ChainState, mask: Tensor) -> LatentTerms:
         """Compare the posterior draws with their priors, over the positions in `mask` (B, T)."""
+        return LatentTerms(*self._sum(_kl_and_log_ratio, state, mask))
+
+    def factor_kls(self, state: ChainState, mask: Tensor) -> Tensor:
+        """(K, B): what each factor carries, in a model without a flow."""
+        return self._sum(_factor_kls, state, mask)
+
+    def _sum(
+        self, compare: Callable[[Sample, Sample], Tensor], state: ChainState, mask: Tensor
+    ) -> Tensor:
+        """Sum `compare(q, p)` over z_0 and the real words."""
         first, *rest = state.draws
-        terms = _compare(first.sample, self.first_prior(first.feature))  # (2, B)
-        if rest:
-            # The draws do not depend on the priors, so all positions take one call.
-            words = stack_positions(rest)
-            previous = torch.stack([draw.sample.z for draw in state.draws[:-1]], 1)
-            compared = _compare(words.sample, self.next_prior(words.feature, previous))
-            terms = terms + compared.masked_fill(~mask, 0).sum(-1)
-        return LatentTerms(*terms)
+        total = compare(first.sample, self.first_prior(first.feature).recover(first.sample.z))
+        if not rest:
+            return total
+        # The draws do not depend on the priors, so all positions take one call.
+        features, q = stack_positions(rest)
+        previous = torch.stack([draw.sample.z for draw in state.draws[:-1]], 1)
+        p = self.next_prior(features, previous).recover(q.z)
+        return total + compare(q, p).masked_fill(~mask, 0).sum(-1)
 
     def _start(self, z: Tensor, noise: Tensor | None) -> ChainState:
         return ChainState(z, 0, noise, None if self.per_word else self.supply(z), None, [])
@@ -122,13 +133,13 @@ class LatentChain(nn.Module):
         return self.inference.next(feature.detach(), state.z, future, centre=centre)
 
 
-def _compare(q: Sample, prior: Distribution) -> Tensor:
-    """Return the KL stacked on log q(z) - log p(z)."""
-    p = prior.recover(q.z)
+def _kl_and_log_ratio(q: Sample, p: Sample) -> Tensor:
     log_ratio = q.log_density() - p.log_density()
-    if q.log_det is not None or p.log_det is not None:
-        return torch.stack([log_ratio, log_ratio])  # with a flow, the KL has no closed form
-    # The chain rule: each factor's KL is exact, given the earlier factors that q drew.
+    has_closed_form = q.log_det is None and p.log_det is None
+    return torch.stack([_factor_kls(q, p).sum(0) if has_closed_form else log_ratio, log_ratio])
+
+
+def _factor_kls(q: Sample, p: Sample) -> Tensor:
+    """The chain rule's terms: each factor's exact KL, given the earlier factors that q drew."""
     pairs = zip(q.gaussians, p.gaussians, strict=True)
-    kl = torch.stack([posterior.kl_from(gaussian) for posterior, gaussian in pairs]).sum(0)
-    return torch.stack([kl, log_ratio])
+    return torch.stack([posterior.kl_from(prior) for posterior, prior in pairs])

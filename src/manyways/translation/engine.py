@@ -37,7 +37,7 @@ class Engine(Protocol):
     def has_latents(self) -> bool: ...
 
     def check(self, settings: TranslateSettings) -> None:
-        """Raise InputError if the model cannot sample as `settings` ask."""
+        """Raise InputError if the model cannot sample as the user's `settings` ask."""
 
     def generate(
         self, requests: Sequence[Request], settings: TranslateSettings
@@ -66,13 +66,18 @@ class TorchEngine:
                 "This model has no latent variables to sample. "
                 "Use --sample words, or train one with --latent word."
             )
-        if settings.factor is not None:
-            _check_factor(settings.factor, len(self.model.factor_sizes), settings)
+        self._check_factor(settings.factor)
+        samples_latents = settings.sample == "latent" if settings.sample else settings.alternatives
+        if settings.factor and not samples_latents:
+            raise InputError(
+                "Setting factor: it applies only to latent samples. "
+                "Use --sample latent, or --alternatives without --sample."
+            )
 
     def generate(
         self, requests: Sequence[Request], settings: TranslateSettings
     ) -> list[list[Hypothesis]]:
-        self.check(settings)
+        self._check_factor(settings.factor)
         search = self._sample if settings.sample else self._search_beam
         budget = settings.batch_tokens // (1 if settings.sample else settings.beam)
         results: list[list[Hypothesis]] = [[] for _ in requests]
@@ -95,6 +100,17 @@ class TorchEngine:
             rows[: len(candidate.tokens), : len(request.source)].tolist()
             for rows, request, candidate in zip(weights, requests, candidates, strict=True)
         ]
+
+    def _check_factor(self, factor: int | None) -> None:
+        count = len(self.model.factor_sizes)
+        if factor is None or factor <= count:
+            return
+        if count > 1:
+            has = f"{count} latent factors. Choose from 1 to {count}"
+        else:
+            has = "one latent factor" if count else "no latent variables"
+            has += f". Train one with --latent word --set model.latent_factors={max(factor, 2)}"
+        raise InputError(f"There is no factor {factor} to sample: this model has {has}.")
 
     def _search_beam(
         self, requests: list[Request], settings: TranslateSettings
@@ -158,23 +174,3 @@ class TorchEngine:
         sources = [request.source for request in requests]
         targets = [candidate.tokens for candidate in candidates]
         return Batch.of(sources, targets, self.tokenizer).to(self.hardware.device)
-
-
-def _check_factor(factor: int, count: int, settings: TranslateSettings) -> None:
-    if not count:
-        raise InputError(
-            "Setting factor: this model has no latent variables. Leave it out, "
-            "or train a model with --latent word --set model.latent_factors=4."
-        )
-    if factor > count:
-        choice = f"{count} latent factors. Choose from 1 to {count}"
-        single = "one latent factor. To have more, train with --set model.latent_factors=4"
-        raise InputError(
-            f"Setting factor: there is no factor {factor}, for this model has "
-            f"{choice if count > 1 else single}."
-        )
-    if settings.sample == "words" or not (settings.sample or settings.alternatives):
-        raise InputError(
-            "Setting factor: it applies only to latent samples. "
-            "Use --sample latent, or --alternatives without --sample."
-        )
