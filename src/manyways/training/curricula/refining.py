@@ -49,9 +49,10 @@ class Recipe:
     @classmethod
     def of(cls, values: Values) -> "Recipe":
         own = {name: value for name, value in values.items() if name.startswith(_TUNING)}
-        rest = TrainSettings.validated(
-            expand_preset({name: values[name] for name in values if name not in own})
-        )
+        for name in own:
+            if name.startswith((f"{_TUNING}model.", f"{_TUNING}curriculum.")):
+                raise InputError(f"Tuning keeps the model and has no curriculum. Drop {name}.")
+        rest = TrainSettings.validated(expand_preset(_without(values, _TUNING)))
         tuned = {name: rest[name] for name in _SHARED_WITH_TUNING if name in rest}
         tuned |= {name.removeprefix(_TUNING): value for name, value in own.items()}
         return cls(
