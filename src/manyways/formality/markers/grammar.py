@@ -5,82 +5,123 @@ import re
 import tomllib
 from collections.abc import Mapping
 from importlib.resources import files
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
 import regex
-from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationInfo, model_validator
+from pydantic import BaseModel, ConfigDict, PlainValidator, ValidationInfo, model_validator
 
 Mark = Literal["formal", "informal", "plural", "unclear", "none"]
 
 _FILES = files(__package__) / "languages"
 _LIST = re.compile(r"\{([a-z_]+)\}")
-_OF_THE_WORD = {"start", "opening", "capital", "small"}
-_OF_THE_SOURCE = {"you", "your", "command", "plural", "third", "they", "her", "you_first"}
+_WORD_FACTS = ("start", "opening", "capital", "small", "marked")
+# What a source may show. Where its file lacks a cue, the one named beside it stands in.
+SOURCE_CUES = {
+    "you": None,
+    "your": "you",
+    "you_first": None,
+    "you_subject": None,
+    "command": None,
+    "plural": None,
+    "third": None,
+    "they": "third",
+    "her": "third",
+    "other": "third",
+}
+
+
+class Fact(NamedTuple):
+    """A condition, written `name`, `scope.name`, or with a leading "!" for its opposite."""
+
+    scope: str  # "source", "region", or empty for the word and its text
+    name: str
+    wanted: bool
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        scope, _, name = text.removeprefix("!").rpartition(".")
+        return cls(scope, name, not text.startswith("!"))
 
 
 def _expand(pattern: str, lists: Mapping[str, str]) -> str:
     """Replace each {name} by a choice among that list's entries."""
-    return _LIST.sub(
-        lambda name: _expand(f"(?:{'|'.join(lists[name[1]].split())})", lists), pattern
-    )
+
+    def choice(name: re.Match[str]) -> str:
+        if name[1] not in lists:
+            raise ValueError(f"there is no list named {name[1]}")
+        return _expand(f"(?:{'|'.join(lists[name[1]].split())})", lists)
+
+    return _LIST.sub(choice, pattern)
 
 
-def _compiled(template: str) -> BeforeValidator:
-    def compile_pattern(pattern: str, info: ValidationInfo) -> regex.Pattern[str]:
-        expanded = _expand(pattern, info.context or {})
-        return regex.compile(template.format(expanded), regex.IGNORECASE | regex.VERBOSE)
-
-    return BeforeValidator(compile_pattern)
-
-
-def _compile_word(pattern: str, info: ValidationInfo) -> re.Pattern[str]:
-    # The long lists of verbs are here, and `re` compiles them several times faster.
+def _word_pattern(pattern: str, info: ValidationInfo) -> re.Pattern[str]:
+    # The long lists of verbs are in these, and `re` compiles them faster than `regex` does.
     return re.compile(_expand(pattern, info.context or {}), re.VERBOSE)
 
 
-Word = Annotated[re.Pattern[str], BeforeValidator(_compile_word)]
-Anywhere = Annotated[regex.Pattern, _compiled("{}")]
-Before = Annotated[regex.Pattern, _compiled(r"(?<=(?:(?<!\w)|(?!\w))(?:{})\s*)")]
-After = Annotated[regex.Pattern, _compiled(r"\s*+(?:{})(?:(?<!\w)|(?!\w))")]
+def _text_pattern(frame: str) -> PlainValidator:
+    def compiled(pattern: str, info: ValidationInfo) -> regex.Pattern[str]:
+        expanded = _expand(pattern, info.context or {})
+        return regex.compile(frame.format(expanded), regex.IGNORECASE | regex.VERBOSE)
+
+    return PlainValidator(compiled)
+
+
+_EDGE = r"(?:(?<!\w)|(?!\w))"  # anywhere but inside a word
+Facts = tuple[Annotated[Fact, PlainValidator(Fact.parse)], ...]
+WordPattern = Annotated[re.Pattern[str], PlainValidator(_word_pattern)]
+Anywhere = Annotated[regex.Pattern[str], _text_pattern("{}")]
+Before = Annotated[regex.Pattern[str], _text_pattern(rf"(?<={_EDGE}(?:{{}})\s*)")]
+After = Annotated[regex.Pattern[str], _text_pattern(rf"\s*+(?:{{}}){_EDGE}")]
 
 
 class _Table(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", arbitrary_types_allowed=True)
+    model_config = ConfigDict(frozen=True, extra="forbid")
 
 
-class Rule(_Table):
-    """Gives `mark` to a word in the right surroundings. The first rule that fits decides."""
+class Condition(_Table):
+    """What must be true of a word's place and surroundings."""
 
-    word: Word
-    mark: Mark
-    when: tuple[str, ...] = ()  # facts, each negated by a leading "!"
+    when: Facts = ()
     before: Before | None = None
     not_before: Before | None = None
     after: After | None = None
     not_after: After | None = None
 
 
-class Swap(_Table):
+class Rule(Condition):
+    """Gives `mark` to a word. The first rule that fits decides."""
+
+    word: WordPattern
+    mark: Mark
+
+
+class Swap(Condition):
     """Informal forms, each with the formal ones that may stand in its place."""
 
-    forms: tuple[tuple[Word, str], ...]
-    when: tuple[str, ...] = ()
+    forms: tuple[tuple[WordPattern, str], ...]
     verbs: bool = False  # if so, a capital inside a sentence shows a noun or name instead
 
 
 class Grammar(_Table):
-    lead_ins: Word | None = None  # words after which a clause has still not begun
+    lead_ins: WordPattern | None = None  # words after which a clause has still not begun
     cues: dict[str, Anywhere] = {}
     rules: tuple[Rule, ...] = ()
     swaps: tuple[Swap, ...] = ()
 
+    @classmethod
+    def parse(cls, toml: str) -> Self:
+        tables: dict[str, Any] = tomllib.loads(toml)
+        lists = tables.pop("lists", {})
+        return cls.model_validate(tables, context=lists)
+
     @model_validator(mode="after")
     def _facts_are_known(self) -> Self:
-        known = {*_OF_THE_WORD, *self.cues, "marked", "source"}
-        known |= {f"source.{cue}" for cue in _OF_THE_SOURCE}
-        tables: tuple[Rule | Swap, ...] = (*self.rules, *self.swaps)
-        if unknown := {fact.lstrip("!") for table in tables for fact in table.when} - known:
-            raise ValueError(f"unknown facts {sorted(unknown)}; known are {sorted(known)}")
+        known = {"": [*_WORD_FACTS, *self.cues], "source": ["given", *SOURCE_CUES]}
+        conditions: tuple[Condition, ...] = (*self.rules, *self.swaps)
+        for scope, name, _ in (fact for each in conditions for fact in each.when):
+            if scope != "region" and name not in known.get(scope, ()):
+                raise ValueError(f"there is no fact named {name}")
         return self
 
 
@@ -91,6 +132,4 @@ def described_languages() -> list[str]:
 
 @functools.cache
 def load_grammar(language: str) -> Grammar:
-    tables: dict[str, Any] = tomllib.loads((_FILES / f"{language}.toml").read_text("utf-8"))
-    lists = tables.pop("lists", {})
-    return Grammar.model_validate(tables, context=lists)
+    return Grammar.parse((_FILES / f"{language}.toml").read_text("utf-8"))

@@ -1,17 +1,20 @@
 """Finding the forms of address in a text, and labelling it by them."""
 
+import functools
 import unicodedata
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+import regex
+from langcodes import Language
 from numpy.typing import NDArray
 
-from manyways.formality.markers.grammar import described_languages
-from manyways.formality.markers.reading import Reading, reader_for
+from manyways.formality.markers.grammar import described_languages, load_grammar
+from manyways.formality.markers.reading import Reader, Reading
 from manyways.formality.markers.swapping import swaps_into
 from manyways.formality.protocol import Label
-from manyways.text.languages import base_language, standard_code
+from manyways.text.languages import standard_code
 from manyways.text.spans import Span
 
 _ONLY_A_SOURCE = {"en"}  # one "you" for everybody
@@ -36,17 +39,18 @@ class Address(NamedTuple):
 class Markers:
     """The labeller of one language. A source, where given, settles what the text leaves open."""
 
-    def __init__(self, language: str, source_language: str | None = None) -> None:
-        self.language = language
-        self.source_language = source_language
-        self._reader = reader_for(language)
-        self._source_reader = reader_for(source_language) if source_language else None
+    def __init__(self, reader: Reader, source_reader: Reader | None = None) -> None:
+        self._reader = reader
+        self._source_reader = source_reader
 
     def find(self, text: str, source: str | None = None) -> Address:
         origin = self._read_source(source)
         marks = Reading(self._reader, text, origin).marks
         if not marks:
             return Address()
+        if not unicodedata.is_normalized("NFC", text):
+            at = _offsets_before_composing(text)
+            marks = {(at[start], at[end]): mark for (start, end), mark in marks.items()}
 
         def spans(*kinds: str) -> tuple[Span, ...]:
             return tuple(span for span, mark in marks.items() if mark in kinds)
@@ -66,9 +70,7 @@ class Markers:
 
     def differ_only_in_address(self, one: str, other: str) -> bool:
         """Tell whether these are one sentence in the two registers, in either order."""
-        first, second = (
-            Reading(self._reader, unicodedata.normalize("NFC", text)) for text in (one, other)
-        )
+        first, second = Reading(self._reader, one), Reading(self._reader, other)
         return self._is_made_formal(first, second) or self._is_made_formal(second, first)
 
     def source_addresses(self, source: str) -> bool | None:
@@ -89,9 +91,15 @@ class Markers:
             bool(after)
             and after <= {"formal", "unclear"}
             and "formal" not in before
-            and informal.text != formal.text
             and swaps_into(informal, formal, self._reader.grammar.swaps)
         )
+
+
+def _offsets_before_composing(text: str) -> list[int]:
+    """Map each offset in the NFC form, which the rules read, to one in `text`."""
+    letters = regex.finditer(r"\X", text)
+    starts = [one.start() for one in letters for _ in unicodedata.normalize("NFC", one[0])]
+    return [*starts, len(text)]
 
 
 def marked_languages() -> list[str]:
@@ -100,12 +108,15 @@ def marked_languages() -> list[str]:
 
 def markers_for(language: str, source_language: str | None = None) -> Markers | None:
     """Return None for a language without markers. A source language without any is ignored."""
-    target, source = _base(language), _base(source_language)
-    if target is None or target not in marked_languages():
+    reader = _reader_for(language)
+    if reader is None or not reader.grammar.rules:
         return None
-    return Markers(target, source if source in described_languages() else None)
+    return Markers(reader, _reader_for(source_language) if source_language else None)
 
 
-def _base(language: str | None) -> str | None:
-    code = standard_code(language) if language else None
-    return base_language(code) if code else None
+@functools.lru_cache(maxsize=32)
+def _reader_for(code: str) -> Reader | None:
+    language = Language.get(standard_code(code) or "und")
+    if language.language not in described_languages():
+        return None
+    return Reader(load_grammar(language.language), language.territory)

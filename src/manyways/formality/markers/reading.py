@@ -3,16 +3,19 @@
 import functools
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
-from manyways.formality.markers.grammar import Grammar, Mark, Rule, load_grammar
+from manyways.formality.markers.grammar import SOURCE_CUES, Condition, Fact, Grammar, Mark, Rule
 from manyways.text.spans import Span
 
-_TOKEN = re.compile(r"(\w[\w\u0300-\u036f]*)|[\S\n]")
+_TOKEN = re.compile(r"(\w+)|[\S\n]")
 _ENDS_A_SENTENCE = frozenset(".!?…:—\n")
-_STARTS_A_SENTENCE = _ENDS_A_SENTENCE | frozenset("\"'„“”‚‘«»‹›([¿¡–-*•>")
+_MAY_START_A_SENTENCE = frozenset("\"'„“”‚‘«»‹›([¿¡–-*•>")
 _OPENS_A_CLAUSE = frozenset(",;")
+_OPENING = Fact.parse("opening")
+_START = Fact.parse("start")
+_REMEMBERED_WORDS = 1 << 17
 
 
 class Word(NamedTuple):
@@ -29,48 +32,57 @@ class _Entry(NamedTuple):
 
 
 class Reader:
-    """A grammar, and a memory of which rules concern which word."""
+    """A grammar, and a memory of which rules concern which word. Most words have none."""
 
-    def __init__(self, grammar: Grammar) -> None:
+    def __init__(self, grammar: Grammar, region: str | None = None) -> None:
         self.grammar = grammar
-        self.look_up = functools.lru_cache(maxsize=1 << 17)(self._look_up)
+        self.region = region
+        self.look_up = functools.lru_cache(_REMEMBERED_WORDS)(self._look_up)
 
     def _look_up(self, word: str) -> _Entry:
-        word = unicodedata.normalize("NFC", word).lower()
+        word = word.lower()
         lead_ins = self.grammar.lead_ins
-        rules = tuple(rule for rule in self.grammar.rules if rule.word.fullmatch(word))
-        elsewhere = tuple(rule for rule in rules if not {"start", "opening"} & set(rule.when))
-        return _Entry(bool(lead_ins and lead_ins.fullmatch(word)), rules, elsewhere)
+        rules = [rule for rule in self.grammar.rules if rule.word.fullmatch(word)]
+        elsewhere = [rule for rule in rules if not {_START, _OPENING} & set(rule.when)]
+        lead_in = bool(lead_ins and lead_ins.fullmatch(word))
+        return _Entry(lead_in, _able_to_mark(rules), _able_to_mark(elsewhere))
 
 
-@functools.cache
-def reader_for(language: str) -> Reader:
-    return Reader(load_grammar(language))
+def _able_to_mark(rules: list[Rule]) -> tuple[Rule, ...]:
+    """Leave out the rules behind one that always fits, and any last ones that mark nothing."""
+    reached = []
+    for rule in rules:
+        reached.append(rule)
+        surroundings = (rule.before, rule.after, rule.not_before, rule.not_after)
+        if set(rule.when) <= {_OPENING} and not any(surroundings):
+            break
+    while reached and reached[-1].mark == "none":
+        reached.pop()
+    return tuple(reached)
 
 
 class Reading:
     """One text in one language. Each fact is worked out only when a rule asks for it."""
 
     def __init__(self, reader: Reader, text: str, source: "Reading | None" = None) -> None:
-        self.text = text.replace("’", "'").replace("ʼ", "'").replace("‑", "-")
+        composed = unicodedata.normalize("NFC", text)
+        self.text = composed.replace("’", "'").replace("ʼ", "'").replace("‑", "-")
+        self.has_case = not (text.islower() or text.isupper())
         self._reader = reader
         self._source = source
         self._cues: dict[str, bool] = {}
 
     @functools.cached_property
-    def has_case(self) -> bool:
-        return not (self.text.islower() or self.text.isupper())
-
-    @functools.cached_property
     def marks(self) -> dict[Span, Mark]:
-        marks: dict[Span, Mark] = {}
+        return {span: rule.mark for span, rule in self._marking_rules()}
+
+    def _marking_rules(self) -> Iterator[tuple[Span, Rule]]:
         for word, rules in self.words(only_with_rules=True):
             for rule in rules:
-                if self._fits(rule, word):
+                if self.meets(rule, word):
                     if rule.mark != "none":
-                        marks[word.span] = rule.mark
+                        yield word.span, rule
                     break
-        return marks
 
     def words(self, only_with_rules: bool = False) -> Iterator[tuple[Word, tuple[Rule, ...]]]:
         start = opening = True
@@ -84,15 +96,14 @@ class Reading:
                 start, opening = False, opening and lead_in
             elif token[0] in _OPENS_A_CLAUSE:
                 start, opening = False, True
-            elif token[0] in _STARTS_A_SENTENCE and not self._closes_or_joins(token.start()):
+            elif self._starts_a_sentence(token[0], token.start()):
                 start = opening = True
 
-    def _closes_or_joins(self, at: int) -> bool:
-        """A quotation mark, apostrophe or hyphen that touches the word before starts nothing."""
-        return self.text[at] not in _ENDS_A_SENTENCE and self.text[at - 1 : at].isalnum()
-
-    def holds(self, facts: Iterable[str], word: Word) -> bool:
-        return all(self._fact(fact.lstrip("!"), word) != (fact[0] == "!") for fact in facts)
+    def _starts_a_sentence(self, sign: str, at: int) -> bool:
+        # A quotation mark, apostrophe or hyphen that touches the word before starts nothing.
+        return sign in _ENDS_A_SENTENCE or (
+            sign in _MAY_START_A_SENTENCE and not self.text[at - 1 : at].isalnum()
+        )
 
     def shows(self, cue: str) -> bool:
         if cue not in self._cues:
@@ -103,35 +114,45 @@ class Reading:
         if pattern := self._reader.grammar.cues.get(cue):
             return bool(pattern.search(self.text))
         # As a source, a language with markers of its own needs no second list of them.
-        if cue in ("you", "your", "command"):
+        if cue == "you":
             return bool(self.marks)
-        if cue in ("they", "her"):
-            return self.shows("third")
-        return cue == "plural" and "plural" in self.marks.values()
+        if cue == "command":
+            rules = (rule for _, rule in self._marking_rules() if rule.mark != "unclear")
+            return any(_OPENING in rule.when for rule in rules)
+        if cue == "plural":
+            return "plural" in self.marks.values()
+        stand_in = SOURCE_CUES.get(cue)
+        return stand_in is not None and self.shows(stand_in)
 
-    def _fact(self, name: str, word: Word) -> bool:
-        if name.startswith("source"):
-            cue = name.partition(".")[2]
-            return self._source is not None and (not cue or self._source.shows(cue))
+    def meets(self, condition: Condition, word: Word) -> bool:
+        text, (start, end) = self.text, word.span
+        return (
+            (condition.after is None or bool(condition.after.match(text, end)))
+            and (condition.before is None or bool(condition.before.match(text, start)))
+            and all(self._is_true(fact, word) == fact.wanted for fact in condition.when)
+            and not (condition.not_before and condition.not_before.match(text, start))
+            and not (condition.not_after and condition.not_after.match(text, end))
+        )
+
+    def _is_true(self, fact: Fact, word: Word) -> bool:
+        scope, name, _ = fact
+        if scope == "source":
+            return self._source is not None and (name == "given" or self._source.shows(name))
+        if scope == "region":
+            return name == self._reader.region
         match name:
             case "start":
                 return word.start
             case "opening":
                 return word.opening
             case "capital":
-                return not word.start and word.text.istitle() and self.has_case
+                return self.is_capital(word)
             case "small":
-                return word.text[0].islower() and self.has_case
+                return self.has_case and word.text[0].islower()
             case "marked":
                 return word.span in self.marks
         return self.shows(name)
 
-    def _fits(self, rule: Rule, word: Word) -> bool:
-        text, (start, end) = self.text, word.span
-        return (
-            self.holds(rule.when, word)
-            and (rule.before is None or bool(rule.before.match(text, start)))
-            and (rule.after is None or bool(rule.after.match(text, end)))
-            and not (rule.not_before and rule.not_before.match(text, start))
-            and not (rule.not_after and rule.not_after.match(text, end))
-        )
+    def is_capital(self, word: Word) -> bool:
+        """Tell whether `word` has a capital that its place does not explain."""
+        return self.has_case and not word.start and word.text.istitle()

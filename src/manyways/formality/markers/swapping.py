@@ -1,7 +1,6 @@
 """Telling whether a formal sentence is an informal one with only its address changed."""
 
 import re
-import unicodedata
 from collections.abc import Iterator, Sequence
 
 from manyways.formality.markers.grammar import Swap
@@ -15,37 +14,39 @@ _FORM_TOKEN = re.compile(r"\w+'?|\S")
 def swaps_into(informal: Reading, formal: Reading, swaps: Sequence[Swap]) -> bool:
     """Tell whether keeping or swapping each token of `informal` can spell `formal`."""
     wanted = _TOKEN.findall(formal.text)
+    if wanted == _TOKEN.findall(informal.text) or formal.shows("garbled"):
+        return False
     words = {word.span[0]: word for word, _ in informal.words()}
-    reached = {0}  # how many of the wanted tokens can be spelt so far
+    # How many wanted tokens are spelt so far, and whether a verb must still change with its subject.
+    reached = {(0, informal.shows("subject"))}
     for token in _TOKEN.finditer(informal.text):
-        kept = {at + 1 for at in reached if wanted[at : at + 1] == [token[0]]}
+        further = {(at + 1, owed) for at, owed in reached if wanted[at : at + 1] == [token[0]]}
         if word := words.get(token.start()):
-            for form in _formal_forms(token[0], word, informal, swaps):
-                kept |= {
-                    at + len(form)
-                    for at in reached
-                    if _spells(form, wanted[at : at + len(form)], word, formal.has_case)
-                }
-        if not (reached := kept):
+            further |= {
+                (at + len(form), owed and not is_verb)
+                for form, is_verb in _formal_forms(token[0], word, informal, swaps)
+                for at, owed in reached
+                if _spells(form, wanted[at : at + len(form)], word.start, formal.has_case)
+            }
+        if not (reached := further):
             return False
-    return len(wanted) in reached
+    return (len(wanted), False) in reached
 
 
 def _formal_forms(
     token: str, word: Word, reading: Reading, swaps: Sequence[Swap]
-) -> Iterator[list[str]]:
-    token = unicodedata.normalize("NFC", token).lower()
+) -> Iterator[tuple[list[str], bool]]:
     for swap in swaps:
-        if reading.holds((*swap.when, "!capital") if swap.verbs else swap.when, word):
-            for pattern, templates in swap.forms:
-                if found := pattern.fullmatch(token):
-                    yield from map(_FORM_TOKEN.findall, found.expand(templates).split("|"))
+        if (swap.verbs and reading.is_capital(word)) or not reading.meets(swap, word):
+            continue
+        for pattern, templates in swap.forms:
+            if found := pattern.fullmatch(token.lower()):
+                for form in found.expand(templates).split("|"):
+                    yield _FORM_TOKEN.findall(form), swap.verbs
 
 
-def _spells(form: list[str], tokens: list[str], word: Word, has_case: bool) -> bool:
+def _spells(form: list[str], tokens: list[str], at_start: bool, has_case: bool) -> bool:
     """Capitals count: "Sie" is not "sie", and "Ihr" is not "ihr"."""
-    if form == tokens:
-        return True
-    if word.start and form and [form[0].capitalize(), *form[1:]] == tokens:
+    if form == tokens or (at_start and [form[0].capitalize(), *form[1:]] == tokens):
         return True
     return not has_case and [*map(str.casefold, form)] == [*map(str.casefold, tokens)]
