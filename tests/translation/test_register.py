@@ -26,6 +26,9 @@ class Scripted:
     def __init__(self, script, tokenizer):
         self.script, self.tokenizer, self.asked = script, tokenizer, []
 
+    def check(self, settings):
+        pass
+
     def generate(self, requests, settings):
         self.asked += [self.tokenizer.decode(request.source) for request in requests]
         return [

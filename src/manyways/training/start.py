@@ -95,6 +95,7 @@ def _check_request(request: Request, base: TranslationModel | None) -> Languages
             "Give one for each."
         )
     if base is None:
+        TrainSettings.parse({"model.latent": "none"} | request.values)  # refuses a flow without one
         first = request.corpora[0] if request.corpora else Path()
         if not (languages := request.languages or named_languages(first)):
             raise InputError("Name the corpus's languages with --langs, as en-de.")

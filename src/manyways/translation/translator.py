@@ -91,11 +91,7 @@ class Translator:
             sample=sample,
             seed=seed,
         )
-        if chosen.sample == "latent" and not self._engine.has_latents:
-            raise InputError(
-                "This model has no latent variables to sample. "
-                "Use --sample words, or train one with --latent word."
-            )
+        self._engine.check(chosen)
         if chosen.seed is None:
             chosen = chosen.model_copy(
                 update={"seed": secrets.randbits(32) if chosen.sample else 0}

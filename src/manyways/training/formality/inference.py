@@ -14,6 +14,7 @@ from torch import Tensor, nn
 
 from manyways.models.batch import Batch
 from manyways.models.protocol import Model, Tokens
+from manyways.models.scoring import token_log_probs
 from manyways.models.tokenizer import Tokenizer
 from manyways.search.hypothesis import Rules
 from manyways.search.sampling import sample
@@ -103,14 +104,6 @@ class TargetInference:
         ids, lengths = batch.source.ids[rows].tolist(), batch.source.mask[rows].sum(1).tolist()
         sources = [row[:length] for row, length in zip(ids, lengths, strict=True)]
         return Batch.of(sources, rewrites, tokenizer).to(rows.device)
-
-
-def token_log_probs(model: Model, batch: Batch) -> tuple[Tensor, None]:
-    hidden = batch.unpadded(model.force(batch.source, batch.inputs).hidden)
-    log_probs = model.logits(hidden).log_softmax(-1, dtype=torch.float32)
-    right = log_probs.gather(1, batch.unpadded(batch.target.ids)[:, None])[:, 0]
-    padded = right.new_zeros(batch.inputs.numel()).index_copy(0, batch.real, right)
-    return padded.view_as(batch.inputs), None
 
 
 def retagged(batch: Batch, tags: Tensor) -> Batch:
