@@ -10,7 +10,7 @@ import regex
 from langcodes import Language
 from numpy.typing import NDArray
 
-from manyways.formality.markers.grammar import described_languages, load_grammar
+from manyways.formality.markers.grammar import described_languages
 from manyways.formality.markers.reading import Reader, Reading
 from manyways.formality.markers.swapping import swaps_into
 from manyways.formality.protocol import Label
@@ -35,11 +35,22 @@ class Address(NamedTuple):
             return None
         return "formal" if self.formal else "informal"
 
+    @property
+    def kind(self) -> str:
+        """Sum it up as formal, informal, plural, mixed, unclear or nobody."""
+        if self.formal and self.informal:
+            return "mixed"
+        if self.plural:
+            return "plural"
+        return self.register or ("unclear" if self.unclear else "nobody")
+
 
 class Markers:
     """The labeller of one language. A source, where given, settles what the text leaves open."""
 
     def __init__(self, reader: Reader, source_reader: Reader | None = None) -> None:
+        self.language = reader.language
+        self.source_language = source_reader.language if source_reader else None
         self._reader = reader
         self._source_reader = source_reader
 
@@ -119,4 +130,4 @@ def _reader_for(code: str) -> Reader | None:
     language = Language.get(standard_code(code) or "und")
     if language.language not in described_languages():
         return None
-    return Reader(load_grammar(language.language), language.territory)
+    return Reader(language.language, language.territory)

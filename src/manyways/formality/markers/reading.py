@@ -6,7 +6,14 @@ import unicodedata
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from manyways.formality.markers.grammar import SOURCE_CUES, Condition, Fact, Grammar, Mark, Rule
+from manyways.formality.markers.grammar import (
+    SOURCE_CUES,
+    Condition,
+    Fact,
+    Mark,
+    Rule,
+    load_grammar,
+)
 from manyways.text.spans import Span
 
 _TOKEN = re.compile(r"(\w+)|[\S\n]")
@@ -34,8 +41,9 @@ class _Entry(NamedTuple):
 class Reader:
     """A grammar, and a memory of which rules concern which word. Most words have none."""
 
-    def __init__(self, grammar: Grammar, region: str | None = None) -> None:
-        self.grammar = grammar
+    def __init__(self, language: str, region: str | None = None) -> None:
+        self.grammar = load_grammar(language)
+        self.language = language
         self.region = region
         self.look_up = functools.lru_cache(_REMEMBERED_WORDS)(self._look_up)
 

@@ -17,7 +17,7 @@ def swaps_into(informal: Reading, formal: Reading, swaps: Sequence[Swap]) -> boo
     if wanted == _TOKEN.findall(informal.text) or formal.shows("garbled"):
         return False
     words = {word.span[0]: word for word, _ in informal.words()}
-    # How many wanted tokens are spelt so far, and whether a verb must still change with its subject.
+    # How many tokens are spelt so far, and whether a verb must still change with its subject.
     reached = {(0, informal.shows("subject"))}
     for token in _TOKEN.finditer(informal.text):
         further = {(at + 1, owed) for at, owed in reached if wanted[at : at + 1] == [token[0]]}
