@@ -38,16 +38,8 @@ def cocoa(markers: Markers, folder: Path, with_source: bool) -> dict[str, float]
     }
 
 
-def kind(address: Address) -> str:
-    if address.formal and address.informal:
-        return "mixed"
-    if address.plural:
-        return "informal_plural"
-    return address.register or ("unclear" if address.unclear else "nobody")
-
-
 def shares(addresses: list[Address]) -> dict[str, float]:
-    kinds = Counter(map(kind, addresses))
+    kinds = Counter(address.kind for address in addresses)
     return {name: round(count / len(addresses), 4) for name, count in kinds.most_common()}
 
 

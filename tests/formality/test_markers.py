@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from manyways.formality.markers import Address, Markers, marked_languages, markers_for
+from manyways.formality.markers import Markers, marked_languages, markers_for
 from manyways.formality.markers.grammar import Grammar
 
 # Language | what is found | text | English source, if one is given
@@ -128,18 +128,10 @@ def markers(language: str, source_language: str | None = "en") -> Markers:
     return found
 
 
-def kind(address: Address) -> str:
-    if address.formal and address.informal:
-        return "mixed"
-    if address.plural:
-        return "plural"
-    return address.register or ("unclear" if address.unclear else "nobody")
-
-
 @pytest.mark.parametrize("row", ROWS, ids=" ".join)
 def test_address_is_found(row: list[str]) -> None:
     language, expected, *texts = row
-    assert kind(markers(language).find(*texts)) == expected
+    assert markers(language).find(*texts).kind == expected
 
 
 def test_every_language_has_examples() -> None:
@@ -202,7 +194,7 @@ def test_a_marked_language_serves_as_a_source() -> None:
 def test_a_source_that_cannot_be_read_is_ignored(source_language: str | None) -> None:
     german = markers("de", source_language)
     assert german.source_addresses("漕げますか") is None
-    assert kind(german.find("Sie rudern gut.", "漕げますか")) == "unclear"
+    assert german.find("Sie rudern gut.", "漕げますか").kind == "unclear"
 
 
 @pytest.mark.parametrize(
