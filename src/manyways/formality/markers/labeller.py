@@ -1,6 +1,5 @@
 """Finding the forms of address in a text, and labelling it by them."""
 
-import functools
 import unicodedata
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -11,7 +10,7 @@ from langcodes import Language
 from numpy.typing import NDArray
 
 from manyways.formality.markers.grammar import described_languages
-from manyways.formality.markers.reading import Reader, Reading
+from manyways.formality.markers.reading import Reader, Reading, reader_for
 from manyways.formality.markers.swapping import swaps_into
 from manyways.formality.protocol import Label
 from manyways.text.languages import standard_code
@@ -91,6 +90,12 @@ class Markers:
         reading = Reading(self._source_reader, source)
         return reading.shows("you") or reading.shows("command")
 
+    def source_says_you(self, source: str) -> bool | None:
+        """As `source_addresses`, but an English imperative alone does not count."""
+        if self._source_reader is None:
+            return None
+        return Reading(self._source_reader, source).shows("you")
+
     def _read_source(self, source: str | None) -> Reading | None:
         if self._source_reader is None or not source or source.isspace():
             return None
@@ -125,9 +130,8 @@ def markers_for(language: str, source_language: str | None = None) -> Markers | 
     return Markers(reader, _reader_for(source_language) if source_language else None)
 
 
-@functools.lru_cache(maxsize=32)
 def _reader_for(code: str) -> Reader | None:
     language = Language.get(standard_code(code) or "und")
     if language.language not in described_languages():
         return None
-    return Reader(language.language, language.territory)
+    return reader_for(language.language, language.territory)

@@ -56,6 +56,11 @@ class Reader:
         return _Entry(lead_in, _able_to_mark(rules), _able_to_mark(elsewhere))
 
 
+@functools.lru_cache(maxsize=32)
+def reader_for(language: str, region: str | None = None) -> Reader:
+    return Reader(language, region)
+
+
 def _able_to_mark(rules: list[Rule]) -> tuple[Rule, ...]:
     """Leave out the rules behind one that always fits, and any last ones that mark nothing."""
     reached = []
