@@ -180,6 +180,12 @@ def test_an_english_source_shows_whether_it_speaks_to_someone(source: str, expec
     assert markers("de").source_addresses(source) is expected
 
 
+def test_an_imperative_alone_does_not_say_you() -> None:
+    assert markers("de").source_says_you("Mind your head.") is True
+    assert markers("de").source_says_you("Close the hatch.") is False
+    assert markers("de", None).source_says_you("Mind your head.") is None
+
+
 def test_a_marked_language_serves_as_a_source() -> None:
     german = markers("de", "fr")
     sources = ["Vous ramez bien.", "Ils rament bien."]
