@@ -61,7 +61,7 @@ def score(
     recipe = Recipe.of(values)
     run_settings = TrainSettings.parse(recipe.noisy)
     hardware = inference_hardware(run_settings.run.device if device == "auto" else device)
-    tuned, noisy = model and str(model), against and str(against)
+    tuned, noisy = (str(name) if name else None for name in (model, against))
     languages = _languages(langs, Path(corpus), noisy)
     _check_out(out, [Path(name) for name in (corpus, trusted, domain) if name], languages)
     if work is None and not is_stream(out):
@@ -114,8 +114,9 @@ def _check_refinement(rounds: int, domain: object, trusted: object, values: Valu
 
 
 def _languages(langs: str | None, corpus: Path, model: str | None) -> Languages:
-    languages = parse_languages(langs) or (model and load_model(model).languages)
-    if not (languages := languages or named_languages(corpus)):
+    languages = parse_languages(langs)
+    languages = languages or (load_model(model).languages if model else named_languages(corpus))
+    if not languages:
         raise InputError("Name the corpus's languages with --langs, as en-de.")
     return languages
 

@@ -20,6 +20,8 @@ from manyways.training.settings import TrainSettings
 LATEST_END = 0.9  # of a budget in minutes, for a course whose length is in updates
 _ROUNDING = 1e-9
 
+_Pass = Iterator[tuple[int, Indices]]  # each batch, with the number of its group
+
 
 class Course:
     def __init__(
@@ -36,7 +38,7 @@ class Course:
         self._settings = settings
         self._by_pass = settings.curriculum.timing == "pass"
         self._groups = curriculum.groups(place.stage)
-        self._rest = itertools.islice(self._pass(), place.batch, None)
+        self._rest: _Pass = itertools.islice(self._pass(), place.batch, None)
 
     @property
     def is_settled(self) -> bool:
@@ -84,8 +86,7 @@ class Course:
         self.place = place._replace(pool=place.pool + 1, batch=0, follows=place.group)
         self._rest = self._pass()
 
-    def _pass(self) -> Iterator[tuple[int, Indices]]:
-        """Yield each batch, with the number of its group."""
+    def _pass(self) -> _Pass:
         random = np.random.default_rng([self._settings.run.seed, 3, self.place.pool])
         groups = self._with_unranked(random)
         streams = [self._batches(group, random) for group in groups]

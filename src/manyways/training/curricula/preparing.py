@@ -1,6 +1,7 @@
 """Checking a curriculum's settings, ranking its examples and fitting its length to the run."""
 
 import logging
+import math
 
 from manyways.errors import InputError
 from manyways.files import is_stream
@@ -92,8 +93,13 @@ def prepare_curriculum(
     fitted = settings.flat() | {f"curriculum.{name}": value for name, value in changes.items()}
     settings = TrainSettings.parse(fitted)
     length = build_curriculum(ranking, settings.curriculum).length
-    span = f"{length:,.0f} updates" if length else f"{asked.course:.0%} of the run"
-    log.info(f"Curriculum: {curriculum.describe()}, over the first {span}.")
+    span = (
+        f"{math.ceil(round(length, 3)):,} updates" if length else f"{asked.course:.0%} of the run"
+    )
+    if curriculum.last_stage:
+        log.info(f"Curriculum: {curriculum.describe()}, over the first {span}.")
+    else:
+        log.warning("The curriculum has only one stage, so all pairs are drawn from the start.")
     return settings
 
 

@@ -49,7 +49,8 @@ def rank_examples(
     ]
     if settings.name == "mixed":
         # A noise score may be a probability or nats a token, so only ranks can be added blindly.
-        columns = [sum(map(_mean_ranks, columns) if settings.mix == "ranks" else columns)]
+        clean, in_domain = map(_mean_ranks, columns) if settings.mix == "ranks" else columns
+        columns = [clean + in_domain]
     order = _best_first(columns[0], random)
     domain = np.empty(0, np.int64)
     if settings.name == "cascaded":
