@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator, Sequence
 
 from manyways.formality.markers import Markers
-from manyways.formality.markers.reading import Reading, reader_for
 from manyways.models.tags import Tagging
 from manyways.text.registers import Register, opposite
 from manyways.translation.candidates import Candidate
@@ -59,19 +58,18 @@ class RegisterControl:
         """Most sentences address nobody. Without a tag they come out as they always would."""
         if not (self._tagging and self._tagging.address_only):
             return True
-        language = self._markers.source_language
-        return not language or Reading(reader_for(language), task.text).shows("you")
+        return self._markers.source_says_you(task.text) is not False
 
     def _spoke_unasked(self, task: Task, candidates: list[Candidate]) -> bool:
-        address = self._markers.find(candidates[0].text, task.text)
-        return task.register is None and bool(address.formal or address.informal or address.unclear)
+        if task.register:
+            return False
+        return self._markers.find(candidates[0].text, task.text).kind != "nobody"
 
     def _missed(self, task: Task, candidates: list[Candidate]) -> bool:
         return self._is_wrong(task, candidates[0]) and not self._right(task, candidates)
 
     def _is_wrong(self, task: Task, candidate: Candidate) -> bool:
-        address = self._markers.find(candidate.text, task.text)
-        return bool(address.informal if self._register == "formal" else address.formal)
+        return self._markers.find(candidate.text, task.text).has(opposite(self._register))
 
     def _right(self, task: Task, candidates: list[Candidate]) -> list[Candidate]:
         labels = self._markers.label(

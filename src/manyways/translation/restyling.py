@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
-from manyways.formality.markers import Address, Markers
+from manyways.formality.markers import Markers
 from manyways.text.changes import partly_rewritten
-from manyways.text.registers import Register
+from manyways.text.registers import Register, opposite
 from manyways.translation.candidates import Candidate
 from manyways.translation.gathering import Search, Task, widened
 from manyways.translation.settings import TranslateSettings
@@ -18,9 +18,10 @@ def restyle(
     settings: TranslateSettings,
 ) -> Iterator[list[Candidate]]:
     """Yield one candidate for each sentence. The model sees only those that may need a change."""
+    other = opposite(register)
     addresses = [markers.find(task.text) for task in tasks]
     results = [Candidate(task.text) for task in tasks]
-    waiting = [at for at, one in enumerate(addresses) if _is_wrong(one, register) or one.unclear]
+    waiting = [at for at, one in enumerate(addresses) if one.has(other) or one.unclear]
     for attempt in (settings, widened(settings)):
         asked = [tasks[at]._replace(register=register, rewrite=True) for at in waiting]
         failed = []
@@ -31,18 +32,14 @@ def restyle(
                 failed.append(at)
         waiting = failed
     for task, address, result in zip(tasks, addresses, results, strict=True):
-        if _is_wrong(address, register) and result.text == task.text:
+        if address.has(other) and result.text == task.text:
             warning = f"A sentence could not be made {register}, and is left as it was."
-        elif not _is_wrong(address, register) and result.text != task.text:
+        elif not address.has(other) and result.text != task.text:
             start, end = address.unclear[0]
             warning = f"{task.text[start:end]!r} was taken to address the reader, but may not."
         else:
             warning = result.warning if result.text != task.text else ""
         yield [result._replace(warning=warning)]
-
-
-def _is_wrong(address: Address, register: Register) -> bool:
-    return bool(address.informal if register == "formal" else address.formal)
 
 
 def _faithful(
@@ -55,7 +52,7 @@ def _faithful(
     for candidate in candidates:
         for text, restored in partly_rewritten(original, candidate.text):
             fits = text == original or markers.differ_only_in_address(original, text)
-            if fits and not _is_wrong(markers.find(text), register):
+            if fits and not markers.find(text).has(opposite(register)):
                 # A name needs no change, but another word may be a verb that has to agree.
                 doubtful = [repr(word) for word in restored if word.islower()]
                 warning = f"Check {', '.join(doubtful)}, left unchanged." if doubtful else ""

@@ -14,6 +14,7 @@ from manyways.formality.markers.reading import Reader, Reading, reader_for
 from manyways.formality.markers.swapping import swaps_into
 from manyways.formality.protocol import Label
 from manyways.text.languages import standard_code
+from manyways.text.registers import Register
 from manyways.text.spans import Span
 
 _ONLY_A_SOURCE = {"en"}  # one "you" for everybody
@@ -27,6 +28,9 @@ class Address(NamedTuple):
     informal: tuple[Span, ...] = ()
     unclear: tuple[Span, ...] = ()  # may be address, but what was given does not tell
     plural: bool = False  # informal plural forms, although no source shows several people
+
+    def has(self, register: Register) -> bool:
+        return bool(self.formal if register == "formal" else self.informal)
 
     @property
     def register(self) -> Label:

@@ -62,7 +62,7 @@ def plan_course(
     rewrites = given + mined
     each = settings.pairs_per_rewrite * len(rewrites) or pairs  # kN
 
-    labeller = None
+    labeller: Labeller | None = None
     if recipe.needs_labels and pairs:
         sample = sampled_targets(translations(), _SAMPLE / pairs, seed)
         share = min(each / pairs, 0.5) if recipe.pairs == "selected" and rewrites else None

@@ -2,7 +2,7 @@
 
 import itertools
 import random
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from enum import IntEnum
 
 import numpy as np
@@ -47,8 +47,8 @@ def _by_markers(lesson: Lesson, markers: Markers) -> Kind:
     # An unprompted plural (ihr) stays untagged, because whoever asks for informal expects du.
     if address.register and not address.plural:
         return _KINDS[address.register]
-    is_marked = address.formal or address.informal or address.unclear
-    return Kind.UNKNOWN if is_marked or markers.source_addresses(lesson.source) else Kind.NEUTRAL
+    is_neutral = address.kind == "nobody" and not markers.source_addresses(lesson.source)
+    return Kind.NEUTRAL if is_neutral else Kind.UNKNOWN
 
 
 def equal_sets(kinds: Kinds, most: int, seed: int) -> NDArray[np.bool_]:
@@ -61,6 +61,6 @@ def equal_sets(kinds: Kinds, most: int, seed: int) -> NDArray[np.bool_]:
     return chosen
 
 
-def sampled_targets(lessons: Iterator[Lesson], share: float, seed: int) -> Sequence[str]:
+def sampled_targets(lessons: Iterator[Lesson], share: float, seed: int) -> list[str]:
     generator = random.Random(seed)
     return [lesson.target for lesson in lessons if generator.random() < share]

@@ -85,13 +85,12 @@ def _copies(course: Course, split: Split, generator: random.Random) -> Iterator[
     """Teach rewriting to leave alone what needs no change, above all where it seems to."""
     share = _COPIES_PER_REWRITE * len(course.rewrites) / max(len(course.kinds), 1)
     for lesson, kind in _chosen(course, split):
-        if course.markers and kind is Kind.NEUTRAL:
-            seems_marked = course.markers.find(lesson.target)
-            is_wanted = bool(seems_marked.formal or seems_marked.informal or seems_marked.unclear)
-        else:
-            is_wanted = False
+        markers = course.markers if kind is Kind.NEUTRAL else None
+        seems_marked = (
+            markers and markers.find(lesson.target).kind != "nobody"
+        )  # without its source
         may_be_copied = kind is not Kind.UNKNOWN or not course.tagging.address_only
-        if is_wanted or (may_be_copied and generator.random() < share):
+        if seems_marked or (may_be_copied and generator.random() < share):
             register = kind.label or generator.choice(REGISTERS)
             copy = lesson._replace(corpus=course.corpora, source=lesson.target)
             yield copy._replace(register=register, rewrite=True)
