@@ -139,7 +139,10 @@ def test_no_time_left_stops_without_failing(bench):
 
 def test_an_interrupted_table_resumes_to_the_same_models(bench, tmp_path_factory, monkeypatch):
     whole = Bench(tmp_path_factory.mktemp("whole"))
-    assert whole.run(TRAINING).status == 0
+    with monkeypatch.context() as patch:
+        patch.delitem(sys.modules, "manyways.experiments.plot")
+        assert whole.run(TRAINING).status == 0
+    assert whole.results.with_suffix(".png").read_bytes().startswith(b"\x89PNG")
     update, updates = Trainer._update, []
 
     def interrupted_once(trainer, batch):
@@ -150,6 +153,7 @@ def test_an_interrupted_table_resumes_to_the_same_models(bench, tmp_path_factory
 
     monkeypatch.setattr(Trainer, "_update", interrupted_once)
     assert bench.run(TRAINING).status == 130
+    assert bench.run(TRAINING.replace("curves = true", "")).status == 0
     assert bench.run(TRAINING).status == 0
     assert updates == [0, 1, 2, 2, 3, 0, 1]
     (tuned,) = (path.parent for path in bench.folder.glob("work/tuned-*/weights.safetensors"))
@@ -263,7 +267,11 @@ def test_every_action_has_its_arguments_checked(action):
         ('run = "train"', 'run = "trian"', "Did you mean train?"),
         ('run = "train"', 'run = "nowhere:train"', "cannot be imported"),
         ("[systems.tuned]", "[systems.tuned]\ndecode.bean = 2", "Did you mean beam?"),
-        ("[systems.tuned]", "[systems.tuned]\ndecode.outputs = 9", "as wide as outputs"),
+        (
+            "[systems.tuned]",
+            "[systems.tuned]\ndecode.outputs = 9",
+            "outputs: give at most the beam",
+        ),
         ("[systems.tuned]", "[systems.tuned]\nseeds = [2]", "seed 2"),
         ("test.tsv", "tset.tsv", "tset.tsv: no such file"),
     ],

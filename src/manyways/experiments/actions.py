@@ -93,7 +93,8 @@ def _find(action: str) -> Callable[..., object]:
 
 @functools.wraps(training.train, assigned=("__annotations__",))
 def train(**arguments: Any) -> None:
-    result = training.train(**arguments | {"resume": True})
+    arguments["resume"] = True
+    result = training.train(**arguments)
     run = TrainSettings.parse(expand_preset(arguments["settings"])).run
     rows = [json.loads(line) for line in read_lines(result.folder / LOG)]
     curve = [(row["update"], row["dev_loss"]) for row in rows if "dev_loss" in row]
@@ -161,7 +162,7 @@ def measure(
         run.hardware = str(hardware)
         if (record := Path(model, _TRAINING)).exists():
             run.training = Training.model_validate_json(record.read_bytes())
-            run.training.curve = run.training.curve if curves else []
+            run.training.curve = run.training.curve if curves else None
     trial = Trial(corpus, Languages.parse(langs), decoder, restyle)
     run.sentences = len(trial.sources)
     run.figures = {name: MEASURES[name].figure(trial) for name in measures}

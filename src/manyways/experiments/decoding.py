@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Literal, Self
+from typing import Literal
 
-from pydantic import Field, model_validator
+from pydantic import Field, ValidationInfo, field_validator
 
 from manyways.formality.protocol import Scorer
 from manyways.formality.reranking import rerank
+from manyways.formality.rewrites import read_rewrites
 from manyways.formality.scorers import LabellerSettings, choose_scorer
 from manyways.hardware import Hardware
 from manyways.models.folder import TranslationModel
@@ -26,13 +27,14 @@ class DecodeSettings(TranslateSettings):
     rewrites: Path | None = None  # the scorer's samples, for a language without markers
     outputs: int = Field(1, ge=1, le=200)  # samples, or the best of the beam, unfiltered
 
-    @model_validator(mode="after")
-    def _fit_together(self) -> Self:
-        if self.outputs > 1 and self.alternatives:
-            raise ValueError("give outputs or alternatives, not both")
-        if self.outputs > self.beam and not self.sample:
-            raise ValueError("make the beam as wide as outputs")
-        return self
+    @field_validator("outputs")
+    @classmethod
+    def _fits_the_search(cls, outputs: int, info: ValidationInfo) -> int:
+        if outputs > 1 and info.data.get("alternatives"):
+            raise ValueError("give 1 beside alternatives")
+        if outputs > info.data.get("beam", outputs) and not info.data.get("sample"):
+            raise ValueError("give at most the beam's width")
+        return outputs
 
 
 class Decoder:
@@ -54,10 +56,12 @@ class Decoder:
         if settings.outputs > 1 and not settings.sample:
             return self._beams(texts, register, restyle)
         search = settings.model_dump(include=set(TranslateSettings.model_fields))
-        run = translator.restyle_all if restyle and register else translator.translate_all
         # A sample depends on its sentence's place, so each repeat gives another.
         repeated = [text for text in texts for _ in range(settings.outputs)]
-        rows = run(repeated, formality=register, settings=search)
+        if restyle and register:
+            rows = translator.restyle_all(repeated, formality=register, settings=search)
+        else:
+            rows = translator.translate_all(repeated, formality=register, settings=search)
         found = [[row.text, *(other.text for other in row.alternatives)] for row in rows]
         return [
             [text for row in found[start : start + settings.outputs] for text in row]
@@ -86,8 +90,6 @@ class Decoder:
 
     @cached_property
     def _scorer(self) -> Scorer:
-        from manyways.formality.rewrites import read_rewrites
-
         rewrites = list(read_rewrites(self.settings.rewrites)) if self.settings.rewrites else []
         samples = [one.formal for one in rewrites], [one.informal for one in rewrites]
         return choose_scorer(

@@ -19,7 +19,7 @@ class Training(BaseModel):
     updates: int
     tokens: int
     seconds: float
-    curve: list[tuple[int, float]] = Field(default_factory=list)  # update, development loss
+    curve: list[tuple[int, float]] | None = None  # update and development loss, if asked for
 
 
 class Run(BaseModel):
@@ -49,6 +49,7 @@ class Results(BaseModel):
             run is not None
             and run.figures.keys() >= set(asked["measures"])
             and run.examples.keys() >= set(asked["examples"])
+            and not (asked["curves"] and run.training and run.training.curve is None)
         )
 
 
