@@ -10,10 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import manyways
-from manyways.errors import InputError
 from manyways.plugins import Plugin, is_plugin
-from manyways.training.choosing import check_resumed_objective
-from manyways.training.settings import TrainSettings
 from tests.support import (
     TINY_FLAGS,
     assert_refused,
@@ -199,8 +196,15 @@ def test_a_saved_detector_imports_only_the_code_that_the_user_names():
     assert not Path("imported").exists()
 
 
-def test_a_stored_run_needs_its_plugin_named_again():
-    stored = TrainSettings.parse({"objective.name": "mine.py:f"})
-    check_resumed_objective(stored, {"objective.name": "mine.py:f"})
-    with pytest.raises(InputError, match="name it again with --objective"):
-        check_resumed_objective(stored, {})
+def test_a_stored_run_imports_only_the_code_that_the_user_names():
+    shutil.copy(FOCAL, "first.py")
+    assert train("first.py:FocalLoss").status == 0
+    record = Path("model/run/run.json")
+    write(record.read_text("utf-8").replace("first.py", "mine.py"), record)
+    write(LEAVES_A_MARK + FOCAL.read_text("utf-8"))
+    resume = "train", "--resume", "--out=model", "--updates=3"
+    assert_refused(cli(*resume), "mine.py:FocalLoss", "name it again with --objective")
+    manyways.load("model")
+    assert not Path("imported").exists()
+    assert cli(*resume, "--objective=mine.py:FocalLoss").status == 0
+    assert Path("imported").exists()

@@ -33,8 +33,14 @@ def tamper(monkeypatch, change):
 
 @pytest.mark.parametrize(
     "settings",
-    [{}, {"model.latent": "word"}, {"model.arch": "lstm", "model.latent": "sentence"}, PAPER],
-    ids=["plain", "transformer-word", "lstm-sentence", "paper"],
+    [
+        {},
+        {"model.latent": "word"},
+        {"model.arch": "lstm", "model.latent": "sentence"},
+        PAPER,
+        {"objective.name": "scheduled"},
+    ],
+    ids=["plain", "transformer-word", "lstm-sentence", "paper", "scheduled"],
 )
 def test_13_updates_resumed_to_30_equal_30(train, settings):
     settings = settings | {"run.validate_every": 4, "run.average": 2}

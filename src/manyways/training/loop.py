@@ -17,6 +17,7 @@ from manyways.training.interrupts import deferred_interrupts
 from manyways.training.journal import Journal
 from manyways.training.objectives import Learner, Objective, Progress
 from manyways.training.optimizer import Optimizer
+from manyways.training.plan import MIN_PLANNED_UPDATES
 from manyways.training.settings import MIN_VALIDATION_GAP, VALIDATION_SHARE, TrainSettings
 from manyways.training.validation import Choice, Validator, average, describe_likelihood
 
@@ -80,7 +81,7 @@ class Trainer:
         run, tally = self.settings.run, self.tally
         with deferred_interrupts() as interrupt, progress_bar("Training") as show:
             while (self.fraction < 1 or not tally.update) and not self.stopped_early:
-                if self._steady_best is None and self.settings.optimizer.is_cooling(self.fraction):
+                if self._steady_best is None and self._depends_on_budget():
                     self._save("steady")
                     self._steady_best = list(tally.best)
                 if not self._update(self._next_batch()):
@@ -103,6 +104,12 @@ class Trainer:
         self._check_finite(choice.likelihood.loss)
         self._write(choice.likelihood.figures("final_"))
         return choice
+
+    def _depends_on_budget(self) -> bool:
+        """A long run keeps its work, and stretches an objective's schedule over a new budget."""
+        is_short = (self.settings.run.updates or math.inf) < MIN_PLANNED_UPDATES
+        is_scheduled = is_short and self.settings.objective.follows_budget
+        return is_scheduled or self.settings.optimizer.is_cooling(self.fraction)
 
     def _next_batch(self) -> Batch:
         indices = self.feed.draw(self.progress)

@@ -55,6 +55,10 @@ class ObjectiveSettings(Settings):
             raise ValueError(f"should be {', '.join(BUILT_IN)}, or your own as {FORMS}")
         return name
 
+    @property
+    def follows_budget(self) -> bool:
+        return self.name in ("scheduled", "differentiable") and self.schedule != "constant"
+
 
 class Progress(NamedTuple):
     update: int  # how many have been made

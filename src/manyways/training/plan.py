@@ -44,7 +44,7 @@ SIZES = (
 _BYTES_PER_TOKEN = 3.5
 _EFFICIENCY = {"cpu": 0.45, "cuda": 0.05}  # training's share of the matrix-product rate
 _DEFAULT_EPOCHS = 20
-_MIN_PLANNED_UPDATES = 200  # shorter runs are planned alike, so they are prefixes of each other
+MIN_PLANNED_UPDATES = 200  # shorter runs are planned alike, so they are prefixes of each other
 _FINE_TUNING_RATE = 5e-4
 
 
@@ -75,7 +75,7 @@ def plan(given: Values, situation: Situation, base: ModelSettings | None = None)
             break
     if not (settings.run.minutes or settings.run.updates):
         picked["run.updates"] = updates
-    updates = max(updates, _MIN_PLANNED_UPDATES)
+    updates = max(updates, MIN_PLANNED_UPDATES)
     epochs = updates * _batch_tokens(settings, situation) / situation.tokens
     schedule: Values = {
         "model.dropout": _dropout(epochs),

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from manyways.errors import InputError
 from manyways.training.checkpoints import RunFolder, RunRecord
+from manyways.training.choosing import check_resumed_objective
 from manyways.training.request import Request
 from manyways.training.settings import TrainSettings
 
@@ -25,6 +26,7 @@ def resume_run(request: Request, folder: RunFolder) -> RunRecord:
     record = folder.read_record()
     stored = record.settings.flat()
     _refuse_changes(request, record)
+    check_resumed_objective(record.settings, request.values)
     if request.corpora:
         log.info("Resuming on the pairs read at the start. Changes to the corpus are not seen.")
     changes = {name: request.values[name] for name in _FREE_ON_RESUME & request.values.keys()}

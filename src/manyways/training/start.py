@@ -15,7 +15,7 @@ from manyways.models.folder import TranslationModel, load_model
 from manyways.models.tokenizer import Tokenizer
 from manyways.text.languages import Languages
 from manyways.training.checkpoints import Checkpoint, RunFolder, RunRecord, Tally
-from manyways.training.choosing import check_objective
+from manyways.training.choosing import build_objective, check_objective
 from manyways.training.curricula.preparing import check_curriculum, prepare_curriculum
 from manyways.training.examples import Examples
 from manyways.training.formality.settings import FormalitySettings
@@ -45,6 +45,7 @@ def start_run(request: Request, folder: RunFolder, hardware: Hardware) -> RunRec
         untagged = base.tokenizer if base else spool.learn_tokenizer(settings.model.vocabulary)
         tokenizer = Tokenizer(untagged.subwords, material.tagging)
         settings = TrainSettings.parse(settings.flat() | {"model.vocabulary": len(tokenizer)})
+        build_objective(settings, tokenizer)  # a plug-in that fails here leaves no run behind
         material.write(tokenizer, settings)
         settings = prepare_curriculum(settings, material.corpora(), folder)
 
@@ -85,7 +86,7 @@ def _check_request(request: Request, base: TranslationModel | None) -> Languages
     if not (request.corpora or request.rewrites):
         raise InputError("There is no corpus to train on, and no run to resume. Name a corpus.")
     asked = TrainSettings.parse(request.values)
-    check_curriculum(asked, len(request.corpora))
+    check_curriculum(asked, len(request.corpora), request.dev is not None)
     if not asked.formality.enabled and asked.formality != FormalitySettings():
         raise InputError("The formality settings take effect only with --formality. Add it.")
     weights = asked.data.weights
