@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from manyways.api.checking import Check, Cleaning, Reason, Verdict, check, clean
     from manyways.api.corpora import Pair, read_corpus, write_corpus
     from manyways.api.evaluating import Evaluation, evaluate
+    from manyways.api.scoring import Scoring, score
     from manyways.api.selecting import Selection, select
     from manyways.api.training import TrainingResult, train
     from manyways.api.translating import Alternative, Translation, Translator, load
@@ -20,6 +21,7 @@ _HOMES = {
     "api.checking": ("Check", "Cleaning", "Reason", "Verdict", "check", "clean"),
     "api.corpora": ("Pair", "read_corpus", "write_corpus"),
     "api.evaluating": ("Evaluation", "evaluate"),
+    "api.scoring": ("Scoring", "score"),
     "api.selecting": ("Selection", "select"),
     "api.training": ("TrainingResult", "train"),
     "api.translating": ("Alternative", "Translation", "Translator", "load"),
@@ -35,6 +37,7 @@ __all__ = [
     "JobError",
     "Pair",
     "Reason",
+    "Scoring",
     "Selection",
     "TrainingResult",
     "Translation",
@@ -45,6 +48,7 @@ __all__ = [
     "evaluate",
     "load",
     "read_corpus",
+    "score",
     "select",
     "train",
     "write_corpus",

@@ -21,7 +21,7 @@ from tests.support import (
 
 PAIRS = toy_pairs(80)
 SHARDS = ["--curriculum=shards", "--scores=noise"]
-CASCADED = ["--curriculum=cascaded", "--scores=noise", "--scores=domain"]
+CASCADED = ["--curriculum=cascaded", "--scores", "noise", "domain"]
 
 
 @pytest.fixture(autouse=True)

@@ -5,6 +5,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from manyways.corpus.formats import REPAIRS, files_of
+from manyways.corpus.outputs import check_outputs
 from manyways.corpus.pair import Pair
 from manyways.divergence.checking import Check
 from manyways.divergence.cleaning import Cleaner, Cleaning, Outputs
@@ -103,7 +104,8 @@ def clean(
     with spooled(Path(corpus)) as path, TemporaryDirectory(prefix="manyways-") as folder:
         opened = Corpus.of_file(path, languages, columns)
         others = filter(None, (_path(scores), choice.labels, *choice.fit_on))
-        outputs.validate([*files_of(path, opened.languages), *others], opened.languages)
+        inputs = [*files_of(path, opened.languages), *others]
+        check_outputs(inputs, opened.languages, **vars(outputs))
         (judge,) = choice.judges([opened])
         if scores is None:
             verdicts = judge.stream(opened)

@@ -1,9 +1,9 @@
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 from manyways.corpus.formats import files_of, named_languages, reader_of
-from manyways.divergence.cleaning import Outputs
+from manyways.corpus.outputs import check_outputs
 from manyways.errors import InputError
 from manyways.files import STANDARD, describe, spooled
 from manyways.selection.domain import read_domain
@@ -45,6 +45,6 @@ def select(
                 f"{describe(path)} does not name its languages. Give --langs, as en-de."
             )
         domain = read_domain(text, known, columns, chosen)
-        outputs = Outputs(cast(Path, out), scores_out=scores_out)  # it passes over a missing one
-        outputs.validate([*files_of(path, known), *files_of(text, known)], known)
+        inputs = [*files_of(path, known), *files_of(text, known)]
+        check_outputs(inputs, known, out=out, scores_out=scores_out)
         return Selector(path, languages, columns, chosen).select(domain, keep, out, scores_out)

@@ -15,7 +15,7 @@ from manyways.cli.rerank import rerank
 from manyways.cli.restyle import restyle
 from manyways.cli.score import score
 from manyways.cli.select import select
-from manyways.cli.train import train
+from manyways.cli.train import TrainCommand, train
 from manyways.cli.translate import translate
 from manyways.errors import InputError, JobError
 
@@ -28,7 +28,7 @@ app = typer.Typer(
 _FOR_CORPORA = (check, clean, select, score, convert)
 _FOR_MODELS = (train, translate, restyle, rerank, evaluate, experiment)
 for command in (*_FOR_CORPORA, *_FOR_MODELS):
-    app.command()(command)
+    app.command(cls=TrainCommand if command is train else None)(command)
 
 
 def _print_version(asked: bool) -> None:

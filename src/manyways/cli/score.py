@@ -4,6 +4,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+import manyways
 from manyways.cli import options
 
 log = logging.getLogger(__name__)
@@ -44,9 +45,7 @@ def score(
     assignments: options.Assignments = None,
 ) -> None:
     """Give each pair a noise score for a curriculum. Higher is cleaner."""
-    from manyways.api.scoring import score
-
-    done = score(
+    done = manyways.score(
         corpus,
         out=out,
         langs=langs,

@@ -1,14 +1,29 @@
 import logging
 import shlex
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from typer import Argument, Option
+from typer.core import TyperCommand
 
 import manyways
 from manyways.cli import options
 
 log = logging.getLogger(__name__)
+
+
+class TrainCommand(TyperCommand):
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        """Read `--scores A B` as `--scores A --scores B`, for typer has no such options."""
+        spread: list[str] = []
+        option = ""
+        for word in args:
+            if word.startswith("-"):
+                option = word
+            elif option == "--scores" and spread[-1] != option:
+                spread.append(option)
+            spread.append(word)
+        return super().parse_args(ctx, spread)
 
 
 def train(
@@ -43,7 +58,7 @@ def train(
         Option(case_sensitive=False, help="Order the pairs by --scores."),
     ] = None,
     scores: Annotated[
-        list[Path] | None, Option(metavar="FILE", help="Scores for a curriculum; repeatable.")
+        list[Path] | None, Option(metavar="FILE...", help="The scores for a curriculum.")
     ] = None,
     formality: Annotated[
         bool, Option("--formality", help="Teach the formality switch. No labels are needed.")

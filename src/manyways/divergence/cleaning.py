@@ -4,19 +4,18 @@ import json
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from pathlib import Path
 
 from manyways.corpus.edits import Edit, Reject, Trim
-from manyways.corpus.formats import files_of, is_working_file, writer_of
+from manyways.corpus.formats import is_working_file, writer_of
 from manyways.corpus.pair import Pair
 from manyways.corpus.rewriting import extract, rewrite
 from manyways.corpus.scores import Rating, json_row
 from manyways.corpus.table import Columns
 from manyways.divergence.inputs import Corpus
 from manyways.divergence.outcomes import Outcomes
-from manyways.errors import InputError
-from manyways.files import check_writable, is_stream, split_compression, writing
+from manyways.files import split_compression, writing
 from manyways.text.languages import Languages
 
 LOW_SCORE = "low-score"  # the reason for a removal that has no other
@@ -41,25 +40,6 @@ class Outputs:
     rejected: Path | None = None
     scores_out: Path | None = None
     changes: Path | None = None
-
-    def validate(self, inputs: list[Path], languages: Languages | None) -> None:
-        """Refuse, before the slow part, what could not be written or would overwrite something."""
-        taken = {_identity(path): "an input" for path in inputs if not is_stream(path)}
-        for field in fields(self):
-            if (path := getattr(self, field.name)) is None:
-                continue
-            is_corpus = field.name in ("out", "rejected")
-            if is_corpus:
-                writer_of(path)
-            for file in files_of(path, languages) if is_corpus else [path]:
-                check_writable(file)
-                if (identity := _identity(file)) in taken:
-                    raise InputError(f"{file} is {taken[identity]} too. Write to another file.")
-                taken[identity] = f"--{field.name.replace('_', '-')}"
-
-
-def _identity(path: Path) -> object:
-    return (path.stat().st_dev, path.stat().st_ino) if path.is_file() else path.resolve()
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from manyways.experiments.figures import Figure, Numbers
 from manyways.metrics.coverage import measure_coverage
 from manyways.metrics.lepod import sentence_lepod
 from manyways.metrics.matched import sentence_outcome
-from manyways.metrics.scores import _TOKENIZERS
+from manyways.metrics.scores import BLEU_TOKENIZERS
 from manyways.text.languages import base_language
 from manyways.text.registers import REGISTERS, Register
 
@@ -42,7 +42,7 @@ def _chrf(trial: "Trial") -> Figure | None:
 
 
 def _bleu_for(trial: "Trial") -> BLEU:
-    return BLEU(tokenize=_TOKENIZERS.get(base_language(trial.language)), force=True)
+    return BLEU(tokenize=BLEU_TOKENIZERS.get(base_language(trial.language)), force=True)
 
 
 def _sacrebleu(

@@ -12,7 +12,7 @@ from manyways.corpus.marks import UNSPACED_LANGUAGES
 from manyways.text.languages import base_language
 
 # Languages without spaces. sacreBLEU's own choice for Japanese needs MeCab.
-_TOKENIZERS = dict.fromkeys(UNSPACED_LANGUAGES, "char") | {"zh": "zh"}
+BLEU_TOKENIZERS = dict.fromkeys(UNSPACED_LANGUAGES, "char") | {"zh": "zh"}
 _RESAMPLES = 1000
 _MAX_RESAMPLED_SENTENCES = 5_000_000  # sacreBLEU holds every resample in memory at once
 
@@ -30,7 +30,7 @@ def score_systems(
     systems: Sequence[Sequence[str]], references: Sequence[Sequence[str]], language: str | None
 ) -> list[tuple[Score, Score]]:
     """Return each system's BLEU and chrF. A sentence may have any number of references."""
-    tokenizer = _TOKENIZERS.get(base_language(language)) if language else None
+    tokenizer = BLEU_TOKENIZERS.get(base_language(language)) if language else None
     signatures, results = PairedTest(
         [(str(number), outputs) for number, outputs in enumerate(systems)],
         {"BLEU": BLEU(tokenize=tokenizer), "chrF": CHRF()},

@@ -5,6 +5,7 @@ Whatever the user gave is kept, and the other choices are made round it.
 
 import math
 from dataclasses import dataclass
+from pathlib import PurePath
 from typing import NamedTuple
 
 from manyways.models.settings import ModelSettings
@@ -146,7 +147,15 @@ def describe_plan(settings: TrainSettings, parameters: int) -> str:
         shape = f"Transformer {model.encoder_layers}+{model.decoder_layers} of width {model.width}"
     if model.latent != "none":
         shape += f", a latent variable of size {model.latent_size} for each {model.latent}"
+    if model.latent_factors > 1:
+        shape += f" in {model.latent_factors} factors"
+    if model.flow != "none":
+        shape += f", a flow on the {model.flow}"
     budget = f"{run.minutes:g} minutes" if run.minutes else f"{run.updates:,} updates"
+    if settings.objective.name != "ml":  # without its folder, for this goes into the model card
+        budget += f" of the objective {PurePath(settings.objective.name).name}"
+    if settings.curriculum.name != "none":
+        budget += f" in the curriculum {settings.curriculum.name}"
     return (
         f"Model: {shape}, vocabulary {model.vocabulary:,}, dropout {model.dropout:g}, "
         f"{parameters / 1e6:.1f}M parameters.\n"
