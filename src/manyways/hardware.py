@@ -69,6 +69,8 @@ def choose_hardware(device: str = "auto", precision: Precision = "auto") -> Hard
     # this alone takes 2 GB. It reads these two limits when it first runs.
     for cache in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
         os.environ.setdefault(cache, "128")
+    if chosen.type == "cuda":  # cuDNN's attention compiles anew for each shape, and ours all differ
+        torch.backends.cuda.enable_cudnn_sdp(False)
     return Hardware(chosen, torch.bfloat16 if bf16 else torch.float32)
 
 

@@ -5,6 +5,7 @@ import pytest
 from manyways import InputError, Pair
 from manyways.formality.markers import markers_for
 from manyways.formality.rewrites import Rewrite, mine_siblings, read_rewrites
+from tests.support import FIXTURES, toy_pairs, write_tsv
 
 REWRITES = [Rewrite("gotta run, bye", "I must leave."), Rewrite("thx a lot", "Many thanks.")]
 
@@ -21,6 +22,11 @@ def rows(template):
             "a.tsv",
             {"a.tsv": "\ufeffMy rewrites\r\n\r\nFormal\tINFORMAL\r\n" + rows("{1}\t{0}\r\n")},
         ),
+        ("a.tsv", {"a.tsv": "formal_text\tinformal_text\n" + rows("{1}\t{0}\n")}),
+        ("a.tsv", {"a.tsv": "Formal sentence\tcasual\n" + rows("{1}\t{0}\n")}),
+        ("a.tsv", {"a.tsv": "Informal EN\tPolite EN\n" + rows("{0}\t{1}\n")}),
+        ("a.formal", {"a.informal": rows("{0}\n"), "a.formal": rows("{1}\n")}),
+        (".", {"informal": rows("{0}\n") + "\n", "formal": rows("{1}\n")}),
         ("a.csv", {"a.csv": "id;formal;informal\n" + rows("7;{1};{0}\n")}),
         ("a.jsonl", {"a.jsonl": "".join(json.dumps(one._asdict()) + "\n" for one in REWRITES)}),
         ("a", {"a.informal": rows("{0}\n"), "a.formal": rows("{1}\n")}),
@@ -37,6 +43,13 @@ def test_markers_turn_a_pair_that_is_the_wrong_way_round(tmp_path):
     (path := tmp_path / "a.tsv").write_text("Haben Sie Zeit?\tHast du Zeit?\n")
     expected = Rewrite("Hast du Zeit?", "Haben Sie Zeit?")
     assert list(read_rewrites(path, markers_for("de"))) == [expected]
+
+
+def test_a_file_that_holds_something_else_says_so(tmp_path, caplog):
+    list(read_rewrites(write_tsv(tmp_path / "translations.tsv", toy_pairs(30))))
+    assert "share no word" in caplog.text
+    with pytest.raises(InputError, match=r"no pairs.*columns informal and formal"):
+        list(read_rewrites(FIXTURES / "corpora/memory.tmx"))
 
 
 def test_files_of_unequal_length_are_refused(tmp_path):

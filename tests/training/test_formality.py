@@ -103,6 +103,13 @@ def test_rewrites_alone_teach_both_directions(tmp_path):
     expected = [("<formal><rewrite>", *sides) for sides in rewrites]
     expected += [("<informal><rewrite>", *sides[::-1]) for sides in rewrites]
     assert sorted(lessons(out)) == sorted(expected)
+    assert load_model(out).tokenizer.tagging.address_only
+
+
+def test_a_corpus_that_a_recipe_leaves_out_cannot_have_a_weight(tmp_path):
+    corpora = write_tsv(tmp_path / "a.tsv", PAIRS), write_tsv(tmp_path / "b.tsv", toy_pairs(9))
+    flags = ["--formality", "--set=formality.recipe=select", "--set=data.weights=1,1"]
+    assert_refused(cli("train", *corpora, *TINY_FLAGS, *flags, "--out", tmp_path / "m"), "b.tsv")
 
 
 def test_no_sibling_of_a_held_out_source_is_mined(tmp_path):
@@ -145,6 +152,11 @@ def test_a_language_without_markers_is_labelled_from_samples(tmp_path):
         (["--formality"], ["0 informal", "at least 20 of each"]),
         (["--formality", "--set=formality.recipe=rand"], ["20 rewrites", "--rewrites"]),
         (["--set=formality.recipe=osi"], ["only with --formality"]),
+        (["--formality", "--set=formality.recipe=select"], ["formal, 0 informal"]),
+        (
+            ["--formality", "--set=formality.recipe=multitask", "--set=formality.repeats=0"],
+            ["repeats"],
+        ),
         (["--rewrites=nowhere.tsv"], ["nowhere.tsv"]),
     ],
 )
@@ -163,6 +175,7 @@ def test_fine_tuning_on_one_register_keeps_the_switch(tmp_path, polite_model, fo
         "formality",
         "restyle",
     ]
+    assert lessons(out) == translations(lessons(out))  # copies alone would unteach rewriting
     translation = manyways.load(out).translate("Do you have red dog", formality="informal")
     assert translation.text.startswith("Hast du")
 

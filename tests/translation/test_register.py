@@ -64,6 +64,16 @@ def test_a_miss_without_such_a_candidate_is_restyled_or_else_gets_a_warning():
         assert row.warnings == ("No formal translation was found; this one is informal.",)
 
 
+@pytest.mark.parametrize("first", [SIE, "Habt ihr Zeit?"])
+def test_informal_is_singular_unless_the_source_shows_several(first):
+    both = "Do you both have time?"
+    translator = scripted(
+        dict.fromkeys([ASKED, both], (first, "Habt ihr Zeit?", DU)), rewrites=False
+    )
+    rows = translator.translate_all([ASKED, both], formality="informal")
+    assert [row.text for row in rows] == [DU, "Habt ihr Zeit?"]
+
+
 def test_the_check_can_be_switched_off():
     translator = scripted({ASKED: [DU, SIE]}, rewrites=False)
     row = translator.translate(ASKED, formality="formal", settings={"check_formality": False})

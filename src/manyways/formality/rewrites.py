@@ -1,6 +1,8 @@
 """Pairs that say the same thing in both registers: reading them, and finding them in a corpus."""
 
 import itertools
+import logging
+import re
 import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import closing
@@ -11,12 +13,17 @@ from typing import NamedTuple
 from manyways.corpus.formats import read_pairs
 from manyways.corpus.pair import Pair
 from manyways.errors import InputError
-from manyways.files import read_lines
+from manyways.files import describe, read_lines
 from manyways.formality.markers import Markers
 from manyways.text.languages import Languages
+from manyways.text.words import stems
+
+log = logging.getLogger(__name__)
 
 # The corpus readers find columns, keys and files by these names, as they would by language.
 _SIDES = Languages("informal", "formal")
+_HEAD = 100  # rows looked at before any is used
+_HEADER_WORDS = 3
 _MAX_SIBLINGS = 8  # of one source in one register; their pairings grow as the square
 
 
@@ -30,23 +37,67 @@ def read_rewrites(path: Path, markers: Markers | None = None) -> Iterator[Rewrit
 
     Where `markers` show that a pair is the other way round, it is turned.
     """
-    for pair in _in_folder(path) if path.is_dir() else read_pairs(path, _SIDES):
-        for target in pair.targets:
-            sides = [pair.source, target]
-            first, second = markers.score(sides) if markers else (0, 0)
-            yield Rewrite(*(reversed(sides) if first > second else sides))
+    pairs = _in_folder(path) if path.is_dir() else _in_corpus(path)
+    rows = ([pair.source, target] for pair in pairs for target in pair.targets)
+    head = list(itertools.islice(rows, _HEAD))
+    formal_first = _header_says_formal_first(head[0]) if head else None
+    if formal_first is not None:
+        del head[0]
+    _check_one_language(head, path)
+    for number, sides in enumerate(itertools.chain(head, rows)):
+        first, second = markers.score(sides) if markers else (0, 0)
+        is_turned = formal_first if first == second else first > second
+        informal, formal = sides[::-1] if is_turned else sides
+        if not number:
+            log.info(f"The first rewrite is informal {informal[:60]!r}, formal {formal[:60]!r}.")
+        yield Rewrite(informal, formal)
+
+
+def _header_says_formal_first(cells: list[str]) -> bool | None:
+    """Read a header such as `formal_text`, `casual`, which a corpus takes for a pair."""
+    first, second = (set(re.findall(r"[^\W_]+", cell.lower())) for cell in cells)
+    if max(len(first), len(second)) > _HEADER_WORDS or not (first ^ second) & set(_SIDES):
+        return None
+    return "formal" in first - second or "informal" in second - first
+
+
+def _check_one_language(rows: list[list[str]], path: Path) -> None:
+    alike = sum(any(map(str.isalpha, set(stems(one)) & set(stems(other)))) for one, other in rows)
+    if len(rows) >= _HEAD / 5 and alike < len(rows) / 2:
+        log.warning(
+            f"{describe(path)}: most pairs share no word. Rewrites have both sides in the target "
+            "language; a translation corpus goes without --rewrites."
+        )
+
+
+def _in_corpus(path: Path) -> Iterator[Pair]:
+    if path.suffix[1:] in _SIDES:  # one of two aligned files
+        path = path.with_suffix("")
+    try:
+        yield from read_pairs(path, _SIDES)
+    except InputError as error:
+        if "--langs" not in str(error) and "--columns" not in str(error):
+            raise
+        # Neither flag applies to rewrites.
+        raise InputError(
+            f"{str(error).split('. ')[0]}. Give rewrites as a table with the columns informal "
+            "and formal, or as two files with those extensions."
+        ) from None
 
 
 def _in_folder(folder: Path) -> Iterator[Pair]:
     """Read GYAFC's layout."""
     files = [folder / side for side in _SIDES]
-    informal, formal = (sum(1 for _ in read_lines(file)) for file in files)
+    informal, formal = (  # blank lines at the end do not count
+        max((number for number, line in enumerate(read_lines(file), 1) if line.strip()), default=0)
+        for file in files
+    )
     if informal != formal:
         raise InputError(
             f"{files[0]} has {informal} lines but {files[1]} has {formal}. "
             "Give one rewrite for each line."
         )
-    for number, sides in enumerate(zip(*map(read_lines, files), strict=True), 1):
+    for number, sides in enumerate(zip(*map(read_lines, files), strict=False), 1):
         yield Pair(str(number), *sides)
 
 

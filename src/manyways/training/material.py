@@ -5,8 +5,11 @@ from contextlib import ExitStack
 from pathlib import Path
 from tempfile import TemporaryFile
 
+import numpy as np
+
 from manyways.corpus.formats import read_pairs
 from manyways.corpus.pair import Pair
+from manyways.errors import InputError
 from manyways.files import describe, spooled
 from manyways.formality.markers import markers_for
 from manyways.formality.rewrites import read_rewrites
@@ -15,8 +18,8 @@ from manyways.models.tokenizer import Tokenizer
 from manyways.text.languages import Languages
 from manyways.training.checkpoints import RunFolder
 from manyways.training.data import write_examples
-from manyways.training.formality.course import plan_course
 from manyways.training.formality.lessons import development_lessons, training_lessons
+from manyways.training.formality.syllabus import Planner
 from manyways.training.request import Request
 from manyways.training.settings import TrainSettings
 from manyways.training.split import Split
@@ -54,30 +57,41 @@ class Material:
         self.spool = on_disk(self.corpora() + rewrites)
         log.info(f"Read {self.spool.pairs:,} pairs.")
         self._split = Split(self.spool, dev, asked.data.dev_size)
-        self._course = None
+        self._syllabus = None
         if asked.formality.enabled:
             corpora = len(request.corpora)
-            self._course = plan_course(
+            self._syllabus = Planner(
                 self._split, corpora, languages, asked.formality, known, seed
-            )
-        self.tagging = self._course.tagging if self._course else known
+            ).plan()
+        self.tagging = self._syllabus.tagging if self._syllabus else known
 
     def corpora(self) -> list[Corpus]:
         """Open the corpora of translations from their start."""
         return list(map(self._translations, self._paths))
 
     def write(self, tokenizer: Tokenizer, settings: TrainSettings) -> None:
-        split, course, limit = self._split, self._course, settings.data.max_length
+        split, syllabus, limit = self._split, self._syllabus, settings.data.max_length
         training, development = split.training(), split.development()
-        if course:
-            training = training_lessons(course, split, settings.run.seed)
-            development = development_lessons(course, split)
+        if syllabus:
+            training = training_lessons(syllabus, split, settings.run.seed)
+            development = development_lessons(syllabus, split)
         path = self._folder.path
         write_examples(training, split.spool.names, tokenizer, limit, path / "train")
         write_examples(
             development, (split.dev or split.spool).names, tokenizer, limit, path / "dev"
         )
         split.announce()
+        if settings.data.weights:
+            self._check_each_corpus_is_drawn()
+
+    def _check_each_corpus_is_drawn(self) -> None:
+        present = np.unique(self._folder.read_examples("train").corpora)
+        for number, path in enumerate(self._paths):
+            if number not in present:
+                raise InputError(
+                    f"No pair of {describe(path)} is trained on, so it cannot have a weight. "
+                    "Leave it or data.weights out."
+                )
 
     def _translations(self, path: Path) -> Corpus:
         return Corpus(describe(path), read_pairs(path, self._languages, self._request.columns))

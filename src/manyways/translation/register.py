@@ -1,8 +1,9 @@
 """Translating into one register, and checking that each sentence is in it."""
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 
-from manyways.formality.markers import Markers
+from manyways.formality.markers import Address, Markers
 from manyways.models.tags import Tagging
 from manyways.text.registers import Register, opposite
 from manyways.translation.candidates import Candidate
@@ -11,86 +12,86 @@ from manyways.translation.restyling import restyle
 from manyways.translation.settings import TranslateSettings
 
 
+@dataclass
+class _Attempt:
+    task: Task  # as it was last put to the model
+    candidates: list[Candidate]
+
+
+@dataclass(frozen=True)
 class RegisterControl:
     """Finds candidates in `register`. A model without `tagging` can only be reranked."""
 
-    def __init__(
-        self,
-        search: Search,
-        tagging: Tagging | None,
-        markers: Markers,
-        register: Register,
-        settings: TranslateSettings,
-    ) -> None:
-        self._search, self._tagging, self._markers = search, tagging, markers
-        self._register, self._settings = register, settings
+    search: Search
+    tagging: Tagging | None
+    markers: Markers
+    register: Register
+    settings: TranslateSettings
 
     def __call__(self, tasks: Sequence[Task]) -> Iterator[list[Candidate]]:
-        tagged = [
-            task._replace(register=self._register if self._tagging else None) for task in tasks
-        ]
-        first = [
-            asked if self._needs_tag(asked) else task
-            for task, asked in zip(tasks, tagged, strict=True)
-        ]
-        found = list(self._search(first, self._settings))
+        asked = [self._tagged(task) if self._needs_tag(task) else task for task in tasks]
+        attempts = list(map(_Attempt, asked, self.search(asked, self.settings)))
+        if self.tagging:
+            self._retry(attempts, self._spoke_unasked, self.settings)
+        self._retry(attempts, self._missed, widened(self.settings))
+        if self.tagging and self.tagging.rewrites:
+            self._add_restyled([attempt for attempt in attempts if self._missed(attempt)])
+        return map(self._in_register, attempts)
 
-        def where(condition: Callable[[Task, list[Candidate]], bool]) -> list[int]:
-            return [at for at, task in enumerate(first) if condition(task, found[at])]
-
-        def search_again(places: list[int], settings: TranslateSettings) -> None:
-            results = self._search([tagged[at] for at in places], settings)
-            for at, candidates in zip(places, results, strict=True):
-                found[at] = candidates
-
-        if self._tagging:
-            search_again(where(self._spoke_unasked), self._settings)
-        search_again(where(self._missed), widened(self._settings))
-        if self._tagging and self._tagging.rewrites:
-            places = where(self._missed)
-            for at, mended in zip(
-                places, self._restyled([found[at][0] for at in places]), strict=True
-            ):
-                found[at].append(mended)
-        return map(self._in_register, tasks, found)
+    def _tagged(self, task: Task) -> Task:
+        return task._replace(register=self.register) if self.tagging else task
 
     def _needs_tag(self, task: Task) -> bool:
         """Most sentences address nobody. Without a tag they come out as they always would."""
-        if not (self._tagging and self._tagging.address_only):
-            return True
-        return self._markers.source_says_you(task.text) is not False
+        by_address = self.tagging and self.tagging.address_only
+        return not by_address or self.markers.source_addresses(task.text) is not False
 
-    def _spoke_unasked(self, task: Task, candidates: list[Candidate]) -> bool:
-        if task.register:
+    def _retry(
+        self, attempts: list[_Attempt], needs: Callable[[_Attempt], bool], how: TranslateSettings
+    ) -> None:
+        again = list(filter(needs, attempts))
+        tasks = [self._tagged(attempt.task) for attempt in again]
+        for attempt, task, candidates in zip(again, tasks, self.search(tasks, how), strict=True):
+            attempt.task, attempt.candidates = task, candidates
+
+    def _spoke_unasked(self, attempt: _Attempt) -> bool:
+        if attempt.task.register:
             return False
-        return self._markers.find(candidates[0].text, task.text).kind != "nobody"
+        best = attempt.candidates[0]
+        # Read alone too, since a source whose imperative went unnoticed hides the target's.
+        alone = self.markers.find(best.text).register
+        return bool(alone) or self._address(attempt, best).kind != "nobody"
 
-    def _missed(self, task: Task, candidates: list[Candidate]) -> bool:
-        return self._is_wrong(task, candidates[0]) and not self._right(task, candidates)
+    def _missed(self, attempt: _Attempt) -> bool:
+        return self._is_wrong(attempt, attempt.candidates[0]) and not self._right(attempt)
 
-    def _is_wrong(self, task: Task, candidate: Candidate) -> bool:
-        return self._markers.find(candidate.text, task.text).has(opposite(self._register))
+    def _add_restyled(self, attempts: list[_Attempt]) -> None:
+        tasks = [Task(attempt.candidates[0].text, 0) for attempt in attempts]
+        settings = self.settings.model_copy(update={"sample": None, "alternatives": 0})
+        results = restyle(tasks, self.search, self.markers, self.register, settings)
+        for attempt, (mended, *_) in zip(attempts, results, strict=True):
+            best = attempt.candidates[0]
+            attempt.candidates.append(best._replace(text=mended.text, warning=mended.warning))
 
-    def _right(self, task: Task, candidates: list[Candidate]) -> list[Candidate]:
-        labels = self._markers.label(
-            [one.text for one in candidates], [task.text] * len(candidates)
-        )
-        return [
-            one for one, label in zip(candidates, labels, strict=True) if label == self._register
-        ]
+    def _in_register(self, attempt: _Attempt) -> list[Candidate]:
+        best, *others = attempt.candidates
+        address = self._address(attempt, best)
+        if address.has(opposite(self.register)):
+            found = "mixed" if address.kind == "mixed" else opposite(self.register)
+            warning = f"No {self.register} translation was found; this one is {found}."
+            return self._right(attempt) or [best._replace(warning=warning)]
+        if address.plural:
+            return self._right(attempt)
+        return [best, *(one for one in others if not self._is_wrong(attempt, one))]
 
-    def _restyled(self, candidates: list[Candidate]) -> Iterator[Candidate]:
-        tasks = [Task(candidate.text, 0) for candidate in candidates]
-        settings = self._settings.model_copy(update={"sample": None, "alternatives": 0})
-        results = restyle(tasks, self._search, self._markers, self._register, settings)
-        for candidate, (best, *_) in zip(candidates, results, strict=True):
-            yield candidate._replace(text=best.text)
+    def _right(self, attempt: _Attempt) -> list[Candidate]:
+        """Return the candidates in the register, with du before an unprompted ihr."""
+        read = [(one, self._address(attempt, one)) for one in attempt.candidates]
+        ranked = sorted(read, key=lambda pair: pair[1].plural)
+        return [one for one, address in ranked if address.register == self.register]
 
-    def _in_register(self, task: Task, candidates: list[Candidate]) -> list[Candidate]:
-        best, *others = candidates
-        if not self._is_wrong(task, best):
-            return [best, *(one for one in others if not self._is_wrong(task, one))]
-        warning = (
-            f"No {self._register} translation was found; this one is {opposite(self._register)}."
-        )
-        return self._right(task, others) or [best._replace(warning=warning)]
+    def _is_wrong(self, attempt: _Attempt, candidate: Candidate) -> bool:
+        return self._address(attempt, candidate).has(opposite(self.register))
+
+    def _address(self, attempt: _Attempt, candidate: Candidate) -> Address:
+        return self.markers.find(candidate.text, attempt.task.text)

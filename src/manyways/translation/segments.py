@@ -25,7 +25,7 @@ def split_line(line: str, language: str, fits: Callable[[str], bool]) -> SplitLi
         pieces = list(split_to_fit(sentence, lambda text: not has_letters(text) or fits(text)))
         if len(pieces) > 1:
             warnings.append(
-                f"A sentence too long for this model was translated in {len(pieces)} pieces."
+                f"A sentence too long for this model was taken in {len(pieces)} pieces."
             )
         for piece in pieces:
             segments += _without_spacing(piece)

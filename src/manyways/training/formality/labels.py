@@ -47,8 +47,9 @@ def _by_markers(lesson: Lesson, markers: Markers) -> Kind:
     # An unprompted plural (ihr) stays untagged, because whoever asks for informal expects du.
     if address.register and not address.plural:
         return _KINDS[address.register]
-    is_neutral = address.kind == "nobody" and not markers.source_addresses(lesson.source)
-    return Kind.NEUTRAL if is_neutral else Kind.UNKNOWN
+    may_address = address.kind != "nobody" or markers.source_addresses(lesson.source)
+    # A source whose imperative went unnoticed hides the target's, so that is read alone too.
+    return Kind.UNKNOWN if may_address or markers.find(lesson.target).register else Kind.NEUTRAL
 
 
 def equal_sets(kinds: Kinds, most: int, seed: int) -> NDArray[np.bool_]:

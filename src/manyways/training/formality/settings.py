@@ -16,6 +16,9 @@ class Recipe(NamedTuple):
     tagged: bool  # whether those carry their labels
     repeats: int  # of each rewrite
     both_sides: bool = False  # whether targets begin with a tag too
+    # For use beyond a benchmark, the model also learns to translate without a tag, to ignore an
+    # idle one, and to leave text alone. Its rewrites carry a tag of their own.
+    everyday: bool = False
 
     @property
     def needs_labels(self) -> bool:
@@ -23,7 +26,7 @@ class Recipe(NamedTuple):
 
 
 RECIPES: dict[RecipeName, Recipe] = {
-    "tags": Recipe("all", tagged=True, repeats=2),
+    "tags": Recipe("all", tagged=True, repeats=2, everyday=True),
     # Niu, Rao and Carpuat (2018)
     "side-constraint": Recipe("selected", tagged=True, repeats=0),
     "select": Recipe("selected", tagged=True, repeats=12),
