@@ -129,7 +129,7 @@ def test_a_failure_is_shown_while_the_rest_go_on_and_is_tried_again(bench):
     assert "Traceback" not in result.err
     assert "| failed | 50.0 " in result.out
     assert str(bench.folder) not in bench.results.read_text(encoding="utf-8")
-    assert "| copy | 2 | 100.0 [100.0, 100.0] | 50.0 " in bench.run(table).out
+    assert "| copy | 1 to 2 | 100.0 [100.0, 100.0] | 50.0 " in bench.run(table).out
 
 
 def test_no_time_left_stops_without_failing(bench):

@@ -68,11 +68,16 @@ def run_sheets(
     from manyways.hardware import choose_hardware
 
     choose_hardware(device)
-    # For a `module:name` beside a table. Workers inherit the path.
-    folders = {str(sheet.table.path.parent.resolve()) for sheet in sheets}
+    # For a `module:name` beside a table, or beside a file that it includes. Workers inherit it.
+    files = (file for sheet in sheets for file in (sheet.table.path, *sheet.table.included))
+    folders = {str(file.parent.resolve()) for file in files}
     sys.path += sorted(folders.difference(sys.path))
     workshop = Workshop(data and data.resolve(), work.resolve(), device)
-    runner = Runner([Wanted(cell, sheet.results) for sheet, cell in missing], workshop)
+    wanted = [
+        Wanted(cell, sheet.results, sheet.table.seeds.index(cell.seeds[0]))
+        for sheet, cell in missing
+    ]
+    runner = Runner(wanted, workshop)
     runner.run(jobs, deadline)
     return runner.failures
 
@@ -80,7 +85,6 @@ def run_sheets(
 def _missing(
     sheets: Sequence[Sheet], seeds: Sequence[int], only: Sequence[str]
 ) -> list[tuple[Sheet, Cell]]:
-    """Return the cells to run, first seeds first."""
     for name in only:
         check_known(name, {s for one in sheets for s in one.table.systems}, "--only: no system")
     for seed in seeds:
@@ -96,4 +100,4 @@ def _missing(
             and (not only or cell.system in only)
             and (not seeds or set(seeds).intersection(cell.seeds))
         ]
-    return sorted(missing, key=lambda one: one[0].table.seeds.index(one[1].seeds[0]))
+    return missing

@@ -17,7 +17,8 @@ _MAX_ACROSS = 4  # panels
 
 def draw(report: "Report", path: Path) -> None:
     curves = [name for name, test in report.table.tests.items() if test.curves]
-    down = math.ceil(len(report.columns) / _MAX_ACROSS)
+    in_threes = all(len(test.columns) == 3 for test in report.table.tests.values())
+    down = math.ceil(len(report.columns) / (3 if in_threes else _MAX_ACROSS))  # a row a test
     across = math.ceil(len(report.columns) / down)
     heights = [down * (0.7 + 0.24 * len(report.titles)), *([3.5] if curves else [])]
     figure = Figure((max(1.8 + 2.4 * across, 6), 0.4 + sum(heights)), layout="constrained")
@@ -53,11 +54,12 @@ def _draw_column(axes: Axes, report: "Report", column: "Column") -> None:
 
 
 def _draw_curves(axes: Axes, report: "Report", test: str) -> None:
-    for number, (system, title) in enumerate(report.titles.items()):
+    systems = [system for system in report.titles if report.cells(system, test)]
+    for number, system in enumerate(systems):
         trainings = [run.training for run in report.runs(system, test) if run.training]
         for at, curve in enumerate(one.curve for one in trainings if one.curve):
             updates, losses = zip(*curve, strict=True)
-            label = None if at else title
+            label = None if at else report.titles[system]
             axes.plot(updates, losses, ".-", color=f"C{number}", linewidth=1, label=label)
     if axes.lines:
         axes.legend(fontsize=8, frameon=False)

@@ -86,14 +86,17 @@ def _figures(report: Report) -> str:
 
 
 def _runs(report: Report, system: str) -> str:
-    """Count the runs on the test that lacks the most."""
+    """Count the runs on the test that lacks the most, or else give their range over the tests."""
     counts = []
     for test in report.table.tests:
         runs, planned = report.runs(system, test), len(report.cells(system, test))
         lacking = planned - sum(bool(run.figures) for run in runs)
         counts.append((lacking, sum(bool(run.failed) for run in runs), planned))
     lacking, failed, planned = max(counts)
-    text = f"{planned - lacking} of {planned}" if lacking else str(planned)
+    fewest = min((count for *_, count in counts if count), default=0)
+    text = str(planned) if fewest == planned else f"{fewest} to {planned}"
+    if lacking:
+        text = f"{planned - lacking} of {planned}"
     return f"{text}, {failed} failed" if failed else text
 
 

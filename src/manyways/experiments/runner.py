@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
+from manyways.experiments.ordering import urgencies
 from manyways.experiments.results import Run, store_run
 from manyways.experiments.steps import Cell, Step
 from manyways.experiments.workers import Processes, ThisProcess, Workers
@@ -18,11 +19,11 @@ log = logging.getLogger(__name__)
 class Wanted(NamedTuple):
     cell: Cell
     results: Path
+    turn: int  # its seed's place among the table's
 
 
 class Runner:
     def __init__(self, wanted: Sequence[Wanted], workshop: Workshop) -> None:
-        """Steps start in the order of `wanted`, as far as their needs allow."""
         self._wanted, self._workshop = wanted, workshop
         self._waiting = list(dict.fromkeys(self._undone(one.cell.step for one in wanted)))
         self._running: dict[Step, float] = {}  # with the time at which each started
@@ -30,6 +31,7 @@ class Runner:
         self.failures = 0
         for step in self._waiting:
             workshop.check(step)
+        self._urgency = urgencies(self._waiting, ((one.cell.step, one.turn) for one in wanted))
 
     def run(self, jobs: int, deadline: float | None) -> None:
         for step in {one.cell.step for one in self._wanted}.difference(self._waiting):
@@ -69,7 +71,7 @@ class Runner:
             seconds = None if deadline is None else deadline - time.monotonic()
             if seconds is not None and seconds <= 0:
                 return
-            for step in list(self._waiting):
+            for step in sorted(self._waiting, key=self._urgency.__getitem__):
                 if workers.has_room and all(map(self._is_finished, step.needs)):
                     self._waiting.remove(step)
                     self._running[step] = time.monotonic()
@@ -98,6 +100,6 @@ class Runner:
             self._store(other, Run(failed=step.name))
 
     def _store(self, step: Step, run: Run) -> None:
-        for cell, results in self._wanted:
+        for cell, results, _ in self._wanted:
             if cell.step == step:
                 store_run(results, cell, run)

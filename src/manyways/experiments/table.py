@@ -49,6 +49,7 @@ class Test(Strict):
 
 class Table(Strict):
     path: Path
+    included: list[Path]
     title: str
     seeds: Seeds = Field(default_factory=lambda: [1])
     reference: str | None = None
@@ -126,11 +127,16 @@ def _read_toml(path: Path, including: tuple[Path, ...]) -> Values:
         content = tomllib.loads("\n".join(read_lines(path)))
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"{path}: {error}. A table is a TOML file.") from None
-    if (included := content.pop("include", None)) is None:
-        return content
-    if not isinstance(included, str):
-        raise InputError(f"{path}: include is {included!r}. Give the name of one file.")
-    return merged(_read_toml(path.parent / included, (*including, path.resolve())), content)
+    included = content.pop("include", [])
+    names = included if isinstance(included, list) else [included]
+    if not all(isinstance(name, str) for name in names):
+        raise InputError(f"{path}: include is {included!r}. Give a file's name, or a list of them.")
+    base: Values = {}
+    files: list[Path] = []
+    for file in (path.parent / name for name in names):
+        base = merged(base, _read_toml(file, (*including, path.resolve())))
+        files += [file, *base["included"]]
+    return merged(base, content) | {"included": files}
 
 
 def _check_names(table: Table) -> None:
