@@ -35,3 +35,14 @@ def test_the_papers_preset_survives_planning_and_yields_to_the_user():
     model, objective = settings.model, settings.objective
     assert (model.arch, model.hidden, model.dropout, model.latent_size) == ("lstm", 1024, 0.5, 64)
     assert (objective.kl_ramp, objective.kl_floor, settings.optimizer.name) == (20_000, 0, "adam")
+
+
+def test_only_maximum_likelihood_is_judged_by_likelihood_unless_the_user_asks():
+    def judged(values):
+        run = plan(values, LAPTOP).run
+        return run.patience, run.keep
+
+    other = {"objective.name": "soft-aligned"}
+    assert judged({}) == (8, "best")
+    assert judged(other) == (0, "last")
+    assert judged(other | {"run.patience": 3, "run.keep": "best"}) == (3, "best")

@@ -186,6 +186,8 @@ class Trainer:
 
     def _final_options(self) -> Iterator[tuple[str, Weights]]:
         yield f"update {self.tally.update:,}", self.folder.read("last").model
+        if self.settings.run.keep == "last":
+            return
         best = [update for _, update in self.tally.best]
         if best and best[0] != self.tally.update:
             yield f"update {best[0]:,}", self.folder.read_snapshot(best[0])

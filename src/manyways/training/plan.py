@@ -88,6 +88,8 @@ def plan(given: Values, situation: Situation, base: ModelSettings | None = None)
         schedule["objective.kl_ramp"] = min(int(KL_RAMP_SHARE * updates), 20_000)
     if base:
         schedule["objective.kl_ramp"] = 0  # the base has been through its ramp
+    if settings.objective.name != "ml":  # likelihood may fall while another objective does its work
+        schedule |= {"run.patience": 0, "run.keep": "last"}
     return TrainSettings.parse(picked | schedule | given)
 
 

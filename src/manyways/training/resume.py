@@ -16,6 +16,7 @@ _FREE_ON_RESUME = {
     "data.batch_tokens",
     "run.checkpoint_minutes",
     "run.device",
+    "run.keep",
     "run.patience",
     "run.precision",
 }

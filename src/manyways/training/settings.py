@@ -1,6 +1,6 @@
 """All the settings of a training run. `plan` picks the ones that the user leaves out."""
 
-from typing import Self
+from typing import Literal, Self
 
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
@@ -31,6 +31,7 @@ class RunSettings(Settings):
     seed: int = Field(1, ge=0, lt=2**63)
     validate_every: PositiveInt | None = None  # updates; None is a share of the budget
     patience: NonNegativeInt = 8  # validations without improvement; 0 never stops early
+    keep: Literal["best", "last"] = "best"  # the weights; best is by development likelihood
     average: PositiveInt = 4  # best checkpoints
     checkpoint_minutes: PositiveFloat = 2  # besides the checkpoint at each validation
     device: str = "auto"
