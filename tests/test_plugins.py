@@ -161,6 +161,23 @@ def test_a_plugin_that_cannot_be_loaded_is_one_line(run, reference, code, messag
 def test_an_objective_of_the_wrong_shape_is_one_line(code, message):
     write(code)
     assert_refused(train("mine.py:f"), message)
+    assert not Path("model").exists()
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ("count=-1", "a positive int"),
+        ("statistics={'mode': 'fast'}", "'mode' as a str"),
+        ("statistics={'update': 5}", "Rename it"),
+    ],
+)
+def test_a_loss_that_would_spoil_the_run_or_its_log_is_refused(change, message):
+    write(
+        "from manyways.training.objectives import MaximumLikelihood as ML\n"
+        f"def f(settings, _): return lambda *call: ML(settings)(*call)._replace({change})"
+    )
+    assert_refused(train("mine.py:f"), message)
 
 
 @pytest.mark.parametrize(

@@ -14,9 +14,9 @@ from manyways.models.batch import Batch
 from manyways.models.folder import load_model
 from manyways.models.tags import Tagging
 from manyways.models.tokenizer import Tokenizer
-from manyways.training.choosing import build_objective, check_objective
+from manyways.training.choosing import build_objective
 from manyways.training.exposure.sampling import choose, gumbel_noise, read_step
-from manyways.training.exposure.schedule import teacher_forcing
+from manyways.training.exposure.schedule import announce_scaling, teacher_forcing
 from manyways.training.exposure.soft_aligned import aligned_log_probs, log_alignments, sample_mask
 from manyways.training.loop import Trainer
 from manyways.training.objectives import BUILT_IN, ObjectiveSettings, Progress
@@ -28,6 +28,7 @@ from tests.support import (
     TINY_RUN,
     assert_refused,
     cli,
+    polite_pairs,
     read_log,
     tiny_network,
     toy_pairs,
@@ -294,7 +295,8 @@ def test_a_default_schedule_falls_from_one_to_a_half_over_any_run(schedule):
 )
 def test_a_schedule_longer_than_the_run_gives_a_notice(budget, notice, caplog):
     objective = {"name": "scheduled", "schedule_updates": 500}
-    check_objective(TrainSettings.parse({"objective": objective, "run": budget}))
+    asked = TrainSettings.parse({"objective": objective, "run": budget})
+    announce_scaling(asked.objective, asked.run)
     assert notice in caplog.text
 
 
@@ -317,7 +319,8 @@ def corpus(tmp_path_factory):
         ("differentiable", ["teacher_forcing=0.9"], "Add objective.schedule=constant"),
     ],
 )
-def test_nonsense_is_refused_before_training(corpus, tmp_path, name, values, reason):
+def test_nonsense_is_refused_before_the_corpus_is_read(tmp_path, name, values, reason):
+    corpus = tmp_path / "absent.tsv"
     flags = [f"--objective={name}", *(f"--set=objective.{value}" for value in values)]
     assert_refused(cli("train", corpus, "--out", tmp_path / "model", *flags, *TINY_FLAGS), reason)
     assert not (tmp_path / "model").exists()
@@ -361,3 +364,37 @@ def test_each_objective_fine_tunes_in_its_own_way_and_keeps_the_skill(toy_model,
     assert len(weights) == 1 + len(BUILT_IN)
     assert 0.5 < read_log(tmp_path / "scheduled")[0]["teacher_forcing"] < 1
     assert read_log(tmp_path / "soft-aligned")[0]["soft_aligned"] > 0
+
+
+def test_the_last_weights_are_kept_though_likelihood_favours_earlier_ones(corpus, tmp_path):
+    dev = write_tsv(tmp_path / "dev.tsv", [("dog", "ЖЯ" * 30)])  # unseen, so ever less likely
+    flags = [corpus, f"--dev={dev}", f"--out={tmp_path / 'model'}", "--objective=scheduled"]
+    flags += ["--set=run.validate_every=1", "--set=objective.schedule_updates=99", *TINY_FLAGS]
+    result = cli("train", *flags, "--updates=12")
+    assert "Kept update 12:" in result.err
+    assert result.err.count("is scaled to its 12 updates") == 1
+    by_likelihood = cli("train", *flags, "--resume", "--set=run.keep=best")
+    assert "Kept" in by_likelihood.err
+    assert "Kept update 12:" not in by_likelihood.err
+
+
+@pytest.mark.parametrize(
+    ("name", "flags", "columns"),
+    [
+        ("soft-aligned", ["--formality"], {"soft_aligned"}),
+        ("differentiable", ["--curriculum=shards", "--scores=s"], {"teacher_forcing", "stage"}),
+        (
+            "scheduled",
+            ["--formality", "--curriculum=cascaded", "--scores", "s", "s"],
+            {"teacher_forcing", "stage"},
+        ),
+    ],
+)
+def test_objectives_go_with_formality_and_curricula(tmp_path, monkeypatch, name, flags, columns):
+    monkeypatch.chdir(tmp_path)
+    write_tsv(tmp_path / "pairs.tsv", pairs := polite_pairs(80))
+    (tmp_path / "s").write_text("".join(f"{row % 7}\n" for row in range(len(pairs))))
+    options = ["--out=model", "--updates=2", f"--objective={name}", *TINY_FLAGS, *flags]
+    assert cli("train", "pairs.tsv", *options).status == 0
+    assert columns <= read_log(tmp_path / "model")[0].keys()
+    assert bool(load_model("model").tokenizer.tagging) == ("--formality" in flags)

@@ -25,7 +25,13 @@ def test_cross_entropy_and_its_gradient_equal_torchs(smoothing, rows):
 
 @pytest.mark.parametrize(
     ("kl", "update", "floor", "penalty", "slope"),
-    [(8, 0, 0, 0, 0), (8, 25, 0, 2, 0.25), (8, 900, 0.5, 8, 1), (2, 50, 0.5, 2.5, 0)],
+    [
+        (8, 0, 0, 0, 0),
+        (8, 25, 0, 2, 0.25),
+        (8, 900, 0.5, 8, 1),
+        (2, 50, 0.5, 2.5, 0),
+        (-2, 100, 0, -2, 1),
+    ],
 )
 def test_the_kl_is_ramped_and_free_below_the_floor(kl, update, floor, penalty, slope):
     kl = torch.tensor(float(kl), requires_grad=True)

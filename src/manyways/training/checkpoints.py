@@ -101,6 +101,9 @@ class RunFolder:
     def write_record(self, record: RunRecord) -> None:
         replace_bytes(self._record, f"{record.model_dump_json(indent=2)}\n".encode())
 
+    def remove_record(self) -> None:
+        self._record.unlink()
+
     def read_record(self) -> RunRecord:
         with opening_stored(self._record) as path:
             return RunRecord.model_validate(read_versioned(path, FORMAT_VERSION))

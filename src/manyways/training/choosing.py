@@ -15,7 +15,9 @@ from manyways.settings import Values
 from manyways.training.exposure.schedule import check_schedule
 from manyways.training.exposure.scheduled import DifferentiableSampling, ScheduledSampling
 from manyways.training.exposure.soft_aligned import SoftAligned
+from manyways.training.journal import is_reserved
 from manyways.training.objectives import (
+    SCHEDULED,
     Loss,
     MaximumLikelihood,
     Objective,
@@ -31,13 +33,12 @@ _BUILT_IN: dict[str, Callable[[ObjectiveSettings, Tokenizer], Objective]] = {
     "soft-aligned": SoftAligned,
 }
 
-_SCHEDULED = ("scheduled", "differentiable")
 _RELAXED = ("differentiable", "soft-aligned")
 # The objectives that heed each setting. All of them heed the others.
 _HEEDED_BY = {
     "gamma": ("scheduled", *_RELAXED),
     **dict.fromkeys(["tau", "straight_through"], _RELAXED),
-    **dict.fromkeys(["schedule", "k", "schedule_updates", "teacher_forcing"], _SCHEDULED),
+    **dict.fromkeys(["schedule", "k", "schedule_updates", "teacher_forcing"], SCHEDULED),
     **dict.fromkeys(["weight", "overrun"], ("soft-aligned",)),
 }
 
@@ -57,13 +58,13 @@ def build_objective(settings: TrainSettings, tokenizer: Tokenizer) -> Objective:
 
 
 def check_objective(settings: TrainSettings) -> None:
-    """Refuse what makes no sense, before anything is trained."""
+    """Refuse what makes no sense, before any corpus is read."""
     chosen = settings.objective
     if is_plugin(chosen.name):  # which may heed any setting
         _builder(Plugin.parse(chosen.name))
     else:
         _refuse_unheeded(chosen)
-    check_schedule(chosen, settings.run)
+    check_schedule(chosen)
     if chosen.name == "soft-aligned" and chosen.weight == 1:
         raise InputError(
             "The soft-aligned loss ignores word order, so it cannot train a model alone. "
@@ -115,11 +116,21 @@ class _CheckedObjective:
 
     def __call__(self, model: Model, batch: Batch, progress: Progress) -> Loss:
         match loss := self.objective(model, batch, progress):
-            case Loss(Tensor(ndim=0, requires_grad=True), int(count), dict(statistics)) if count:
-                # The log adds these up, and must not keep every update's graph alive.
-                kept = {name: torch.as_tensor(v).detach().sum() for name, v in statistics.items()}
+            case Loss(Tensor(ndim=0, requires_grad=True), int(count), dict(figures)) if count > 0:
+                kept = {name: self._statistic(name, value) for name, value in figures.items()}
                 return loss._replace(statistics=kept)
         raise InputError(
             f"Plug-in {self.plugin} must return Loss(total, count, statistics): a scalar tensor "
             "with a gradient, a positive int and a dict of tensors."
         )
+
+    def _statistic(self, name: object, value: object) -> Tensor:
+        subject = f"Plug-in {self.plugin} gave the statistic {name!r}"
+        if not isinstance(name, str) or is_reserved(name):
+            raise InputError(f"{subject}, a name that the log cannot take. Rename it.")
+        try:
+            # The log adds these up, and must not keep every update's graph alive.
+            return torch.as_tensor(value).detach().sum()
+        except (TypeError, ValueError, RuntimeError):
+            kind = type(value).__name__
+            raise InputError(f"{subject} as a {kind}. Give a number or a tensor.") from None

@@ -65,7 +65,7 @@ def run_training(request: Request, out: Path, resume: bool) -> TrainingResult:
                 log.info(f"{out} holds no run to resume, so one starts now.")
             run = TrainSettings.parse(request.values).run
             record = start_run(request, folder, choose_hardware(run.device, run.precision))
-            return _train(record, folder)
+            return _train_new(record, folder)
     except KeyboardInterrupt:
         if folder.has_started:
             log.info(f"Interrupted. The run is saved. {go_on}")
@@ -116,6 +116,17 @@ def _claimed(folder: RunFolder) -> Iterator[None]:
             if created:
                 with suppress(OSError):
                     folder.out.rmdir()
+
+
+def _train_new(record: RunRecord, folder: RunFolder) -> TrainingResult:
+    """A run that is refused before it has saved an update counts as never started."""
+    try:
+        return _train(record, folder)
+    except InputError:
+        if not folder.read("last").tally.update:
+            (folder.out / LOG).unlink(missing_ok=True)
+            folder.remove_record()
+        raise
 
 
 def _train(record: RunRecord, folder: RunFolder) -> TrainingResult:

@@ -9,6 +9,14 @@ from torch import Tensor
 
 from manyways.training.objectives import Loss
 
+_OWN_COLUMNS = {"update", "seconds", "tokens", "loss", "learning_rate", "tokens_per_second"}
+_CURRICULUM_COLUMNS = {"stage", "eligible"}
+
+
+def is_reserved(column: str) -> bool:
+    """Whether the loop writes this column, so that an objective's statistic may not."""
+    return column in _OWN_COLUMNS | _CURRICULUM_COLUMNS or column.startswith(("dev_", "final_"))
+
 
 class Journal:
     def __init__(self, path: Path, size: int) -> None:

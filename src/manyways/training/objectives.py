@@ -21,6 +21,7 @@ from manyways.training.cross_entropy import cross_entropy
 
 KL_RAMP_SHARE = 0.2
 BUILT_IN = ("ml", "scheduled", "differentiable", "soft-aligned")
+SCHEDULED = ("scheduled", "differentiable")
 
 Schedule = Literal["inverse-sigmoid", "exponential", "linear", "constant"]
 
@@ -57,7 +58,7 @@ class ObjectiveSettings(Settings):
 
     @property
     def follows_budget(self) -> bool:
-        return self.name in ("scheduled", "differentiable") and self.schedule != "constant"
+        return self.name in SCHEDULED and self.schedule != "constant"
 
 
 class Progress(NamedTuple):
@@ -128,4 +129,6 @@ def kl_penalty(kl: Tensor, tokens: int, progress: Progress, settings: ObjectiveS
         beta = progress.fraction / KL_RAMP_SHARE
     else:
         beta = progress.update / settings.kl_ramp if settings.kl_ramp else 1
-    return min(beta, 1) * kl.clamp(min=settings.kl_floor * tokens)
+    if settings.kl_floor:  # a flow's KL is sampled and may be negative, so even 0 would bias it
+        kl = kl.clamp(min=settings.kl_floor * tokens)
+    return min(beta, 1) * kl

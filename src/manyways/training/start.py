@@ -18,6 +18,7 @@ from manyways.training.checkpoints import Checkpoint, RunFolder, RunRecord, Tall
 from manyways.training.choosing import build_objective, check_objective
 from manyways.training.curricula.preparing import check_curriculum, prepare_curriculum
 from manyways.training.examples import Examples
+from manyways.training.exposure.schedule import announce_scaling
 from manyways.training.formality.settings import FormalitySettings
 from manyways.training.material import Material
 from manyways.training.plan import Situation, plan
@@ -41,7 +42,7 @@ def start_run(request: Request, folder: RunFolder, hardware: Hardware) -> RunRec
         flops = hardware.measure_flops() if request.values.get("run.minutes") else 0
         situation = Situation(spool.pairs, spool.bytes, hardware.device.type, flops)
         settings = plan(request.values, situation, base.network.settings if base else None)
-        check_objective(settings)
+        announce_scaling(settings.objective, settings.run)
         untagged = base.tokenizer if base else spool.learn_tokenizer(settings.model.vocabulary)
         tokenizer = Tokenizer(untagged.subwords, material.tagging)
         settings = TrainSettings.parse(settings.flat() | {"model.vocabulary": len(tokenizer)})
@@ -86,6 +87,7 @@ def _check_request(request: Request, base: TranslationModel | None) -> Languages
     if not (request.corpora or request.rewrites):
         raise InputError("There is no corpus to train on, and no run to resume. Name a corpus.")
     asked = TrainSettings.parse(request.values)
+    check_objective(asked)
     check_curriculum(asked, len(request.corpora), request.dev is not None)
     if not asked.formality.enabled and asked.formality != FormalitySettings():
         raise InputError("The formality settings take effect only with --formality. Add it.")

@@ -33,15 +33,18 @@ def teacher_forcing(settings: ObjectiveSettings, progress: Progress) -> float:
             return max(0.5, 1 - k * c)
 
 
-def check_schedule(settings: ObjectiveSettings, run: RunSettings) -> None:
-    k, length = settings.k, settings.schedule_updates
-    wants_large_k = settings.schedule == "inverse-sigmoid"
+def check_schedule(settings: ObjectiveSettings) -> None:
+    k, wants_large_k = settings.k, settings.schedule == "inverse-sigmoid"
     if k is not None and (k >= 1) != wants_large_k:
         raise InputError(
             f"The {settings.schedule} schedule needs objective.k "
             f"{'of at least' if wants_large_k else 'below'} 1, not {k:g}. "
             f"The default is {_DEFAULT_K[settings.schedule]:g}."
         )
+
+
+def announce_scaling(settings: ObjectiveSettings, run: RunSettings) -> None:
+    length = settings.schedule_updates
     if length and run.updates and length > run.updates:
         log.warning(
             f"The schedule of {length:,} updates is longer than the run, "
