@@ -93,6 +93,11 @@ def test_too_many_shards_and_too_long_a_schedule_are_scaled(tmp_path):
     assert read_log(tmp_path / "model")[0]["eligible"] == 1
 
 
+def test_shards_too_small_to_fill_a_batch_give_a_warning():
+    assert "pairs to 2. Lower curriculum.shards" in train(*SHARDS, "--set=curriculum.shards=40").err
+    assert "batches shrink" not in train(*SHARDS, "--set=curriculum.shards=2", out="full").err
+
+
 def test_scaled_half_lives_keep_their_ratio(tmp_path):
     assert "is scaled" in train(*CASCADED, "--set=curriculum.half_life=400000").err
     kept = stored_curriculum(tmp_path / "model")

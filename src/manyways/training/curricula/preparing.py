@@ -11,7 +11,7 @@ from manyways.training.curricula.course import LATEST_END
 from manyways.training.curricula.protocol import Curriculum
 from manyways.training.curricula.ranking import files_by_corpus, rank_examples
 from manyways.training.curricula.settings import CurriculumSettings
-from manyways.training.settings import TrainSettings
+from manyways.training.settings import DataSettings, TrainSettings
 from manyways.training.spool import Corpus
 
 log = logging.getLogger(__name__)
@@ -79,7 +79,8 @@ def prepare_curriculum(
     asked = settings.curriculum
     if asked.name == "none":
         return settings
-    ranking = rank_examples(folder.read_examples("train"), corpora, asked, settings.run.seed)
+    examples = folder.read_examples("train")
+    ranking = rank_examples(examples, corpora, asked, settings.run.seed)
     folder.write_ranking(ranking)
     curriculum = build_curriculum(ranking, asked)
     for corpus in corpora[: -len(files_by_corpus(asked))]:
@@ -89,6 +90,9 @@ def prepare_curriculum(
     if asked.name == "shards" and (shards := curriculum.last_stage + 1) != asked.shards:
         log.info(f"curriculum.shards goes from {asked.shards:,} to {shards:,} to fit the pairs.")
         changes["shards"] = shards
+    if asked.name == "shards" and curriculum.last_stage:
+        pair_tokens = examples.lengths(ranking.order).mean()
+        _warn_of_small_shards(curriculum, pair_tokens, settings.data)
     changes |= _fitted_lengths(curriculum, settings)
     fitted = settings.flat() | {f"curriculum.{name}": value for name, value in changes.items()}
     settings = TrainSettings.parse(fitted)
@@ -101,6 +105,16 @@ def prepare_curriculum(
     else:
         log.warning("The curriculum has only one stage, so all pairs are drawn from the start.")
     return settings
+
+
+def _warn_of_small_shards(shards: Curriculum, pair_tokens: float, data: DataSettings) -> None:
+    shard = len(shards.groups(shards.last_stage)[-1])
+    batch = min(int(data.batch_tokens / pair_tokens), data.batch_pairs or math.inf)
+    if shard < batch:
+        log.warning(
+            f"A batch comes from one shard, so batches shrink from about {batch:,} pairs to "
+            f"{shard:,}. Lower curriculum.shards to fill them."
+        )
 
 
 def _fitted_lengths(curriculum: Curriculum, settings: TrainSettings) -> dict[str, float]:
