@@ -127,6 +127,15 @@ def test_refining_rescores_resumes_and_redoes_only_what_changed(tmp_path, monkey
     assert run() == (0, 2)
 
 
+def test_a_job_with_a_plugin_can_be_repeated(tmp_path):
+    plugin = f"objective.name={FIXTURES.parents[1] / 'examples' / 'focal_loss.py'}:FocalLoss"
+    command = ["score", "pairs.tsv", "--out=s", *QUICK, f"--set={plugin}", f"--set=tuning.{plugin}"]
+    assert cli(*command).status == 0
+    first = (tmp_path / "s").read_text()
+    assert cli(*command).status == 0
+    assert (tmp_path / "s").read_text() == first
+
+
 def test_without_a_work_folder_nothing_is_left(tmp_path):
     before = set(tmp_path.iterdir())
     assert len(cli("score", "pairs.tsv", *QUICK).out.split()) == 40
@@ -149,6 +158,9 @@ def test_without_a_work_folder_nothing_is_left(tmp_path):
         ([*QUICK, "--refine=1", "--domain=domain", "--set=curriculum.name=shards"], "cascaded"),
         ([*QUICK, "--set=tuning.run.update=3"], "Did you mean"),
         ([*QUICK, "--set=tuning.model.width=8"], "tuning.model.width"),
+        ([*QUICK, "--set=tuning.objective.gamma=1"], "`tuning.`: Objective ml has no use"),
+        (["--trusted=trusted.tsv", "--against=starter", "--updates=3"], "tuning.run.updates"),
+        (["--trusted=trusted.tsv", "--against=starter", "--set=model.width=8"], "model.width"),
         ([*QUICK, "--out=pairs.tsv"], "an input too"),
         ([*QUICK, "--work=domain"], "a file is in the way"),
     ],

@@ -13,7 +13,7 @@ from manyways.hardware import explaining_lack_of_memory, inference_hardware
 from manyways.models.folder import load_model
 from manyways.settings import Values, flatten, given
 from manyways.text.languages import Languages, parse_languages
-from manyways.training.curricula.refining import Recipe, Scorer, Workshop
+from manyways.training.curricula.refining import Recipe, Scorer, Workshop, check_tuning_only
 from manyways.training.settings import TrainSettings
 
 __all__ = ["Scoring", "score"]
@@ -59,6 +59,8 @@ def score(
     _check_models(model, against, trusted, values, work)
     _check_refinement(refine, domain, trusted, values)
     recipe = Recipe.of(values)
+    if trusted and against and not refine:
+        check_tuning_only(values)
     run_settings = TrainSettings.parse(recipe.noisy)
     hardware = inference_hardware(run_settings.run.device if device == "auto" else device)
     tuned, noisy = (str(name) if name else None for name in (model, against))

@@ -22,6 +22,7 @@ from manyways.progress import tracked
 from manyways.settings import Values
 from manyways.text.languages import Languages
 from manyways.training.checkpoints import RunFolder
+from manyways.training.choosing import check_objective
 from manyways.training.curricula.noise import noise_scores
 from manyways.training.curricula.preparing import check_curriculum
 from manyways.training.job import run_training
@@ -55,6 +56,11 @@ class Recipe:
         rest = TrainSettings.validated(expand_preset(_without(values, _TUNING)))
         tuned = {name: rest[name] for name in _SHARED_WITH_TUNING if name in rest}
         tuned |= {name.removeprefix(_TUNING): value for name, value in own.items()}
+        check_objective(TrainSettings.parse(rest))
+        try:
+            check_objective(TrainSettings.parse(tuned))
+        except InputError as error:
+            raise InputError(f"In the settings under `{_TUNING}`: {error}") from None
         return cls(
             noisy=_without(rest, "curriculum."),
             tuned=TrainSettings.validated(tuned),
@@ -142,10 +148,21 @@ class Workshop:
         out = self._folder / f"{step}-{_digest([repr(made_from).encode()])}"
         device = {"run.device": str(self._scorer.hardware.device)}
         if RunFolder(out).has_started:  # the files may since have been renamed
-            request = Request([], None, None, None, None, {})
+            objective = {name: v for name, v in values if name == "objective.name"}
+            request = Request([], None, None, None, None, objective)  # a plug-in is named again
         log.info(f"Training the {step} model in {out}.")
         run_training(replace(request, values=request.values | device), out, not request.corpora)
         return str(out)
+
+
+def check_tuning_only(values: Values) -> None:
+    """Refuse the settings that nothing would heed when only the tuned model is trained."""
+    for name in sorted(_without(values, _TUNING).keys() - {*_SHARED_WITH_TUNING, "run.device"}):
+        can_move = name != "preset" and not name.startswith("model.")
+        remedy = f"Set {_TUNING}{name}, or leave it out" if can_move else "Leave it out"
+        raise InputError(
+            f"With --against, only the tuned model is trained, and {name} is not for it. {remedy}."
+        )
 
 
 def _without(values: Values, prefix: str) -> Values:
