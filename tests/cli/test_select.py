@@ -86,10 +86,11 @@ def test_a_text_as_users_save_it_gives_the_same_scores(folder):
     assert scores("windows.TXT.gz") == scores("mac.txt") == scores("like.de")
 
 
-def test_scores_alone_are_readable_and_higher_for_the_domain(folder):
-    result = cli("select", "mixed.tsv", "--langs=en-de", "--like=like.tsv", "--scores-out=s.gz")
+@pytest.mark.parametrize("name", ["s.gz", "s.jsonl"])
+def test_scores_alone_are_readable_and_higher_for_the_domain(folder, name):
+    result = cli("select", "mixed.tsv", "--langs=en-de", "--like=like.tsv", "--scores-out", name)
     assert result.status == 0
-    rated = read_scores(folder / "s.gz", manyways.read_corpus("mixed.tsv"))
+    rated = read_scores(folder / name, manyways.read_corpus("mixed.tsv"))
     best = sorted(rated, key=lambda both: both[1].score)[-4:]
     assert {(pair.source, pair.target) for pair, _ in best} == {*WANTED}
 

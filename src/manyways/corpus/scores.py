@@ -58,16 +58,20 @@ def tsv_row(cells: Sequence[str], score: str) -> str:
 
 
 def write_scores(path: Path, scored: Iterable[tuple[Pair, float]], corpus: str) -> None:
-    """Write one number a line or, in a .jsonl file, rows whose text ties them to their corpus."""
-    as_json = split_compression(path)[0].suffix.lower() in (".jsonl", ".ndjson")
     with writing(path) as stream:
-        for pair, score in scored:
-            stream.write(json_row(pair, Rating(score), corpus) if as_json else f"{score}\n")
+        stream.writelines(score_lines(path, scored, corpus))
+
+
+def score_lines(path: Path, scored: Iterable[tuple[Pair, float]], corpus: str) -> Iterator[str]:
+    """Give one number a line or, for a .jsonl file, rows whose text ties them to their corpus."""
+    as_json = split_compression(path)[0].suffix.lower() in (".jsonl", ".ndjson")
+    for pair, score in scored:
+        yield json_row(pair, Rating(score), corpus) if as_json else f"{score}\n"
 
 
 def read_scores(path: Path, pairs: Iterable[Pair]) -> Iterator[tuple[Pair, Rating]]:
     """Give each pair its rating. A file that was made from other pairs is refused."""
-    name, pairs, lines = describe(path), iter(pairs), _score_lines(path)
+    name, pairs, lines = describe(path), iter(pairs), _filled_lines(path)
     for count, (pair, found) in enumerate(itertools.zip_longest(pairs, lines)):
         if pair is None or found is None:
             more = count + 1 + sum(1 for _ in itertools.chain(pairs, lines))
@@ -91,7 +95,7 @@ def read_score_columns(paths: Sequence[Path], pairs: Iterable[Pair]) -> NDArray[
     return np.fromiter(scores, np.float64).reshape(-1, len(paths))
 
 
-def _score_lines(path: Path) -> Iterator[tuple[int, str]]:
+def _filled_lines(path: Path) -> Iterator[tuple[int, str]]:
     lines = ((number, line) for number, line in enumerate(read_lines(path), 1) if line.strip())
     for number, line in itertools.islice(lines, 1):
         if "\r" in line.strip():

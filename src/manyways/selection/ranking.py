@@ -26,9 +26,9 @@ class Ranking:
                 self._tally.update(scores)
                 stream.write("".join(f"{score:.{_DECIMALS}f}\n" for score in scores).encode())
 
-    def lines(self) -> Iterator[str]:
+    def scores(self) -> Iterator[float]:
         with self._spool.open(encoding="ascii") as stream:
-            yield from stream
+            yield from map(float, stream)
 
     def cutoff(self, keep: float) -> Cutoff:
         """Find where the best fraction ends. It holds at least one pair."""
@@ -42,6 +42,6 @@ class Ranking:
     def choices(self, cutoff: Cutoff) -> Generator[tuple[float, bool], None, None]:
         """Yield each score and whether its pair is kept. Of two equals, the earlier is."""
         _, lowest, ties = cutoff
-        for score in map(float, self.lines()):
+        for score in self.scores():
             ties -= score == lowest
             yield score, score > lowest or (score == lowest and ties >= 0)

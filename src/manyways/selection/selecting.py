@@ -11,8 +11,9 @@ from manyways.corpus.edits import Edit, Reject
 from manyways.corpus.formats import is_working_file, read_pairs, writer_of
 from manyways.corpus.pair import Pair, Side
 from manyways.corpus.rewriting import extract, rewrite
+from manyways.corpus.scores import score_lines
 from manyways.corpus.table import Columns
-from manyways.files import writing
+from manyways.files import describe, writing
 from manyways.grouping import batches
 from manyways.progress import tracked
 from manyways.selection.difference import BATCH_CHARACTERS, BATCH_TEXTS
@@ -52,7 +53,9 @@ class Selector:
         with TemporaryDirectory(prefix="manyways-") as folder, ExitStack() as unfinished:
             ranking = Ranking(scores, Path(folder, "scores"))
             if scores_out:
-                unfinished.enter_context(writing(scores_out)).writelines(ranking.lines())
+                scored = zip(self._read(), ranking.scores(), strict=True)
+                lines = score_lines(scores_out, scored, describe(self.path))
+                unfinished.enter_context(writing(scores_out)).writelines(lines)
             if out and keep:
                 cutoff = ranking.cutoff(keep)
                 choices = unfinished.enter_context(closing(ranking.choices(cutoff)))
