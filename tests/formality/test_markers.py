@@ -114,6 +114,43 @@ pl | informal | Masz wiosło?
 pl | formal   | Czy ma pani wiosło?
 pl | plural   | Czy to wasz namiot?
 pl | nobody   | Ten pan ma nasz kapelusz.
+de | informal | Bearbeite die Datei. | Edit the file.
+de | informal | Entkerne die Kirschen. | Stone the cherries.
+de | unclear  | Verschlanke {name} jetzt. | Streamline {name} now.
+de | nobody   | Datei speichern | Save the file
+de | nobody   | Datei nicht speichern | Don't save the file
+de | nobody   | Neue Seite drucken | Print a new page
+fr | informal | Enregistre le fichier. | Save the file.
+fr | unclear  | Aplatis l'image. | Flatten the image.
+fr | nobody   | Enregistrer le fichier | Save the file
+fr | nobody   | Extraire le fichier | Extract the file
+fr | nobody   | Sauvegarde du fichier | Save the file
+es | informal | Guarda el archivo. | Save the file.
+es | formal   | Guarde el archivo. | Save the file.
+es | formal   | Verifique la dirección. | Verify the address.
+es | unclear  | Aplane la imagen. | Flatten the image.
+es | nobody   | Guardar el archivo | Save the file
+es | nobody   | Descarga de archivos | Download files
+it | informal | Salva il file. | Save the file.
+it | formal   | Salvi il file. | Save the file.
+it | unclear  | Ritagli la foto. | Crop the photo.
+it | nobody   | Salvare il file | Save the file
+it | nobody   | Modifica del file | Edit the file
+pt | informal | Guarda o ficheiro. | Save the file.
+pt | unclear  | Guarde o arquivo. | Save the file.
+pt-PT | formal | Guarde o ficheiro. | Save the file.
+pt | unclear  | Recorte a foto. | Crop the photo.
+pt | nobody   | Guardar o ficheiro | Save the file
+nl | unclear  | Bewerk het bestand. | Edit the file.
+ru | informal | Сохрани файл. | Save the file.
+ru | unclear  | Обрежь фото. | Crop the photo.
+ru | nobody   | Сохранить файл | Save the file
+ru | nobody   | Настройки экрана | Configure the screen
+cs | informal | Ulož soubor. | Save the file.
+cs | unclear  | Ořízni fotku. | Crop the photo.
+cs | nobody   | Uložit soubor | Save the file
+pl | informal | Zapisz plik. | Save the file.
+pl | unclear  | Wykadruj zdjęcie. | Crop the photo.
 """
 ROWS = [[cell.strip() for cell in line.split("|")] for line in CASES.strip().splitlines()]
 TEXTS = st.lists(
@@ -171,6 +208,21 @@ def test_other_languages_have_none(code: str) -> None:
         ("Close the hatch.", True),
         ("Please don’t rock the boat.", True),
         ("If it thaws, call the ferryman.", True),
+        ("Upload photos", True),
+        ("Varnish the oars.", True),
+        ("Defragment {disk} now.", True),
+        ("If it thaws, refloat it.", True),
+        ("Feed the gulls that are left.", True),
+        ("Unfurl the sail that was mended.", True),
+        ("Upload failed.", False),
+        ("Deleted the file.", False),
+        ("Saving the changes…", False),
+        ("Opens the hatch.", False),
+        ("Suddenly the ice broke.", False),
+        ("Under the bridge", False),
+        ("Olaf the ferryman is asleep.", False),
+        ("Page {page} of {pages}", False),
+        ("Printer %s not found", False),
         ("Work is slow in winter.", False),
         ("Do they row?", False),
         ("She took the oar, hit the ice and left.", False),
@@ -178,12 +230,6 @@ def test_other_languages_have_none(code: str) -> None:
 )
 def test_an_english_source_shows_whether_it_speaks_to_someone(source: str, expected: bool) -> None:
     assert markers("de").source_addresses(source) is expected
-
-
-def test_an_imperative_alone_does_not_say_you() -> None:
-    assert markers("de").source_says_you("Mind your head.") is True
-    assert markers("de").source_says_you("Close the hatch.") is False
-    assert markers("de", None).source_says_you("Mind your head.") is None
 
 
 def test_a_marked_language_serves_as_a_source() -> None:

@@ -15,6 +15,14 @@ de | Ich rudere schneller als du. | Ich rudere schneller als Sie.
 de | Ich danke Dir für Deinen Brief. | Ich danke Ihnen für Ihren Brief.
 de | Probier’s mit Salz. | Probieren Sie’s mit Salz.
 de | KANNST DU RUDERN? | KÖNNEN SIE RUDERN?
+de | Wenn ihr Hilfe braucht, ruft an. | Wenn Sie Hilfe brauchen, rufen Sie an.
+de | Ihr sollt ihr winken. | Sie sollen ihr winken.
+de | Habt Ihr Ruder? | Haben Sie Ruder?
+fr | Allez, lève-toi. | Allez, levez-vous.
+de | Habt ihr Zeit? | Haben Sie Zeit?
+de | Ich zeige dir ihr Boot. | Ich zeige Ihnen ihr Boot.
+es | Guarda tu foto. | Guarde su foto.
+it | Salva il file. | Salvi il file.
 fr | Je t’attends près de ton canot. | Je vous attends près de votre canot.
 fr | Lève-toi, s'il te plaît. | Levez-vous, s'il vous plaît.
 fr | Ne te penche pas. | Ne vous penchez pas.
@@ -42,6 +50,11 @@ de | Hast du dein Ruder? | Haben Sie ihr Ruder?
 de | Setz dich ans Feuer. | Setzen Sie Sie ans Feuer.
 de | Hat dir Ute geholfen? | Hat Ute Ihnen geholfen?
 de | Ich sehe dich am Steg. | Ich sehe sie am Steg.
+de | Warte, ich helfe dir. | Warte, ich helfe Ihnen.
+de | Ihr Auto ist rot. | Sie Auto ist rot.
+de | Dort steht ihr Auto. | Dort steht Sie Auto.
+de | Haben Sie deinen Pass? | Haben Sie Ihren Pass?
+es | Disculpe, ¿tienes tu remo? | Disculpe, ¿tiene su remo?
 fr | Tu rames bien. | Vous nagez bien.
 fr | Tu rames bien. | Vous rames bien.
 fr | Tu es prêt à ramer. | Vous êtes prêts à ramer.

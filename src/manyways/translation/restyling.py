@@ -1,13 +1,18 @@
 """Changing how a sentence addresses its reader, and nothing else in it."""
 
+import re
 from collections.abc import Iterator, Sequence
 
 from manyways.formality.markers import Markers
 from manyways.text.changes import partly_rewritten
+from manyways.text.placeholders import blank_markup
 from manyways.text.registers import Register, opposite
 from manyways.translation.candidates import Candidate
 from manyways.translation.gathering import Search, Task, widened
 from manyways.translation.settings import TranslateSettings
+
+# Letters that are no part of a file's name, a path or an identifier.
+_PLAIN_WORD = re.compile(r"(?<![\w/\\@#$`])(?<!\w\.)[^\W\d_]++(?![\w/\\@`]|\.\w)")
 
 
 def restyle(
@@ -49,11 +54,20 @@ def _faithful(
 
     A small model garbles rare words as it copies them, so some of its changes may be taken back.
     """
+    already_fits = not markers.find(original).has(opposite(register))
     for candidate in candidates:
         for text, restored in partly_rewritten(original, candidate.text):
-            fits = text == original or markers.differ_only_in_address(original, text)
-            if fits and not markers.find(text).has(opposite(register)):
-                # A name needs no change, but another word may be a verb that has to agree.
-                doubtful = [repr(word) for word in restored if word.islower()]
-                warning = f"Check {', '.join(doubtful)}, left unchanged." if doubtful else ""
+            if already_fits if text == original else markers.is_restyled(original, text, register):
+                warning = _doubts(original, restored)
                 yield candidate._replace(text=text, cut_off=False, warning=warning)
+
+
+def _doubts(original: str, restored: list[str]) -> str:
+    """A name, placeholder or path needs no change, but another word may be a verb that must."""
+    prose = set(_PLAIN_WORD.findall(blank_markup(original)))
+    doubtful = [
+        repr(part)
+        for part in restored
+        if part.islower() and prose.intersection(_PLAIN_WORD.findall(part))
+    ]
+    return f"Check {', '.join(doubtful)}, left unchanged." if doubtful else ""

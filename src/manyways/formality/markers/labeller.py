@@ -14,7 +14,7 @@ from manyways.formality.markers.reading import Reader, Reading, reader_for
 from manyways.formality.markers.swapping import swaps_into
 from manyways.formality.protocol import Label
 from manyways.text.languages import standard_code
-from manyways.text.registers import Register
+from manyways.text.registers import REGISTERS, Register, opposite
 from manyways.text.spans import Span
 
 _ONLY_A_SOURCE = {"en"}  # one "you" for everybody
@@ -85,7 +85,13 @@ class Markers:
     def differ_only_in_address(self, one: str, other: str) -> bool:
         """Tell whether these are one sentence in the two registers, in either order."""
         first, second = Reading(self._reader, one), Reading(self._reader, other)
-        return self._is_made_formal(first, second) or self._is_made_formal(second, first)
+        return self._swap(first, second, REGISTERS) or self._swap(second, first, REGISTERS)
+
+    def is_restyled(self, original: str, rewrite: str, register: Register) -> bool:
+        """Tell whether `rewrite` is `original`, which may be mixed, put wholly into `register`."""
+        old, new = Reading(self._reader, original), Reading(self._reader, rewrite)
+        informal, formal = (old, new) if register == "formal" else (new, old)
+        return self._swap(informal, formal, [opposite(register)])
 
     def source_addresses(self, source: str) -> bool | None:
         """Tell whether `source` speaks to someone, or None if its language has no file."""
@@ -94,24 +100,18 @@ class Markers:
         reading = Reading(self._source_reader, source)
         return reading.shows("you") or reading.shows("command")
 
-    def source_says_you(self, source: str) -> bool | None:
-        """As `source_addresses`, but an English imperative alone does not count."""
-        if self._source_reader is None:
-            return None
-        return Reading(self._source_reader, source).shows("you")
-
     def _read_source(self, source: str | None) -> Reading | None:
         if self._source_reader is None or not source or source.isspace():
             return None
         return Reading(self._source_reader, source)
 
-    def _is_made_formal(self, informal: Reading, formal: Reading) -> bool:
-        before, after = set(informal.marks.values()), set(formal.marks.values())
+    def _swap(self, informal: Reading, formal: Reading, must_change: Sequence[Register]) -> bool:
+        """Tell whether the two differ in address, and no register in `must_change` is in both."""
         return (
-            bool(after)
-            and after <= {"formal", "unclear"}
-            and "formal" not in before
-            and swaps_into(informal, formal, self._reader.grammar.swaps)
+            not {"formal", "unclear"}.isdisjoint(formal.marks.values())
+            and not ("informal" in must_change and formal.starts_of("informal"))
+            and not ("formal" in must_change and informal.starts_of("formal"))
+            and swaps_into(informal, formal, self._reader.grammar.swaps, must_change)
         )
 
 

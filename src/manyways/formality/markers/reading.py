@@ -14,6 +14,7 @@ from manyways.formality.markers.grammar import (
     Rule,
     load_grammar,
 )
+from manyways.text.registers import Register
 from manyways.text.spans import Span
 
 _TOKEN = re.compile(r"(\w+)|[\S\n]")
@@ -122,6 +123,15 @@ class Reading:
         if cue not in self._cues:
             self._cues[cue] = self._find_cue(cue)
         return self._cues[cue]
+
+    def count(self, cue: str) -> int:
+        pattern = self._reader.grammar.cues.get(cue)
+        return len(pattern.findall(self.text)) if pattern else 0
+
+    def starts_of(self, register: Register) -> set[int]:
+        """Return where the words begin that are marked as of `register`."""
+        marks = ("formal",) if register == "formal" else ("informal", "plural")
+        return {start for (start, _), mark in self.marks.items() if mark in marks}
 
     def _find_cue(self, cue: str) -> bool:
         if pattern := self._reader.grammar.cues.get(cue):

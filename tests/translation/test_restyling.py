@@ -1,0 +1,67 @@
+"""Which of a model's rewrites restyling accepts. Every example is model-written."""
+
+import pytest
+
+from tests.translation.test_register import scripted
+
+# Wanted register | original | a rewrite that must be refused | the right one
+CASES = """
+formal | Warte, ich helfe dir. | Warte, ich helfe Ihnen. | Warten Sie, ich helfe Ihnen.
+formal | Klicke hier und speichere deine Datei. | Klicke hier und speichere Ihre Datei. \
+| Klicken Sie hier und speichern Sie Ihre Datei.
+formal | Klicke hier und speichere deine Datei. | Klicken Sie hier und speichere Ihre Datei. \
+| Klicken Sie hier und speichern Sie Ihre Datei.
+informal | Ihr Auto ist rot. | Sie Auto ist rot. | Dein Auto ist rot.
+formal | Haben Sie deinen Pass? | Hast du deinen Pass? | Haben Sie Ihren Pass?
+informal | Haben Sie deinen Pass? | Haben du deinen Pass? | Hast du deinen Pass?
+formal | Wenn du Zeit hast, rufen Sie mich an. | Wenn Sie Zeit hast, rufen Sie mich an. \
+| Wenn Sie Zeit haben, rufen Sie mich an.
+informal | Wenn du Zeit hast, rufen Sie mich an. | Wenn du Zeit hast, rufen du mich an. \
+| Wenn du Zeit hast, ruf mich an.
+informal | Wenn du willst, helfe ich Ihnen. | Wenn Sie wollen, helfe ich dir. \
+| Wenn du willst, helfe ich dir.
+informal | Morgen rudern Sie. | Morgen rudern ihr. | Morgen ruderst du.
+"""
+ROWS = [line.split(" | ") for line in CASES.strip().splitlines()]
+
+
+def restyled(text, candidates, register="formal"):
+    translator = scripted({text: candidates}, rewrites=True, address_only=True)
+    return translator.restyle(text, formality=register)
+
+
+@pytest.mark.parametrize(("register", "text", "wrong", "right"), ROWS)
+def test_a_faulty_rewrite_is_passed_over_for_the_right_one(register, text, wrong, right):
+    assert restyled(text, [wrong, right], register).text == right
+
+
+def test_a_half_made_rewrite_leaves_the_sentence_with_a_warning():
+    row = restyled("Warte, ich helfe dir.", ["Warte, ich helfe Ihnen."])
+    assert row.text == "Warte, ich helfe dir."
+    assert "could not be made formal" in row.warnings[0]
+
+
+def test_a_possessive_does_not_become_a_pronoun():
+    row = restyled("Ihr Auto ist rot.", ["Sie Auto ist rot."])
+    assert (row.text, row.warnings) == ("Ihr Auto ist rot.", ())
+
+
+@pytest.mark.parametrize(
+    ("kept", "garbled"),
+    [
+        ("{count}", "{zahl}"),
+        ("%(count)d", "%(zahl)d"),
+        ("https://example.org/docs", "https://example.org/dogs"),
+        ("post@example.org", "pest@example.org"),
+        ("notes.txt", "noten.txt"),
+        ("user_name", "user_namen"),
+    ],
+)
+def test_what_is_restored_for_a_program_needs_no_warning(kept, garbled):
+    row = restyled(f"Hast du {kept} gesehen?", [f"Haben Sie {garbled} gesehen?"])
+    assert (row.text, row.warnings) == (f"Haben Sie {kept} gesehen?", ())
+
+
+def test_a_restored_word_beside_a_placeholder_keeps_its_warning():
+    row = restyled("Hast du {count} neue Dateien?", ["Haben Sie {zahl} alte Dateien?"])
+    assert row.warnings == ("Check 'neue', left unchanged.",)
