@@ -4,7 +4,7 @@ python experiments/starter_corpus.py DATA OUT.tsv [--hold-out]
 
 Tatoeba's sentences are short, tidy and mostly about Tom, so a model of them alone drops clauses
 and garbles names. Beside each pair as it is, the corpus has some run together, some typed
-carelessly and some with other names.
+carelessly, and some with other names or with placeholders.
 """
 
 import argparse
@@ -26,10 +26,24 @@ Texts = tuple[str, str]
 
 LANGUAGES = Languages("en", "de")
 MARKERS = markers_for("de", "en")
-COCOA_REPEATS = 4
-RUN_ON, CARELESS, RENAMED = 0.35, 0.1, 0.15  # as shares of Tatoeba's pairs
+MARK = 0xFDD0  # ten noncharacters
+COCOA_REPEATS = 6
+RUN_ON, CARELESS, RENAMED, TEMPLATES = 0.3, 0.08, 0.12, 0.08  # as shares of Tatoeba's pairs
 JOINTS = [(", ", ", ")] * 3 + [(" ", ", "), (" and ", " und "), (", but ", ", aber ")]
 USUAL_NAMES = {"Tom": "Tom", "Mary": "Maria|Mary"}
+FILLERS = USUAL_NAMES | {
+    "John": "Johannes|John",
+    "Boston": "Boston",
+    "Australia": "Australien",
+    "French": "Französisch",
+    "two": "zwei",
+    "three": "drei",
+    "five": "fünf",
+    "ten": "zehn",
+    "thirty": "dreißig",
+}
+# The first is what any placeholder can be turned into, so most examples have it.
+PLACEHOLDERS = ["{{{index}}}"] * 12 + ["%s", "%d", "%{place}$s", "{{{word}}}", "{{{{{word}}}}}"]
 
 
 def cocoa(data: Path, hold_out: bool) -> Iterator[Texts]:
@@ -99,6 +113,25 @@ class Variations:
                 target = re.sub(rf"\b({german})(?=s?\b)", name, target)
         return source, target
 
+    def template(self, pair: Texts) -> Texts:
+        """Put a placeholder for each name or number that occurs once on both sides."""
+        source, target = pair
+        form, index = self.random.choice(PLACEHOLDERS), 0
+        for word in re.findall(rf"\b(?:{'|'.join(FILLERS)}|\d+)\b", pair[0]):
+            patterns = [rf"\b({one})\b" for one in (word, FILLERS.get(word, word))]
+            counts = [len(re.findall(*both)) for both in zip(patterns, pair, strict=True)]
+            if counts == [1, 1]:
+                name = self.random.choice(["name", "count", "file", "user", "value", "item"])
+                # Marked, so that a later number is not looked for inside this placeholder.
+                mark = form.format(index=chr(MARK + index), place=chr(MARK + index + 1), word=name)
+                source, target = (
+                    re.sub(patterns[0], mark, source),
+                    re.sub(patterns[1], mark, target),
+                )
+                index = min(index + 1, 8)
+        digits = {MARK + digit: str(digit) for digit in range(10)}
+        return source.translate(digits), target.translate(digits)
+
     def uncapitalised(self, pair: Texts) -> Texts:
         source, target = self._lowered(pair[0], self.inside[0]), pair[1]
         if re.match(r"(Sie|Ihnen|Ihr(e[mnrs]?)?)\b", target):  # only the polite ones keep a capital
@@ -119,6 +152,11 @@ class Variations:
         yield from (self.run_on() for _ in range(round(RUN_ON * count)))
         yield from map(self.careless, self.random.sample(self.pairs, round(CARELESS * count)))
         yield from map(self.renamed, self.random.sample(named, round(RENAMED * count)))
+        filled = [pair for pair in self.pairs if self.template(pair) != pair]
+        several = [pair for pair in filled if len(FILLERS.keys() & set(pair[0].split())) > 1]
+        for _ in range(round(TEMPLATES * count)):
+            pair = self.random.choice(self.random.choice([filled, several]))
+            yield self.template(self.run_on() if self.random.random() < 0.2 else pair)
 
 
 def main() -> None:
