@@ -7,3 +7,8 @@ class InputError(ValueError):
 
 class JobError(RuntimeError):
     """A job that started on good input and could not finish."""
+
+
+def first_line(error: BaseException) -> str:
+    """Shorten a library's message to a clause for one of ours."""
+    return str(error).strip().partition("\n")[0].rstrip(".") or type(error).__name__

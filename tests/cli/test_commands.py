@@ -120,7 +120,7 @@ def test_convert_passes_through_every_format(tmp_path):
         ("translate .", "Cannot read"),
         ("translate a.tsv --out a.tsv", "the input too"),
         ("translate a.tsv --out absent/b", "folder that exists"),
-        ("translate a.tsv --langs en-fr", "translates en-de"),
+        ("translate a.tsv --model starter --langs en-fr", "translates en-de"),
         ("translate a.tsv --sample latent", "no latent variables"),
         ("translate a.tsv --beam 0", "beam"),
         ("evaluate a.tsv --hypotheses empty.tsv", "0 lines"),

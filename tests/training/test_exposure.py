@@ -12,8 +12,8 @@ from torch.utils._python_dispatch import TorchDispatchMode
 import manyways
 from manyways.models.batch import Batch
 from manyways.models.folder import load_model
+from manyways.models.native_tokenizer import NativeTokenizer
 from manyways.models.tags import Tagging
-from manyways.models.tokenizer import Tokenizer
 from manyways.training.choosing import build_objective
 from manyways.training.exposure.sampling import choose, gumbel_noise, read_step
 from manyways.training.exposure.schedule import announce_scaling, teacher_forcing
@@ -37,7 +37,7 @@ from tests.support import (
 )
 
 TOKENIZER = load_model(FIXTURES / "model-v1-transformer").tokenizer
-TAGGED = Tokenizer(TOKENIZER.subwords, Tagging(both_sides=True))
+TAGGED = NativeTokenizer(TOKENIZER.subwords, Tagging(both_sides=True))
 V, CPU = len(TOKENIZER), torch.device("cpu")
 SAMPLING = BUILT_IN[1:]
 ARCHITECTURES = ["lstm", "transformer"]

@@ -9,8 +9,8 @@ import manyways
 from manyways.hardware import choose_hardware
 from manyways.models.batch import Batch
 from manyways.models.folder import load_model
+from manyways.models.native_tokenizer import NativeTokenizer
 from manyways.models.tags import Tagging
-from manyways.models.tokenizer import Tokenizer
 from manyways.training.checkpoints import RunFolder
 from manyways.training.formality.inference import StyleInference, TargetInference, infer_styles
 from manyways.training.formality.settings import RECIPES
@@ -193,8 +193,8 @@ def test_a_run_with_inference_resumes_exactly(tmp_path, recipe):
 
 @pytest.fixture(scope="module")
 def tokenizer():
-    learnt = Tokenizer.learn([text for pair in PAIRS for text in pair], 400)
-    return Tokenizer(learnt.subwords, Tagging(both_sides=True))
+    learnt = NativeTokenizer.learn([text for pair in PAIRS for text in pair], 400)
+    return NativeTokenizer(learnt.subwords, Tagging(both_sides=True))
 
 
 def mixed_batch(tokenizer, registers=(None, "formal", None, "informal")):

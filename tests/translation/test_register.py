@@ -7,15 +7,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import manyways
-from manyways.models.tags import Tagging
-from manyways.models.tokenizer import CONTROL_TAGS, Tokenizer
+from manyways.models.native_tokenizer import NativeTokenizer
+from manyways.models.tags import CONTROL_TAGS, Tagging
 from manyways.search.hypothesis import Hypothesis
 from manyways.text.languages import Languages
 from tests.support import ASKING, assert_refused, cli
 
 ASKED = "Do you have time?"
 DU, SIE, NOBODY = "Hast du Zeit?", "Haben Sie Zeit?", "Ist Zeit?"
-BYTES = Tokenizer.learn([ASKED, DU, SIE], 300)
+BYTES = NativeTokenizer.learn([ASKED, DU, SIE], 300)
 
 
 class Scripted:
@@ -41,7 +41,7 @@ class Scripted:
 
 
 def scripted(script, **tagging):
-    tokenizer = Tokenizer(BYTES.subwords, Tagging(**tagging) if tagging else None)
+    tokenizer = NativeTokenizer(BYTES.subwords, Tagging(**tagging) if tagging else None)
     return manyways.Translator(Scripted(script, tokenizer), tokenizer, Languages("en", "de"), 200)
 
 
@@ -129,7 +129,7 @@ def test_restyling_warns_when_it_has_guessed_who_is_meant():
 
 @given(st.lists(st.sampled_from([*CONTROL_TAGS, " ", "a", "<", "2"]), min_size=1), st.booleans())
 def test_text_that_looks_like_a_tag_is_text_and_tags_never_come_out(parts, both_sides):
-    tokenizer = Tokenizer(BYTES.subwords, Tagging(both_sides=both_sides, rewrite_tag=True))
+    tokenizer = NativeTokenizer(BYTES.subwords, Tagging(both_sides=both_sides, rewrite_tag=True))
     text = " ".join("".join(parts).split())
     ids = tokenizer.encode_source(text, "formal", rewrite=True)
     assert sum(token in tokenizer.banned for token in ids) == 2

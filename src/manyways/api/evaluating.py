@@ -18,7 +18,8 @@ from manyways.evaluation.settings import EvaluateSettings
 from manyways.evaluation.systems import check_model, read_system, run_model
 from manyways.files import one_or_more
 from manyways.hardware import inference_hardware
-from manyways.models.folder import STARTER, load_model
+from manyways.models.folder import load_model
+from manyways.models.naming import default_model
 from manyways.text.languages import parse_languages
 from manyways.text.registers import Register
 from manyways.translation.settings import Sampling
@@ -48,7 +49,7 @@ def evaluate(
 ) -> list[Evaluation]:
     """Score `models`, then files of `hypotheses`, testing each against the first.
 
-    With neither, score the starter model. A set with formal and informal references is scored in
+    With neither, score the default model. A set with formal and informal references is scored in
     both registers, or only in `formality`; "formal.txt,informal.txt" names one system's two files.
     """
     chosen = EvaluateSettings.parse(
@@ -62,7 +63,7 @@ def evaluate(
     hardware, languages = inference_hardware(device), parse_languages(langs)
     files = one_or_more(hypotheses)
     loaded = []
-    for name in one_or_more(models) or ([] if files else [STARTER]):
+    for name in one_or_more(models) or ([] if files else [default_model(languages)]):
         model = load_model(name, languages)
         languages = languages or model.languages
         check_model(str(name), model, hardware, chosen)

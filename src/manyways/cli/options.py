@@ -22,7 +22,12 @@ Columns = Annotated[
     str | None, Option(metavar="3,4", help="The source and target columns of a table.")
 ]
 Model = Annotated[
-    str, Option("--model", metavar="MODEL", help="A model folder, or starter (English-German).")
+    str | None,
+    Option(
+        "--model",
+        metavar="MODEL",
+        help="A model folder or Hugging Face name. By default starter, or OPUS-MT for --langs.",
+    ),
 ]
 Out = Annotated[Path, Option(metavar="FILE", help="Where to write.")]
 Alternatives = Annotated[

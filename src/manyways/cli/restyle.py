@@ -16,7 +16,7 @@ def restyle(
     file: Annotated[
         Path, Argument(metavar="[FILE]", help="Text in the target language; - is standard input.")
     ] = Path("-"),
-    model: options.Model = "starter",
+    model: options.Model = None,
     out: options.Out = Path("-"),
     output_format: Annotated[
         Literal["text", "jsonl"], Option("--format", case_sensitive=False, help="How to print.")

@@ -12,7 +12,7 @@ def translate(
     file: Annotated[
         Path, Argument(metavar="[FILE]", help="Text to translate; - is standard input.")
     ] = Path("-"),
-    model: options.Model = "starter",
+    model: options.Model = None,
     langs: options.Langs = None,
     out: options.Out = Path("-"),
     formality: options.Formality = None,

@@ -2,14 +2,18 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import BaseModel, PositiveInt, field_validator
+from pydantic import BaseModel, Field, PositiveInt, TypeAdapter, field_validator
 
 from manyways.errors import InputError
 from manyways.files import replace_bytes
 from manyways.models.architectures import build_network
+from manyways.models.naming import default_model, hub_name, local_folder
+from manyways.models.native import NativeNetwork
+from manyways.models.native_tokenizer import NativeTokenizer
 from manyways.models.network import Network
+from manyways.models.pretrained.files import CONFIG, check_family, fetch, missing_from
 from manyways.models.settings import ModelSettings
 from manyways.models.tags import Tagging
 from manyways.models.tokenizer import Tokenizer
@@ -23,22 +27,38 @@ MANIFEST = "manyways.json"
 WEIGHTS = "weights.safetensors"
 TOKENIZER = "tokenizer.model"
 CARD = "MODEL_CARD.md"
-STARTER = "starter"
+
+_PRETRAINED_SOURCE_TOKENS = 128  # these models learnt from sentences, and skip parts of more
 
 
 class Manifest(BaseModel):
-    format_version: Literal[1]
-    kind: Literal["native"]
+    format_version: Literal[1] = 1
+    kind: str
     languages: Languages
     capabilities: list[str]
     max_source_tokens: PositiveInt
-    network: ModelSettings
     tagging: Tagging | None = None
 
     @field_validator("languages")
     @classmethod
     def _are_codes(cls, languages: Languages) -> Languages:
         return Languages.parse(":".join(languages))
+
+
+class NativeManifest(Manifest):
+    kind: Literal["native"] = "native"
+    network: ModelSettings
+
+
+class PretrainedManifest(Manifest):
+    """Beside it lie the files of transformers, with any adapter merged into the weights."""
+
+    kind: Literal["pretrained"] = "pretrained"
+
+
+_ANY_MANIFEST: TypeAdapter[NativeManifest | PretrainedManifest] = TypeAdapter(
+    Annotated[NativeManifest | PretrainedManifest, Field(discriminator="kind")]
+)
 
 
 @dataclass(frozen=True)
@@ -62,38 +82,78 @@ class TranslationModel:
 
 
 def save_model(model: TranslationModel, folder: Path, card: str, storage: Storage = "fp32") -> None:
-    manifest = Manifest(
-        format_version=1,
-        kind="native",
-        languages=model.languages,
-        capabilities=model.capabilities,
-        max_source_tokens=model.max_source_tokens,
-        network=model.network.settings,
-        tagging=model.tokenizer.tagging,
-    )
-    weights = model.network.state_dict()
+    network, tokenizer = model.network, model.tokenizer
+    facts = {
+        "languages": model.languages,
+        "capabilities": model.capabilities,
+        "max_source_tokens": model.max_source_tokens,
+        "tagging": tokenizer.tagging,
+    }
     folder.mkdir(parents=True, exist_ok=True)
-    write_tensors(folder / WEIGHTS, quantise(weights) if storage == "int8" else weights)
-    replace_bytes(folder / TOKENIZER, model.tokenizer.subwords.proto)
+    manifest: Manifest
+    if isinstance(network, NativeNetwork) and isinstance(tokenizer, NativeTokenizer):
+        manifest = NativeManifest.model_validate(facts | {"network": network.settings})
+        weights = network.state_dict()
+        write_tensors(folder / WEIGHTS, quantise(weights) if storage == "int8" else weights)
+        replace_bytes(folder / TOKENIZER, tokenizer.subwords.proto)
+    else:
+        from manyways.models.pretrained.storage import write_pretrained
+
+        manifest = PretrainedManifest.model_validate(facts)
+        write_pretrained(network, tokenizer, folder)
     replace_bytes(folder / CARD, card.encode())
     # Last, because a folder counts as a model once it has a manifest.
     replace_bytes(folder / MANIFEST, f"{manifest.model_dump_json(indent=2)}\n".encode())
 
 
-def load_model(name: str | Path, wanted: Languages | None = None) -> TranslationModel:
-    """Open a model folder, or the model inside the package if `name` is `starter`."""
-    folder = Path(__file__).with_name(STARTER) if name == STARTER else Path(name)
-    if not (folder / MANIFEST).is_file():
-        problem = f"has no {MANIFEST}" if folder.is_dir() else "is not a folder"
-        raise InputError(f"Model {name} {problem}. Give the --out of `manyways train`, or starter.")
-    with opening_stored(folder / MANIFEST) as path:
-        manifest = Manifest.model_validate(read_versioned(path, FORMAT_VERSION))
+def load_model(name: str | Path | None, wanted: Languages | None = None) -> TranslationModel:
+    """Open `starter`, a folder of ours or of transformers, or a model on the Hugging Face hub.
+
+    Without a name, open the default model for the languages `wanted`.
+    """
+    name = default_model(wanted) if name is None else name
+    folder = local_folder(name) or fetch(hub_name(name))
+    manifest = _read_manifest(name, folder)
+    if manifest is None:
+        return _load_pretrained(str(name), folder, wanted, None)
     languages = manifest.languages
     if wanted and list(map(base_language, wanted)) != list(map(base_language, languages)):
         raise InputError(
             f"Model {name} translates {languages}, not {wanted}. "
             "Name a model for that pair with --model; `manyways train` makes one."
         )
+    if isinstance(manifest, NativeManifest):
+        return _load_native(folder, manifest)
+    return _load_pretrained(str(name), folder, languages, manifest.tagging)
+
+
+def is_pretrained(name: str | Path) -> bool:
+    """Tell, without downloading it, whether a model is or comes from a Hugging Face one."""
+    if folder := local_folder(name):
+        return not isinstance(_read_manifest(name, folder), NativeManifest)
+    return bool(hub_name(name))
+
+
+def read_tokenizer(path: Path, tagging: Tagging | None = None) -> NativeTokenizer:
+    if not (proto := path.read_bytes()):
+        raise ValueError("it is empty")
+    return NativeTokenizer(Subwords(proto), tagging)
+
+
+def _read_manifest(name: str | Path, folder: Path) -> Manifest | None:
+    """Return None for a folder of transformers."""
+    if (folder / MANIFEST).is_file():
+        with opening_stored(folder / MANIFEST) as path:
+            return _ANY_MANIFEST.validate_python(read_versioned(path, FORMAT_VERSION))
+    if (folder / CONFIG).is_file():
+        return None
+    raise InputError(
+        f"Model {name} has no {MANIFEST}, nor the {CONFIG} of a Hugging Face model. "
+        "Give the --out of a finished `manyways train`, or starter."
+    )
+
+
+def _load_native(folder: Path, manifest: NativeManifest) -> TranslationModel:
     with opening_stored(folder / TOKENIZER) as path:
         tokenizer = read_tokenizer(path, manifest.tagging)
         if len(tokenizer) != manifest.network.vocabulary:
@@ -104,10 +164,19 @@ def load_model(name: str | Path, wanted: Languages | None = None) -> Translation
             raise ValueError("some weights are not numbers")
         network = build_network(manifest.network)
         network.load_state_dict(weights)
-    return TranslationModel(network.eval(), tokenizer, languages, manifest.max_source_tokens)
+    limit = manifest.max_source_tokens
+    return TranslationModel(network.eval(), tokenizer, manifest.languages, limit)
 
 
-def read_tokenizer(path: Path, tagging: Tagging | None = None) -> Tokenizer:
-    if not (proto := path.read_bytes()):
-        raise ValueError("it is empty")
-    return Tokenizer(Subwords(proto), tagging)
+def _load_pretrained(
+    name: str, folder: Path, wanted: Languages | None, tagging: Tagging | None
+) -> TranslationModel:
+    check_family(name, folder / CONFIG)
+    if missing := missing_from(folder):
+        raise InputError(f"Model {name} has no {missing}. Copy all of the model's files there.")
+    from manyways.models.pretrained.storage import read_pretrained
+
+    network, tokenizer = read_pretrained(name, folder, wanted, tagging)
+    # Search lets an output grow to about three times its source.
+    limit = min(_PRETRAINED_SOURCE_TOKENS, network.max_tokens // 4)
+    return TranslationModel(network, tokenizer, tokenizer.frame.languages, limit)

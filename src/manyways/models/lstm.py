@@ -12,7 +12,7 @@ from torch import Tensor, nn
 
 from manyways.models.latent import ChainState
 from manyways.models.layers import BiLSTM
-from manyways.models.network import Network
+from manyways.models.native import NativeNetwork
 from manyways.models.protocol import Tokens
 from manyways.models.settings import ModelSettings
 
@@ -29,7 +29,7 @@ class LSTMState(NamedTuple):
     attention: Tensor | None = None  # (B, T, S), of the latest `decode`
 
 
-class AttentionalLSTM(Network):
+class AttentionalLSTM(NativeNetwork):
     def __init__(self, settings: ModelSettings) -> None:
         hidden = settings.hidden
         output = settings.width if settings.tie_embeddings else hidden

@@ -1,43 +1,26 @@
-"""The part of the model protocol that our two architectures share."""
+"""The part of the model protocol that every network shares, ours and pretrained ones."""
 
 from abc import ABC, abstractmethod
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor, nn
 
-from manyways.models.latent import ChainState, LatentChain
-from manyways.models.layers import Dropout, in_autocast_precision, select_rows
 from manyways.models.protocol import Forced, LatentTerms, State, Tokens
-from manyways.models.settings import ModelSettings
+from manyways.models.weights import Weights
 
 
 class Network(nn.Module, ABC):
-    """Embeddings, the output layer and the latent chain, round an encoder and a decoder.
+    """A subclass's state has an `attention` field, which `decode` fills if `encode` asked."""
 
-    A subclass's state is a named tuple of batch-first tensors with `chain` and `attention` fields.
-    """
-
-    def __init__(self, settings: ModelSettings, summary_size: int, output_size: int) -> None:
-        super().__init__()
-        self.settings = settings
-        self.embedding = nn.Embedding(settings.vocabulary, settings.width)
-        nn.init.normal_(self.embedding.weight, std=settings.width**-0.5)
-        self.output = None
-        if not settings.tie_embeddings:
-            self.output = nn.Linear(output_size, settings.vocabulary)
-        self.dropout = Dropout(settings.dropout)
-        self.chain = None
-        if settings.latent != "none":
-            self.chain = LatentChain(settings, summary_size, output_size)
+    max_tokens = 2**15  # on each side; lower where positions are looked up in a table
 
     @property
     def latent_size(self) -> int:
-        return self.chain.size if self.chain else 0
+        return sum(self.factor_sizes)
 
     @property
     def factor_sizes(self) -> list[int]:
-        return self.settings.factor_sizes if self.chain else []
+        return []
 
     @abstractmethod
     def encode(
@@ -50,23 +33,20 @@ class Network(nn.Module, ABC):
     ) -> State: ...
 
     @abstractmethod
+    def embed(self, tokens: Tensor) -> Tensor: ...
+
+    @abstractmethod
     def decode(self, embeddings: Tensor, state: State) -> tuple[Tensor, State]: ...
 
-    def embed(self, tokens: Tensor) -> Tensor:
-        soft = tokens.is_floating_point()
-        vectors = tokens @ self.embedding.weight if soft else self.embedding(tokens)
-        # Otherwise the residual stream stays in fp32 and is cast at every layer.
-        return in_autocast_precision(vectors) * self.settings.width**0.5
+    @abstractmethod
+    def logits(self, hidden: Tensor) -> Tensor: ...
 
-    def logits(self, hidden: Tensor) -> Tensor:
-        return self.output(hidden) if self.output else F.linear(hidden, self.embedding.weight)
+    @abstractmethod
+    def reorder(self, state: State, rows: Tensor) -> State: ...
 
     def step(self, previous: Tensor, state: State) -> tuple[Tensor, State]:
         hidden, state = self.decode(self.embed(previous.unsqueeze(1)), state)
         return self.logits(hidden.squeeze(1)).log_softmax(-1, dtype=torch.float32), state
-
-    def reorder(self, state: State, rows: Tensor) -> State:
-        return select_rows(state, rows)
 
     def force(
         self,
@@ -82,15 +62,13 @@ class Network(nn.Module, ABC):
         return Forced(hidden, state.attention, terms)
 
     def latent_terms(self, state: State, mask: Tensor) -> LatentTerms | None:
-        if self.chain is None or not state.chain.draws:
-            return None
-        return self.chain.terms(state.chain, mask)
+        return None
 
-    def start_chain(
-        self, summary: Tensor, noise: Tensor | None, reference: Tokens | None
-    ) -> ChainState | None:
-        if self.chain is None:
-            return None
-        if reference is None:
-            return self.chain.from_prior(summary, noise)
-        return self.chain.from_posterior(summary, noise, self.embed(reference.ids), reference.mask)
+    def learnt(self) -> Weights:
+        """The weights that training changes, which are all that a checkpoint holds."""
+        return {name: one.detach() for name, one in self.named_parameters() if one.requires_grad}
+
+    def load_learnt(self, weights: Weights) -> None:
+        if weights.keys() != self.learnt().keys():
+            raise ValueError("these are another network's weights")
+        self.load_state_dict(weights, strict=False)

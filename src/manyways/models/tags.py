@@ -10,6 +10,7 @@ REGISTER_TAGS: dict[Register | None, str] = {
     None: "<neutral>",
 }
 REWRITE_TAG = "<rewrite>"
+CONTROL_TAGS = (*REGISTER_TAGS.values(), REWRITE_TAG)
 
 
 class Tagging(BaseModel):

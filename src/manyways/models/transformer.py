@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from manyways.models.attention import CrossAttention, KeysValues, SelfAttention, rotations
 from manyways.models.latent import ChainState
 from manyways.models.layers import Dropout
-from manyways.models.network import Network
+from manyways.models.native import NativeNetwork
 from manyways.models.protocol import Tokens
 from manyways.models.settings import ModelSettings
 
@@ -75,7 +75,7 @@ class DecoderLayer(nn.Module):
         return x + self.dropout(self.feed_forward(x)), past, weights
 
 
-class Transformer(Network):
+class Transformer(NativeNetwork):
     def __init__(self, settings: ModelSettings) -> None:
         width = settings.width
         super().__init__(settings, summary_size=width, output_size=width)

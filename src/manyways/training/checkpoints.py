@@ -12,8 +12,8 @@ from pydantic import BaseModel
 
 from manyways.files import replace_bytes
 from manyways.models.folder import TOKENIZER, read_tokenizer
+from manyways.models.native_tokenizer import NativeTokenizer
 from manyways.models.tags import Tagging
-from manyways.models.tokenizer import Tokenizer
 from manyways.models.weights import Weights, read_tensors, write_tensors
 from manyways.settings import Values
 from manyways.stored import check_version, opening_stored, read_versioned
@@ -108,10 +108,10 @@ class RunFolder:
         with opening_stored(self._record) as path:
             return RunRecord.model_validate(read_versioned(path, FORMAT_VERSION))
 
-    def write_tokenizer(self, tokenizer: Tokenizer) -> None:
+    def write_tokenizer(self, tokenizer: NativeTokenizer) -> None:
         replace_bytes(self.path / TOKENIZER, tokenizer.subwords.proto)
 
-    def read_tokenizer(self, tagging: Tagging | None = None) -> Tokenizer:
+    def read_tokenizer(self, tagging: Tagging | None = None) -> NativeTokenizer:
         with opening_stored(self.path / TOKENIZER) as path:
             return read_tokenizer(path, tagging)
 

@@ -12,7 +12,7 @@ from typing import NamedTuple, TextIO
 
 from manyways.corpus.pair import Pair
 from manyways.errors import InputError
-from manyways.models.tokenizer import Tokenizer
+from manyways.models.native_tokenizer import NativeTokenizer
 from manyways.text.registers import Register
 
 log = logging.getLogger(__name__)
@@ -70,8 +70,8 @@ class Spool:
         for line in self._file:
             yield Lesson(*json.loads(line))
 
-    def learn_tokenizer(self, size: int) -> Tokenizer:
-        tokenizer = Tokenizer.learn([text for pair in self._sample for text in pair], size)
+    def learn_tokenizer(self, size: int) -> NativeTokenizer:
+        tokenizer = NativeTokenizer.learn([text for pair in self._sample for text in pair], size)
         if len(tokenizer) < size:
             log.info(
                 f"The vocabulary shrinks from {size:,} to {len(tokenizer):,} to fit the corpus."

@@ -12,7 +12,6 @@ from manyways.errors import InputError
 from manyways.hardware import Hardware
 from manyways.models.architectures import build_network
 from manyways.models.folder import TranslationModel, load_model
-from manyways.models.tokenizer import Tokenizer
 from manyways.text.languages import Languages
 from manyways.training.checkpoints import Checkpoint, RunFolder, RunRecord, Tally
 from manyways.training.choosing import build_objective, check_objective
@@ -44,7 +43,7 @@ def start_run(request: Request, folder: RunFolder, hardware: Hardware) -> RunRec
         settings = plan(request.values, situation, base.network.settings if base else None)
         announce_scaling(settings.objective, settings.run)
         untagged = base.tokenizer if base else spool.learn_tokenizer(settings.model.vocabulary)
-        tokenizer = Tokenizer(untagged.subwords, material.tagging)
+        tokenizer = untagged.with_tagging(material.tagging)
         settings = TrainSettings.parse(settings.flat() | {"model.vocabulary": len(tokenizer)})
         build_objective(settings, tokenizer)  # a plug-in that fails here leaves no run behind
         material.write(tokenizer, settings)

@@ -1,0 +1,67 @@
+"""The files of a Hugging Face model: which are needed, and getting them from the hub."""
+
+import fnmatch
+import json
+from pathlib import Path
+
+from huggingface_hub import hf_hub_download, list_repo_files, try_to_load_from_cache
+
+from manyways.errors import InputError
+from manyways.hub import cached_or_downloaded
+
+CONFIG = "config.json"
+_FAMILIES = {"marian": "Marian (OPUS-MT)", "t5": "T5", "m2m_100": "M2M100 or NLLB"}
+_VOCABULARIES = ("tokenizer.json", "*.model", "*.spm")
+_SETTINGS = ("*vocab.json", "*_config.json", "special_tokens_map.json", "added_tokens.json")
+# Best first. Each is one file, or shards and their index.
+_WEIGHTS = ("model*.safetensors", "pytorch_model*.bin")
+
+
+def fetch(name: str) -> Path:
+    """Return the folder of the hub's model `name`. Once it is there, no host is contacted."""
+
+    def attempt(local: bool) -> Path:
+        if not local:
+            return _download(name)
+        config = try_to_load_from_cache(name, CONFIG)
+        if not isinstance(config, str) or missing_from(Path(config).parent):
+            raise FileNotFoundError(name)
+        return Path(config).parent
+
+    return cached_or_downloaded(
+        f"the model {name}", attempt, "Or give a model's folder; docs/pretrained.md says how."
+    )
+
+
+def missing_from(folder: Path) -> str | None:
+    """Name what a folder lacks. Without a vocabulary, transformers would make up an empty one."""
+    if not any(any(folder.glob(pattern)) for pattern in _VOCABULARIES):
+        return "tokenizer"
+    whole = (pattern.replace("*", "") + end for pattern in _WEIGHTS for end in ("", ".index.json"))
+    return None if any((folder / name).exists() for name in whole) else "weights"
+
+
+def check_family(name: str, config: Path) -> None:
+    try:
+        kind = json.loads(config.read_bytes())["model_type"]
+    except (OSError, ValueError, LookupError, TypeError):
+        raise InputError(f"{config} is damaged. Copy or download the model again.") from None
+    if str(kind) not in _FAMILIES:
+        raise InputError(
+            f"Model {name} is of the type {kind}, which manyways cannot translate with. "
+            f"Choose one of these families: {', '.join(_FAMILIES.values())}."
+        )
+
+
+def _download(name: str) -> Path:
+    files = [file for file in list_repo_files(name) if "/" not in file]
+    if CONFIG not in files:
+        raise InputError(f"{name} has no {CONFIG}. Name a model in the format of transformers.")
+    config = Path(hf_hub_download(name, CONFIG))
+    check_family(name, config)  # before gigabytes
+    weights = next((pattern for pattern in _WEIGHTS if fnmatch.filter(files, pattern)), "")
+    # In this order, the file by which a folder counts as whole arrives last.
+    for pattern in (*_SETTINGS, *_VOCABULARIES, weights, f"{weights}.index.json"):
+        for file in fnmatch.filter(files, pattern):
+            hf_hub_download(name, file, revision=config.parent.name)
+    return config.parent

@@ -1,0 +1,124 @@
+"""A transformers encoder-decoder behind the model protocol."""
+
+import copy
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor, nn
+from transformers import DynamicCache, EncoderDecoderCache
+
+from manyways.models.network import Network
+from manyways.models.protocol import Tokens
+
+_DROPOUT_RATES = ("dropout", "activation_dropout")  # which some modules keep as plain numbers
+
+
+class PretrainedState(NamedTuple):
+    memory: Tensor  # (B, S, D)
+    mask: Tensor  # (B, S)
+    cache: EncoderDecoderCache | None  # None before the first token
+    keep_attention: bool
+    attention: Tensor | None = None  # (B, T, S), of the latest `decode`
+
+
+class PretrainedNetwork(Network):
+    def __init__(self, model: Any, lead: list[int]) -> None:
+        """The decoder is fed `lead` before the start token, so that search need not force it."""
+        super().__init__()
+        self.model = model
+        self.lead: Tensor
+        self.register_buffer("lead", torch.tensor([lead], dtype=torch.long), persistent=False)
+        config = model.config
+        if config.model_type == "marian":
+            self.max_tokens = config.max_position_embeddings
+        is_scaled = getattr(config, "scale_decoder_outputs", False)  # T5, where it ties embeddings
+        self._output_scale = config.d_model**-0.5 if is_scaled else 1.0
+
+    def encode(
+        self,
+        source: Tokens,
+        *,
+        noise: Tensor | None = None,
+        reference: Tokens | None = None,
+        attention: bool = False,
+    ) -> PretrainedState:
+        encoded = self.model.get_encoder()(input_ids=source.ids, attention_mask=source.mask)
+        return PretrainedState(encoded.last_hidden_state, source.mask, None, attention)
+
+    def embed(self, tokens: Tensor) -> Tensor:
+        table = self.model.get_decoder().embed_tokens
+        if tokens.is_floating_point():
+            return tokens @ table.weight * getattr(table, "embed_scale", 1.0)
+        return table(tokens)
+
+    def decode(self, embeddings: Tensor, state: PretrainedState) -> tuple[Tensor, PretrainedState]:
+        rows, length, _ = embeddings.shape
+        if state.cache is None:
+            embeddings = torch.cat([self.embed(self.lead).expand(rows, -1, -1), embeddings], 1)
+        cache = _fork(state.cache)
+        output = self.model.get_decoder()(
+            inputs_embeds=embeddings,
+            encoder_hidden_states=state.memory,
+            encoder_attention_mask=state.mask,
+            cache=cache,
+            use_cache=True,
+            output_attentions=state.keep_attention,
+        )
+        weights = _alignment(output.cross_attentions)[:, -length:] if state.keep_attention else None
+        hidden = output.last_hidden_state[:, -length:] * self._output_scale
+        return hidden, state._replace(cache=cache, attention=weights)
+
+    def logits(self, hidden: Tensor) -> Tensor:
+        logits = self.model.get_output_embeddings()(hidden)
+        bias = getattr(self.model, "final_logits_bias", None)  # Marian's: (1, V)
+        return logits if bias is None else logits + bias[0].to(logits.dtype)
+
+    def reorder(self, state: PretrainedState, rows: Tensor) -> PretrainedState:
+        cache = None
+        if state.cache is not None:
+            cache = _fork(state.cache)
+            cache.reorder_cache(rows)  # type: ignore[arg-type]
+        return PretrainedState(state.memory[rows], state.mask[rows], cache, state.keep_attention)
+
+    def set_dropout(self, rate: float) -> None:
+        for module in self.modules():
+            if isinstance(module, nn.Dropout):
+                module.p = rate
+            for name in _DROPOUT_RATES:
+                if isinstance(getattr(module, name, None), float):
+                    setattr(module, name, rate)
+            if hasattr(module, "layerdrop"):  # a skipped layer would leave a gap in the cache
+                setattr(module, "layerdrop", 0.0)  # noqa: B010
+
+    def grow_vocabulary(self, size: int) -> None:
+        """Add rows for control tags, drawn like the rows of words.
+
+        They need no training: it is enough that the layers above can tell them apart.
+        """
+        known = len(self.model.get_input_embeddings().weight)
+        if size == known:
+            return
+        self.model.resize_token_embeddings(size, mean_resizing=False)
+        for layer in (self.model.get_input_embeddings(), self.model.get_output_embeddings()):
+            words, added = layer.weight.detach().split([known, size - known])
+            draws = torch.randn(added.shape, generator=torch.Generator().manual_seed(0))
+            added.copy_(words.mean(0) + words.std(0) * draws.to(words.device))
+
+
+def _fork(cache: EncoderDecoderCache | None) -> EncoderDecoderCache:
+    """Return a cache that shares its tensors, and can advance while `cache` stays as it is.
+
+    An objective may decode twice from one state. transformers replaces a layer's tensors rather
+    than writing into them, so nothing large is copied and gradients pass.
+    """
+    if cache is None:
+        return EncoderDecoderCache(DynamicCache(), DynamicCache())
+    halves = copy.copy(cache.self_attention_cache), copy.copy(cache.cross_attention_cache)
+    for half in halves:
+        half.layers = [copy.copy(layer) for layer in half.layers]
+    return EncoderDecoderCache(*halves)
+
+
+def _alignment(layers: tuple[Tensor, ...]) -> Tensor:
+    """From each layer's (B, heads, T, S) to one (B, T, S)."""
+    return layers[max(len(layers) - 2, 0)].float().mean(1)

@@ -1,0 +1,60 @@
+"""A transformers tokenizer behind our protocol."""
+
+from collections.abc import Sequence
+from typing import Any, Self
+
+from manyways.models.pretrained.families import Frame
+from manyways.models.tags import CONTROL_TAGS, REGISTER_TAGS, REWRITE_TAG, Tagging
+from manyways.models.tokenizer import Tokenizer, normalised
+from manyways.text.registers import Register
+
+
+class PretrainedTokenizer(Tokenizer):
+    """With a `tagging`, the control tags follow the `words` ids that the model came with."""
+
+    stand_ins: tuple[str, ...] = ("X{}",)
+
+    def __init__(self, pieces: Any, frame: Frame, words: int, tagging: Tagging | None) -> None:
+        self.pieces, self.frame, self.tagging = pieces, frame, tagging
+        self.padding, self.start, self.end = pieces.pad_token_id, frame.start, pieces.eos_token_id
+        self._words = words
+        self._unknown: int = pieces.unk_token_id
+        self._special = {*pieces.all_special_ids, *frame.codes}
+        # Tables are often padded with rows that no piece has.
+        spelt = set(getattr(pieces, "target_encoder", None) or {}) or pieces.get_vocab()
+        self._spelt = min(len(spelt), words)
+        # <unk> is how the model copies a character that it lacks. Barred, it would invent a word.
+        barred = self._special - {self.end, self._unknown} | set(range(self._spelt, len(self)))
+        self.banned = sorted(token for token in barred if token < len(self))
+
+    def __len__(self) -> int:
+        return self._words + (len(CONTROL_TAGS) if self.tagging else 0)
+
+    def with_tagging(self, tagging: Tagging | None) -> Self:
+        return type(self)(self.pieces, self.frame, self._words, tagging)
+
+    def tag(self, register: Register | None) -> int:
+        return self._words + CONTROL_TAGS.index(REGISTER_TAGS[register])
+
+    def encode_source(
+        self, text: str, register: Register | None = None, *, rewrite: bool = False
+    ) -> list[int]:
+        tags = [self.tag(register)] if register and self.tagging else self.target_prefix(None)
+        if not rewrite:
+            return [*tags, *self.frame.prefix, *self._encode(text=normalised(text))]
+        if self.tagging and self.tagging.rewrite_tag:
+            tags.append(self._words + CONTROL_TAGS.index(REWRITE_TAG))
+        # No prefix, for that asks for a translation. Marian cuts each language in its own way.
+        return [*tags, *self._encode(text_target=normalised(text))]
+
+    def encode_target(self, text: str, register: Register | None = None) -> list[int]:
+        return [*self.target_prefix(register), *self._encode(text_target=normalised(text))]
+
+    def decode(self, ids: Sequence[int]) -> str:
+        words = [int(token) for token in ids if token < self._spelt and token not in self._special]
+        return normalised(self.pieces.decode(words, clean_up_tokenization_spaces=False))
+
+    def _encode(self, **text: str) -> list[int]:
+        found = self.pieces(**text, add_special_tokens=False, verbose=False)["input_ids"]
+        # Text that spells a special token, as the HTML tag </s> does, must not act as one.
+        return [*(self._unknown if one in self._special else one for one in found), self.end]
