@@ -11,6 +11,7 @@ from manyways.hardware import inference_hardware
 from manyways.models.folder import load_model
 from manyways.text.wording import wording
 from manyways.translation.engine import Request, TorchEngine
+from manyways.translation.markup import Marked
 from manyways.translation.segments import split_line
 from manyways.translation.settings import TranslateSettings
 from manyways.translation.translator import torch_translator
@@ -21,9 +22,9 @@ CLAUSES = ["we bought a red box", "they sold an old chair", "she found a small k
 
 @given(st.text() | st.text("ab .!\t★"), st.integers(1, 30))
 def test_segments_join_up_and_only_words_reach_the_model(line, limit):
-    segments = split_line(line, "en", lambda text: len(text) <= limit).segments
-    assert "".join(segment.text for segment in segments) == line
-    for text, translatable in segments:
+    segments = split_line(Marked(line), "en", lambda text: len(text) <= limit).segments
+    assert "".join(segment.marked.text for segment in segments) == line
+    for (text, _), translatable in segments:
         assert translatable == any(map(str.isalpha, text))
         assert not translatable or (text == text.strip() and len(text) <= limit)
 

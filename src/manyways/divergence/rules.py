@@ -8,9 +8,9 @@ from manyways.corpus.pair import Pair
 from manyways.divergence.copies import find_copies
 from manyways.divergence.language import find_wrong_languages
 from manyways.divergence.markup import compare_markup
-from manyways.divergence.numbers import compare_numbers
 from manyways.divergence.reasons import Finding, Reason
 from manyways.text.languages import Languages, base_language
+from manyways.text.number_matching import odd_numbers
 from manyways.text.numbers import DIGITS
 
 _VISIBLE = re.compile(r"[^\s\u200b-\u200f\u2060\ufeff]")
@@ -55,7 +55,9 @@ class Rules:
             source, target = (_PERCENT_FIRST.sub(" ", text) for text in (pair.source, pair.target))
             pair = replace(pair, source=source, target=target)
         if Reason.NUMBERS not in self.ignore and DIGITS.search(both):
-            yield compare_numbers(pair, self.languages)
+            plural = pair.is_plural_form
+            odd = odd_numbers(pair.source, pair.target, self.languages, is_plural_form=plural)
+            yield Finding(Reason.NUMBERS, *odd) if odd else None
         has_markup = pair.source_codes or pair.target_codes or _MARKUP.search(both)
         if has_markup and Reason.PLACEHOLDERS not in self.ignore:
             yield compare_markup(pair)

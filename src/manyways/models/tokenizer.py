@@ -42,6 +42,10 @@ class Tokenizer(Protocol):
     def decode(self, ids: Sequence[int]) -> str:
         """Return the text, without special tokens."""
 
+    def knows(self, text: str) -> bool:
+        """Tell whether the vocabulary can spell every character of a source text."""
+        return True
+
     def target_prefix(self, register: Register | None) -> list[int]:
         return [self.tag(register)] if self.tagging and self.tagging.both_sides else []
 

@@ -79,12 +79,22 @@ def find_tags(text: str) -> list[Markup]:
     ]
 
 
+def message_syntax(text: str) -> list[Span]:
+    """Find what frames the branches of an ICU message: `{n, plural, one {`, `} other {`, `}}`."""
+    return [found.span for found in _braces(text) if _is_syntax(text[slice(*found.span)])]
+
+
+def placeholder_spans(text: str) -> list[Span]:
+    """Find placeholders, ICU's syntax, URLs and e-mail addresses."""
+    spans = [found.span for found in (*_percents(text), *_braces(text))]
+    return spans + [found.span() for found in _ADDRESS.finditer(text)]
+
+
 def blank_markup(text: str) -> str:
     """Turn placeholders, tags, URLs and e-mail addresses into spaces, so that offsets hold."""
     if not _MAY_HAVE_MARKUP.search(text):
         return text
-    spans = [found.span for found in (*_percents(text), *_braces(text), *find_tags(text))]
-    spans += [found.span() for found in _ADDRESS.finditer(text)]
+    spans = [*placeholder_spans(text), *(found.span for found in find_tags(text))]
     pieces, done = [], 0
     for start, end in merge_spans(spans):
         pieces += [text[done:start], " " * (end - start)]
@@ -119,6 +129,10 @@ def _is_key(word: re.Match[str]) -> bool:
         return True
     # Only a capitalised label and a lopsided cut tell `Speichern u_nter` from `file_name`.
     return word.string[0].isupper() and min(len(before), len(after)) == 1
+
+
+def _is_syntax(braced: str) -> bool:
+    return braced[0] == "}" or braced[-1] in "{,"
 
 
 def _percents(text: str) -> Iterator[Markup]:

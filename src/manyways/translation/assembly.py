@@ -1,44 +1,34 @@
-"""Putting a line back together from the candidates for its segments."""
+"""Putting a line back together from the options for its segments."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
-from manyways.translation.candidates import Candidate, join, pick_alternatives, vary_one_part
-from manyways.translation.repetition import without_loops
+from manyways.translation.candidates import Candidate, join, vary_one_part
+from manyways.translation.markup import Escape
 from manyways.translation.result import Alternative, Translation
 from manyways.translation.segments import SplitLine
-from manyways.translation.settings import TranslateSettings
+
+
+class Outcome(NamedTuple):
+    """What became of a sentence."""
+
+    options: list[Candidate]  # the translation, then its alternatives
+    warnings: list[str]
 
 
 def assemble(
-    line: SplitLine, found: Iterator[list[Candidate]], settings: TranslateSettings
+    source: str, line: SplitLine, escape: Escape, outcomes: Iterator[Outcome], alternatives: int
 ) -> Translation:
-    """Take the next candidates from `found` for each translatable segment of `line`."""
+    """Take the next of the `outcomes` for each translatable segment of `line`."""
+    if not any(segment.translatable for segment in line.segments):
+        return Translation(source, source, 0.0)
     options, warnings = [], list(line.warnings)
-    for source, translatable in line.segments:
-        if translatable:
-            best, *others = _sound(next(found), source, warnings)
-            warnings += filter(None, [best.warning])
-            others = pick_alternatives(best, others, settings.alternatives, settings.margin)
-            options.append([best, *others])
-        else:
-            options.append([Candidate(source)])
+    for marked, translatable in line.segments:
+        outcome = (
+            next(outcomes) if translatable else Outcome([Candidate(marked.written(escape))], [])
+        )
+        options.append(outcome.options)
+        warnings += outcome.warnings
     whole = join([choices[0] for choices in options])
-    varied = vary_one_part(options, settings.alternatives)
-    alternatives = tuple(Alternative(other.text, other.score) for other in varied)
-    unique_warnings = tuple(dict.fromkeys(warnings))
-    return Translation(line.text, whole.text, whole.score, alternatives, unique_warnings)
-
-
-def _sound(candidates: list[Candidate], source: str, warnings: list[str]) -> list[Candidate]:
-    """Return the candidates that end by themselves and have no loop, or else mend the first."""
-    sound = [
-        one for one in candidates if not one.cut_off and without_loops(one.text, source) == one.text
-    ]
-    if sound:
-        return sound
-    first = candidates[0]
-    if (mended := without_loops(first.text, source)) != first.text:
-        warnings.append("The model repeated itself, and the repetition was removed.")
-    else:
-        warnings.append("The translation reached its length limit and may be incomplete.")
-    return [first._replace(text=mended)]
+    others = tuple(Alternative(one.text, one.score) for one in vary_one_part(options, alternatives))
+    return Translation(source, whole.text, whole.score, others, tuple(dict.fromkeys(warnings)))

@@ -1,37 +1,106 @@
 """Cutting a line into what the model translates and what is copied."""
 
-from collections.abc import Callable, Iterator
+import itertools
+import re
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from manyways.text.sentences import split_sentences, split_to_fit
+from manyways.text.spans import Span
 from manyways.text.wording import has_letters
+from manyways.translation.markup import SLOT, Mark, Marked
+from manyways.translation.settings import Splitting
+
+Fits = Callable[[str], bool]
+
+_COLUMN_GAP = re.compile(rf"(?<=\S) {{3,}}+(?=\S)|(?<={SLOT})  (?=\S)")
+# What frames a sentence without being part of it: a bullet, `%s: `, or `: %s`.
+_LEAD = re.compile(rf"(?:\s*+(?:[-*•>#]{{1,6}}\s|[^\w{SLOT}]{{0,3}}{SLOT}\W{{0,9}}:\s))*+\s*+")
+_TAIL = re.compile(rf"(?<=:)\s\W{{0,3}}{SLOT}\W{{0,20}}\Z")
 
 
 class Segment(NamedTuple):
-    text: str
+    marked: Marked
     translatable: bool
 
 
 class SplitLine(NamedTuple):
-    text: str
-    segments: list[Segment]  # at least one; they join up to the text
+    segments: list[Segment]  # at least one; they join up to the line
     warnings: list[str]
 
 
-def split_line(line: str, language: str, fits: Callable[[str], bool]) -> SplitLine:
-    segments: list[Segment] = []
+def split_line(line: Marked, language: str, fits: Fits, splitting: Splitting = "all") -> SplitLine:
+    cores: list[Span] = []
     warnings = []
-    for sentence in split_sentences(line, language):
+    for start, end in _sentences(line, language, splitting):
+        sentence = line.text[start:end]
         pieces = list(split_to_fit(sentence, lambda text: not has_letters(text) or fits(text)))
         if len(pieces) > 1:
             warnings.append(
                 f"A sentence too long for this model was taken in {len(pieces)} pieces."
             )
-        for piece in pieces:
-            segments += _without_spacing(piece)
-    return SplitLine(line, segments or [Segment(line, False)], warnings)
+        cores += [_core(piece, at) for at, piece in _placed(pieces, start) if has_letters(piece)]
+    return SplitLine(list(_segments(line, cores)), warnings)
 
 
-def _without_spacing(piece: str) -> Iterator[Segment]:
-    parts = piece.partition(piece.strip()) if has_letters(piece) else (piece,)
-    return (Segment(part, has_letters(part)) for part in parts if part)
+def _sentences(line: Marked, language: str, splitting: Splitting) -> Iterator[Span]:
+    text, cuts = line.text, {mark.offset for mark in line.marks if mark.kind == "break"}
+    if splitting == "all":
+        marked = {mark.offset for mark in line.marks if mark.kind != "word"}
+        gaps = _COLUMN_GAP.finditer(text)
+        cuts |= {gap.end() for gap in gaps if marked.isdisjoint(range(*gap.span()))}
+    else:
+        text = re.sub(r"\s", " ", text)
+    for start, end in itertools.pairwise(sorted({0, *cuts, len(text)})):
+        block = text[start:end]
+        sentences = [block] if splitting == "none" else list(split_sentences(block, language))
+        yield from ((at, at + len(sentence)) for at, sentence in _placed(sentences, start))
+
+
+def _placed(pieces: Sequence[str], start: int) -> Iterator[tuple[int, str]]:
+    return zip(itertools.accumulate(map(len, pieces), initial=start), pieces, strict=False)
+
+
+def _core(piece: str, at: int) -> Span:
+    lead, tail = _LEAD.match(piece), _TAIL.search(piece)
+    assert lead
+    return at + lead.end(), at + (tail.start() if tail else len(piece.rstrip()))
+
+
+def _segments(line: Marked, cores: Sequence[Span]) -> Iterator[Segment]:
+    waiting, done = deque(line.marks), 0
+
+    def take(start: int, end: int, marks: Sequence[Mark]) -> Marked:
+        moved = [mark._replace(offset=mark.offset - start) for mark in marks]
+        return Marked(line.text[start:end], moved)
+
+    for start, end in cores:
+        marks = []
+        while waiting and (waiting[0].offset, waiting[0].kind == "word") <= (end, False):
+            marks.append(waiting.popleft())
+        first, last = _own_marks(marks, start, end)
+        waiting.extendleft(reversed(marks[last:]))
+        if done < start or first:
+            yield Segment(take(done, start, marks[:first]), False)
+        yield Segment(take(start, end, marks[first:last]), True)
+        done = end
+    if done < len(line.text) or waiting or not cores:
+        yield Segment(take(done, len(line.text), waiting), False)
+
+
+def _own_marks(marks: Sequence[Mark], start: int, end: int) -> tuple[int, int]:
+    """Return the run of marks that a sentence takes along. The others frame it, and stay put."""
+
+    def is_inside(mark: Mark) -> bool:
+        return start <= mark.offset < end and (mark.offset > start or mark.kind in ("word", "key"))
+
+    tagged = {mark.element for mark in marks if is_inside(mark) and mark.kind in ("open", "close")}
+    own = [
+        at
+        for at, mark in enumerate(marks)
+        if is_inside(mark)
+        or (mark.kind in ("open", "close") and mark.element in tagged and mark.offset >= start)
+    ]
+    before = sum(mark.offset <= start for mark in marks)
+    return (own[0], own[-1] + 1) if own else (before, before)

@@ -1,13 +1,25 @@
 """Settings for searching and for choosing alternatives."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import Field, PositiveFloat, PositiveInt
+from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt
 
 from manyways.settings import Settings
 from manyways.text.registers import Register
 
 Sampling = Literal["latent", "words"]
+MarkupKind = Literal["auto", "xml", "html", "none"]
+Splitting = Literal["all", "punctuation", "none"]
+
+
+def _names(value: object) -> object:
+    names = value.split(",") if isinstance(value, str) else value
+    return (
+        [str(name).strip().lower() for name in names] if isinstance(names, list | tuple) else names
+    )
+
+
+Elements = Annotated[tuple[str, ...], BeforeValidator(_names)]
 
 
 class TranslateSettings(Settings):
@@ -24,3 +36,13 @@ class TranslateSettings(Settings):
     min_p: float = Field(0.02, ge=0, le=1)  # word sampling skips words this far below the best
     margin: PositiveFloat = 5.0  # nats by which an alternative may be less likely than the text
     batch_tokens: PositiveInt = 4096  # source tokens in a batch, times the beam
+
+    markup: MarkupKind = "auto"  # auto is plain text that may hold tags and placeholders
+    split: Splitting | None = None  # None: also at line breaks, except in HTML
+    ignore_tags: Elements = ()  # copied, with their content
+    splitting_tags: Elements = ()  # they end a sentence
+    non_splitting_tags: Elements = ()  # they never do
+
+    @property
+    def splitting(self) -> Splitting:
+        return self.split or ("punctuation" if self.markup == "html" else "all")

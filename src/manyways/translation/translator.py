@@ -2,7 +2,8 @@
 
 import functools
 import secrets
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
 from typing import Any
 
 from manyways.errors import InputError
@@ -12,18 +13,18 @@ from manyways.models.folder import TranslationModel
 from manyways.models.tokenizer import Tokenizer
 from manyways.text.languages import Languages
 from manyways.text.registers import Register, parse_register
-from manyways.translation.assembly import assemble
-from manyways.translation.candidates import Candidate
+from manyways.translation.attempts import Method
 from manyways.translation.chunks import chunks
 from manyways.translation.engine import Engine, TorchEngine
-from manyways.translation.gathering import Search, Task, gather
+from manyways.translation.gathering import Search, gather
+from manyways.translation.glossary import Glossary, read_glossary
+from manyways.translation.pipeline import Pipeline
 from manyways.translation.register import RegisterControl
 from manyways.translation.restyling import restyle
 from manyways.translation.result import Translation
-from manyways.translation.segments import split_line
 from manyways.translation.settings import Sampling, TranslateSettings
 
-Method = Callable[[Sequence[Task]], Iterator[list[Candidate]]]
+Terms = str | Path | Mapping[str, str] | Glossary
 
 
 class Translator:
@@ -35,7 +36,7 @@ class Translator:
         self.languages = languages
         self._engine = engine
         self._tokenizer = tokenizer
-        self._max_source_tokens = max_source_tokens
+        self._pipeline = functools.partial(Pipeline, engine, tokenizer, max_source_tokens)
         self._search: Search = functools.partial(gather, engine, tokenizer)
 
     @property
@@ -51,6 +52,7 @@ class Translator:
         beam: int | None = None,
         sample: Sampling | None = None,
         seed: int | None = None,
+        glossary: Terms | None = None,
         settings: Mapping[str, Any] | None = None,
     ) -> Translation:
         """Translate one text, which may hold several sentences."""
@@ -61,6 +63,7 @@ class Translator:
             beam=beam,
             sample=sample,
             seed=seed,
+            glossary=glossary,
             settings=settings,
         )
         return translation
@@ -74,11 +77,13 @@ class Translator:
         beam: int | None = None,
         sample: Sampling | None = None,
         seed: int | None = None,
+        glossary: Terms | None = None,
         settings: Mapping[str, Any] | None = None,
         live: bool = False,
     ) -> Iterator[Translation]:
         """Translate a stream of texts, in batches and in order.
 
+        A `glossary` is a corpus of terms, or a mapping from each term to its translation.
         With `live`, a thread reads `texts`, and what has arrived is answered without waiting.
         """
         if isinstance(texts, str):
@@ -96,8 +101,9 @@ class Translator:
             chosen = chosen.model_copy(
                 update={"seed": secrets.randbits(32) if chosen.sample else 0}
             )
-        method = self._translating(chosen)
-        return self._stream(chunks(texts, live=live), self.languages.source, method, chosen)
+        method, terms = self._translating(chosen), self._glossary(glossary)
+        pipeline = self._pipeline(self.languages, method, chosen, terms)
+        return pipeline.stream(chunks(texts, live=live))
 
     def restyle(
         self, text: str, *, formality: Register, settings: Mapping[str, Any] | None = None
@@ -117,9 +123,11 @@ class Translator:
         """Rewrite a stream of texts, as `translate_all` translates them."""
         if isinstance(texts, str):
             raise TypeError("restyle_all takes several texts; give one to restyle")
-        chosen = TranslateSettings.parse({"seed": 0, **(settings or {})})
+        # A rewrite is checked against its original, which guards markup better than masking would.
+        chosen = TranslateSettings.parse({"seed": 0, "markup": "none", **(settings or {})})
         method = self._restyling(parse_register(formality), chosen)
-        return self._stream(chunks(texts, live=live), self.languages.target, method, chosen)
+        within = Languages(self.languages.target, self.languages.target)
+        return self._pipeline(within, method, chosen).stream(chunks(texts, live=live))
 
     def _translating(self, settings: TranslateSettings) -> Method:
         register, tagging = settings.formality, self._tokenizer.tagging
@@ -156,23 +164,10 @@ class Translator:
             [task._replace(register=register, rewrite=rewrite) for task in tasks], settings
         )
 
-    def _stream(
-        self,
-        batches: Iterable[list[str]],
-        language: str,
-        method: Method,
-        settings: TranslateSettings,
-    ) -> Iterator[Translation]:
-        done = 0
-        for lines in batches:
-            split = [split_line(line, language, self._fits) for line in lines]
-            wanted = [s.text for line in split for s in line.segments if s.translatable]
-            found = method([Task(text, number) for number, text in enumerate(wanted, done)])
-            done += len(wanted)
-            yield from (assemble(line, found, settings) for line in split)
-
-    def _fits(self, text: str) -> bool:
-        return len(self._tokenizer.encode_source(text)) <= self._max_source_tokens
+    def _glossary(self, terms: Terms | None) -> Glossary | None:
+        if isinstance(terms, str | Path):
+            return read_glossary(Path(terms), self.languages)
+        return Glossary(terms) if isinstance(terms, Mapping) else terms
 
 
 def torch_translator(model: TranslationModel, hardware: Hardware) -> Translator:

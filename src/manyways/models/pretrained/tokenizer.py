@@ -54,6 +54,9 @@ class PretrainedTokenizer(Tokenizer):
         words = [int(token) for token in ids if token < self._spelt and token not in self._special]
         return normalised(self.pieces.decode(words, clean_up_tokenization_spaces=False))
 
+    def knows(self, text: str) -> bool:
+        return self._unknown not in self._encode(text=normalised(text))
+
     def _encode(self, **text: str) -> list[int]:
         found = self.pieces(**text, add_special_tokens=False, verbose=False)["input_ids"]
         # Text that spells a special token, as the HTML tag </s> does, must not act as one.

@@ -1,12 +1,10 @@
-"""Comparing the numbers of a pair's sides by value."""
+"""Comparing the numbers of a text and its translation by value."""
 
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from decimal import Decimal
 
-from manyways.corpus.pair import Pair
-from manyways.divergence.reasons import Finding, Reason
 from manyways.text.languages import Languages
 from manyways.text.numbers import DIGITS, Numbers, Value, read_numbers
 from manyways.text.placeholders import blank_markup
@@ -20,9 +18,14 @@ _QUALIFIER = re.compile(r"\d[\s-]?(?:[^\x00-\u024f]|[mbt]r?[iyahrl][luoods]|[ap]
 _MOST_SOUGHT = 40  # each search is a pass over the other side, so this keeps time linear
 _LARGEST_FORM = 10  # a plural form that names its count is the one for 0, 1, 2 or a few
 
+OddNumbers = tuple[tuple[Span, ...], tuple[Span, ...]]  # in the source, and in the target
 
-def compare_numbers(pair: Pair, languages: Languages) -> Finding | None:
-    texts = blank_markup(pair.source), blank_markup(pair.target)
+
+def odd_numbers(
+    original: str, translation: str, languages: Languages, *, is_plural_form: bool = False
+) -> OddNumbers | None:
+    """Find the numbers that only one side has, if there are any."""
+    texts = blank_markup(original), blank_markup(translation)
     written = [sorted(_AS_WRITTEN.findall(text)) for text in texts]
     if written[0] == written[1] and not all(map(_QUALIFIER.search, texts)):
         return None
@@ -37,9 +40,9 @@ def compare_numbers(pair: Pair, languages: Languages) -> Finding | None:
     source_odd = _unexplained(source_odd, source, target, languages.target, has_changed)
     target_odd = _unexplained(target_odd, target, source, languages.source, has_changed)
     odd = [source.text[a:b] for a, b in source_odd] + [target.text[a:b] for a, b in target_odd]
-    if not odd or (pair.is_plural_form and _is_count(odd)):
+    if not odd or (is_plural_form and _is_count(odd)):
         return None
-    return Finding(Reason.NUMBERS, _widen(source_odd, source), _widen(target_odd, target))
+    return _widen(source_odd, source), _widen(target_odd, target)
 
 
 def _with_lists(ours: Numbers, theirs: Numbers) -> Numbers:
@@ -94,14 +97,13 @@ def _is_spelled(value: Value, speller: Speller, numbers: Numbers) -> bool | None
     return False
 
 
-def _miscounted(texts: Sequence[str]) -> Finding | None:
+def _miscounted(texts: Sequence[str]) -> OddNumbers | None:
     """Catch `10, 10 and 100` against `10, 100 and 100`, where each value is on both sides."""
     source, target = (list(_AS_WRITTEN.finditer(text)) for text in texts)
     ours, theirs = Counter(found[0] for found in source), Counter(found[0] for found in target)
     if ours == theirs or ours.keys() != theirs.keys() or len(source) != len(target):
         return None
-    return Finding(
-        Reason.NUMBERS,
+    return (
         tuple(found.span() for found in source if ours[found[0]] > theirs[found[0]]),
         tuple(found.span() for found in target if ours[found[0]] < theirs[found[0]]),
     )

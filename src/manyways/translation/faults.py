@@ -1,0 +1,119 @@
+"""What can be seen to be wrong with a candidate, and the choice of the least wrong."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from manyways.text.languages import Languages
+from manyways.text.number_matching import odd_numbers
+from manyways.text.numbers import DIGITS
+from manyways.text.words import rough_word_count
+from manyways.translation.candidates import Candidate, pick_alternatives
+from manyways.translation.masking import Masked
+from manyways.translation.repetition import without_loops
+from manyways.translation.settings import TranslateSettings
+
+_SHORT = 0.45  # of the source, in words and in bytes, since languages differ widely in either
+_MIN_JUDGED_WORDS = 5
+
+
+class Faults(NamedTuple):
+    """Each is a warning or empty. The gravest come first."""
+
+    placeholders: str
+    runaway: str
+    terms: str
+    order: str
+    numbers: str
+    short: str
+
+    @property
+    def gravity(self) -> tuple[bool, ...]:
+        return tuple(map(bool, self))
+
+
+class Choice(NamedTuple):
+    masked: Masked
+    options: list[Candidate]  # the translation, then its alternatives
+    faults: Faults  # of the translation
+
+    @property
+    def needs_another_form(self) -> bool:
+        return bool(self.faults.placeholders or self.faults.terms)
+
+    @property
+    def gravity(self) -> tuple[bool, int]:
+        """Compares the choices from different forms of one sentence."""
+        return bool(self.faults.placeholders), len(self.masked.missing_terms(self.options[0].text))
+
+
+def choose(
+    candidates: Sequence[Candidate],
+    masked: Masked,
+    languages: Languages,
+    settings: TranslateSettings,
+) -> Choice:
+    """Take the first candidate of those with the least faults, and alternatives no worse."""
+    judged = []
+    for candidate in candidates:
+        judged.append(_judged(candidate, masked, languages))
+        if not (any(judged[-1][1]) or settings.alternatives):
+            break
+    best, faults = min(judged, key=lambda pair: pair[1].gravity)
+    others = [
+        other
+        for other, theirs in judged
+        if not theirs.runaway
+        and all(mine or not its for mine, its in zip(faults, theirs, strict=True))
+    ]
+    others = pick_alternatives(best, others, settings.alternatives, settings.margin)
+    return Choice(masked, [best, *others], faults)
+
+
+def _judged(candidate: Candidate, masked: Masked, languages: Languages) -> tuple[Candidate, Faults]:
+    text, runaway = without_loops(candidate.text, masked.text), ""
+    if text != candidate.text:
+        runaway = "The model repeated itself, and the repetition was removed."
+    elif candidate.cut_off:
+        runaway = "The translation reached its length limit and may be incomplete."
+    missing = dict.fromkeys(
+        f"{term.source!r} as {term.target!r}" for term in masked.missing_terms(text)
+    )
+    return candidate._replace(text=text), Faults(
+        placeholders="" if masked.is_intact(text) else "A placeholder was lost.",
+        runaway=runaway,
+        terms=f"The glossary's {', '.join(missing)} could not be placed." if missing else "",
+        order="Placeholders without a number were put back in their order; check the sentence."
+        if masked.is_reordered(text)
+        else "",
+        numbers=_number_fault(masked, text, languages),
+        short="The translation is much shorter than its source, and may leave something out."
+        if _is_short(text, masked.text)
+        else "",
+    )
+
+
+def _number_fault(masked: Masked, translation: str, languages: Languages) -> str:
+    texts = [masked.text, translation]
+    if masked.pattern:
+        texts = [
+            masked.pattern.sub(lambda one: " " if one[0] in masked.fillers else one[0], text)
+            for text in texts
+        ]
+    if not (any(map(DIGITS.search, texts)) and (odd := odd_numbers(*texts, languages))):
+        return ""
+    lost, added = (
+        ", ".join(text[start:end] for start, end in spans)
+        for text, spans in zip(texts, odd, strict=True)
+    )
+    if lost and added:
+        return f"A number changed: {lost} became {added}."
+    return f"A number is missing: {lost}." if lost else f"A number was added: {added}."
+
+
+def _is_short(translation: str, source: str) -> bool:
+    words = rough_word_count(source)
+    return (
+        words >= _MIN_JUDGED_WORDS
+        and rough_word_count(translation) < _SHORT * words
+        and len(translation.encode()) < _SHORT * len(" ".join(source.split()).encode())
+    )
