@@ -23,7 +23,7 @@ lint: .venv/.installed
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# The report's tests use an installed Chromium or Chrome, or else Debian's, or else Playwright's.
+# The pages' tests use an installed Chromium or Chrome, or else Debian's, or else Playwright's.
 browser: .venv/.installed
 	@$(BIN)/python -m tests.browser \
 		|| { [ "$$(id -u)" = 0 ] && $(MAKE) debian-chromium; } \
@@ -36,5 +36,5 @@ debian-chromium:
 
 .venv/.installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[export,dev]"
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[export,serve,dev]"
 	touch $@

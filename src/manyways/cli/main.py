@@ -15,6 +15,7 @@ from manyways.cli.rerank import rerank
 from manyways.cli.restyle import restyle
 from manyways.cli.score import score
 from manyways.cli.select import select
+from manyways.cli.serve import serve
 from manyways.cli.train import TrainCommand, train
 from manyways.cli.translate import translate
 from manyways.errors import InputError, JobError
@@ -26,7 +27,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 _FOR_CORPORA = (check, clean, select, score, convert)
-_FOR_MODELS = (train, translate, restyle, rerank, evaluate, experiment)
+_FOR_MODELS = (train, translate, restyle, rerank, evaluate, serve, experiment)
 for command in (*_FOR_CORPORA, *_FOR_MODELS):
     app.command(cls=TrainCommand if command is train else None)(command)
 

@@ -1,0 +1,62 @@
+from importlib.util import find_spec
+from typing import Annotated
+
+from typer import Option
+
+from manyways.cli import options
+from manyways.errors import InputError
+
+_EXTRA = ("fastapi", "fastapi_swagger", "prometheus_client", "python_multipart", "uvicorn")
+
+
+def serve(
+    models: Annotated[
+        list[str] | None,
+        Option(
+            "--model",
+            metavar="MODEL",
+            help="A model to serve, or else starter. Repeat for more; MODEL@en-fr names its pair.",
+        ),
+    ] = None,
+    langs: options.Langs = None,
+    host: Annotated[
+        str, Option(metavar="H", help="Where to listen; 0.0.0.0 lets other machines in.")
+    ] = "127.0.0.1",
+    port: Annotated[int, Option(metavar="P", min=0, max=65535, help="0 takes a free one.")] = 8000,
+    api_key: Annotated[
+        str | None,
+        Option(metavar="KEY", envvar="MANYWAYS_API_KEY", help="The key that clients must send."),
+    ] = None,
+    formality: options.Formality = None,
+    glossaries: Annotated[
+        list[str] | None,
+        Option(
+            "--glossary",
+            metavar="CORPUS",
+            help="Terms for every request. With several models, CORPUS@en-fr names its pair.",
+        ),
+    ] = None,
+    device: options.Device = "auto",
+    config: options.Config = None,
+    assignments: options.Assignments = None,
+) -> None:
+    """Serve models through DeepL's and LibreTranslate's APIs, and on a page."""
+    if not all(map(find_spec, _EXTRA)):
+        raise InputError("Serving needs the serve extra: pip install 'manyways[serve]'")
+    from manyways.server.access import Access
+    from manyways.server.listening import is_loopback, listen
+    from manyways.server.settings import ServeSettings
+
+    settings = ServeSettings.parse(options.settings_from(config, assignments), formality=formality)
+    with listen(host, port) as listener:
+        key = api_key and api_key.strip()  # a secret read from a file ends in a line break
+        access = Access(key, is_loopback(listener), settings.origins, settings.hosts)
+
+        from manyways.server.loading import load_catalogue
+        from manyways.server.running import run
+        from manyways.server.service import Service
+
+        catalogue = load_catalogue(
+            models or ["starter"], glossaries or [], settings, langs=langs, device=device
+        )
+        run(Service(catalogue, settings), access, listener)

@@ -1,0 +1,102 @@
+"""Reading a request's parameters, which both APIs take as JSON, as a form or in the query."""
+
+import asyncio
+import codecs
+from collections.abc import AsyncGenerator, Iterable
+from typing import Any, TypeVar
+from urllib.parse import parse_qsl
+
+from pydantic import BaseModel, ValidationError
+from pydantic_core import from_json
+from starlette.exceptions import HTTPException
+from starlette.formparsers import MultiPartException, MultiPartParser
+from starlette.requests import Request
+
+from manyways.errors import InputError
+from manyways.server.settings import ServeSettings
+
+Parameters = dict[str, Any]
+Shape = TypeVar("Shape", bound=BaseModel)
+
+
+async def read_parameters(request: Request, settings: ServeSettings) -> Parameters:
+    """A name repeated in a form gives a list. A null is as if it were absent."""
+    query: bytes = request.scope["query_string"]
+    if len(query) > settings.max_request_bytes:
+        raise HTTPException(414, "The URL is too long. Send the text in the body.")
+    body = (await _read_body(request, settings)).removeprefix(codecs.BOM_UTF8)
+    kind = request.headers.get("content-type", "").lower()
+    if kind.startswith("multipart/form-data"):
+        found = await _multipart(request, body)
+    # curl -d, and a browser's fetch, give JSON another type unless told.
+    elif body and ("json" in kind or body.lstrip().startswith(b"{")):
+        found = _json(body)
+    else:
+        found = _form(body)
+    return _form(query) | {name: value for name, value in found.items() if value is not None}
+
+
+def checked(shape: type[Shape], parameters: Parameters) -> Shape:
+    try:
+        return shape.model_validate(parameters)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        name, rule = problem["loc"][0], problem["msg"].removeprefix("Value error, ")
+        if problem["type"] == "missing":
+            raise InputError(f"Parameter {name} is missing.") from None
+        raise InputError(f"Parameter {name}: {rule[0].lower()}{rule[1:]}.") from None
+
+
+async def _read_body(request: Request, settings: ServeSettings) -> bytes:
+    limit = settings.max_request_bytes
+    too_large = HTTPException(413, f"A request may have {limit:,} bytes. Send the text in parts.")
+    if int(request.headers.get("content-length", 0)) > limit:
+        raise too_large
+    body = bytearray()
+    try:
+        # An upload that stalls would otherwise keep the server from ever shutting down.
+        async with asyncio.timeout(settings.upload_seconds):
+            async for chunk in request.stream():
+                body += chunk
+                if len(body) > limit:
+                    raise too_large
+    except TimeoutError:
+        message = f"The request did not arrive within {settings.upload_seconds:g} seconds."
+        raise HTTPException(408, message, {"Connection": "close"}) from None
+    return bytes(body)
+
+
+def _json(body: bytes) -> Parameters:
+    try:
+        found = from_json(body)  # unlike json's, it refuses half a surrogate pair
+    except ValueError as error:
+        raise InputError(f"The body is not valid JSON in UTF-8: {error}.") from None
+    if not isinstance(found, dict):
+        raise InputError("The body must be a JSON object of parameters.")
+    return found
+
+
+def _form(encoded: bytes) -> Parameters:
+    # Starlette's reader takes unescaped bytes, as curl -d sends them, for Latin-1.
+    try:
+        return _grouped(parse_qsl(encoded.decode(), keep_blank_values=True, errors="strict"))
+    except UnicodeDecodeError:
+        raise InputError("The parameters are not in UTF-8.") from None
+
+
+async def _multipart(request: Request, body: bytes) -> Parameters:
+    async def replay() -> AsyncGenerator[bytes, None]:
+        yield body
+
+    parser = MultiPartParser(request.headers, replay(), max_files=0, max_part_size=len(body))
+    try:
+        return _grouped((await parser.parse()).multi_items())
+    except (MultiPartException, ValueError):
+        raise InputError("The body is not a valid multipart form of text fields.") from None
+
+
+def _grouped(fields: Iterable[tuple[str, Any]]) -> Parameters:
+    groups: dict[str, list[Any]] = {}
+    for name, value in fields:
+        groups.setdefault(name, []).append(value)
+    return {name: values if len(values) > 1 else values[0] for name, values in groups.items()}

@@ -1,0 +1,148 @@
+"""LibreTranslate's API. The page uses it too, with the two additions `formality` and `warnings`."""
+
+import asyncio
+from typing import Annotated, Literal, TypeVar
+
+from fastapi import APIRouter, Depends, Request
+from pydantic import BaseModel, Field
+
+from manyways.server.catalogue import Options
+from manyways.server.codes import Code
+from manyways.server.detection import Detection
+from manyways.server.parameters import checked
+from manyways.server.routes.common import (
+    AnyCase,
+    Given,
+    Serving,
+    body_of,
+    refusals,
+    translate_unless_gone,
+)
+from manyways.server.service import Order
+from manyways.text.languages import language_name
+from manyways.text.registers import Register
+
+T = TypeVar("T")
+
+
+class LibreText(BaseModel):
+    q: str | list[str] = Field(min_length=1, examples=["Can you help me?"])
+    api_key: object = Field(None, description="If the server has a key", examples=[""])
+
+    @property
+    def texts(self) -> list[str]:
+        return [self.q] if isinstance(self.q, str) else self.q
+
+    def shaped(self, values: list[T]) -> T | list[T]:
+        """Answer one text with one value, and a list with a list."""
+        return values[0] if isinstance(self.q, str) else values
+
+
+class LibreRequest(LibreText):
+    source: Annotated[str, AnyCase] = Field(description="A code, or `auto`", examples=["en"])
+    target: str = Field(examples=["de"])
+    format: Annotated[Literal["text", "html"], AnyCase] = "text"
+    alternatives: int = 0
+    formality: Annotated[Register | None, AnyCase] = Field(None, description="Our addition")
+
+    def order(self, max_alternatives: int) -> Order:
+        options = Options(self.formality, markup="html")
+        if self.format == "text":
+            options = Options(self.formality, min(max(self.alternatives, 0), max_alternatives))
+        source = None if self.source == "auto" else self.source
+        return Order(self.texts, source, self.target, options, detect_together=True)
+
+
+class LibreDetection(BaseModel):
+    language: str
+    confidence: float = Field(ge=0, le=100)
+
+
+class LibreTranslation(BaseModel):
+    translatedText: str | list[str]
+    detectedLanguage: LibreDetection | list[LibreDetection] | None = None
+    alternatives: list[str] | list[list[str]] | None = None
+    warnings: list[str] | list[list[str]] | None = Field(
+        None, description="Our addition, present if there are any"
+    )
+
+
+class LibreLanguage(BaseModel):
+    code: str
+    name: str
+    targets: list[str]
+
+
+class LibreError(BaseModel):
+    error: str
+
+
+async def _check_key(request: Request, given: Given) -> None:
+    request.app.state.access.check_key(request.headers, given.get("api_key"), if_missing=400)
+
+
+router = APIRouter(tags=["LibreTranslate"])
+
+
+@router.post(
+    "/translate",
+    dependencies=[Depends(_check_key)],
+    response_model_exclude_none=True,
+    responses=refusals(LibreError),
+    openapi_extra=body_of(LibreRequest),
+)
+async def translate(request: Request, given: Given, service: Serving) -> LibreTranslation:
+    asked = checked(LibreRequest, {name: value for name, value in given.items() if value != ""})
+    order = asked.order(service.settings.max_alternatives)
+    answers = await translate_unless_gone(request, service, order)
+    result = LibreTranslation(translatedText=asked.shaped([one.text for one in answers]))
+    if order.source is None:
+        result.detectedLanguage = asked.shaped([_detection(one.source) for one in answers])
+    if asked.alternatives > 0:
+        result.alternatives = asked.shaped([one.alternatives for one in answers])
+    if any(one.warnings for one in answers):
+        result.warnings = asked.shaped([one.warnings for one in answers])
+    return result
+
+
+@router.post(
+    "/detect",
+    dependencies=[Depends(_check_key)],
+    responses=refusals(LibreError),
+    openapi_extra=body_of(LibreText),
+)
+async def detect(given: Given, service: Serving) -> list[LibreDetection]:
+    """Ranks the languages served. A text that is clearly in another one gives that alone."""
+    text = "\n".join(checked(LibreText, given).texts)
+    likelihoods = await asyncio.to_thread(service.detector.likelihoods, text)
+    if not likelihoods.of:
+        return [LibreDetection(language="en", confidence=0)]
+    certain = likelihoods.certain()
+    served = (code.bare for one in service.catalogue.models for code in (one.source, one.target))
+    return list(map(_detection, [certain] if certain else likelihoods.among(served)))
+
+
+@router.post("/languages", include_in_schema=False)
+@router.get("/languages")
+async def languages(service: Serving) -> list[LibreLanguage]:
+    """Needs no key. A language that is only a target is listed without targets."""
+    targets: dict[Code, list[Code]] = {}
+    for model in service.catalogue.models:
+        written = [model.target]
+        if model.target.distance(model.target.bare) is not None:
+            written.append(model.target.bare)
+        for code in (model.source, model.source.bare):
+            targets.setdefault(code, []).extend(written)
+        for code in written:
+            targets.setdefault(code, [])
+    return [
+        LibreLanguage(
+            code=str(code), name=language_name(str(code)), targets=[*map(str, dict.fromkeys(into))]
+        )
+        for code, into in targets.items()
+    ]
+
+
+def _detection(found: Detection) -> LibreDetection:
+    confidence = min(round(100 * found.probability), 100)
+    return LibreDetection(language=str(found.language), confidence=confidence)

@@ -1,0 +1,55 @@
+"""What the server says of itself: to a supervisor, to Prometheus and to the page."""
+
+from fastapi import APIRouter, Request, Response
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from pydantic import BaseModel
+
+from manyways.server.routes.common import Serving
+from manyways.text.languages import language_name
+from manyways.text.registers import Register
+
+
+class ServedPair(BaseModel):
+    source: str
+    target: str
+    name: str
+    takes_formality: bool
+    default_formality: Register | None
+
+
+class Offer(BaseModel):
+    needs_key: bool
+    pairs: list[ServedPair]
+
+
+router = APIRouter(tags=["Server"])
+
+
+@router.head("/health", include_in_schema=False)
+@router.get("/health")
+async def health() -> dict[str, str]:
+    """Answers once the models are loaded, however busy they are. Needs no key."""
+    return {"status": "ok"}
+
+
+@router.get("/metrics", response_class=Response)
+async def metrics(request: Request, service: Serving) -> Response:
+    """Prometheus's text format. Send the key, if there is one, as `Authorization: Bearer KEY`."""
+    request.app.state.access.check_key(request.headers)
+    return Response(generate_latest(service.metrics.registry), media_type=CONTENT_TYPE_LATEST)
+
+
+@router.get("/pairs")
+async def pairs(request: Request, service: Serving) -> Offer:
+    """One pair for each model. Needs no key."""
+    served = [
+        ServedPair(
+            source=str(model.source),
+            target=str(model.target),
+            name=" → ".join(language_name(str(code)) for code in (model.source, model.target)),
+            takes_formality=model.takes_formality,
+            default_formality=model.formality,
+        )
+        for model in service.catalogue.models
+    ]
+    return Offer(needs_key=request.app.state.access.key is not None, pairs=served)
