@@ -9,40 +9,11 @@ from hypothesis import strategies as st
 import manyways
 from manyways.models.native_tokenizer import NativeTokenizer
 from manyways.models.tags import CONTROL_TAGS, Tagging
-from manyways.search.hypothesis import Hypothesis
-from manyways.text.languages import Languages
 from tests.support import ASKING, assert_refused, cli
+from tests.translation.scripted import BYTES, scripted
 
 ASKED = "Do you have time?"
 DU, SIE, NOBODY = "Hast du Zeit?", "Haben Sie Zeit?", "Ist Zeit?"
-BYTES = NativeTokenizer.learn([ASKED, DU, SIE], 300)
-
-
-class Scripted:
-    """Answers each text with its listed candidates, as far as the beam reaches."""
-
-    has_latents = False
-
-    def __init__(self, script, tokenizer):
-        self.script, self.tokenizer, self.asked = script, tokenizer, []
-
-    def check(self, settings):
-        pass
-
-    def generate(self, requests, settings):
-        self.asked += [self.tokenizer.decode(request.source) for request in requests]
-        return [
-            [
-                Hypothesis(self.tokenizer.encode_target(text), -1 - rank / 10)
-                for rank, text in enumerate(self.script[self.tokenizer.decode(source)])
-            ][: settings.beam]
-            for source, *_ in requests
-        ]
-
-
-def scripted(script, **tagging):
-    tokenizer = NativeTokenizer(BYTES.subwords, Tagging(**tagging) if tagging else None)
-    return manyways.Translator(Scripted(script, tokenizer), tokenizer, Languages("en", "de"), 200)
 
 
 @pytest.mark.parametrize("rank", [1, 4, 10])

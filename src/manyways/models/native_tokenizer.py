@@ -25,10 +25,11 @@ class NativeTokenizer(Tokenizer):
         self.padding = processor.pad_id()
         self.start = processor.bos_id()
         self.end = processor.eos_id()
+        self.unknown = processor.unk_id()
         self._tags = {key: processor.piece_to_id(tag) for key, tag in REGISTER_TAGS.items()}
         self._rewrite: int = processor.piece_to_id(REWRITE_TAG)
         reserved = [processor.piece_to_id(symbol) for symbol in (*CONTROL_TAGS, *_SPARE)]
-        self.banned = [self.padding, self.start, processor.unk_id(), *reserved]
+        self.banned = [self.padding, self.start, self.unknown, *reserved]
         self.banned += subwords.byte_ids(_CONTROL_BYTES)  # a line break would make two lines of one
 
     @classmethod
@@ -61,6 +62,11 @@ class NativeTokenizer(Tokenizer):
 
     def encode_target(self, text: str, register: Register | None = None) -> list[int]:
         return [*self.target_prefix(register), *self.subwords.encode(normalised(text)), self.end]
+
+    def knows(self, text: str) -> bool:
+        """Bytes can spell any letter, but a model has not learnt to copy those it never saw."""
+        letters = {char for char in normalised(text) if char.isalpha() and not char.isascii()}
+        return self.unknown not in map(self.subwords.processor.piece_to_id, letters)
 
     def decode(self, ids: Sequence[int]) -> str:
         return self.subwords.decode(ids).strip()

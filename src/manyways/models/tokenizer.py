@@ -16,6 +16,7 @@ class Tokenizer(Protocol):
     padding: int
     start: int
     end: int
+    unknown: int  # stands for a character that the vocabulary lacks
     banned: list[int]  # never generated
     stand_ins: tuple[str, ...]  # formats of the text that stands for placeholder n, best first
 
@@ -43,8 +44,7 @@ class Tokenizer(Protocol):
         """Return the text, without special tokens."""
 
     def knows(self, text: str) -> bool:
-        """Tell whether the vocabulary can spell every character of a source text."""
-        return True
+        """Tell whether the model can read every character of a source text."""
 
     def target_prefix(self, register: Register | None) -> list[int]:
         return [self.tag(register)] if self.tagging and self.tagging.both_sides else []

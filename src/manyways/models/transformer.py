@@ -83,8 +83,7 @@ class Transformer(NativeNetwork):
         self.decoder = nn.ModuleList(DecoderLayer(settings) for _ in range(settings.decoder_layers))
         self.encoder_norm = nn.LayerNorm(width)
         self.decoder_norm = nn.LayerNorm(width)
-        # The last layer but one aligns best (Garg et al. 2019).
-        self.alignment_layer = max(settings.decoder_layers - 2, 0)
+        self.alignment_layer = settings.decoder_layers - 1  # in so few layers, the last aligns best
         if self.chain:
             self.merge = nn.Sequential(
                 nn.Linear(width + self.latent_size, width), nn.SiLU(), nn.Linear(width, width)

@@ -26,10 +26,7 @@ class Words(NamedTuple):
 
     @classmethod
     def of(cls, text: str, masked: Masked) -> "Words":
-        chars = list(text)
-        for found in masked.stand_ins(text):
-            chars[slice(*found.span())] = "x" * len(found[0])
-        return cls(text, word_spans("".join(chars)))
+        return cls(text, word_spans(masked.blanked(text, "x")))
 
     @property
     def spellings(self) -> list[str]:

@@ -14,6 +14,7 @@ class Candidate(NamedTuple):
     length: int = 0  # in tokens; 0 for text that was copied
     cut_off: bool = False  # by the length limit
     warning: str = ""  # to give if it is chosen
+    has_gap: bool = False  # where the model wanted a character that its vocabulary lacks
 
     @property
     def score(self) -> float:

@@ -14,6 +14,9 @@ from manyways.translation.settings import TranslateSettings
 
 _SHORT = 0.45  # of the source, in words and in bytes, since languages differ widely in either
 _MIN_JUDGED_WORDS = 5
+_REORDERED = "Placeholders without a number were put back in their order; check the sentence."
+_TOO_SHORT = "The translation is much shorter than its source, and may leave something out."
+_UNSPELT = "A character is missing, since the model's vocabulary lacks it."
 
 
 class Faults(NamedTuple):
@@ -25,6 +28,7 @@ class Faults(NamedTuple):
     order: str
     numbers: str
     short: str
+    spelling: str
 
     @property
     def gravity(self) -> tuple[bool, ...]:
@@ -75,30 +79,20 @@ def _judged(candidate: Candidate, masked: Masked, languages: Languages) -> tuple
         runaway = "The model repeated itself, and the repetition was removed."
     elif candidate.cut_off:
         runaway = "The translation reached its length limit and may be incomplete."
-    missing = dict.fromkeys(
-        f"{term.source!r} as {term.target!r}" for term in masked.missing_terms(text)
-    )
+    missing = {f"{one.source!r} as {one.target!r}": None for one in masked.missing_terms(text)}
     return candidate._replace(text=text), Faults(
         placeholders="" if masked.is_intact(text) else "A placeholder was lost.",
         runaway=runaway,
         terms=f"The glossary's {', '.join(missing)} could not be placed." if missing else "",
-        order="Placeholders without a number were put back in their order; check the sentence."
-        if masked.is_reordered(text)
-        else "",
+        order=_REORDERED if masked.is_reordered(text) else "",
         numbers=_number_fault(masked, text, languages),
-        short="The translation is much shorter than its source, and may leave something out."
-        if _is_short(text, masked.text)
-        else "",
+        short=_TOO_SHORT if _is_short(text, masked.text) else "",
+        spelling=_UNSPELT if candidate.has_gap else "",
     )
 
 
 def _number_fault(masked: Masked, translation: str, languages: Languages) -> str:
-    texts = [masked.text, translation]
-    if masked.pattern:
-        texts = [
-            masked.pattern.sub(lambda one: " " if one[0] in masked.fillers else one[0], text)
-            for text in texts
-        ]
+    texts = masked.blanked(masked.text), masked.blanked(translation)
     if not (any(map(DIGITS.search, texts)) and (odd := odd_numbers(*texts, languages))):
         return ""
     lost, added = (

@@ -47,8 +47,7 @@ def _keys(keys: Sequence[Mark], text: str, masked: Masked) -> list[Insertion]:
     """Keep each accelerator's letter if the translation has it, best at the start of a word."""
     if not keys:
         return []
-    hidden = {at for found in masked.stand_ins(text) for at in range(*found.span())}
-    free = [found.start() for found in _KEY_LETTER.finditer(text) if found.start() not in hidden]
+    free = [found.start() for found in _KEY_LETTER.finditer(masked.blanked(text))]
     insertions = []
     for key in keys:
         letter = masked.text[key.offset : key.offset + 1].lower()

@@ -55,7 +55,8 @@ def gather(
 def _candidate(hypothesis: Hypothesis, request: Request, tokenizer: Tokenizer) -> Candidate:
     tokens, log_prob = hypothesis
     cut_off = len(tokens) >= request.max_length
-    return Candidate(tokenizer.decode(tokens), log_prob, len(tokens), cut_off)
+    has_gap = tokenizer.unknown in tokens
+    return Candidate(tokenizer.decode(tokens), log_prob, len(tokens), cut_off, has_gap=has_gap)
 
 
 def _searches(

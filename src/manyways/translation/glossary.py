@@ -14,19 +14,20 @@ from manyways.text.words import word_spans
 
 log = logging.getLogger(__name__)
 
-_ENDING = 3  # letters that grammar may add to a listed translation
+_LETTER = "[A-Za-zÀ-ɏЀ-ӿ]"  # of the scripts that part words by spaces
 
 
 class Term(NamedTuple):
     span: Span  # in the sentence
     source: str
     target: str
+    ending: int = 3  # letters that grammar may add to the target
 
     def count_in(self, translation: str) -> int:
         first, rest = self.target[0], re.escape(self.target[1:])
         # The first letter's case is the sentence's to choose only at its start.
         spelling = rf"(?:{re.escape(first)}|^{re.escape(first.upper())}){rest}"
-        pattern = rf"(?<![A-Za-zÀ-ɏЀ-ӿ]){spelling}(?![A-Za-zÀ-ɏЀ-ӿ]{{{_ENDING + 1}}})"
+        pattern = rf"(?<!{_LETTER}){spelling}(?!{_LETTER}{{{self.ending + 1}}})"
         return len(re.findall(pattern, translation))
 
 

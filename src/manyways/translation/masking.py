@@ -6,7 +6,6 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
-from manyways.text.spans import Span
 from manyways.translation.glossary import Term
 from manyways.translation.markup import Escape, Mark, Marked
 
@@ -37,6 +36,13 @@ class Masked(NamedTuple):
             return []
         ordinary = set(self.pattern.findall(self.text)).difference(self.fillers)
         return [found for found in self.pattern.finditer(text) if found[0] not in ordinary]
+
+    def blanked(self, text: str, filling: str = " ") -> str:
+        """Overwrite the stand-ins, so that offsets hold."""
+        chars = list(text)
+        for found in self.stand_ins(text):
+            chars[slice(*found.span())] = filling * len(found[0])
+        return "".join(chars)
 
     def is_intact(self, translation: str) -> bool:
         return sorted(found[0] for found in self.stand_ins(translation)) == sorted(self.fillers)
@@ -73,6 +79,8 @@ def _masked(
     words = [mark for mark in sentence.marks if mark.kind == "word"]
     hidden = [((mark.offset, mark.offset + 1), mark.raw) for mark in words]
     changes = [(term.span, term.target) for term in terms if term_form == "target"]
+    if changes:  # what a model adds to a word that it copies is more often a slip than grammar
+        terms = [term._replace(ending=0) for term in terms]
     if term_form == "stand-in":
         hidden, terms = sorted(hidden + [(term.span, escape(term.target)) for term in terms]), ()
     if form is None:
@@ -80,7 +88,7 @@ def _masked(
         asides = [mark._replace(kind="aside") if mark.kind == "word" else mark for mark in marks]
         return Masked(text, asides, {}, None, terms, [mark.raw for mark in words])
     names = (name for name in map(form.format, itertools.count()) if name not in sentence.text)
-    named: list[tuple[Span, str, str]] = [(*one, name) for one, name in zip(hidden, names)]  # noqa: B905
+    named = [(span, raw, next(names)) for span, raw in hidden]
     text, marks = sentence.replaced(sorted(changes + [(span, name) for span, _, name in named]))
     fillers = {name: raw for _, raw, name in named}
     pattern = _pattern(form) if fillers else None

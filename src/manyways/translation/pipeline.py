@@ -75,10 +75,10 @@ class Pipeline:
                 )
                 for text in ended
             )
-            guess = masked.guessed and f"Check the place of {', '.join(masked.guessed)}."
+            guess = f"Check the place of {', '.join(masked.guessed)}." if masked.guessed else ""
             yield Outcome(
                 [one._replace(text=text) for one, text in zip(options, written, strict=True)],
-                [warning for warning in (*faults, guess or "", options[0].warning) if warning],
+                [warning for warning in (*faults, guess, options[0].warning) if warning],
             )
 
     def _ended(self, text: str, masked: Masked) -> str:

@@ -1,7 +1,7 @@
 """A transformers tokenizer behind our protocol."""
 
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from manyways.models.pretrained.families import Frame
 from manyways.models.tags import CONTROL_TAGS, REGISTER_TAGS, REWRITE_TAG, Tagging
@@ -18,13 +18,16 @@ class PretrainedTokenizer(Tokenizer):
         self.pieces, self.frame, self.tagging = pieces, frame, tagging
         self.padding, self.start, self.end = pieces.pad_token_id, frame.start, pieces.eos_token_id
         self._words = words
-        self._unknown: int = pieces.unk_token_id
+        if pieces.is_fast:  # a tokenizer.json may keep these from someone's training
+            pieces.backend_tokenizer.no_truncation()
+            pieces.backend_tokenizer.no_padding()
+        self.unknown: int = pieces.unk_token_id
         self._special = {*pieces.all_special_ids, *frame.codes}
         # Tables are often padded with rows that no piece has.
         spelt = set(getattr(pieces, "target_encoder", None) or {}) or pieces.get_vocab()
         self._spelt = min(len(spelt), words)
         # <unk> is how the model copies a character that it lacks. Barred, it would invent a word.
-        barred = self._special - {self.end, self._unknown} | set(range(self._spelt, len(self)))
+        barred = self._special - {self.end, self.unknown} | set(range(self._spelt, len(self)))
         self.banned = sorted(token for token in barred if token < len(self))
 
     def __len__(self) -> int:
@@ -41,23 +44,27 @@ class PretrainedTokenizer(Tokenizer):
     ) -> list[int]:
         tags = [self.tag(register)] if register and self.tagging else self.target_prefix(None)
         if not rewrite:
-            return [*tags, *self.frame.prefix, *self._encode(text=normalised(text))]
+            return [*tags, *self.frame.prefix, *self._encode(text, "text")]
         if self.tagging and self.tagging.rewrite_tag:
             tags.append(self._words + CONTROL_TAGS.index(REWRITE_TAG))
         # No prefix, for that asks for a translation. Marian cuts each language in its own way.
-        return [*tags, *self._encode(text_target=normalised(text))]
+        return [*tags, *self._encode(text, "text_target")]
 
     def encode_target(self, text: str, register: Register | None = None) -> list[int]:
-        return [*self.target_prefix(register), *self._encode(text_target=normalised(text))]
+        return [*self.target_prefix(register), *self._encode(text, "text_target")]
 
     def decode(self, ids: Sequence[int]) -> str:
         words = [int(token) for token in ids if token < self._spelt and token not in self._special]
         return normalised(self.pieces.decode(words, clean_up_tokenization_spaces=False))
 
     def knows(self, text: str) -> bool:
-        return self._unknown not in self._encode(text=normalised(text))
+        return self.unknown not in self._encode(text, "text")
 
-    def _encode(self, **text: str) -> list[int]:
-        found = self.pieces(**text, add_special_tokens=False, verbose=False)["input_ids"]
+    def _encode(self, text: str, side: Literal["text", "text_target"]) -> list[int]:
+        text = normalised(text)
+        if self.pieces.is_fast:  # these cut both sides alike, and this way takes a third as long
+            found = self.pieces.backend_tokenizer.encode(text, add_special_tokens=False).ids
+        else:
+            found = self.pieces(**{side: text}, add_special_tokens=False, verbose=False).input_ids
         # Text that spells a special token, as the HTML tag </s> does, must not act as one.
-        return [*(self._unknown if one in self._special else one for one in found), self.end]
+        return [*(self.unknown if one in self._special else one for one in found), self.end]

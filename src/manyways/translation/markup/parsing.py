@@ -9,6 +9,7 @@ import regex
 from manyways.text.placeholders import accelerator_offsets, message_syntax
 from manyways.text.spans import Span, merge_spans
 from manyways.text.verbatim import emoji_spans, verbatim_spans
+from manyways.text.words import word_spans
 from manyways.translation.markup.elements import Piece, pieces
 from manyways.translation.markup.lexing import escaper, lex
 from manyways.translation.markup.marks import SLOT, Escape, Kind, Mark, Marked
@@ -16,7 +17,6 @@ from manyways.translation.settings import TranslateSettings
 
 Knows = Callable[[str], bool]
 
-_WORD_OR_SIGN = regex.compile(r"[\p{L}\p{M}]++|\S")
 # Only where spaces part words does it mean something that there is none.
 _SPACED_LETTER = regex.compile(
     r"(?V1)[\p{L}--[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]]"
@@ -47,9 +47,8 @@ def _cut(text: str, escape: Escape, knows: Knows, *, has_keys: bool) -> Iterator
     found += [(span, "key" if span[1] - span[0] == 1 else "aside") for span in keys]
     found += [(span, "aside") for span in emoji_spans(rest)]
     rest = _blanked(rest, [span for span, _ in found])
-    if not knows(rest.replace("\0", " ")):
-        signs = _WORD_OR_SIGN.finditer(rest.replace("\0", " "))
-        words += [sign.span() for sign in signs if not knows(sign[0])]
+    if not knows(prose := rest.replace("\0", " ")):
+        words += [span for span in word_spans(prose) if not knows(prose[slice(*span)])]
     found += [(span, "word") for span in _compounds(rest, words)]
     done = 0
     for (start, end), kind in sorted(found):
@@ -81,14 +80,17 @@ def _compounds(text: str, words: Sequence[Span]) -> tuple[Span, ...]:
 
 def _marked(parts: Sequence[Piece]) -> Marked:
     parts = [*_fused(part for part in parts if part.raw or part.kind != "text")]
+    # A tag takes no room, so the words on its two sides touch.
+    solid = [at for at, part in enumerate(parts) if part.kind not in ("open", "close")]
+    ahead = {at: parts[other] for at, other in itertools.pairwise(solid)}
+    behind = {other: parts[at] for at, other in itertools.pairwise(solid)}
     texts: list[str] = []
     marks: list[Mark] = []
     length = 0
     for at, (kind, raw, element) in enumerate(parts):
         text = raw if kind == "text" else ""
         if kind != "text":
-            before = _touches_letter(parts[at - 1 : at], -1)
-            after = _touches_letter(parts[at + 1 : at + 2], 0)
+            before, after = _has_letter(behind.get(at), -1), _has_letter(ahead.get(at), 0)
             if before and after and (kind == "word" or (kind == "aside" and raw[0] != "<")):
                 text = " "  # or the two words would become one
             if kind == "word" and (before or after):
@@ -106,5 +108,5 @@ def _fused(parts: Iterable[Piece]) -> Iterator[Piece]:
         yield from [Piece("word", "".join(part.raw for part in alike))] if are_words else alike
 
 
-def _touches_letter(neighbour: Sequence[Piece], side: int) -> bool:
-    return any(one.kind == "text" and _SPACED_LETTER.match(one.raw[side]) for one in neighbour)
+def _has_letter(part: Piece | None, at: int) -> bool:
+    return bool(part and part.kind == "text" and _SPACED_LETTER.match(part.raw[at]))

@@ -1,0 +1,67 @@
+import pytest
+
+import manyways
+from manyways.translation.glossary import Glossary
+from tests.support import assert_refused, cli
+from tests.translation.scripted import scripted
+
+TERMS = {"file": "Datei", "file name": "Dateiname", "Word": "Word", "C++": "C++", "IT": "EDV"}
+
+
+@pytest.mark.parametrize(
+    ("text", "found"),
+    [
+        ("The File  name of a file.", ["Dateiname", "Datei"]),
+        ("A profile, filed.", []),
+        ("A word in Word or WORD.", ["Word", "Word"]),
+        ("It is IT in C++.", ["EDV", "C++"]),
+    ],
+)
+def test_terms_are_whole_words_and_the_longest_wins(text, found):
+    assert [term.target for term in Glossary(TERMS).find(text)] == found
+
+
+@pytest.mark.parametrize(
+    ("script", "expected"),
+    [
+        ({"A car.": ["Ein Auto.", "Ein Wagen."]}, "Ein Wagen."),
+        ({"A car.": ["Ein Lastwagen."], "A Wagen.": ["Der Wagen."]}, "Der Wagen."),
+        (
+            {"A car.": ["Ein Wagenheber."], "A Wagen.": ["Ein Wagenn."], "A {0}.": ["Ein {0}!"]},
+            "Ein Wagen!",
+        ),
+    ],
+)
+def test_a_term_is_forced_no_harder_than_it_must_be(script, expected):
+    row = scripted(script).translate("A car.", glossary={"car": "Wagen"})
+    assert (row.text, row.warnings) == (expected, ())
+
+
+def test_a_term_that_cannot_be_placed_is_named():
+    row = scripted(lambda text: ["Ein Auto."]).translate("A car.", glossary={"car": "Wagen"})
+    assert row.text == "Ein Auto."
+    assert row.warnings == ("The glossary's 'car' as 'Wagen' could not be placed.",)
+
+
+def test_a_term_is_text_inside_markup():
+    translator = scripted(lambda text: [text if "{" in text else "Nichts."])
+    row = translator.translate(
+        "<g>lab</g> work", glossary={"lab": "F&E <1>"}, settings={"markup": "xml"}
+    )
+    assert row.text == "<g>F&amp;E &lt;1&gt;</g> work"
+
+
+@pytest.mark.parametrize("name", ["terms.tsv", "terms.csv", "terms.xlsx", "terms.tmx"])
+def test_any_corpus_is_a_glossary(starter, tmp_path, name, caplog):
+    terms = [("dog", "Köter"), ("garden", "Schrebergarten"), ("dog", "Hund")]
+    pairs = [manyways.Pair(str(at), *term) for at, term in enumerate(terms)]
+    manyways.write_corpus(pairs, tmp_path / name, langs="en-de")
+    row = starter.translate("My dog is in the garden.", glossary=tmp_path / name, alternatives=2)
+    assert all(
+        "Köter" in one.text and "Schrebergarten" in one.text for one in (row, *row.alternatives)
+    )
+    assert "'dog' is listed again" in caplog.text
+
+
+def test_a_missing_glossary_is_refused(tmp_path):
+    assert_refused(cli("translate", "--glossary", tmp_path / "no.tsv", __file__), "no.tsv")
