@@ -57,6 +57,6 @@ def serve(
         from manyways.server.service import Service
 
         catalogue = load_catalogue(
-            models or ["starter"], glossaries or [], settings, langs=langs, device=device
+            models or [], glossaries or [], settings, langs=langs, device=device
         )
         run(Service(catalogue, settings), access, listener)

@@ -3,16 +3,14 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 from manyways.api.translating import Translation, Translator
 from manyways.errors import InputError
 from manyways.server.codes import Code
 from manyways.text.registers import Register
 from manyways.translation.glossary import Glossary
-
-Markup = Literal["auto", "xml", "html"]
-Split = Literal["all", "punctuation", "none"]
+from manyways.translation.settings import MarkupKind, Splitting
 
 
 class Options(NamedTuple):
@@ -20,8 +18,8 @@ class Options(NamedTuple):
 
     formality: Register | None = None
     alternatives: int | None = None
-    markup: Markup | None = None
-    split: Split | None = None
+    markup: MarkupKind | None = None
+    split: Splitting | None = None
     ignore_tags: tuple[str, ...] = ()
     splitting_tags: tuple[str, ...] = ()
     non_splitting_tags: tuple[str, ...] = ()
@@ -46,9 +44,11 @@ class ServedModel:
     def __str__(self) -> str:
         return str(self.translator.languages)
 
+    def settings_with(self, options: Options) -> dict[str, Any]:
+        return {**self.settings, **{name: one for name, one in options._asdict().items() if one}}
+
     def translate(self, texts: Sequence[str], options: Options) -> list[Translation]:
-        chosen = {name: value for name, value in options._asdict().items() if value}
-        settings = {**self.settings, **chosen}
+        settings = self.settings_with(options)
         return list(self.translator.translate_all(texts, glossary=self.glossary, settings=settings))
 
 

@@ -9,9 +9,10 @@ from manyways.api.translating import Translator, load
 from manyways.corpus.formats import named_languages
 from manyways.errors import InputError
 from manyways.formality.markers import markers_for
+from manyways.models.folder import default_model
 from manyways.server.catalogue import Catalogue, Options, ServedModel
 from manyways.server.settings import ServeSettings
-from manyways.text.languages import Languages, base_language, matches
+from manyways.text.languages import Languages, base_language, matches, parse_languages
 from manyways.translation.glossary import Glossary, read_glossary
 
 log = logging.getLogger(__name__)
@@ -29,7 +30,7 @@ def load_catalogue(
 ) -> Catalogue:
     """Open `NAME` or `NAME@en-fr` for each of `models`; `langs` is the pair of those without."""
     loaded: dict[Languages, tuple[str, Translator]] = {}
-    for name, pair in map(_name_and_pair, models):
+    for name, pair in map(_name_and_pair, models or [default_model(parse_languages(langs))]):
         translator = load(name, langs=pair or langs, device=device)
         if (languages := translator.languages) in loaded:
             raise InputError(

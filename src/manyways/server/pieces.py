@@ -1,26 +1,49 @@
-"""Cutting a long text between sentences, so that other requests get turns, and joining it again."""
+"""Cutting a long text where the translator would, so that others get turns, and joining it."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from manyways.api.translating import Translation
 from manyways.text.placeholders import blank_markup
 from manyways.text.sentences import split_sentences
+from manyways.translation.markup import elements, lexing
+from manyways.translation.settings import TranslateSettings
 
 PIECE_CHARACTERS = 1000
 
 
-def cut(text: str, language: str) -> list[str]:
-    """Return pieces of whole sentences that join up to `text`, at least one."""
-    if len(text) <= PIECE_CHARACTERS:
+def cut(text: str, language: str, settings: TranslateSettings) -> list[str]:
+    """Return pieces that join up to `text`. XML stays whole: a piece would not be well formed."""
+    if settings.markup == "xml":
         return [text]
-    visible, cuts = blank_markup(text), [0]
-    for end in itertools.accumulate(map(len, split_sentences(text, language))):
-        # A sentence may seem to end inside a tag or placeholder, where letters are blanked.
-        in_prose = end < len(text) and text[end].isalnum() and visible[end] == text[end]
-        if in_prose and end - cuts[-1] >= PIECE_CHARACTERS:
-            cuts.append(end)
+    cuts = [0]
+    for place in _boundaries(text, language, settings):
+        if place - cuts[-1] >= PIECE_CHARACTERS:
+            cuts.append(place)
     return [text[start:end] for start, end in itertools.pairwise([*cuts, len(text)])]
+
+
+def _boundaries(text: str, language: str, settings: TranslateSettings) -> Iterator[int]:
+    """Yield where block tags and plain sentences start, outside any inline or copied element."""
+    by_sentence = settings.markup == "auto" and settings.splitting == "all"
+    tokens = [token for token in lexing.lex(text, settings.markup) if token.raw]
+    done = depth = 0
+    for kind, raw, _ in elements.pieces(tokens, settings):
+        if kind == "text":  # with its entities decoded, so it cannot be searched for
+            if by_sentence and not depth:
+                yield from (done + start for start in _sentence_starts(raw, language))
+            continue
+        start = text.index(raw, done)
+        if kind == "break" and not depth:
+            yield start
+        depth += (kind == "open") - (kind == "close")
+        done = start + len(raw)
+
+
+def _sentence_starts(text: str, language: str) -> Iterator[int]:
+    visible = blank_markup(text)  # a sentence may seem to end inside an address or placeholder
+    ends = itertools.accumulate(map(len, split_sentences(text, language)))
+    return (end for end in ends if visible[end : end + 1].isalnum())
 
 
 def joined(pieces: Sequence[Translation]) -> str:

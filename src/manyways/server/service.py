@@ -8,7 +8,7 @@ from typing import NamedTuple
 from manyways.api.translating import Translation
 from manyways.errors import InputError
 from manyways.server.batching import Batcher, Work
-from manyways.server.catalogue import Catalogue, Options, ServedModel
+from manyways.server.catalogue import Catalogue, Options
 from manyways.server.codes import Code
 from manyways.server.detection import Detection, Detector
 from manyways.server.metrics import Metrics
@@ -16,6 +16,7 @@ from manyways.server.pieces import PIECE_CHARACTERS, cut, joined, joined_alterna
 from manyways.server.settings import ServeSettings
 from manyways.text.languages import language_name
 from manyways.translation.markup import check_markup
+from manyways.translation.settings import TranslateSettings
 
 
 class Order(NamedTuple):
@@ -120,9 +121,11 @@ class Service:
         return _Route(Work(model, order.options._replace(formality=formality)), source, warnings)
 
     def _in_pieces(self, route: _Route, text: str) -> _Planned:
-        if route.work and _may_be_cut(*route.work):
-            return _Planned(route, cut(text, route.work.model.translator.languages.source))
-        return _Planned(route, [text])
+        if route.work is None or len(text) <= PIECE_CHARACTERS:
+            return _Planned(route, [text])
+        model, options = route.work
+        settings = TranslateSettings.parse(model.settings_with(options))
+        return _Planned(route, cut(text, model.translator.languages.source, settings))
 
     def _answer(self, route: _Route, pieces: list[Translation]) -> Answer:
         found = (warning for piece in pieces for warning in piece.warnings)
@@ -136,9 +139,3 @@ class Service:
             self.metrics.characters.labels(str(model)).inc(characters)
             self.metrics.warned_texts.labels(str(model)).inc(bool(warnings))
         return Answer(joined(pieces), alternatives, warnings, route.source)
-
-
-def _may_be_cut(model: ServedModel, options: Options) -> bool:
-    """Tell whether the translator would cut the text at each sentence anyway."""
-    split = options.split or model.settings.get("split") or "all"
-    return split == "all" and not options.markup

@@ -28,7 +28,7 @@ class ServeSettings(TranslateSettings):
     hosts: Names = ()  # names, besides localhost, that a keyless server on loopback answers to
     log_requests: bool = False
 
-    @field_validator("alternatives", "markup", check_fields=False)
+    @field_validator("alternatives", "markup")
     @classmethod
     def _left_to_requests(cls, value: Any) -> Any:
         raise ValueError("each request chooses this")

@@ -6,7 +6,7 @@ from fastapi import APIRouter, Depends, HTTPException, Request, Security
 from fastapi.security import APIKeyHeader
 from pydantic import BaseModel, BeforeValidator, Field
 
-from manyways.server.catalogue import Catalogue, Options, Split
+from manyways.server.catalogue import Catalogue, Options
 from manyways.server.codes import Code
 from manyways.server.parameters import checked
 from manyways.server.routes.common import (
@@ -21,9 +21,10 @@ from manyways.server.service import Order
 from manyways.server.settings import Names
 from manyways.text.languages import language_name
 from manyways.text.registers import Register
+from manyways.translation.settings import Splitting
 
 _REGISTERS: dict[str, Register] = {"more": "formal", "less": "informal"}
-_SPLITS: dict[str | None, Split] = {"0": "none", "1": "all", "nonewlines": "punctuation"}
+_SPLITS: dict[str | None, Splitting] = {"0": "none", "1": "all", "nonewlines": "punctuation"}
 _NO_LIMIT = 10**12  # a limit of 0 would read as used up
 _VARIANTS = [
     *(Code("en", region=region) for region in ("GB", "US")),
