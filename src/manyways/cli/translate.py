@@ -20,6 +20,9 @@ def translate(
     beam: options.Beam = None,
     sample: options.Sample = None,
     seed: options.Seed = None,
+    glossary: Annotated[
+        Path | None, Option(metavar="CORPUS", help="Terms that must come out as they are listed.")
+    ] = None,
     output_format: Annotated[
         Literal["text", "jsonl", "nbest"],
         Option("--format", case_sensitive=False, help="In text, tabs separate alternatives."),
@@ -31,7 +34,8 @@ def translate(
     """Translate text, one line for each line."""
     from manyways.cli.lines import answer_lines
 
-    options.refuse_overwriting(file, out)
+    for source in filter(None, (file, glossary)):
+        options.refuse_overwriting(source, out)
     settings = options.settings_from(config, assignments)
     translator = manyways.load(model, langs=langs, device=device)
     answer = functools.partial(
@@ -41,6 +45,7 @@ def translate(
         beam=beam,
         sample=sample,
         seed=seed,
+        glossary=glossary,
         settings=settings,
     )
     answer_lines(answer, file, out, output_format, f"Translating {translator.languages}")
