@@ -68,7 +68,12 @@ def train(
         Option(metavar="CORPUS", help="Informal and formal pairs in the target language."),
     ] = None,
     from_model: Annotated[
-        str | None, Option("--from", metavar="MODEL", help="Fine-tune this model.")
+        str | None,
+        Option(
+            "--from",
+            metavar="MODEL",
+            help="Fine-tune this model: a folder, starter or a Hugging Face name.",
+        ),
     ] = None,
     resume: Annotated[bool, Option("--resume", help="Go on with the run in --out.")] = False,
     columns: options.Columns = None,

@@ -77,11 +77,10 @@ def score_references(
         for pair in pairs
         for target in pair.targets
     ]
-    fitting = [sides for sides in encoded if max(map(len, sides)) <= _MAX_SCORED_TOKENS]
+    limit = min(_MAX_SCORED_TOKENS, model.network.max_tokens)
+    fitting = [sides for sides in encoded if max(map(len, sides)) <= limit]
     if left_out := len(encoded) - len(fitting):
-        log.warning(
-            f"Pairs of over {_MAX_SCORED_TOKENS} tokens, not in the perplexity: {left_out}."
-        )
+        log.warning(f"Pairs of over {limit} tokens, not in the perplexity: {left_out}.")
     if not fitting:
         return None
     sources, targets = zip(*fitting, strict=True)

@@ -9,6 +9,7 @@ from torch import nn
 from manyways.errors import InputError
 from manyways.models.attention import ROTARY_BASE, CrossAttention, SelfAttention
 from manyways.models.folder import TranslationModel
+from manyways.models.native_tokenizer import NativeTokenizer
 from manyways.models.transformer import DecoderLayer, EncoderLayer, FeedForward, Transformer
 
 Spec = Any  # CTranslate2's specifications are untyped
@@ -17,7 +18,8 @@ Spec = Any  # CTranslate2's specifications are untyped
 def write_ctranslate2(model: TranslationModel, folder: Path, quantization: str | None) -> None:
     network = model.network
     if not isinstance(network, Transformer) or network.latent_size:
-        raise InputError("CTranslate2 can run only a Transformer without latent variables.")
+        raise InputError("CTranslate2 can run only our Transformer, without latent variables.")
+    assert isinstance(model.tokenizer, NativeTokenizer)
     spec = specs.TransformerSpec(_encoder(network), _decoder(network))
     spec.config.layer_norm_epsilon = network.encoder_norm.eps
     pieces = model.tokenizer.subwords.pieces()

@@ -24,6 +24,11 @@ def local_folder(name: str | Path) -> Path | None:
     return folder if folder.is_dir() else None
 
 
+def lasting_name(name: str) -> str:
+    """A name that means the same model from any working directory."""
+    return str(folder.resolve()) if (folder := local_folder(name)) else name
+
+
 def hub_name(name: str | Path) -> str:
     """Refuse what is surely a mistyped path, which the hub need not hear of."""
     text, path = str(name), Path(name)

@@ -9,7 +9,6 @@ from manyways.training.validation import Choice, describe_likelihood
 
 
 def model_card(record: RunRecord, tally: Tally, choice: Choice, examples: int) -> str:
-    source, target = map(language_name, record.languages)
     # Names without their folders, because a card travels with the model.
     names = filter(None, [*record.corpora, record.rewrites])
     corpora = ", ".join(f"`{PurePath(name).name}`" for name in names)
@@ -17,10 +16,22 @@ def model_card(record: RunRecord, tally: Tally, choice: Choice, examples: int) -
     parameters = sum(tensor.numel() for tensor in choice.weights.values())
     facts = [
         f"{origin} with manyways on {examples:,} examples from {corpora}.",
-        *describe_plan(record.settings, parameters).splitlines(),
+        *describe_plan(record.settings, parameters, bool(record.origin)).splitlines(),
         f"Weights: {choice.name}, of {tally.update:,} updates in {tally.seconds / 60:.1f} minutes.",
         f"Development set: {describe_likelihood(choice.likelihood)}.",
     ]
     if (formality := record.settings.formality).enabled:
         facts.append(f"Takes --formality, taught by the recipe `{formality.recipe}`.")
+    if record.origin:
+        facts.append("The licence and the limits of the model that it came from apply to it too.")
+    return _card(record, facts)
+
+
+def unchanged_card(record: RunRecord, verdict: str) -> str:
+    name = PurePath(str(record.base)).name
+    return _card(record, [f"An unchanged copy of `{name}`, whose licence applies.", verdict])
+
+
+def _card(record: RunRecord, facts: list[str]) -> str:
+    source, target = map(language_name, record.languages)
     return f"# {source} to {target}\n\n" + "".join(f"- {fact}\n" for fact in facts)

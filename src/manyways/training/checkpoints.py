@@ -30,6 +30,15 @@ _RANKING_VERSION = 1
 CheckpointName = Literal["last", "steady"]
 
 
+class Origin(BaseModel):
+    """The pretrained model that a run adapts, and needs: checkpoints hold only what trains."""
+
+    name: str
+    digest: str  # of its weights
+    perplexity: float  # on the development set
+    chrf: float
+
+
 class RunRecord(BaseModel):
     """What was decided before the first update."""
 
@@ -44,6 +53,7 @@ class RunRecord(BaseModel):
     settings: TrainSettings
     rewrites: str | None = None
     tagging: Tagging | None = None
+    origin: Origin | None = None
 
 
 class Tally(BaseModel):

@@ -25,6 +25,8 @@ from manyways.models.folder import (
     load_model,
     save_model,
 )
+from manyways.models.pretrained.files import OWN_NAMES
+from manyways.training.adaptation.stages import publish_if_better, reopen_adapter
 from manyways.training.card import model_card
 from manyways.training.checkpoints import RunFolder, RunRecord, Tally
 from manyways.training.choosing import build_objective
@@ -89,7 +91,8 @@ def _check_out(folder: RunFolder, resume: bool) -> None:
             "Choose another --out, and fine-tune this one with --from."
         )
     else:
-        taken = [out / name for name in (WEIGHTS, TOKENIZER, CARD, LOG) if (out / name).exists()]
+        names = (WEIGHTS, TOKENIZER, CARD, LOG, *OWN_NAMES)
+        taken = [out / name for name in names if (out / name).exists()]
         if not (folder.path / _LOCK).exists():  # else they are what a killed start left
             taken += folder.path.glob("*")
         if taken:
@@ -130,16 +133,43 @@ def _train_new(record: RunRecord, folder: RunFolder) -> TrainingResult:
 
 
 def _train(record: RunRecord, folder: RunFolder) -> TrainingResult:
-    settings = record.settings
-    hardware = choose_hardware(settings.run.device, settings.run.precision)
-    network = build_network(settings.model)
-    tokenizer = folder.read_tokenizer(record.tagging)
-    model = TranslationModel(network, tokenizer, record.languages, record.max_source_tokens)
+    hardware = choose_hardware(record.settings.run.device, record.settings.run.precision)
+    return (_adapt if record.origin else _train_native)(record, folder, hardware)
+
+
+def _trainer(
+    model: TranslationModel, record: RunRecord, folder: RunFolder, hardware: Hardware
+) -> Trainer:
+    settings, tokenizer = record.settings, model.tokenizer
     objective = with_inference(build_objective(settings, tokenizer), settings.formality, tokenizer)
     trainer = Trainer(model, objective, folder, settings, hardware)
+    parameters = sum(weight.numel() for weight in model.network.learnt().values())
+    log.info(describe_plan(settings, parameters, bool(record.origin)))
+    log.info(f"Training on {hardware}, from update {trainer.tally.update:,}.")
+    return trainer
+
+
+def _adapt(record: RunRecord, folder: RunFolder, hardware: Hardware) -> TrainingResult:
+    """Publish only at the end, once the result has been judged against the starting point."""
+    adapter = reopen_adapter(record)
+    trainer = _trainer(adapter.model, record, folder, hardware)
+    kept, tally = trainer.run(lambda best: None), trainer.tally
+    card = model_card(record, tally, kept, len(trainer.examples))
+    del trainer  # with its optimiser's state
+    if publish_if_better(adapter.merged(), card, record, folder, hardware):
+        _report(kept, tally)
+        return TrainingResult(folder.out, tally.update, tally.seconds, kept.likelihood)
+    assert record.origin
+    start = replace(kept.likelihood, perplexity=record.origin.perplexity)
+    return TrainingResult(folder.out, tally.update, tally.seconds, start)
+
+
+def _train_native(record: RunRecord, folder: RunFolder, hardware: Hardware) -> TrainingResult:
+    settings = record.settings
+    network, tokenizer = build_network(settings.model), folder.read_tokenizer(record.tagging)
+    model = TranslationModel(network, tokenizer, record.languages, record.max_source_tokens)
+    trainer = _trainer(model, record, folder, hardware)
     tally = trainer.tally
-    log.info(describe_plan(settings, sum(weight.numel() for weight in network.parameters())))
-    log.info(f"Training on {hardware}, from update {tally.update:,}.")
 
     def publish(choice: Choice) -> None:
         card = model_card(record, tally, choice, len(trainer.examples))

@@ -46,7 +46,7 @@ class Trainer:
         self.validator = Validator(model, folder.read_examples("dev"), hardware)
 
         checkpoint = folder.read("last")
-        model.network.load_state_dict(checkpoint.model)
+        model.network.load_learnt(checkpoint.model)
         self.optimizer.restore(checkpoint.optimizer)
         hardware.restore_random_state(checkpoint.random)
         self.tally = checkpoint.tally
@@ -170,7 +170,7 @@ class Trainer:
             f"Update {tally.update:,}: development {describe_likelihood(likelihood)}; "
             f"{self._status}; {time_left(self.fraction, tally.seconds)}"
         )
-        entry, weights = (likelihood.loss, tally.update), self.model.network.state_dict()
+        entry, weights = (likelihood.loss, tally.update), self.model.network.learnt()
         tally.best = sorted([*tally.best, entry])[: self.settings.run.average]
         is_best = entry == tally.best[0]
         # While the data still change, a validation without gain is no sign of a plateau.
@@ -207,6 +207,6 @@ class Trainer:
 
     def _save(self, name: CheckpointName) -> None:
         self.tally.log_size = self.journal.size
-        weights, random = self.model.network.state_dict(), self.hardware.random_state()
+        weights, random = self.model.network.learnt(), self.hardware.random_state()
         self.folder.write(name, Checkpoint(self.tally, weights, self.optimizer.state(), random))
         self._saved_at = self.tally.seconds

@@ -22,7 +22,7 @@ from manyways.training.formality.lessons import development_lessons, training_le
 from manyways.training.formality.syllabus import Planner
 from manyways.training.request import Request
 from manyways.training.settings import TrainSettings
-from manyways.training.split import Split
+from manyways.training.split import Holding, Split
 from manyways.training.spool import Corpus, Spool
 
 log = logging.getLogger(__name__)
@@ -36,6 +36,7 @@ class Material:
         request: Request,
         languages: Languages,
         known: Tagging | None,  # what the model to fine-tune has been taught
+        holding: Holding,
         folder: RunFolder,
         stack: ExitStack,
     ) -> None:
@@ -56,7 +57,8 @@ class Material:
         rewrites = [self._rewrites(request.rewrites)] if request.rewrites else []
         self.spool = on_disk(self.corpora() + rewrites)
         log.info(f"Read {self.spool.pairs:,} pairs.")
-        self._split = Split(self.spool, dev, asked.data.dev_size)
+        size = request.values.get("data.dev_size", holding.size)
+        self._split = Split(self.spool, dev, holding._replace(size=size))
         self._syllabus = None
         if asked.formality.enabled:
             corpora = len(request.corpora)

@@ -56,7 +56,8 @@ class Optimizer:
         rate, decay = settings.learning_rate, settings.weight_decay
         betas = (0.9, 0.98 if settings.name == "muon" else 0.999)
         self.parts: list[torch.optim.Optimizer] = [
-            torch.optim.AdamW(rest, rate, betas, weight_decay=0, fused=True),
+            # As a group, which may be empty: an adapter has nothing but matrices.
+            torch.optim.AdamW([{"params": rest}], rate, betas, weight_decay=0, fused=True),
             Muon(matrices, rate, decay, dtype)
             if settings.name == "muon"
             else torch.optim.AdamW(matrices, rate, betas, weight_decay=decay, fused=True),

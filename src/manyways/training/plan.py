@@ -71,13 +71,13 @@ def plan(given: Values, situation: Situation, base: ModelSettings | None = None)
         picked = _with_widths(size.values() | fixed | given)
         settings = TrainSettings.parse(picked)
         updates = _expected_updates(settings, situation)
-        tokens = updates * _batch_tokens(settings, situation)
+        tokens = updates * batch_tokens(settings, situation)
         if situation.tokens >= size.min_corpus and tokens >= size.min_budget:
             break
     if not (settings.run.minutes or settings.run.updates):
         picked["run.updates"] = updates
     updates = max(updates, MIN_PLANNED_UPDATES)
-    epochs = updates * _batch_tokens(settings, situation) / situation.tokens
+    epochs = updates * batch_tokens(settings, situation) / situation.tokens
     schedule: Values = {
         "model.dropout": _dropout(epochs),
         "optimizer.warmup": min(updates // 20, 1000),
@@ -88,9 +88,12 @@ def plan(given: Values, situation: Situation, base: ModelSettings | None = None)
         schedule["objective.kl_ramp"] = min(int(KL_RAMP_SHARE * updates), 20_000)
     if base:
         schedule["objective.kl_ramp"] = 0  # the base has been through its ramp
-    if settings.objective.name != "ml":  # likelihood may fall while another objective does its work
-        schedule |= {"run.patience": 0, "run.keep": "last"}
-    return TrainSettings.parse(picked | schedule | given)
+    return TrainSettings.parse(picked | schedule | for_objective(settings) | given)
+
+
+def for_objective(settings: TrainSettings) -> Values:
+    """Likelihood may fall while another objective does its work."""
+    return {} if settings.objective.name == "ml" else {"run.patience": 0, "run.keep": "last"}
 
 
 def _with_widths(values: Values) -> Values:
@@ -106,7 +109,7 @@ def _with_widths(values: Values) -> Values:
     } | values
 
 
-def _batch_tokens(settings: TrainSettings, situation: Situation) -> float:
+def batch_tokens(settings: TrainSettings, situation: Situation) -> float:
     """Real target tokens in a batch."""
     data = settings.data
     pairs = min(data.batch_pairs or situation.pairs, situation.pairs)
@@ -120,8 +123,8 @@ def _expected_updates(settings: TrainSettings, situation: Situation) -> int:
         operations = settings.run.minutes * 60 * situation.flops * _EFFICIENCY[situation.device]
         # Forward and backward cost six operations for each weight and token.
         tokens = operations / (6 * _weights(settings.model))
-        return math.ceil(tokens / _batch_tokens(settings, situation))
-    return max(round(_DEFAULT_EPOCHS * situation.tokens / _batch_tokens(settings, situation)), 500)
+        return math.ceil(tokens / batch_tokens(settings, situation))
+    return max(round(_DEFAULT_EPOCHS * situation.tokens / batch_tokens(settings, situation)), 500)
 
 
 def _weights(model: ModelSettings) -> float:
@@ -141,8 +144,7 @@ def _dropout(epochs: float) -> float:
     return next((rate for limit, rate in steps if epochs < limit), 0.3)
 
 
-def describe_plan(settings: TrainSettings, parameters: int) -> str:
-    model, optimizer, run = settings.model, settings.optimizer, settings.run
+def _describe_shape(model: ModelSettings) -> str:
     if model.arch == "lstm":
         shape = f"LSTM of {model.hidden} units, embeddings of width {model.width}"
     else:
@@ -153,13 +155,23 @@ def describe_plan(settings: TrainSettings, parameters: int) -> str:
         shape += f" in {model.latent_factors} factors"
     if model.flow != "none":
         shape += f", a flow on the {model.flow}"
+    return f"{shape}, vocabulary {model.vocabulary:,}"
+
+
+def describe_plan(settings: TrainSettings, parameters: int, is_adaptation: bool = False) -> str:
+    """`parameters` counts those that train."""
+    model, optimizer, run = settings.model, settings.optimizer, settings.run
+    shape = _describe_shape(model)
+    if is_adaptation:
+        lora = f"LoRA of rank {settings.adaptation.rank}"
+        shape = f"pretrained, training {lora if settings.adaptation.method == 'lora' else 'it all'}"
     budget = f"{run.minutes:g} minutes" if run.minutes else f"{run.updates:,} updates"
     if settings.objective.name != "ml":  # without its folder, for this goes into the model card
         budget += f" of the objective {PurePath(settings.objective.name).name}"
     if settings.curriculum.name != "none":
         budget += f" in the curriculum {settings.curriculum.name}"
     return (
-        f"Model: {shape}, vocabulary {model.vocabulary:,}, dropout {model.dropout:g}, "
+        f"Model: {shape}, dropout {model.dropout:g}, "
         f"{parameters / 1e6:.1f}M parameters.\n"
         f"Schedule: {budget}, batches of {settings.data.batch_tokens:,} tokens, {optimizer.name} "
         f"at {optimizer.learning_rate:g}, {optimizer.warmup:,} warm-up updates, then "

@@ -4,6 +4,8 @@ import logging
 from pathlib import Path
 
 from manyways.errors import InputError
+from manyways.models.naming import lasting_name
+from manyways.settings import Values
 from manyways.training.checkpoints import RunFolder, RunRecord
 from manyways.training.choosing import check_resumed_objective
 from manyways.training.request import Request
@@ -13,6 +15,7 @@ log = logging.getLogger(__name__)
 
 _BUDGET = {"run.minutes", "run.updates"}
 _FREE_ON_RESUME = {
+    "adaptation.guard",
     "data.batch_tokens",
     "run.checkpoint_minutes",
     "run.device",
@@ -45,7 +48,10 @@ def resume_run(request: Request, folder: RunFolder) -> RunRecord:
             log.info("With a new budget, the run goes back to before its cool-down.")
         folder.rewind()
         changes |= budget
-    record = record.model_copy(update={"settings": TrainSettings.parse(stored | changes)})
+    update: Values = {"settings": TrainSettings.parse(stored | changes)}
+    if record.origin and request.base:  # it may have moved
+        update["origin"] = record.origin.model_copy(update={"name": lasting_name(request.base)})
+    record = record.model_copy(update=update)
     folder.write_record(record)
     return record
 

@@ -8,6 +8,7 @@ from manyways.hardware import Precision
 from manyways.models.settings import ModelSettings
 from manyways.models.weights import Storage
 from manyways.settings import Settings
+from manyways.training.adaptation.settings import AdaptationSettings
 from manyways.training.curricula.settings import CurriculumSettings
 from manyways.training.formality.settings import FormalitySettings
 from manyways.training.objectives import ObjectiveSettings
@@ -47,6 +48,7 @@ class RunSettings(Settings):
 
 class TrainSettings(Settings):
     model: ModelSettings = ModelSettings()
+    adaptation: AdaptationSettings = AdaptationSettings()
     data: DataSettings = DataSettings()
     objective: ObjectiveSettings = ObjectiveSettings()
     curriculum: CurriculumSettings = CurriculumSettings()

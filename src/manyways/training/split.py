@@ -3,36 +3,46 @@
 import heapq
 import itertools
 import logging
+import math
 import zlib
 from collections import Counter
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from manyways.training.spool import Lesson, Spool
 
 log = logging.getLogger(__name__)
 
-_DEV_SHARE = 0.05
-_MIN_SOURCES_FOR_DEV = 100
 # A commoner source would swamp the development set, and a corpus this small could vanish into it.
 _MAX_HELD_REPEATS = 20
 
 
-class Split:
-    """Each part can be read many times. Without `dev`, up to `size` sources are held out."""
+class Holding(NamedTuple):
+    """How much to validate on."""
 
-    def __init__(self, spool: Spool, dev: Spool | None, size: int) -> None:
-        self.spool, self.dev, self._size = spool, dev, size
-        self._held = set() if dev else _held_out_sources(spool, size)
+    size: int = 1000  # sources, at most
+    share: float = 0.05  # of the sources, at most
+    min_sources: int = 100  # with fewer, none is held out
+    samples_given: bool = False  # whether `size` also limits a development set that was given
+
+
+class Split:
+    """Each part can be read many times. Without `dev`, some sources are held out."""
+
+    def __init__(self, spool: Spool, dev: Spool | None, holding: Holding) -> None:
+        self.spool, self.dev, self._holding = spool, dev, holding
+        self._held = set() if dev else _held_out_sources(spool, holding)
 
     def training(self) -> Iterator[Lesson]:
         return itertools.filterfalse(self._is_held, self.spool)
 
     def development(self) -> Iterator[Lesson]:
         if self.dev:
-            return iter(self.dev)
+            size = self._holding.size if self._holding.samples_given else self.dev.pairs
+            return itertools.islice(self.dev, 0, None, math.ceil(self.dev.pairs / size))
         if self._held:
             return filter(self._is_held, self.spool)
-        return itertools.islice(self.spool, self._size)
+        return itertools.islice(self.spool, self._holding.size)
 
     @property
     def overlaps(self) -> bool:
@@ -57,15 +67,16 @@ def _fingerprint(source: str) -> int:
     return zlib.crc32(source.strip().encode())
 
 
-def _held_out_sources(spool: Spool, size: int) -> set[int]:
+def _held_out_sources(spool: Spool, holding: Holding) -> set[int]:
     """Choose by source, so that no other translation of a held-out sentence is trained on."""
-    capacity = max(round(size / _DEV_SHARE), _MIN_SOURCES_FOR_DEV)
+    size, share, min_sources, _ = holding
+    capacity = max(round(size / share), min_sources)
     counts: Counter[int] = Counter()  # of the lowest fingerprints
     for lesson in spool:
         counts[_fingerprint(lesson.source)] += 1
         if len(counts) > 2 * capacity:
             counts = Counter(dict(heapq.nsmallest(capacity, counts.items())))
-    if len(counts) < _MIN_SOURCES_FOR_DEV:
+    if len(counts) < min_sources:
         return set()
     rare = (source for source, count in counts.items() if count <= _MAX_HELD_REPEATS)
-    return set(heapq.nsmallest(min(size, round(_DEV_SHARE * len(counts))), rare))
+    return set(heapq.nsmallest(min(size, round(share * len(counts))), rare))

@@ -3,7 +3,7 @@
 import logging
 import time
 from contextlib import ExitStack
-from pathlib import Path
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
@@ -11,8 +11,13 @@ from manyways.corpus.formats import named_languages
 from manyways.errors import InputError
 from manyways.hardware import Hardware
 from manyways.models.architectures import build_network
-from manyways.models.folder import TranslationModel, load_model
+from manyways.models.folder import TranslationModel, is_pretrained, load_model
+from manyways.models.native import NativeNetwork
+from manyways.models.native_tokenizer import NativeTokenizer
+from manyways.settings import Values
 from manyways.text.languages import Languages
+from manyways.training.adaptation.planning import HOLDING, check_adaptation, plan_adaptation
+from manyways.training.adaptation.stages import start_adapting
 from manyways.training.checkpoints import Checkpoint, RunFolder, RunRecord, Tally
 from manyways.training.choosing import build_objective, check_objective
 from manyways.training.curricula.preparing import check_curriculum, prepare_curriculum
@@ -23,7 +28,11 @@ from manyways.training.material import Material
 from manyways.training.plan import Situation, plan
 from manyways.training.request import Request as Request
 from manyways.training.settings import TrainSettings
+from manyways.training.split import Holding
 from manyways.training.validation import Validator
+
+if TYPE_CHECKING:
+    from manyways.models.pretrained.network import PretrainedNetwork
 
 log = logging.getLogger(__name__)
 
@@ -32,15 +41,19 @@ _MIN_SOURCE_LIMIT = 32  # tokens
 
 def start_run(request: Request, folder: RunFolder, hardware: Hardware) -> RunRecord:
     started = time.monotonic()
-    base = load_model(request.base) if request.base else None
-    languages = _check_request(request, base)
+    adapting = bool(request.base and is_pretrained(request.base))
+    _check_request(request)
+    check_adaptation(request.values, request.base, adapting)
+    base = _open_base(request, adapting)
+    languages = _languages(request, base)
     with ExitStack() as stack:
         known = base.tokenizer.tagging if base else None
-        material = Material(request, languages, known, folder, stack)
+        holding = HOLDING if adapting else Holding()
+        material = Material(request, languages, known, holding, folder, stack)
         spool = material.spool
         flops = hardware.measure_flops() if request.values.get("run.minutes") else 0
         situation = Situation(spool.pairs, spool.bytes, hardware.device.type, flops)
-        settings = plan(request.values, situation, base.network.settings if base else None)
+        settings = _plan(request.values, situation, base)
         announce_scaling(settings.objective, settings.run)
         untagged = base.tokenizer if base else spool.learn_tokenizer(settings.model.vocabulary)
         tokenizer = untagged.with_tagging(material.tagging)
@@ -50,12 +63,17 @@ def start_run(request: Request, folder: RunFolder, hardware: Hardware) -> RunRec
         settings = prepare_curriculum(settings, material.corpora(), folder)
 
     limit = max(_source_limit(folder.read_examples("train")), base.max_source_tokens if base else 0)
+    tally, origin = Tally(), None
     with hardware.seeded(settings.run.seed):
-        network = build_network(settings.model)
+        if base and adapting:
+            network, origin = start_adapting(request, base, tokenizer, settings, folder, hardware)
+        else:
+            network = build_network(settings.model)
         random = hardware.random_state()
-    tally = Tally()
-    if base:
-        network.load_state_dict(base.network.state_dict())
+    if isinstance(tokenizer, NativeTokenizer):
+        folder.write_tokenizer(tokenizer)
+    if base and not adapting:
+        network.load_learnt(base.network.learnt())
         model = TranslationModel(network.to(hardware.device), tokenizer, languages, limit)
         tally.first_loss = Validator(model, folder.read_examples("dev"), hardware).score().loss
     tally.seconds = time.monotonic() - started
@@ -64,8 +82,7 @@ def start_run(request: Request, folder: RunFolder, hardware: Hardware) -> RunRec
             f"Preparing the corpus took {tally.seconds / 60:.2g} of the {settings.run.minutes:g} "
             "minutes. To train for longer afterwards, use --resume with more --minutes."
         )
-    folder.write_tokenizer(tokenizer)
-    folder.write("last", Checkpoint(tally, network.state_dict(), {}, random))
+    folder.write("last", Checkpoint(tally, network.learnt(), {}, random))
     record = RunRecord(
         corpora=[str(path) for path in request.corpora],
         dev=str(request.dev) if request.dev else None,
@@ -75,6 +92,7 @@ def start_run(request: Request, folder: RunFolder, hardware: Hardware) -> RunRec
         languages=languages,
         max_source_tokens=limit,
         tagging=tokenizer.tagging,
+        origin=origin,
         given=request.values,
         settings=settings,
     )
@@ -82,7 +100,7 @@ def start_run(request: Request, folder: RunFolder, hardware: Hardware) -> RunRec
     return record
 
 
-def _check_request(request: Request, base: TranslationModel | None) -> Languages:
+def _check_request(request: Request) -> None:
     if not (request.corpora or request.rewrites):
         raise InputError("There is no corpus to train on, and no run to resume. Name a corpus.")
     asked = TrainSettings.parse(request.values)
@@ -96,12 +114,17 @@ def _check_request(request: Request, base: TranslationModel | None) -> Languages
             f"data.weights has {len(weights)} numbers for {len(request.corpora)} corpora. "
             "Give one for each."
         )
-    if base is None:
+    if not request.base:
         TrainSettings.parse({"model.latent": "none"} | request.values)  # refuses a flow without one
-        first = request.corpora[0] if request.corpora else Path()
-        if not (languages := request.languages or named_languages(first)):
-            raise InputError("Name the corpus's languages with --langs, as en-de.")
-        return languages
+
+
+def _open_base(request: Request, adapting: bool) -> TranslationModel | None:
+    if not request.base:
+        return None
+    if adapting:  # a multilingual model has to be told its pair
+        return load_model(request.base, request.languages or _named_languages(request))
+    base = load_model(request.base)
+    assert isinstance(base.network, NativeNetwork)
     for name, value in base.network.settings.flat().items():
         if name != "dropout" and request.values.get(f"model.{name}", value) != value:
             raise InputError(
@@ -110,7 +133,26 @@ def _check_request(request: Request, base: TranslationModel | None) -> Languages
             )
     if request.languages not in (None, base.languages):
         log.warning(f"{request.base} was trained on {base.languages}, not {request.languages}.")
-    return request.languages or base.languages
+    return base
+
+
+def _languages(request: Request, base: TranslationModel | None) -> Languages:
+    languages = request.languages or (base.languages if base else _named_languages(request))
+    if not languages:
+        raise InputError("Name the corpus's languages with --langs, as en-de.")
+    return languages
+
+
+def _named_languages(request: Request) -> Languages | None:
+    return named_languages(request.corpora[0]) if request.corpora else None
+
+
+def _plan(given: Values, situation: Situation, base: TranslationModel | None) -> TrainSettings:
+    if base is None:
+        return plan(given, situation)
+    if isinstance(base.network, NativeNetwork):
+        return plan(given, situation, base.network.settings)
+    return plan_adaptation(given, situation, cast("PretrainedNetwork", base.network))
 
 
 def _source_limit(examples: Examples) -> int:

@@ -36,11 +36,11 @@ class Validator:
     def load_best(self, options: Iterable[tuple[str, Weights]]) -> Choice:
         """Leave the network with whichever of the named weights scores best."""
         best = min(itertools.starmap(self._try, options), key=lambda choice: choice.likelihood.loss)
-        self._network.load_state_dict(best.weights)
+        self._network.load_learnt(best.weights)
         return best
 
     def _try(self, name: str, weights: Weights) -> Choice:
-        self._network.load_state_dict(weights)
+        self._network.load_learnt(weights)
         return Choice(name, weights, self.score())
 
 

@@ -10,6 +10,7 @@ from manyways.errors import InputError
 from manyways.hub import cached_or_downloaded
 
 CONFIG = "config.json"
+OWN_NAMES = (CONFIG, "model.safetensors", "tokenizer.json", "tokenizer_config.json", "vocab.json")
 _FAMILIES = {"marian": "Marian (OPUS-MT)", "t5": "T5", "m2m_100": "M2M100 or NLLB"}
 _VOCABULARIES = ("tokenizer.json", "*.model", "*.spm")
 _SETTINGS = ("*vocab.json", "*_config.json", "special_tokens_map.json", "added_tokens.json")

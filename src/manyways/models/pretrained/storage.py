@@ -1,10 +1,12 @@
 """Reading and writing a folder in the format of transformers."""
 
+import shutil
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import torch
 from transformers import AutoConfig, AutoModelForSeq2SeqLM, AutoTokenizer
@@ -25,7 +27,7 @@ def read_pretrained(
     name: str, folder: Path, wanted: Languages | None, tagging: Tagging | None
 ) -> tuple[PretrainedNetwork, PretrainedTokenizer]:
     """No code in the folder is run, and a .bin file may hold nothing but tensors."""
-    safely = {"trust_remote_code": False, "local_files_only": True}
+    safely: dict[str, Any] = {"trust_remote_code": False, "local_files_only": True}
     with _quietly(), _explaining(name):
         config = AutoConfig.from_pretrained(folder, **safely)
         pieces = AutoTokenizer.from_pretrained(folder, **safely)
@@ -52,7 +54,7 @@ def write_pretrained(network: Network, tokenizer: Tokenizer, folder: Path) -> No
         tokenizer.pieces.save_pretrained(staging)
         for file in Path(staging).iterdir():
             with replacing(folder / file.name) as temporary:
-                file.replace(temporary)
+                shutil.copyfile(file, temporary)  # moved, the weights would stay private
 
 
 @contextmanager

@@ -38,6 +38,7 @@ def noise_scores(
     """Yield each pair, in order, with its score. Higher is cleaner."""
     for model in (tuned, noisy):
         model.network.to(hardware.device)
+        max_length = min(max_length, model.network.max_tokens)
     unscored = 0
     for chunk in batches(pairs, _CHUNK_PAIRS, _CHUNK_CHARACTERS, lambda pair: pair.characters):
         after, lengths = _log_probs(chunk, tuned, hardware, max_length)

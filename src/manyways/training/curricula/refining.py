@@ -17,7 +17,7 @@ from manyways.corpus.table import Columns
 from manyways.errors import InputError
 from manyways.files import describe
 from manyways.hardware import Hardware
-from manyways.models.folder import TranslationModel, load_model
+from manyways.models.folder import TranslationModel, is_pretrained, load_model
 from manyways.progress import tracked
 from manyways.settings import Values
 from manyways.text.languages import Languages
@@ -106,13 +106,15 @@ class Workshop:
         noisy = noisy or self._train("noisy", self._request(corpus, None, self._recipe.noisy))
         model = load_model(noisy, self._scorer.languages)
         weights = _digest(t.numpy().tobytes() for t in model.network.state_dict().values())
-        tuning = self._request(self._trusted, noisy, self._tuning_values(model))
+        # A tuned model that fell back to the noisy one would score every pair 0.
+        unguarded = {"adaptation.guard": False} if is_pretrained(noisy) else {}
+        tuning = self._request(self._trusted, noisy, unguarded | self._tuning_values(model))
         tuned = self._train("tuned", tuning, weights)
         # The expectation step scores; the maximisation step tunes the noisy model by those scores.
         for number in range(1, rounds + 1):
             if not (scores := Path(f"{tuned}.scores")).exists():
                 self._scorer.write(tuned, noisy, scores)
-            values = self._recipe.refined | {"curriculum.scores": [scores, domain]}
+            values = unguarded | self._recipe.refined | {"curriculum.scores": [scores, domain]}
             request = replace(self._request(corpus, noisy, values), dev=self._trusted)
             tuned = self._train(f"refined-{number}", request, scores.name, domain_digest)
         return tuned, noisy

@@ -1,0 +1,1 @@
+"""Fine-tuning a Hugging Face model, in the same loop as our own."""

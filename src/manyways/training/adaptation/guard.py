@@ -1,0 +1,52 @@
+"""Judging an adapted model against its starting point.
+
+Likelihood alone is too easily raised: a model that merely grows surer of itself gains, while its
+translations get worse. So the development sources are translated as well.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from sacrebleu import CHRF
+
+from manyways.evaluation.likelihood import measure_likelihood, scoring_batches
+from manyways.hardware import Hardware
+from manyways.models.folder import TranslationModel
+from manyways.training.examples import Examples
+from manyways.translation.engine import Request, TorchEngine
+from manyways.translation.settings import TranslateSettings
+
+_WORTH_OF_A_SWITCH = 1.0  # chrF, which noise alone can cost a model that has learnt formality
+
+
+class Standing(NamedTuple):
+    perplexity: float
+    chrf: float  # of greedy translations
+
+    def __str__(self) -> str:
+        return f"perplexity {self.perplexity:.2f} and chrF {self.chrf:.1f}"
+
+    def improves_on(self, start: "Standing", *, gained_switch: bool) -> bool:
+        bar = start.chrf - (_WORTH_OF_A_SWITCH if gained_switch else 0)
+        return self.perplexity < start.perplexity and self.chrf >= bar
+
+
+def measure_standing(
+    model: TranslationModel, dev: Examples, corpora: int, hardware: Hardware
+) -> Standing:
+    """Score the examples of the first `corpora`, for the rest are rewrites and no fair test."""
+    tokenizer, network = model.tokenizer, model.network.to(hardware.device).eval()
+    translations = np.flatnonzero(dev.corpora < corpora)
+    # A starting point without the switch has no ids for the tags, and does without them.
+    sources, targets = (
+        [[int(token) for token in ids if token < len(tokenizer)] for ids in side]
+        for side in dev.sentences(translations if len(translations) else np.arange(len(dev)))
+    )
+    tags = tokenizer.target_tags
+    batches = scoring_batches(sources, targets, tokenizer)
+    likelihood = measure_likelihood(network, batches, hardware, tags=tags)
+    requests = [Request(s, t[:tags]) for s, t in zip(sources, targets, strict=True)]
+    found = TorchEngine(network, tokenizer, hardware).generate(requests, TranslateSettings(beam=1))
+    outputs = [tokenizer.decode(best.tokens) for best, *_ in found]
+    chrf = CHRF().corpus_score(outputs, [list(map(tokenizer.decode, targets))])
+    return Standing(likelihood.perplexity, chrf.score)

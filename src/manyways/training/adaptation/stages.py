@@ -1,0 +1,87 @@
+"""What adapting adds to a run: at its start, on reopening it, and at its end."""
+
+import logging
+from typing import TYPE_CHECKING
+
+from manyways.errors import InputError
+from manyways.hardware import Hardware
+from manyways.models.folder import TranslationModel, load_model, save_model
+from manyways.models.naming import lasting_name
+from manyways.models.network import Network
+from manyways.models.tags import Tagging
+from manyways.models.tokenizer import Tokenizer
+from manyways.training.adaptation.guard import Standing, measure_standing
+from manyways.training.card import unchanged_card
+from manyways.training.checkpoints import Origin, RunFolder, RunRecord
+from manyways.training.request import Request
+from manyways.training.settings import TrainSettings
+
+if TYPE_CHECKING:
+    from manyways.training.adaptation.adapter import Adapter
+
+log = logging.getLogger(__name__)
+
+
+def start_adapting(
+    request: Request,
+    base: TranslationModel,
+    tokenizer: Tokenizer,
+    settings: TrainSettings,
+    folder: RunFolder,
+    hardware: Hardware,
+) -> tuple[Network, Origin]:
+    """Measure `base`, then give it a new adapter."""
+    start = measure_standing(base, folder.read_examples("dev"), len(request.corpora), hardware)
+    log.info(f"Before adapting: development {start}.")
+    adapter = _adapter(base, tokenizer.tagging, settings)
+    name = lasting_name(str(request.base))
+    return adapter.model.network, Origin(name=name, digest=adapter.base_digest, **start._asdict())
+
+
+def reopen_adapter(record: RunRecord) -> "Adapter":
+    assert record.origin
+    adapter = _adapter(_base(record), record.tagging, record.settings)
+    if adapter.base_digest != record.origin.digest:
+        raise InputError(
+            f"{record.origin.name} has changed since this run began, and the checkpoints fit only "
+            "the old one. Name that with --from, or train into a new folder."
+        )
+    return adapter
+
+
+def publish_if_better(
+    model: TranslationModel, card: str, record: RunRecord, folder: RunFolder, hardware: Hardware
+) -> bool:
+    """Write `model` into the folder, or else the starting point. Tell whether it was `model`."""
+    origin = record.origin
+    assert origin
+    start = Standing(origin.perplexity, origin.chrf)
+    end = measure_standing(model, folder.read_examples("dev"), len(record.corpora), hardware)
+    verdict = f"On the development set, adapting went from {start} to {end}."
+    is_better = end.improves_on(start, gained_switch=record.settings.formality.enabled)
+    if is_better or not record.settings.adaptation.guard:
+        log.log(logging.INFO if is_better else logging.WARNING, verdict)
+        save_model(model, folder.out, f"{card}- {verdict}\n")
+        return True
+    log.warning(
+        f"{verdict} That is no improvement, so {folder.out} holds {record.base} unchanged. Try "
+        "more data or a lower optimizer.learning_rate. To have the adapted weights anyway, add "
+        "--resume --set adaptation.guard=false."
+    )
+    model.network.to("meta")  # frees its weights, so that two models are never held
+    save_model(_base(record), folder.out, unchanged_card(record, verdict))
+    return False
+
+
+def _base(record: RunRecord) -> TranslationModel:
+    assert record.origin
+    try:
+        return load_model(record.origin.name, record.languages)
+    except InputError as error:
+        raise InputError(f"This run needs the model that it began --from. {error}") from error
+
+
+def _adapter(base: TranslationModel, tagging: Tagging | None, settings: TrainSettings) -> "Adapter":
+    from manyways.training.adaptation.adapter import Adapter  # peft imports transformers
+
+    return Adapter(base, tagging, settings)
