@@ -8,11 +8,11 @@ from manyways.translation.markup.lexing import Token
 from manyways.translation.markup.marks import Kind
 from manyways.translation.settings import TranslateSettings
 
-_BLOCKS = """address article aside blockquote body br button caption dd details dialog div dl dt
+BLOCKS = """address article aside blockquote body br button caption dd details dialog div dl dt
     fieldset figcaption figure footer form h1 h2 h3 h4 h5 h6 head header hr html legend li link main
     meta nav noscript ol optgroup option p pre script section select style summary table tbody td
     textarea tfoot th thead title tr ul"""
-_COPIED = "code kbd math pre samp script style svg textarea tt var"
+COPIED = "code kbd math pre samp script style svg textarea tt var"
 
 
 class Piece(NamedTuple):
@@ -23,10 +23,10 @@ class Piece(NamedTuple):
 
 def pieces(tokens: Sequence[Token], settings: TranslateSettings) -> Iterator[Piece]:
     partners = _partners(tokens)
-    blocks = {*_BLOCKS.split(), *settings.splitting_tags} - set(settings.non_splitting_tags)
+    blocks = {*BLOCKS.split(), *settings.splitting_tags} - set(settings.non_splitting_tags)
     is_html = settings.markup == "html"
     # In XML, these names may mean anything.
-    copied = {*settings.ignore_tags, *(() if settings.markup == "xml" else _COPIED.split())}
+    copied = {*settings.ignore_tags, *(() if settings.markup == "xml" else COPIED.split())}
     at = 0
     while at < len(tokens):
         token, last = tokens[at], partners.get(at, at)
