@@ -18,6 +18,7 @@ TEXTS = st.lists(st.sampled_from(PIECES)).map("".join)
     [
         *("%s", "%1$s", "%-08.3lf", "%*d", "%.*s", "%zu", "%(name)s", "%@", "%1", "%L2", "%NAME%"),
         *("%<PRIu64>", "%{a}", "{}", "{0}", "{0:N2}", "{name}", "{a.b!r}", "{{name}}", "${name}"),
+        "%(count)",
     ],
 )
 def test_a_placeholder_is_found_whole(placeholder):

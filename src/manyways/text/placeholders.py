@@ -13,7 +13,8 @@ _PERCENT = re.compile(
       %%
     | (?<=\d)%[a-z]{2} | (?<=\d\s)%[a-z]{3}                     # 20%ige, 50 %des: text
     | %-[a-z]{2}                                                # %-encoding: text
-    | (?P<named>%[A-Z][A-Z0-9_]{2,60}+%|%[a-z][a-z0-9_]{3,60}+%(?!\w))
+    | (?P<named>%[A-Z][A-Z0-9_]{2,60}+%|%[a-z][a-z0-9_]{3,60}+%(?!\w)
+        |(?<!\d)%\([\w.-]{1,60}+\)(?=\s|$))                     # %(count), with no conversion
     | %(?:(?P<position>[1-9]\d?)\$|\((?P<key>[\w.-]{1,60}+)\))?
       [-+\#']{0,4}+(?:\d{1,4}+|\*(?:\d\d?\$)?)?(?:\.(?:\d{0,4}+(?!\*)|\*(?:\d\d?\$)?))?
       (?P<conversion>(?:hh|ll|I64|[hlLqjzt])?[diouxXeEfFgGaAcCsSpnmr@]|<PRI\w{2,9}>)
