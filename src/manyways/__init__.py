@@ -11,20 +11,36 @@ if TYPE_CHECKING:
     from manyways.api.checking import Check, Cleaning, Reason, Verdict, check, clean
     from manyways.api.corpora import Pair, read_corpus, write_corpus
     from manyways.api.evaluating import Evaluation, evaluate
+    from manyways.api.exporting import export
     from manyways.api.scoring import Scoring, score
     from manyways.api.selecting import Selection, select
     from manyways.api.training import TrainingResult, train
-    from manyways.api.translating import Alternative, Translation, Translator, load
+    from manyways.api.translating import (
+        Alternative,
+        TranslatedDocument,
+        Translation,
+        Translator,
+        load,
+        translate_document,
+    )
     from manyways.errors import InputError, JobError
 
 _HOMES = {
     "api.checking": ("Check", "Cleaning", "Reason", "Verdict", "check", "clean"),
     "api.corpora": ("Pair", "read_corpus", "write_corpus"),
     "api.evaluating": ("Evaluation", "evaluate"),
+    "api.exporting": ("export",),
     "api.scoring": ("Scoring", "score"),
     "api.selecting": ("Selection", "select"),
     "api.training": ("TrainingResult", "train"),
-    "api.translating": ("Alternative", "Translation", "Translator", "load"),
+    "api.translating": (
+        "Alternative",
+        "TranslatedDocument",
+        "Translation",
+        "Translator",
+        "load",
+        "translate_document",
+    ),
     "errors": ("InputError", "JobError"),
 }
 
@@ -40,17 +56,20 @@ __all__ = [
     "Scoring",
     "Selection",
     "TrainingResult",
+    "TranslatedDocument",
     "Translation",
     "Translator",
     "Verdict",
     "check",
     "clean",
     "evaluate",
+    "export",
     "load",
     "read_corpus",
     "score",
     "select",
     "train",
+    "translate_document",
     "write_corpus",
 ]
 

@@ -90,6 +90,17 @@ def read_chunks(path: Path) -> Iterator[bytes]:
             yield chunk
 
 
+def marked_encoding(start: bytes) -> str | None:
+    """Name the encoding of a byte-order mark, by a codec that keeps the mark as a character."""
+    names = ("utf-8", "utf-32-le", "utf-32-be", "utf-16-le", "utf-16-be")
+    return next((name for name in names if start.startswith(BOM.encode(name))), None)
+
+
+def spellable(markup: str, encoding: str) -> str:
+    """Write what an encoding lacks as the character references of XML and HTML."""
+    return markup.encode(encoding, "xmlcharrefreplace").decode(encoding)
+
+
 @contextmanager
 def _reading(path: Path) -> Iterator[BinaryIO]:
     try:
@@ -152,6 +163,11 @@ def remove_partial_files(folder: Path) -> None:
 def replace_bytes(path: Path, content: bytes) -> None:
     with replacing(path) as temporary:
         temporary.write_bytes(content)
+
+
+def refuse_overwriting(source: Path, out: Path) -> None:
+    if out != STANDARD and source.resolve() == out.resolve():
+        raise InputError(f"{out} is the input too. Write to another file.")
 
 
 def check_writable(path: Path) -> None:

@@ -5,8 +5,6 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Option
 
-from manyways.errors import InputError
-
 if TYPE_CHECKING:
     from manyways.settings import Values
 
@@ -61,8 +59,3 @@ def columns_from(text: str | None) -> tuple[int, int] | None:
     from manyways.corpus.table import parse_columns
 
     return None if text is None else parse_columns(text)
-
-
-def refuse_overwriting(source: Path, out: Path) -> None:
-    if str(out) != "-" and source.resolve() == out.resolve():
-        raise InputError(f"{out} is the input too. Write to another file.")

@@ -31,10 +31,10 @@ def rerank(
 ) -> None:
     """Choose by formality among the candidates of any translation system."""
     from manyways.api.reranking import rerank_nbest
-    from manyways.files import describe, is_stream, writing
+    from manyways.files import describe, is_stream, refuse_overwriting, writing
 
     for given in filter(None, (nbest, source)):
-        options.refuse_overwriting(given, out)
+        refuse_overwriting(given, out)
     settings = options.settings_from(config, assignments)
     rows = rerank_nbest(nbest, langs=langs, formality=formality, source=source, settings=settings)
     live = is_stream(nbest)

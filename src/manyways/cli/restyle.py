@@ -27,8 +27,9 @@ def restyle(
 ) -> None:
     """Rewrite text into the other register. Neutral sentences stay as they are."""
     from manyways.cli.lines import answer_lines
+    from manyways.files import refuse_overwriting
 
-    options.refuse_overwriting(file, out)
+    refuse_overwriting(file, out)
     settings = options.settings_from(config, assignments)
     translator = manyways.load(model, device=device)
     answer = functools.partial(translator.restyle_all, formality=formality, settings=settings)

@@ -1,16 +1,21 @@
 import functools
+import logging
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from typer import Argument, Option
 
 import manyways
 from manyways.cli import options
+from manyways.errors import InputError
+
+log = logging.getLogger(__name__)
 
 
 def translate(
     file: Annotated[
-        Path, Argument(metavar="[FILE]", help="Text to translate; - is standard input.")
+        Path,
+        Argument(metavar="[FILE]", help="Text, or a PO, XLIFF or HTML file; - is standard input."),
     ] = Path("-"),
     model: options.Model = None,
     langs: options.Langs = None,
@@ -31,21 +36,32 @@ def translate(
     config: options.Config = None,
     assignments: options.Assignments = None,
 ) -> None:
-    """Translate text, one line for each line."""
+    """Translate text, one line for each line, or a PO, XLIFF or HTML file in its own format."""
     from manyways.cli.lines import answer_lines
+    from manyways.documents.kinds import format_of
+    from manyways.files import refuse_overwriting
 
     for source in filter(None, (file, glossary)):
-        options.refuse_overwriting(source, out)
-    settings = options.settings_from(config, assignments)
-    translator = manyways.load(model, langs=langs, device=device)
-    answer = functools.partial(
-        translator.translate_all,
-        formality=formality,
-        alternatives=alternatives,
-        beam=beam,
-        sample=sample,
-        seed=seed,
-        glossary=glossary,
-        settings=settings,
+        refuse_overwriting(source, out)
+    request: dict[str, Any] = {
+        "formality": formality,
+        "alternatives": alternatives,
+        "beam": beam,
+        "sample": sample,
+        "seed": seed,
+        "glossary": glossary,
+        "settings": options.settings_from(config, assignments),
+    }
+    if format_of(file) is None:
+        translator = manyways.load(model, langs=langs, device=device)
+        answer = functools.partial(translator.translate_all, **request)
+        answer_lines(answer, file, out, output_format, f"Translating {translator.languages}")
+        return
+    if output_format != "text":
+        raise InputError(f"{file} is written back in its own format. Leave out --format.")
+    done = manyways.translate_document(
+        file, out=out, model=model, langs=langs, device=device, **request
     )
-    answer_lines(answer, file, out, output_format, f"Translating {translator.languages}")
+    log.info(f"Units translated ({done.languages}): {done.filled:,}.")
+    if done.left:
+        log.info(f"Left: {', '.join(f'{n:,} {cause}' for cause, n in done.left.items())}.")

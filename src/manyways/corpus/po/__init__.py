@@ -1,59 +1,31 @@
 """gettext catalogues. Each translated message, or plural form of one, is a pair."""
 
-import gettext
 import itertools
 import logging
-import re
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import NamedTuple
 
 from manyways.corpus.direction import Direction
 from manyways.corpus.edits import Decide, Trim
 from manyways.corpus.pair import Pair
-from manyways.corpus.po.entries import Entry, encoding_of, read_entries, spell
+from manyways.corpus.po.entries import Entry, read_entries, spell
+from manyways.corpus.po.header import Header, read_header
+from manyways.corpus.po.marking import mark_fuzzy
 from manyways.corpus.reading import FUZZY, OBSOLETE, UNTRANSLATED, Reading
-from manyways.corpus.splicing import Splicer, splicing
+from manyways.corpus.splicing import splicing
 from manyways.files import spooled, writing
-from manyways.text.languages import Languages, standard_code
+from manyways.text.languages import Languages
 
 log = logging.getLogger(__name__)
 
 
-class _Header(NamedTuple):
-    encoding: str
-    source: str | None
-    target: str | None
-    singular: str  # the keyword of the plural form that translates msgid
-
-
-def _header(path: Path) -> _Header:
-    encoding = encoding_of(path)
-    first = next(read_entries(path, encoding), None)
-    text = first.fields["msgstr"].text if first and first.is_header else ""
-    values = {key.lower(): value for key, value in re.findall(r"(?m)^([\w-]+):(.*)", text)}
-    source, target = (
-        standard_code(values.get(key, "")) for key in ("x-source-language", "language")
-    )
-    return _Header(encoding, source, target, f"msgstr[{_singular(values.get('plural-forms', ''))}]")
-
-
-def _singular(plural_forms: str) -> int:
-    """Return the form for a count of one. In Arabic that is not the first."""
-    formula = re.search(r"\bplural\s*=([^;]+)", plural_forms)
-    try:
-        return gettext.c2py(formula[1].strip())(1) if formula else 0
-    except (ValueError, ArithmeticError):  # as in a template's "plural=EXPRESSION"
-        return 0
-
-
 def named_languages(path: Path) -> Languages | None:
-    header = _header(path)
+    header = read_header(path)
     return Languages(header.source or "en", header.target) if header.target else None
 
 
-def _direction(header: _Header, reading: Reading) -> Direction:
+def _direction(header: Header, reading: Reading) -> Direction:
     if direction := Direction.of(reading.languages, header.source, header.target):
         return direction
     raise reading.wrong_languages(list(filter(None, (header.source, header.target))))
@@ -61,7 +33,7 @@ def _direction(header: _Header, reading: Reading) -> Direction:
 
 def read(reading: Reading) -> Iterator[Pair]:
     with spooled(reading.path) as path:  # the header says how to decode itself
-        header = _header(path)
+        header = read_header(path)
         direction = _direction(header, reading)
         if direction is Direction.BACKWARD and header.source is None:
             log.warning(
@@ -72,7 +44,7 @@ def read(reading: Reading) -> Iterator[Pair]:
             yield from (direction.orient(pair) for _, pair in _pairs(entry, header, reading))
 
 
-def _pairs(entry: Entry, header: _Header, reading: Reading) -> Iterator[tuple[str, Pair]]:
+def _pairs(entry: Entry, header: Header, reading: Reading) -> Iterator[tuple[str, Pair]]:
     """Yield each pair with the keyword of its translation."""
     if entry.is_header:
         return
@@ -97,7 +69,7 @@ def _pairs(entry: Entry, header: _Header, reading: Reading) -> Iterator[tuple[st
 
 
 def rewrite(reading: Reading, out: Path, decide: Decide) -> None:
-    header = _header(reading.path)
+    header = read_header(reading.path)
     direction = _direction(header, reading)
     with splicing(reading.path, out, header.encoding) as lines:
         for entry in read_entries(reading.path, header.encoding):
@@ -111,27 +83,10 @@ def rewrite(reading: Reading, out: Path, decide: Decide) -> None:
                     span = direction.translation_span(edit, pair, reading.name)
                     trimmed[keyword] = stored.target[slice(*span)]
             if notes:
-                _mark(entry, notes, lines)
+                mark_fuzzy(entry, notes, lines)
             for keyword, text in trimmed.items():
                 old = entry.fields[keyword]
                 lines.replace(old.line, spell(keyword, text), old.last_line - old.line + 1)
-
-
-def _mark(entry: Entry, notes: list[str], lines: Splicer) -> None:
-    """Add the notes and the fuzzy flag, each where gettext's order of comments puts it."""
-    start = min(field.line for field in entry.fields.values())
-    above = {number: line for number, line in entry.comments.items() if number < start}
-
-    def first(*prefixes: str) -> int:
-        return next((n for n, line in above.items() if line.lstrip().startswith(prefixes)), start)
-
-    remarks = dict.fromkeys(f"# {' '.join(note.split())}" for note in notes)
-    lines.insert(first("#.", "#:", "#,", "#|"), [r for r in remarks if r not in above.values()])
-    # gettext heeds only an entry's last line of flags.
-    if flags := [number for number, line in above.items() if line.lstrip().startswith("#,")]:
-        lines.replace(flags[-1], [above[flags[-1]].replace("#,", "#, fuzzy,", 1).rstrip(", ")])
-    else:
-        lines.insert(first("#|"), ["#, fuzzy"])
 
 
 def write(pairs: Iterable[Pair], path: Path, languages: Languages | None) -> None:

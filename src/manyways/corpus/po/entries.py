@@ -35,6 +35,7 @@ class Field:
     line: int
     last_line: int
     text: str = ""
+    spells_bytes: bool = False  # as "\344" does, which ties it to the file's encoding
 
 
 @dataclass
@@ -52,9 +53,13 @@ class Entry:
         return not (self.fields["msgid"].text or "msgctxt" in self.fields or self.is_obsolete)
 
     @property
+    def flags(self) -> list[str]:
+        lines = (line.strip() for line in self.comments.values())
+        return re.findall(r"[^\s,]+", ",".join(line[2:] for line in lines if line.startswith("#,")))
+
+    @property
     def is_fuzzy(self) -> bool:
-        flags = (line.strip() for line in self.comments.values())
-        return any("fuzzy" in re.split(r"[\s,]+", line) for line in flags if line.startswith("#,"))
+        return "fuzzy" in self.flags
 
 
 def encoding_of(path: Path) -> str:
@@ -106,6 +111,7 @@ def _add_string(entry: Entry, text: str, number: int, encoding: str) -> None:
     current = entry.fields[keyword or last]
     current.text += _ESCAPE.sub(lambda escape: _unescaped(escape, encoding), string)
     current.last_line = number
+    current.spells_bytes |= any(escape[1] for escape in _ESCAPE.finditer(string))
     if len(current.text) > MAX_LINE:
         raise SyntaxError(f"a message has more than {MAX_LINE:,} characters")
 

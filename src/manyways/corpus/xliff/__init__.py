@@ -11,14 +11,14 @@ from manyways.corpus.direction import Direction
 from manyways.corpus.edits import Decide, Trim
 from manyways.corpus.pair import Pair
 from manyways.corpus.reading import ALTERNATIVE, OTHER_LANGUAGES, PROTECTED, UNTRANSLATED, Reading
-from manyways.corpus.xliff import trados, version1, version2
+from manyways.corpus.xliff import trados
 from manyways.corpus.xliff.segment import Segment
+from manyways.corpus.xliff.units import VERSIONS, inherited, stated_languages, xliff_pieces
 from manyways.corpus.xml.inline import keep_only, read_pair
 from manyways.corpus.xml.output import escaped, required, write_document, write_pieces, xml_text
-from manyways.corpus.xml.pieces import XML_LANG, Element, Piece, line_of, name_of, read_pieces
-from manyways.text.languages import Languages, standard_code
+from manyways.corpus.xml.pieces import Element, Piece, line_of, name_of
+from manyways.text.languages import Languages
 
-_VERSIONS = {"trans-unit": version1, "unit": version2}
 _SAMPLE = 1000  # pieces that are read to learn a file's languages
 
 
@@ -28,27 +28,10 @@ class _Found(NamedTuple):
     direction: Direction
 
 
-def _pieces(path: Path) -> Iterator[Piece]:
-    return read_pieces(path, "xliff", ["file", "body", "group", "bin-unit"])
-
-
-def _inherited(unit: Element, *attributes: str) -> str | None:
-    elements = (unit, *unit.iterancestors())
-    return next(filter(None, (each.get(name) for each in elements for name in attributes)), None)
-
-
-def _stated_languages(unit: Element) -> tuple[str | None, str | None]:
-    source = _inherited(unit, "source-language", "srcLang")
-    target = _inherited(unit, "target-language", "trgLang")
-    if target is None and (element := unit.find("{*}target")) is not None:
-        target = element.get(XML_LANG)
-    return standard_code(source or ""), standard_code(target or "")
-
-
 def named_languages(path: Path) -> Languages | None:
-    for piece in itertools.islice(_pieces(path), _SAMPLE):
-        if piece.is_whole(*_VERSIONS):
-            source, target = _stated_languages(piece.element)
+    for piece in itertools.islice(xliff_pieces(path), _SAMPLE):
+        if piece.is_whole(*VERSIONS):
+            source, target = stated_languages(piece.element)
             if source and target:
                 return Languages(source, target)
     return None
@@ -62,10 +45,10 @@ def _units(reading: Reading) -> Iterator[tuple[Piece, list[_Found]]]:
     """Yield every piece of the file with its pairs, all read before any is changed."""
     wanted, has_languages = reading.languages, False
     others: dict[str, None] = {}
-    for piece in _pieces(reading.path):
+    for piece in xliff_pieces(reading.path):
         found = []
-        if piece.is_whole(*_VERSIONS):
-            source, target = _stated_languages(piece.element)
+        if piece.is_whole(*VERSIONS):
+            source, target = stated_languages(piece.element)
             if wanted is None and source and target:  # a later <file> may be in other languages
                 wanted = Languages(source, target)
             if direction := Direction.of(wanted, source, target):
@@ -80,8 +63,8 @@ def _units(reading: Reading) -> Iterator[tuple[Piece, list[_Found]]]:
 
 def _pairs(unit: Element, direction: Direction, reading: Reading) -> Iterator[_Found]:
     reading.skipped.update(ALTERNATIVE for _ in unit.iter("{*}alt-trans", "{*}match"))
-    is_protected = _inherited(unit, "translate") == "no"
-    for segment in _VERSIONS[name_of(unit)].segments(unit):
+    is_protected = inherited(unit, "translate") == "no"
+    for segment in VERSIONS[name_of(unit)].segments(unit):
         if is_protected or segment.target is None:
             reading.skipped[PROTECTED if is_protected else UNTRANSLATED] += 1
             continue
@@ -109,7 +92,7 @@ def rewrite(reading: Reading, out: Path, decide: Decide) -> None:
     # Studio's comments are defined at the top of the file, and known only at its end.
     with tempfile.TemporaryDirectory() as folder:
         write_pieces(pieces, draft := Path(folder, "draft.xlf"))
-        write_pieces(trados.with_comments(_pieces(draft), comments), out)
+        write_pieces(trados.with_comments(xliff_pieces(draft), comments), out)
 
 
 def _edited(reading: Reading, decide: Decide, comments: trados.Comments) -> Iterator[Piece]:
@@ -120,7 +103,7 @@ def _edited(reading: Reading, decide: Decide, comments: trados.Comments) -> Iter
             if isinstance(edit, Trim) and segment.target is not None:
                 keep_only(segment.target, direction.translation_span(edit, pair, reading.name))
             if not trados.mark(segment, edit.note, comments):
-                _VERSIONS[name_of(segment.unit)].mark(segment, edit.note)
+                VERSIONS[name_of(segment.unit)].mark(segment, edit.note)
         yield piece
 
 

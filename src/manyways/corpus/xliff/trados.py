@@ -32,6 +32,11 @@ def mark(segment: Segment, note: str, comments: Comments) -> bool:
     if definition is None or target is None:
         return False
     definition.set("conf", "RejectedTranslation")
+    comment(segment, target, note, comments)
+    return True
+
+
+def comment(segment: Segment, target: Element, note: str, comments: Comments) -> None:
     # The same note on the same segment gets the same id, by which a second run knows it.
     key = str(uuid.uuid5(uuid.NAMESPACE_OID, f"{segment.id} {note}"))
     if all(marker.get(f"{_SDL}cid") != key for marker in target.iter("{*}mrk")):
@@ -40,7 +45,6 @@ def mark(segment: Segment, note: str, comments: Comments) -> bool:
         marker.text, target.text = target.text, None
         marker.extend(content)
         comments[key] = note_text(note)
-    return True
 
 
 def with_comments(pieces: Iterable[Piece], comments: Comments) -> Iterator[Piece]:

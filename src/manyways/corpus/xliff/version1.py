@@ -9,7 +9,7 @@ from manyways.corpus.xml.pieces import Element
 
 def segments(unit: Element) -> list[Segment]:
     source, target = unit.find("{*}source"), unit.find("{*}target")
-    sources, targets = _marked(unit.find("{*}seg-source")), _marked(target)
+    sources, targets = segment_markers(unit.find("{*}seg-source")), segment_markers(target)
     unfit = None if target is None else _unfit(target)
     # Some tools segment the source, and then write the translation in one piece.
     if not sources or (not targets and target is not None and "".join(target.itertext()).strip()):
@@ -28,7 +28,7 @@ def segments(unit: Element) -> list[Segment]:
     ]
 
 
-def _marked(side: Element | None) -> dict[str, Element]:
+def segment_markers(side: Element | None) -> dict[str, Element]:
     markers = [] if side is None else side.iterfind(".//{*}mrk[@mtype='seg']")
     return {marker.get("mid", str(at)): marker for at, marker in enumerate(markers, 1)}
 
@@ -41,12 +41,12 @@ def _unfit(target: Element) -> str | None:
     return FUZZY if state.startswith("needs-") or is_fuzzy_match else None
 
 
-def mark(segment: Segment, note: str) -> None:
+def mark(segment: Segment, *notes: str) -> None:
     """Only a whole target has a state, so its other segments will need review too."""
     unit = segment.unit
-    target, *notes = unit.findall("{*}target") + unit.findall("{*}note")
-    target.set("state", "needs-review-translation")
+    unit.findall("{*}target")[0].set("state", "needs-review-translation")
     if unit.get("approved") == "yes":
         unit.set("approved", "no")
-    after = unit.index(notes[-1] if notes else target)
-    add_note(unit, after + 1, segment.placed(note), **{"from": "manyways"})
+    for note in notes:
+        last = (unit.findall("{*}target") + unit.findall("{*}note"))[-1]
+        add_note(unit, unit.index(last) + 1, segment.placed(note), **{"from": "manyways"})

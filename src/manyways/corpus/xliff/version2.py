@@ -22,14 +22,15 @@ def segments(unit: Element) -> list[Segment]:
     ]
 
 
-def mark(segment: Segment, note: str) -> None:
+def mark(segment: Segment, *notes: str) -> None:
     """No state means "needs review", so the segment goes back to the start."""
     unit = segment.unit
     element = next(segment.source.iterancestors())
     element.set("state", "initial")
     element.set("subState", "manyways:needs-review")
-    if (notes := unit.find("{*}notes")) is None:
-        # The schema puts notes after modules and before these.
-        content = next(unit.iterchildren("{*}originalData", "{*}segment", "{*}ignorable"))
-        notes = new_child(unit, unit.index(content), "notes")
-    add_note(notes, len(notes), segment.placed(note), category="manyways")
+    for note in notes:
+        if (holder := unit.find("{*}notes")) is None:
+            # The schema puts notes after modules and before these.
+            content = next(unit.iterchildren("{*}originalData", "{*}segment", "{*}ignorable"))
+            holder = new_child(unit, unit.index(content), "notes")
+        add_note(holder, len(holder), segment.placed(note), category="manyways")

@@ -28,7 +28,7 @@ def write_pieces(pieces: Iterable[Piece], out: Path) -> None:
             if kind == "whole":
                 stream.write(_without_inherited_namespaces(_spell(element), element))
             else:
-                stream.write(_tags(element)[kind == "end"])
+                stream.write(tags_of(element)[kind == "end"])
             if is_outermost and kind != "start":
                 stream.write("\n")
 
@@ -44,7 +44,8 @@ def _prolog(root: Element) -> str:
     return prolog and f"{prolog}\n"
 
 
-def _tags(container: Element) -> tuple[str, str]:
+def tags_of(container: Element) -> tuple[str, str]:
+    """Spell the start and the end tag."""
     shell = etree.Element(container.tag, container.attrib, container.nsmap)
     shell.text = ""
     start, _, end = _without_inherited_namespaces(_spell(shell), container).rpartition("</")

@@ -19,9 +19,10 @@ MAX_PIECE_BYTES = 100_000_000
 MAX_PIECE_NODES = 500_000
 
 XML_LANG = "{http://www.w3.org/XML/1998/namespace}lang"
+XML_SPACE = "{http://www.w3.org/XML/1998/namespace}space"
 
 # .NET declares UTF-16 for any document built in a string, however that is then saved.
-_FALSE_UTF_16 = re.compile(rb"(\xef\xbb\xbf)?<\?xml[^>]*utf-16", re.IGNORECASE)
+FALSE_UTF_16 = re.compile(rb"(\xef\xbb\xbf)?<\?xml[^>]*utf-16", re.IGNORECASE)
 
 
 class Piece(NamedTuple):
@@ -54,7 +55,7 @@ def read_pieces(path: Path, root: str, containers: Collection[str]) -> Iterator[
     # libxml2's own limits would refuse an embedded document, so the cutter sets ours.
     parser: Any = etree.XMLPullParser(
         events=("start", "end", "comment", "pi"),
-        encoding="utf-8" if _FALSE_UTF_16.match(first) else None,
+        encoding="utf-8" if FALSE_UTF_16.match(first) else None,
         resolve_entities=False,
         load_dtd=False,
         no_network=True,

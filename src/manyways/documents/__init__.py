@@ -1,0 +1,1 @@
+"""Translating PO, XLIFF and HTML files in their own formats."""

@@ -1,0 +1,132 @@
+"""Filling a gettext catalogue or template. What is filled becomes fuzzy."""
+
+import itertools
+import logging
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from manyways.corpus.po.entries import Entry, Field, read_entries, spell
+from manyways.corpus.po.header import PluralRule
+from manyways.corpus.po.marking import mark_fuzzy
+from manyways.corpus.reading import FUZZY, OBSOLETE
+from manyways.corpus.splicing import Splicer
+from manyways.documents.job import EMPTY, FAILED, LOCKED, TRANSLATED, Job, Stated
+from manyways.documents.po.catalogue import Catalogue
+from manyways.documents.po.directives import syntax_of
+from manyways.documents.po.message import Message
+from manyways.documents.po.plurals import Form, plural_sources
+from manyways.documents.store import Text
+from manyways.files import BOM, read_raw_lines, writing
+
+log = logging.getLogger(__name__)
+
+_LOST = "No translation kept the format directives, so the message is left untranslated."
+
+
+class _Unit(NamedTuple):
+    entry: Entry
+    left: str | None  # why it is not to be filled
+    gaps: dict[str, Message]  # by keyword
+
+
+def stated(path: Path) -> list[Stated]:
+    return [Catalogue.read(path).stated]
+
+
+def texts(job: Job) -> Iterator[Text]:
+    for unit in _units(job, Catalogue.read(job.path)):
+        for message in unit.gaps.values():
+            yield from message.texts
+
+
+def write(job: Job, out: Path) -> None:
+    catalogue = Catalogue.read(job.path)
+    encoding = _encoding_for(job, catalogue)
+    old_lines = read_raw_lines(job.path, catalogue.header.encoding)
+    first = next(old_lines, "").removeprefix(BOM)  # gettext cannot read the mark
+    with writing(out, encoding) as stream:
+        lines = Splicer(itertools.chain([first], old_lines), stream)
+        catalogue.complete_header(job.languages.target, encoding, lines)
+        for unit in _units(job, catalogue):
+            filled = {} if unit.left else _fill(job, unit, encoding, lines)
+            job.filled += bool(filled)
+            job.left.update([] if filled else [unit.left or FAILED])
+            _respell(unit.entry, filled, encoding != catalogue.header.encoding, lines)
+        lines.finish()
+
+
+def _units(job: Job, catalogue: Catalogue) -> Iterator[_Unit]:
+    rule = catalogue.plural_rule(job.languages.target)
+    for entry in read_entries(job.path, catalogue.header.encoding):
+        if not entry.is_header:
+            left = _why_left(entry)
+            yield _Unit(entry, left, {} if left else _gaps(entry, rule))
+
+
+def _why_left(entry: Entry) -> str | None:
+    causes = {
+        OBSOLETE: entry.is_obsolete,
+        LOCKED: "read-only" in entry.flags,  # Weblate's flag
+        FUZZY: entry.is_fuzzy and any(field.text for field in entry.translations.values()),
+        TRANSLATED: all(field.text for field in entry.translations.values()),
+        EMPTY: not entry.fields["msgid"].text,
+    }
+    return next((cause for cause, holds in causes.items() if holds), None)
+
+
+def _gaps(entry: Entry, rule: PluralRule) -> dict[str, Message]:
+    singular, syntax = entry.fields["msgid"].text, syntax_of(entry.flags)
+    forms = {"msgstr": Form(singular)}
+    if plural := entry.fields.get("msgid_plural"):
+        sources = plural_sources(singular, plural.text, rule, syntax)
+        forms = {f"msgstr[{number}]": form for number, form in enumerate(sources)}
+    done = {keyword for keyword, field in entry.translations.items() if field.text}
+    return {key: Message(form, syntax) for key, form in forms.items() if key not in done}
+
+
+def _encoding_for(job: Job, catalogue: Catalogue) -> str:
+    """Keep the file's character set if it can hold the translations."""
+    encoding = catalogue.header.encoding
+    try:
+        for text in texts(job):
+            job.translations[text].text.encode(encoding)
+    except UnicodeEncodeError as error:
+        lacking = error.object[error.start]
+        log.info(f"{job.path} is in {encoding}, which has no {lacking}, so the output is UTF-8.")
+        return "utf-8"
+    return encoding
+
+
+def _fill(job: Job, unit: _Unit, encoding: str, lines: Splicer) -> dict[str, str]:
+    """Mark the entry, and return its new translations by keyword: all of them, or none."""
+    line = unit.entry.fields["msgid"].line
+    wordings = {key: message.wording(job.translations) for key, message in unit.gaps.items()}
+    found = {keyword: wording for keyword, wording in wordings.items() if wording}
+    if not found or len(found) < len(wordings):
+        job.report(line, [_LOST] * bool(wordings))
+        return {}
+    warnings = [warning for wording in found.values() for warning in wording.warnings]
+    alternatives = [text for wording in found.values() for text in wording.alternatives]
+    notes = job.report(line, warnings, alternatives)
+    mark_fuzzy(unit.entry, [n.encode(encoding, "replace").decode(encoding) for n in notes], lines)
+    return {keyword: wording.text for keyword, wording in found.items()}
+
+
+def _respell(entry: Entry, filled: dict[str, str], is_recoded: bool, lines: Splicer) -> None:
+    """Write the new translations, in as many plural forms as the language has."""
+    pending, prefix = dict(filled), "#~ " * entry.is_obsolete
+    last = next(reversed(entry.fields))
+    for keyword, field in entry.fields.items():
+        if keyword in pending:
+            _replace(field, spell(keyword, pending.pop(keyword)), lines)
+        elif filled and keyword in entry.translations and not field.text:
+            _replace(field, [], lines)
+        elif is_recoded and field.spells_bytes:
+            _replace(field, [prefix + line for line in spell(keyword, field.text)], lines)
+    if added := [line for keyword, text in pending.items() for line in spell(keyword, text)]:
+        lines.insert(entry.fields[last].last_line + 1, added)
+
+
+def _replace(field: Field, new: list[str], lines: Splicer) -> None:
+    lines.replace(field.line, new, field.last_line - field.line + 1)

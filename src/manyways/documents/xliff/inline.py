@@ -1,0 +1,160 @@
+"""A segment's inline codes, as the plain tags that the translator moves, and the way back.
+
+`<g>` stands for whatever goes round words: an element, or a start and an end code. `<br/>` stands
+for a line break, and `<x/>` for any other code alone or for protected text.
+"""
+
+import copy
+import re
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+from xml.sax.saxutils import escape
+
+from lxml import etree
+
+from manyways.corpus.xml.output import note_text
+from manyways.corpus.xml.pieces import Element, name_of
+
+REORDERED = "The inline codes must keep the source's order, so they may be round the wrong words."
+
+_WRAPPERS = {"g", "pc", "mrk"}
+_ENDS = {"bpt": "ept", "bx": "ex", "sc": "ec", "sm": "em"}  # by their starts
+_INDENTED_BREAK = re.compile(r"(?<=\S)[ \t]*\n\s*[ \t](?=\S)")
+
+
+class _Node(NamedTuple):
+    part: Literal["start", "whole", "end"]
+    element: Element
+
+
+_Token = str | _Node
+_Tag = tuple[int, bool]  # the id of one of our tags, and whether it is an end tag
+
+
+class Fragment:
+    def __init__(self, source: Element, keeps_space: bool) -> None:
+        self._tokens = tokens = list(_flattened(source))
+        self._partners = _partners(tokens)
+        self._codes: dict[_Tag, list[_Token]] = {}  # in the source's order
+        text = "".join(self._spelled(0, len(tokens)))
+        self.text = text if keeps_space else _INDENTED_BREAK.sub(" ", text)
+
+    def _spelled(self, at: int, stop: int) -> Iterator[str]:
+        while at < stop:
+            token, number = self._tokens[at], len(self._codes)
+            last = self._last_of(at, stop)
+            if isinstance(token, str):
+                yield escape(token, {"\r": "&#13;"})
+            elif last > at and not _is_protected(token.element):
+                self._codes[number, False] = [token]
+                yield f'<g id="{number}">'
+                yield from self._spelled(at + 1, last)
+                self._codes[number, True] = [self._tokens[last]]
+                yield "</g>"
+            else:
+                self._codes[number, False] = self._tokens[at : last + 1]
+                yield f'<{"br" if _is_line_break(token.element) else "x"} id="{number}"/>'
+            at = last + 1
+
+    def _last_of(self, at: int, stop: int) -> int:
+        """Return where a code ends. One that overlaps another, or an element, stands alone."""
+        last = self._partners.get(at, at)
+        parts = [each.part for each in self._tokens[at : last + 1] if isinstance(each, _Node)]
+        return last if last < stop and parts.count("start") == parts.count("end") else at
+
+    def rebuild(self, translation: str, target: Element) -> list[str] | None:
+        """Make a translated fragment the content of `target`.
+
+        Return any warning or, with `target` as it was, None if a code is lost or new.
+        """
+        parts = list(_parts(etree.fromstring(f"<t>{note_text(translation)}</t>")))
+        tags = [part for part in parts if not isinstance(part, str)]
+        if sorted(tags) != sorted(self._codes):
+            return None
+        is_allowed = self._allows([token for tag in tags for token in self._codes[tag]])
+        order = iter(tags if is_allowed else self._codes)
+        content = ([part] if isinstance(part, str) else self._codes[next(order)] for part in parts)
+        _build([token for tokens in content for token in tokens], target)
+        return [] if is_allowed else [REORDERED]
+
+    def _allows(self, tokens: list[_Token]) -> bool:
+        """Every start comes before its end, and codes that may not be reordered are not."""
+        old, new = ([t for t in each if isinstance(t, _Node)] for each in (self._tokens, tokens))
+        if any(node.element.get("canReorder") in ("no", "firstNo") for node in old):
+            return new == old
+        places = {node: at for at, node in enumerate(new)}
+        pairs = ((self._tokens[start], self._tokens[end]) for start, end in self._partners.items())
+        return all(places[start] < places[end] for start, end in pairs)  # type: ignore[index]
+
+
+def words_of(fragment: str) -> str:
+    return "".join(etree.fromstring(f"<t>{note_text(fragment)}</t>").itertext())
+
+
+def text_of(element: Element) -> str:
+    """Return a segment's words, without the native code that `<ph>` and its like may hold."""
+    return "".join(token for token in _flattened(element) if isinstance(token, str))
+
+
+def _flattened(element: Element) -> Iterator[_Token]:
+    yield element.text or ""
+    for child in element:
+        if name_of(child) in _WRAPPERS and child.get("mtype") != "x-sdl-deleted":
+            yield from (_Node("start", child), *_flattened(child), _Node("end", child))
+        else:
+            yield _Node("whole", child)
+        yield child.tail or ""
+
+
+def _partners(tokens: list[_Token]) -> dict[int, int]:
+    """Map the position of each start to that of its end."""
+    partners: dict[int, int] = {}
+    waiting: dict[object, int] = {}
+    for at, token in enumerate(tokens):
+        if isinstance(token, str):
+            continue
+        element, name = token.element, name_of(token.element)
+        label = element.get("startRef") or element.get("rid") or element.get("id")
+        key = (_ENDS.get(name, name), label) if token.part == "whole" else element
+        if token.part == "start" or name in _ENDS:
+            waiting[key] = at
+        elif key in waiting:
+            partners[waiting.pop(key)] = at
+    return partners
+
+
+def _is_protected(element: Element) -> bool:
+    return element.get("translate") == "no" or element.get("mtype") == "protected"
+
+
+def _is_line_break(code: Element) -> bool:
+    return code.get("ctype") == "lb" or code.get("subType") == "xlf:lb"
+
+
+def _parts(element: Element) -> Iterator[str | _Tag]:
+    yield element.text or ""
+    for child in element:
+        number = int(child.get("id", -1))
+        yield number, False
+        if child.tag == "g":
+            yield from _parts(child)
+            yield number, True
+        yield child.tail or ""
+
+
+def _build(tokens: list[_Token], target: Element) -> None:
+    target.text, target[:] = None, []
+    parents = [target]
+    for token in tokens:
+        parent = parents[-1]
+        if isinstance(token, str) and len(parent):
+            parent[-1].tail = (parent[-1].tail or "") + token
+        elif isinstance(token, str):
+            parent.text = (parent.text or "") + token
+        elif token.part == "start":
+            parents.append(etree.SubElement(parent, token.element.tag, token.element.attrib))
+        elif token.part == "end":
+            parents.pop()
+        else:
+            parent.append(copy.deepcopy(token.element))
+            parent[-1].tail = None

@@ -1,0 +1,65 @@
+"""Which segments may be filled."""
+
+from manyways.corpus.reading import FUZZY, PROTECTED, UNTRANSLATED
+from manyways.corpus.xliff.segment import Segment
+from manyways.corpus.xliff.units import inherited
+from manyways.corpus.xml.pieces import Element, name_of
+from manyways.documents.job import COPIED, EMPTY, FINAL, LOCKED, TRANSLATED
+from manyways.documents.xliff.inline import text_of
+
+_FINAL_STATES = {"final", "signed-off", "reviewed"}
+# In Studio, a translator confirms an empty target on purpose.
+_CONFIRMED = {"Translated", "ApprovedTranslation", "ApprovedSignOff"}
+
+
+def why_left(segment: Segment) -> str | None:
+    holders = _holders(segment)
+    states = {holder.get("state") for holder in holders}
+    if inherited(segment.source, "translate") == "no":
+        return PROTECTED
+    if any(map(_is_locked, (*holders, *segment.unit.iterancestors()))) or _embeds_lock(segment):
+        return LOCKED
+    if states & _FINAL_STATES or segment.unit.get("approved") == "yes":
+        return FINAL
+    source = text_of(segment.source).split()
+    if _is_blank(segment.source):
+        return EMPTY
+    if segment.target is None or _is_blank(segment.target) or (source and _is_wordless(segment)):
+        return FINAL if any(holder.get("conf") in _CONFIRMED for holder in holders) else None
+    if text_of(segment.target).split() != source:
+        return FUZZY if segment.unfit else TRANSLATED
+    # Many tools start a target as a copy. Only its state tells that from a name left as it is.
+    is_new_in_studio = segment.definition is not None and "conf" not in segment.definition.attrib
+    is_fresh = segment.unfit == UNTRANSLATED or "initial" in states or is_new_in_studio
+    if source and is_fresh and not any(holder.get("subState") for holder in holders):
+        return None
+    return FUZZY if segment.unfit else COPIED
+
+
+def _holders(segment: Segment) -> list[Element]:
+    """Return the elements on which a version or a tool may keep this segment's state."""
+    unit = segment.unit
+    own = next(segment.source.iterancestors("{*}segment"), unit.find("{*}target"))
+    return [each for each in (unit, own, segment.definition) if each is not None]
+
+
+def _is_locked(element: Element) -> bool:
+    """XLIFF has no lock, but Studio, memoQ and Phrase all call their attribute `locked`."""
+    return any(
+        (name.rpartition("}")[2] == "locked" and value.lower() not in ("false", "no", "0", ""))
+        or (name in ("state", "subState") and value.lower().endswith(("-locked", ":locked")))
+        for name, value in element.items()
+    )
+
+
+def _embeds_lock(segment: Segment) -> bool:
+    """Studio needs a hidden unit of the target's own for locked words within a segment."""
+    return any(code.get("xid", "").startswith("lockTU") for code in segment.source.iter("{*}x"))
+
+
+def _is_blank(side: Element) -> bool:
+    return not text_of(side).strip() and not any(map(name_of, side))
+
+
+def _is_wordless(segment: Segment) -> bool:
+    return segment.target is None or not text_of(segment.target).strip()
