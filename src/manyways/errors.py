@@ -1,5 +1,7 @@
 """The errors that users see. The library raises them; the CLI prints them without a traceback."""
 
+from importlib.util import find_spec
+
 
 class InputError(ValueError):
     """A problem the user can fix in a file, option or request."""
@@ -7,6 +9,11 @@ class InputError(ValueError):
 
 class JobError(RuntimeError):
     """A job that started on good input and could not finish."""
+
+
+def require_extra(job: str, extra: str, *modules: str) -> None:
+    if not all(map(find_spec, modules)):
+        raise InputError(f"{job} needs the {extra} extra: pip install 'manyways[{extra}]'")
 
 
 def first_line(error: BaseException) -> str:

@@ -17,7 +17,7 @@ class Scripted:
     Unless it copied the text, it attends at random.
     """
 
-    has_latents = False
+    sampling = "words"
 
     def __init__(self, script, tokenizer):
         self.answer = script if callable(script) else script.__getitem__

@@ -14,7 +14,7 @@ from manyways.translation.engine import Request, TorchEngine
 from manyways.translation.markup import Marked
 from manyways.translation.segments import split_line
 from manyways.translation.settings import TranslateSettings
-from manyways.translation.translator import torch_translator
+from manyways.translation.translator import translator_for
 from tests.support import FIXTURES
 
 CLAUSES = ["we bought a red box", "they sold an old chair", "she found a small key"]
@@ -123,7 +123,7 @@ def test_a_model_that_never_stops_gets_a_warning(toy_model):
     model.network.logits = lambda h: logits(h).index_fill(
         -1, torch.tensor(model.tokenizer.end), -99
     )
-    assert torch_translator(model, inference_hardware("cpu")).translate("red dog").warnings
+    assert translator_for(model, inference_hardware("cpu")).translate("red dog").warnings
 
 
 def test_an_endless_input_streams(toy_model):

@@ -18,7 +18,7 @@ from manyways.evaluation.settings import EvaluateSettings
 from manyways.evaluation.systems import check_model, read_system, run_model
 from manyways.files import one_or_more
 from manyways.hardware import inference_hardware
-from manyways.models.folder import load_model
+from manyways.models.folder import load_any_model
 from manyways.models.naming import default_model
 from manyways.text.languages import parse_languages
 from manyways.text.registers import Register
@@ -64,7 +64,7 @@ def evaluate(
     files = one_or_more(hypotheses)
     loaded = []
     for name in one_or_more(models) or ([] if files else [default_model(languages)]):
-        model = load_model(name, languages)
+        model = load_any_model(name, languages)
         languages = languages or model.languages
         check_model(str(name), model, hardware, chosen)
         loaded.append((str(name), model))

@@ -11,6 +11,7 @@ from manyways.cli.clean import clean
 from manyways.cli.convert import convert
 from manyways.cli.evaluate import evaluate
 from manyways.cli.experiment import experiment
+from manyways.cli.export import export
 from manyways.cli.rerank import rerank
 from manyways.cli.restyle import restyle
 from manyways.cli.score import score
@@ -27,7 +28,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 _FOR_CORPORA = (check, clean, select, score, convert)
-_FOR_MODELS = (train, translate, restyle, rerank, evaluate, serve, experiment)
+_FOR_MODELS = (train, translate, restyle, rerank, evaluate, export, serve, experiment)
 for command in (*_FOR_CORPORA, *_FOR_MODELS):
     app.command(cls=TrainCommand if command is train else None)(command)
 

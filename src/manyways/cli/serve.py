@@ -1,10 +1,9 @@
-from importlib.util import find_spec
 from typing import Annotated
 
 from typer import Option
 
 from manyways.cli import options
-from manyways.errors import InputError
+from manyways.errors import require_extra
 
 _EXTRA = ("fastapi", "fastapi_swagger", "prometheus_client", "python_multipart", "uvicorn")
 
@@ -41,8 +40,7 @@ def serve(
     assignments: options.Assignments = None,
 ) -> None:
     """Serve models through DeepL's and LibreTranslate's APIs, and on a page."""
-    if not all(map(find_spec, _EXTRA)):
-        raise InputError("Serving needs the serve extra: pip install 'manyways[serve]'")
+    require_extra("Serving", "serve", *_EXTRA)
     from manyways.server.access import Access
     from manyways.server.listening import is_loopback, listen
     from manyways.server.settings import ServeSettings

@@ -17,7 +17,7 @@ from manyways.metrics.lepod import lepod
 from manyways.metrics.matched import Outcome, sentence_outcome
 from manyways.metrics.scores import Score
 from manyways.metrics.shares import matched_shares
-from manyways.models.folder import TranslationModel
+from manyways.models.folder import AnyModel
 from manyways.text.registers import REGISTERS, Register
 
 RegisterPairs = Mapping[Register, Sequence[Pair]]  # each source with that register's reference
@@ -43,13 +43,13 @@ def register_pairs(contrasts: Sequence[Contrast], only: Register | None) -> Regi
 
 def run_contender(
     name: str,
-    model: TranslationModel,
+    model: AnyModel,
     pairs: RegisterPairs,
     hardware: Hardware,
     settings: EvaluateSettings,
 ) -> Contender:
     systems: dict[Register, System] = {}
-    if settings.formality or settings.rerank or "formality" in model.capabilities:
+    if settings.formality or settings.rerank or model.tokenizer.tagging:
         for register in pairs:
             asked = settings.model_copy(update={"formality": register})
             systems[register] = run_model(name, model, pairs[register], hardware, asked)

@@ -12,11 +12,11 @@ from manyways.evaluation.likelihood import Likelihood, measure_likelihood, scori
 from manyways.evaluation.settings import EvaluateSettings
 from manyways.files import describe, read_lines
 from manyways.hardware import Hardware
-from manyways.models.folder import TranslationModel
+from manyways.models.folder import AnyModel, ExportedModel
 from manyways.progress import tracked
 from manyways.text.registers import Register
 from manyways.translation.result import Translation
-from manyways.translation.translator import torch_translator
+from manyways.translation.translator import translator_for
 
 log = logging.getLogger(__name__)
 
@@ -34,9 +34,7 @@ class System(NamedTuple):
         return [texts[0] for texts in self.outputs]
 
 
-def check_model(
-    name: str, model: TranslationModel, hardware: Hardware, settings: EvaluateSettings
-) -> None:
+def check_model(name: str, model: AnyModel, hardware: Hardware, settings: EvaluateSettings) -> None:
     """Refuse what the model cannot do, before other models have taken their time."""
     try:
         _translated([], model, hardware, settings)
@@ -46,7 +44,7 @@ def check_model(
 
 def run_model(
     name: str,
-    model: TranslationModel,
+    model: AnyModel,
     pairs: Sequence[Pair],
     hardware: Hardware,
     settings: EvaluateSettings,
@@ -61,15 +59,17 @@ def run_model(
 
 
 def _translated(
-    sources: list[str], model: TranslationModel, hardware: Hardware, settings: EvaluateSettings
+    sources: list[str], model: AnyModel, hardware: Hardware, settings: EvaluateSettings
 ) -> Iterator[Translation]:
     search = settings.model_dump(exclude={"importance_samples"})
-    return torch_translator(model, hardware).translate_all(sources, settings=search)
+    return translator_for(model, hardware).translate_all(sources, settings=search)
 
 
 def score_references(
-    model: TranslationModel, pairs: Sequence[Pair], hardware: Hardware, settings: EvaluateSettings
+    model: AnyModel, pairs: Sequence[Pair], hardware: Hardware, settings: EvaluateSettings
 ) -> Likelihood | None:
+    if isinstance(model, ExportedModel):
+        return None
     tokenizer = model.tokenizer
     register = settings.formality if tokenizer.tagging else None
     encoded = [

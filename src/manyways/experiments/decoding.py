@@ -17,7 +17,7 @@ from manyways.search.hypothesis import Hypothesis
 from manyways.text.registers import Register
 from manyways.translation.engine import Request, TorchEngine
 from manyways.translation.settings import TranslateSettings
-from manyways.translation.translator import Translator, torch_translator
+from manyways.translation.translator import Translator, translator_for
 
 
 class DecodeSettings(TranslateSettings):
@@ -42,7 +42,7 @@ class Decoder:
         self, model: TranslationModel, hardware: Hardware, settings: DecodeSettings
     ) -> None:
         self.model, self.hardware, self.settings = model, hardware, settings
-        self._translator = torch_translator(model, hardware)
+        self._translator = translator_for(model, hardware)
 
     def outputs(
         self, texts: Sequence[str], register: Register | None, *, restyle: bool

@@ -2,63 +2,35 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Literal
-
-from pydantic import BaseModel, Field, PositiveInt, TypeAdapter, field_validator
 
 from manyways.errors import InputError
 from manyways.files import replace_bytes
 from manyways.models.architectures import build_network
+from manyways.models.manifest import (
+    ExportedManifest,
+    Manifest,
+    NativeManifest,
+    PretrainedManifest,
+    read_manifest,
+)
 from manyways.models.naming import default_model, hub_name, local_folder
 from manyways.models.native import NativeNetwork
 from manyways.models.native_tokenizer import NativeTokenizer
 from manyways.models.network import Network
 from manyways.models.pretrained.files import CONFIG, check_family, fetch, missing_from
-from manyways.models.settings import ModelSettings
 from manyways.models.tags import Tagging
 from manyways.models.tokenizer import Tokenizer
 from manyways.models.weights import Storage, dequantise, quantise, read_tensors, write_tensors
-from manyways.stored import opening_stored, read_versioned
+from manyways.stored import opening_stored
 from manyways.text.languages import Languages, base_language
 from manyways.text.subwords import Subwords
 
-FORMAT_VERSION = 1
-MANIFEST = "manyways.json"
 WEIGHTS = "weights.safetensors"
 TOKENIZER = "tokenizer.model"
+TOKENIZER_FOLDER = "tokenizer"  # of an exported Hugging Face model
 CARD = "MODEL_CARD.md"
 
 _PRETRAINED_SOURCE_TOKENS = 128  # these models learnt from sentences, and skip parts of more
-
-
-class Manifest(BaseModel):
-    format_version: Literal[1] = 1
-    kind: str
-    languages: Languages
-    capabilities: list[str]
-    max_source_tokens: PositiveInt
-    tagging: Tagging | None = None
-
-    @field_validator("languages")
-    @classmethod
-    def _are_codes(cls, languages: Languages) -> Languages:
-        return Languages.parse(":".join(languages))
-
-
-class NativeManifest(Manifest):
-    kind: Literal["native"] = "native"
-    network: ModelSettings
-
-
-class PretrainedManifest(Manifest):
-    """Beside it lie the files of transformers, with any adapter merged into the weights."""
-
-    kind: Literal["pretrained"] = "pretrained"
-
-
-_ANY_MANIFEST: TypeAdapter[NativeManifest | PretrainedManifest] = TypeAdapter(
-    Annotated[NativeManifest | PretrainedManifest, Field(discriminator="kind")]
-)
 
 
 @dataclass(frozen=True)
@@ -79,6 +51,20 @@ class TranslationModel:
             "restyle": tagging and tagging.rewrites,
         }
         return [name for name, able in can.items() if able]
+
+
+@dataclass(frozen=True)
+class ExportedModel:
+    """A model whose weights stay in `folder`, for CTranslate2 to read. It can only translate."""
+
+    folder: Path
+    tokenizer: Tokenizer
+    languages: Languages
+    max_source_tokens: int
+    is_pretrained: bool
+
+
+AnyModel = TranslationModel | ExportedModel
 
 
 def save_model(model: TranslationModel, folder: Path, card: str, storage: Storage = "fp32") -> None:
@@ -102,18 +88,27 @@ def save_model(model: TranslationModel, folder: Path, card: str, storage: Storag
         manifest = PretrainedManifest.model_validate(facts)
         write_pretrained(network, tokenizer, folder)
     replace_bytes(folder / CARD, card.encode())
-    # Last, because a folder counts as a model once it has a manifest.
-    replace_bytes(folder / MANIFEST, f"{manifest.model_dump_json(indent=2)}\n".encode())
+    manifest.write(folder)
 
 
 def load_model(name: str | Path | None, wanted: Languages | None = None) -> TranslationModel:
+    """Open a model whose network is needed, as it is for training and scoring."""
+    model = load_any_model(name, wanted)
+    if isinstance(model, ExportedModel):
+        raise InputError(
+            f"Model {name} is exported, so it can only translate. Give the model it was made from."
+        )
+    return model
+
+
+def load_any_model(name: str | Path | None, wanted: Languages | None = None) -> AnyModel:
     """Open `starter`, a folder of ours or of transformers, or a model on the Hugging Face hub.
 
     Without a name, open the default model for the languages `wanted`.
     """
     name = default_model(wanted) if name is None else name
     folder = local_folder(name) or fetch(hub_name(name))
-    manifest = _read_manifest(name, folder)
+    manifest = read_manifest(name, folder)
     if manifest is None:
         return _load_pretrained(str(name), folder, wanted, None)
     languages = manifest.languages
@@ -124,13 +119,15 @@ def load_model(name: str | Path | None, wanted: Languages | None = None) -> Tran
         )
     if isinstance(manifest, NativeManifest):
         return _load_native(folder, manifest)
+    if isinstance(manifest, ExportedManifest):
+        return _load_exported(str(name), folder, manifest)
     return _load_pretrained(str(name), folder, languages, manifest.tagging)
 
 
 def is_pretrained(name: str | Path) -> bool:
     """Tell, without downloading it, whether a model is or comes from a Hugging Face one."""
     if folder := local_folder(name):
-        return not isinstance(_read_manifest(name, folder), NativeManifest)
+        return isinstance(read_manifest(name, folder), PretrainedManifest | None)
     return bool(hub_name(name))
 
 
@@ -140,24 +137,16 @@ def read_tokenizer(path: Path, tagging: Tagging | None = None) -> NativeTokenize
     return NativeTokenizer(Subwords(proto), tagging)
 
 
-def _read_manifest(name: str | Path, folder: Path) -> Manifest | None:
-    """Return None for a folder of transformers."""
-    if (folder / MANIFEST).is_file():
-        with opening_stored(folder / MANIFEST) as path:
-            return _ANY_MANIFEST.validate_python(read_versioned(path, FORMAT_VERSION))
-    if (folder / CONFIG).is_file():
-        return None
-    raise InputError(
-        f"Model {name} has no {MANIFEST}, nor the {CONFIG} of a Hugging Face model. "
-        "Give the --out of a finished `manyways train`, or starter."
-    )
+def _load_tokenizer(folder: Path, tagging: Tagging | None, size: int) -> NativeTokenizer:
+    with opening_stored(folder / TOKENIZER) as path:
+        tokenizer = read_tokenizer(path, tagging)
+        if len(tokenizer) != size:
+            raise ValueError("its size is not the network's")
+    return tokenizer
 
 
 def _load_native(folder: Path, manifest: NativeManifest) -> TranslationModel:
-    with opening_stored(folder / TOKENIZER) as path:
-        tokenizer = read_tokenizer(path, manifest.tagging)
-        if len(tokenizer) != manifest.network.vocabulary:
-            raise ValueError("its size is not the network's")
+    tokenizer = _load_tokenizer(folder, manifest.tagging, manifest.network.vocabulary)
     with opening_stored(folder / WEIGHTS) as path:
         weights = dequantise(read_tensors(path))
         if not all(tensor.isfinite().all() for tensor in weights.values()):
@@ -180,3 +169,15 @@ def _load_pretrained(
     # Search lets an output grow to about three times its source.
     limit = min(_PRETRAINED_SOURCE_TOKENS, network.max_tokens // 4)
     return TranslationModel(network, tokenizer, tokenizer.frame.languages, limit)
+
+
+def _load_exported(name: str, folder: Path, manifest: ExportedManifest) -> ExportedModel:
+    languages, tagging, size = manifest.languages, manifest.tagging, manifest.vocabulary
+    tokenizer: Tokenizer
+    if pretrained := manifest.original == "pretrained":
+        from manyways.models.pretrained.storage import read_pieces
+
+        tokenizer = read_pieces(name, folder / TOKENIZER_FOLDER, languages, tagging, size)
+    else:
+        tokenizer = _load_tokenizer(folder, tagging, size)
+    return ExportedModel(folder, tokenizer, languages, manifest.max_source_tokens, pretrained)

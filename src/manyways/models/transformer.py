@@ -1,6 +1,6 @@
 """A pre-norm Transformer with rotary positions, SwiGLU and no biases in its projections.
 
-Every part has a counterpart in CTranslate2 (see `manyways.export`), and must keep one.
+Every part has a counterpart in CTranslate2 (see `manyways.exporting`), and must keep one.
 """
 
 from collections.abc import Iterable

@@ -18,13 +18,13 @@ from manyways.hardware import Hardware, choose_hardware, explaining_lack_of_memo
 from manyways.models.architectures import build_network
 from manyways.models.folder import (
     CARD,
-    MANIFEST,
     TOKENIZER,
     WEIGHTS,
     TranslationModel,
     load_model,
     save_model,
 )
+from manyways.models.manifest import MANIFEST
 from manyways.models.pretrained.files import OWN_NAMES
 from manyways.training.adaptation.stages import publish_if_better, reopen_adapter
 from manyways.training.card import model_card

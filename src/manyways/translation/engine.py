@@ -17,7 +17,7 @@ from manyways.models.tokenizer import Tokenizer
 from manyways.search.beam import beam_search
 from manyways.search.hypothesis import Hypothesis, Rules
 from manyways.search.sampling import sample
-from manyways.translation.settings import TranslateSettings
+from manyways.translation.settings import Sampling, TranslateSettings
 
 Attention = list[list[float]]  # for each target token, its weight on each source token
 
@@ -34,7 +34,8 @@ class Request(NamedTuple):
 
 class Engine(Protocol):
     @property
-    def has_latents(self) -> bool: ...
+    def sampling(self) -> Sampling | None:
+        """How to draw alternatives, or None if the engine cannot repeat a draw."""
 
     def check(self, settings: TranslateSettings) -> None:
         """Raise InputError if the model cannot sample as the user's `settings` ask."""
@@ -57,11 +58,11 @@ class TorchEngine:
         self.hardware = hardware
 
     @property
-    def has_latents(self) -> bool:
-        return self.model.latent_size > 0
+    def sampling(self) -> Sampling:
+        return "latent" if self.model.latent_size else "words"
 
     def check(self, settings: TranslateSettings) -> None:
-        if settings.sample == "latent" and not self.has_latents:
+        if settings.sample == "latent" and not self.model.latent_size:
             raise InputError(
                 "This model has no latent variables to sample. "
                 "Use --sample words, or train one with --latent word."

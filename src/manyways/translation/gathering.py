@@ -67,11 +67,12 @@ def _searches(
         return
     if not settings.sample:
         # A search of its own, so that asking for alternatives leaves the translation as it was.
-        if extra > settings.beam:
-            yield engine.generate(requests, settings.model_copy(update={"beam": extra}))
-        settings = settings.model_copy(
-            update={"sample": "latent" if engine.has_latents else "words"}
-        )
+        width = extra if engine.sampling else 2 * extra
+        if width > settings.beam:
+            yield engine.generate(requests, settings.model_copy(update={"beam": width}))
+        if not engine.sampling:
+            return
+        settings = settings.model_copy(update={"sample": engine.sampling})
     draws = [one._replace(seed=_seed(one.seed, draw)) for one in requests for draw in range(extra)]
     samples = [found[0] for found in engine.generate(draws, settings)]
     yield [samples[start : start + extra] for start in range(0, len(samples), extra)]

@@ -6,10 +6,10 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from manyways.errors import InputError
+from manyways.errors import InputError, require_extra
 from manyways.formality.markers import markers_for
 from manyways.hardware import Hardware
-from manyways.models.folder import TranslationModel
+from manyways.models.folder import AnyModel, ExportedModel
 from manyways.models.tokenizer import Tokenizer
 from manyways.text.languages import Languages
 from manyways.text.registers import Register, parse_register
@@ -170,6 +170,13 @@ class Translator:
         return Glossary(terms) if isinstance(terms, Mapping) else terms
 
 
-def torch_translator(model: TranslationModel, hardware: Hardware) -> Translator:
-    engine = TorchEngine(model.network.to(hardware.device).eval(), model.tokenizer, hardware)
+def translator_for(model: AnyModel, hardware: Hardware) -> Translator:
+    engine: Engine
+    if isinstance(model, ExportedModel):
+        require_extra("An exported model", "export", "ctranslate2")
+        from manyways.translation.exported import ExportedEngine
+
+        engine = ExportedEngine(model, hardware)
+    else:
+        engine = TorchEngine(model.network.to(hardware.device).eval(), model.tokenizer, hardware)
     return Translator(engine, model.tokenizer, model.languages, model.max_source_tokens)

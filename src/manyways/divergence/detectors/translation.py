@@ -17,7 +17,8 @@ from manyways.divergence.settings import DetectorSettings
 from manyways.grouping import group_by_length
 from manyways.hardware import inference_hardware
 from manyways.models.batch import Batch
-from manyways.models.folder import MANIFEST, TOKENIZER, WEIGHTS, load_model
+from manyways.models.folder import TOKENIZER, WEIGHTS, load_model
+from manyways.models.manifest import MANIFEST
 from manyways.models.scoring import sentence_log_probs
 from manyways.training.job import run_training
 from manyways.training.start import Request

@@ -36,7 +36,7 @@ class PretrainedNetwork(Network):
         self._output_scale = config.d_model**-0.5 if is_scaled else 1.0
         is_t5 = config.model_type == "t5"
         lower = config.num_decoder_layers // 3 if is_t5 else config.decoder_layers // 2
-        self._aligning_layers = max(lower, 1)
+        self.aligning_layers = max(lower, 1)
         self.size = sum(weight.numel() for weight in model.parameters())
         self.shares_vocabulary: bool = getattr(config, "share_encoder_decoder_embeddings", True)
 
@@ -72,7 +72,7 @@ class PretrainedNetwork(Network):
         )
         weights = None
         if state.keep_attention:
-            lower = output.cross_attentions[: self._aligning_layers]  # each (B, heads, T, S)
+            lower = output.cross_attentions[: self.aligning_layers]  # each (B, heads, T, S)
             weights = torch.stack(lower).float().mean((0, 2))[:, -length:]
         hidden = output.last_hidden_state[:, -length:] * self._output_scale
         return hidden, state._replace(cache=cache, attention=weights)

@@ -15,36 +15,44 @@ from transformers.utils import logging as their_logging
 from manyways.errors import InputError, first_line
 from manyways.files import replacing
 from manyways.models.network import Network
-from manyways.models.pretrained.families import FAMILIES
+from manyways.models.pretrained.families import FAMILIES, Frame
 from manyways.models.pretrained.network import PretrainedNetwork
 from manyways.models.pretrained.tokenizer import PretrainedTokenizer
 from manyways.models.tags import CONTROL_TAGS, Tagging
 from manyways.models.tokenizer import Tokenizer
 from manyways.text.languages import Languages
 
+_SAFELY: dict[str, Any] = {"trust_remote_code": False, "local_files_only": True}
+
 
 def read_pretrained(
     name: str, folder: Path, wanted: Languages | None, tagging: Tagging | None
 ) -> tuple[PretrainedNetwork, PretrainedTokenizer]:
     """No code in the folder is run, and a .bin file may hold nothing but tensors."""
-    safely: dict[str, Any] = {"trust_remote_code": False, "local_files_only": True}
     with _quietly(), _explaining(name):
-        config = AutoConfig.from_pretrained(folder, **safely)
-        pieces = AutoTokenizer.from_pretrained(folder, **safely)
-        frame = FAMILIES[config.model_type](name, config, pieces, wanted)
+        pieces, frame = _pieces_and_frame(name, folder, wanted)
         model, loading = AutoModelForSeq2SeqLM.from_pretrained(
             folder,
             dtype=torch.float32,
             weights_only=True,
             attn_implementation="eager",  # the fused kernels give no attention weights
             output_loading_info=True,
-            **safely,
+            **_SAFELY,
         )
         if missing := loading["missing_keys"]:  # transformers would leave them random
             raise ValueError(f"its weights lack {min(missing)}")
-    words = len(model.get_output_embeddings().weight) - (len(CONTROL_TAGS) if tagging else 0)
+    words = _words(len(model.get_output_embeddings().weight), tagging)
     network = PretrainedNetwork(model, frame.lead).eval()
     return network, PretrainedTokenizer(pieces, frame, words, tagging)
+
+
+def read_pieces(
+    name: str, folder: Path, languages: Languages, tagging: Tagging | None, size: int
+) -> PretrainedTokenizer:
+    """Read just the tokenizer, of a model that has `size` outputs."""
+    with _quietly(), _explaining(name):
+        pieces, frame = _pieces_and_frame(name, folder, languages)
+    return PretrainedTokenizer(pieces, frame, _words(size, tagging), tagging)
 
 
 def write_pretrained(network: Network, tokenizer: Tokenizer, folder: Path) -> None:
@@ -55,6 +63,16 @@ def write_pretrained(network: Network, tokenizer: Tokenizer, folder: Path) -> No
         for file in Path(staging).iterdir():
             with replacing(folder / file.name) as temporary:
                 shutil.copyfile(file, temporary)  # moved, the weights would stay private
+
+
+def _pieces_and_frame(name: str, folder: Path, wanted: Languages | None) -> tuple[Any, Frame]:
+    config = AutoConfig.from_pretrained(folder, **_SAFELY)
+    pieces = AutoTokenizer.from_pretrained(folder, **_SAFELY)
+    return pieces, FAMILIES[config.model_type](name, config, pieces, wanted)
+
+
+def _words(size: int, tagging: Tagging | None) -> int:
+    return size - (len(CONTROL_TAGS) if tagging else 0)
 
 
 @contextmanager

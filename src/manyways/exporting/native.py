@@ -1,34 +1,24 @@
-"""Writing our Transformer as a CTranslate2 model, part for part."""
+"""Our Transformer as a CTranslate2 model, part for part."""
 
-from pathlib import Path
 from typing import Any
 
 from ctranslate2 import specs
 from torch import nn
 
-from manyways.errors import InputError
 from manyways.models.attention import ROTARY_BASE, CrossAttention, SelfAttention
-from manyways.models.folder import TranslationModel
 from manyways.models.native_tokenizer import NativeTokenizer
 from manyways.models.transformer import DecoderLayer, EncoderLayer, FeedForward, Transformer
 
 Spec = Any  # CTranslate2's specifications are untyped
 
 
-def write_ctranslate2(model: TranslationModel, folder: Path, quantization: str | None) -> None:
-    network = model.network
-    if not isinstance(network, Transformer) or network.latent_size:
-        raise InputError("CTranslate2 can run only our Transformer, without latent variables.")
-    assert isinstance(model.tokenizer, NativeTokenizer)
+def native_spec(network: Transformer, tokenizer: NativeTokenizer) -> Spec:
     spec = specs.TransformerSpec(_encoder(network), _decoder(network))
     spec.config.layer_norm_epsilon = network.encoder_norm.eps
-    pieces = model.tokenizer.subwords.pieces()
+    pieces = tokenizer.subwords.pieces()
     spec.register_source_vocabulary(pieces)
     spec.register_target_vocabulary(pieces)
-    spec.validate()
-    spec.optimize(quantization)
-    folder.mkdir(parents=True, exist_ok=True)
-    spec.save(str(folder))
+    return spec
 
 
 def _shared_options(network: Transformer) -> dict[str, Any]:
