@@ -118,13 +118,14 @@ def test_a_large_request_lets_a_small_one_pass_and_loses_nothing(held, large, op
 
 def test_a_full_queue_gets_429_and_recovers(held):
     server, model, queue = held(queue_characters=100)
-    waiting = queue(server.libre, "red " * 15)
+    waiting = [queue(server.libre, SENTENCES[:9])]  # more than the whole queue holds
+    waiting.append(queue(server.libre, "small"))  # yet it shuts nobody out
     for send in (server.deepl, server.libre):
         assert_error(response := send("red " * 15), 429, "queue is full")
         assert response.headers["Retry-After"] == "1"
     model.released.set()
-    assert waiting.result().ok
-    assert server.libre(SENTENCES[:9]).ok  # an idle server takes even more than its queue holds
+    assert all(one.result().ok for one in waiting)
+    assert server.libre("red " * 15).ok
 
 
 def test_the_request_of_a_client_that_left_is_dropped(held):

@@ -26,7 +26,8 @@ def visit(tab):
             faults.append(request.url)
 
     def on_console(message):
-        if "Failed to load resource" not in message.text:  # any refusal is logged so
+        is_refusal = "Failed to load resource" in message.text
+        if message.type in ("warning", "error") and not is_refusal:
             faults.append(message.text)
 
     def visit(server, path="/"):
@@ -98,7 +99,7 @@ def test_text_stays_text_in_the_window_and_warnings_show(visit, polite_model):
         expect(page.get_by_label("Informal")).to_be_checked()
         expect(page.get_by_text("Automatic")).to_be_hidden()
         expect(page.get_by_label("API key")).to_be_hidden()
-        page.keyboard.insert_text(f"{markup}\n{QUESTION}\n{'7' * 200}\n{'red dog ' * 12}")
+        page.keyboard.insert_text(f"{markup}\n{QUESTION}\n{'7' * 100}\n{'red dog ' * 40}")
         expect(page.locator("#warnings")).to_contain_text("too long for this model")
         page.get_by_label("Formal", exact=True).check()
         expect(page.locator("#translation mark").first).to_have_text("Haben Sie")

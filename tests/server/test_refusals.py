@@ -79,7 +79,7 @@ def test_unknown_paths_and_methods_are_refused_in_their_apis_form(server):
         assert response.headers["Allow"] == "POST"
 
 
-@pytest.mark.parametrize(("path", "field"), zip(PATHS, ["message", "error"], strict=True))
+@pytest.mark.parametrize(("path", "field"), [(PATHS[0], "message"), (PATHS[1], "error")])
 @pytest.mark.parametrize(
     ("header", "start"),
     [

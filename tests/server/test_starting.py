@@ -113,12 +113,12 @@ def test_the_default_formality_serves_the_models_that_take_it(polite_model, rela
 
 
 def test_the_glossary_serves_both_apis(tmp_path, starter_server):
-    terms = write_tsv(tmp_path / "terms.tsv", [("car", "Kraftfahrzeug")])
+    terms = write_tsv(tmp_path / "terms.tsv", [("car", "Wagen")])
     text = "Where is the car?"
-    assert "Kraftfahrzeug" not in text_of(starter_server.libre(text))
+    assert "Wagen" not in text_of(starter_server.libre(text))
     with serving("starter", glossaries=[terms]) as server:
-        assert "Kraftfahrzeug" in text_of(server.libre(text))
-        assert "Kraftfahrzeug" in text_of(server.deepl(text))
+        assert "Wagen" in text_of(server.libre(text))
+        assert "Wagen" in text_of(server.deepl(text))
 
 
 def test_a_glossary_goes_only_to_its_own_pair(polite_model, relabelled, tmp_path):

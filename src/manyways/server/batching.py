@@ -32,7 +32,7 @@ class Work(NamedTuple):
     options: Options
 
     def cost(self, text: str) -> int:
-        return (len(text) + _OVERHEAD) * (1 + (self.options.alternatives or 0))
+        return (len(text) + _OVERHEAD) * (1 + self.options.alternatives)
 
 
 @dataclass(eq=False)
@@ -63,8 +63,10 @@ class Batcher:
 
     async def translate(self, work: Work, texts: Sequence[str]) -> list[Translation]:
         """Wait for the translations. Cancelling this drops the texts that no batch has taken."""
-        cost = sum(map(work.cost, texts))
-        if self._backlog and self._backlog + cost > self._settings.queue_characters:
+        capacity = self._settings.queue_characters
+        # However large a request is, it fits an empty queue and leaves room for others.
+        cost = min(sum(map(work.cost, texts)), capacity // 2)
+        if self._backlog + cost > capacity:
             raise QueueFullError
         job = _Job(work, deque(texts), asyncio.get_running_loop().create_future())
         self._turns[job] = None

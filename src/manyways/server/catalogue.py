@@ -14,10 +14,10 @@ from manyways.translation.settings import MarkupKind, Splitting
 
 
 class Options(NamedTuple):
-    """What a request chooses. None leaves the choice to the server."""
+    """What a request chooses. What it leaves empty is the server's choice."""
 
     formality: Register | None = None
-    alternatives: int | None = None
+    alternatives: int = 0
     markup: MarkupKind | None = None
     split: Splitting | None = None
     ignore_tags: tuple[str, ...] = ()

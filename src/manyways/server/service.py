@@ -133,7 +133,7 @@ class Service:
         alternatives = []
         if route.work:
             model, options = route.work
-            alternatives = joined_alternatives(pieces, options.alternatives or 0)
+            alternatives = joined_alternatives(pieces, options.alternatives)
             characters = sum(len(piece.source) for piece in pieces)
             self.characters += characters
             self.metrics.characters.labels(str(model)).inc(characters)

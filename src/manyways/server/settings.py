@@ -20,7 +20,7 @@ Names = Annotated[tuple[str, ...], BeforeValidator(_split_at_commas)]  # a list,
 class ServeSettings(TranslateSettings):
     max_request_bytes: PositiveInt = 128 * 1024  # as DeepL's
     max_alternatives: int = Field(10, ge=0, le=100)
-    queue_characters: PositiveInt = 500_000
+    queue_characters: int = Field(500_000, ge=2)
     batch_characters: PositiveInt = 4000
     linger_ms: float = Field(10, ge=0, le=1000)  # the most that a batch waits for more clients
     upload_seconds: PositiveFloat = 30
