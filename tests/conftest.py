@@ -1,3 +1,4 @@
+import functools
 import logging
 import os
 
@@ -52,6 +53,15 @@ def polite_model(polite_corpus, tmp_path_factory):
         polite_corpus, langs="en-de", out=out, updates=500, formality=True, settings=settings
     )
     return out
+
+
+@pytest.fixture(scope="session")
+def tiny_pretrained(tmp_path_factory):
+    """From a family's name to the folder of a model with random weights."""
+    from tests.pretrained import write_tiny_model  # imports transformers
+
+    root = tmp_path_factory.mktemp("pretrained")
+    return functools.cache(lambda family: write_tiny_model(family, root / family))
 
 
 @pytest.fixture(scope="session")

@@ -7,6 +7,7 @@ from manyways.errors import InputError
 from manyways.text.languages import Languages, base_language
 
 STARTER = "starter"
+OPUS_MT = "Helsinki-NLP/opus-mt"
 
 _STARTER_PAIR = ("en", "de")
 _HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
@@ -16,7 +17,7 @@ _FORMER_T5_NAME = re.compile("t5-(small|base|large|3b|11b)")  # from before name
 def default_model(languages: Languages | None) -> str:
     """The model inside the package, or else the pair's OPUS-MT model."""
     pair = tuple(map(base_language, languages)) if languages else _STARTER_PAIR
-    return STARTER if pair == _STARTER_PAIR else "Helsinki-NLP/opus-mt-{}-{}".format(*pair)
+    return STARTER if pair == _STARTER_PAIR else "-".join([OPUS_MT, *pair])
 
 
 def local_folder(name: str | Path) -> Path | None:

@@ -4,10 +4,11 @@ import fnmatch
 import json
 from pathlib import Path
 
-from huggingface_hub import hf_hub_download, list_repo_files, try_to_load_from_cache
+from huggingface_hub import hf_hub_download, model_info, try_to_load_from_cache
 
 from manyways.errors import InputError
 from manyways.hub import cached_or_downloaded
+from manyways.models.naming import OPUS_MT
 
 CONFIG = "config.json"
 OWN_NAMES = (CONFIG, "model.safetensors", "tokenizer.json", "tokenizer_config.json", "vocab.json")
@@ -16,6 +17,7 @@ _VOCABULARIES = ("tokenizer.json", "*.model", "*.spm")
 _SETTINGS = ("*vocab.json", "*_config.json", "special_tokens_map.json", "added_tokens.json")
 # Best first. Each is one file, or shards and their index.
 _WEIGHTS = ("model*.safetensors", "pytorch_model*.bin")
+_TIMEOUT = 30  # seconds
 
 
 def fetch(name: str) -> Path:
@@ -29,9 +31,10 @@ def fetch(name: str) -> Path:
             raise FileNotFoundError(name)
         return Path(config).parent
 
-    return cached_or_downloaded(
-        f"the model {name}", attempt, "Or give a model's folder; docs/pretrained.md says how."
-    )
+    otherwise = "Or give a model's folder; docs/pretrained.md says how."
+    if name.startswith(OPUS_MT):  # the user may have named only the languages
+        otherwise = "Or name a folder or another model: facebook/m2m100_418M has 100 languages."
+    return cached_or_downloaded(f"the model {name}", attempt, otherwise)
 
 
 def missing_from(folder: Path) -> str | None:
@@ -55,7 +58,9 @@ def check_family(name: str, config: Path) -> None:
 
 
 def _download(name: str) -> Path:
-    files = [file for file in list_repo_files(name) if "/" not in file]
+    # Without a network this fails at once, where list_repo_files retries for half a minute.
+    listed = model_info(name, timeout=_TIMEOUT).siblings or []
+    files = [file.rfilename for file in listed if "/" not in file.rfilename]
     if CONFIG not in files:
         raise InputError(f"{name} has no {CONFIG}. Name a model in the format of transformers.")
     config = Path(hf_hub_download(name, CONFIG))

@@ -13,6 +13,7 @@ class PretrainedTokenizer(Tokenizer):
     """With a `tagging`, the control tags follow the `words` ids that the model came with."""
 
     stand_ins: tuple[str, ...] = ("X{}",)
+    is_pretrained = True
 
     def __init__(self, pieces: Any, frame: Frame, words: int, tagging: Tagging | None) -> None:
         self.pieces, self.frame, self.tagging = pieces, frame, tagging
@@ -65,6 +66,8 @@ class PretrainedTokenizer(Tokenizer):
         if self.pieces.is_fast:  # these cut both sides alike, and this way takes a third as long
             found = self.pieces.backend_tokenizer.encode(text, add_special_tokens=False).ids
         else:
+            # Only Marian has a target side of its own. M2M100 would ask for a language to add.
+            side = side if hasattr(self.pieces, "spm_target") else "text"
             found = self.pieces(**{side: text}, add_special_tokens=False, verbose=False).input_ids
         # Text that spells a special token, as the HTML tag </s> does, must not act as one.
         return [*(self.unknown if one in self._special else one for one in found), self.end]
