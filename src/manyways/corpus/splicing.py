@@ -21,7 +21,9 @@ class Splicer:
 
     def replace(self, number: int, new: Sequence[str], count: int = 1) -> None:
         """Put `new` in place of `count` lines, of which the first has this number."""
-        self._stream.writelines(itertools.islice(self._lines, number - 1 - self._passed))
+        for line in itertools.islice(self._lines, number - 1 - self._passed):
+            is_unended = new and not line.endswith("\n")  # as a file's last line may be
+            self._stream.write(line + self._ending if is_unended else line)
         for _ in range(count):
             next(self._lines, None)
         self._passed = number - 1 + count

@@ -19,6 +19,7 @@ class Tokenizer(Protocol):
     unknown: int  # stands for a character that the vocabulary lacks
     banned: list[int]  # never generated
     stand_ins: tuple[str, ...]  # formats of the text that stands for placeholder n, best first
+    is_pretrained: bool = False  # its model is, or comes from, a Hugging Face one
 
     def __len__(self) -> int:
         """V, the width of the model's logits."""

@@ -15,8 +15,11 @@ from manyways.translation.glossary import Glossary
 from manyways.translation.markup import Escape, Marked, escaper, parse
 from manyways.translation.masking import Masked, maskings
 from manyways.translation.result import Translation
-from manyways.translation.segments import SplitLine, split_line
+from manyways.translation.segments import Fits, SplitLine, split_line
 from manyways.translation.settings import TranslateSettings
+
+# A sentence that must be cut is often a list, and in a long list a model loses its place.
+_PIECE_TOKENS = 48
 
 
 @dataclass(frozen=True)
@@ -48,10 +51,12 @@ class Pipeline:
 
     def _split(self, text: str) -> SplitLine:
         marked = parse(text, self.settings, self.tokenizer.knows)
-        return split_line(marked, self.languages.source, self._fits, self.settings.splitting)
+        limit, splitting = self.max_source_tokens, self.settings.splitting
+        fits, piece_fits = self._within(limit), self._within(min(limit, _PIECE_TOKENS))
+        return split_line(marked, self.languages.source, fits, splitting, piece_fits)
 
-    def _fits(self, text: str) -> bool:
-        return len(self.tokenizer.encode_source(text)) <= self.max_source_tokens
+    def _within(self, tokens: int) -> Fits:
+        return lambda text: len(self.tokenizer.encode_source(text)) <= tokens
 
     def _forms(self, sentence: Marked, escape: Escape) -> Iterator[Masked]:
         terms = self.glossary.find(sentence.text) if self.glossary else []

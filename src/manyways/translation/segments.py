@@ -30,12 +30,20 @@ class SplitLine(NamedTuple):
     warnings: list[str]
 
 
-def split_line(line: Marked, language: str, fits: Fits, splitting: Splitting = "all") -> SplitLine:
+def split_line(
+    line: Marked,
+    language: str,
+    fits: Fits,
+    splitting: Splitting = "all",
+    piece_fits: Fits | None = None,  # a stricter test, for the pieces of a sentence that is cut
+) -> SplitLine:
     cores: list[Span] = []
-    warnings = []
+    warnings, small = [], piece_fits or fits
     for start, end in _sentences(line, language, splitting):
         sentence = line.text[start:end]
-        pieces = list(split_to_fit(sentence, lambda text: not has_letters(text) or fits(text)))
+        pieces = [sentence]
+        if has_letters(sentence) and not fits(sentence):
+            pieces = list(split_to_fit(sentence, lambda text: not has_letters(text) or small(text)))
         if len(pieces) > 1:
             warnings.append(
                 f"A sentence too long for this model was taken in {len(pieces)} pieces."

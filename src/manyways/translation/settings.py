@@ -29,7 +29,8 @@ class TranslateSettings(Settings):
     seed: int | None = Field(None, ge=0)
     formality: Register | None = None
     check_formality: bool = True  # by the target language's markers of address
-    rerank: bool = False  # give a model without the switch what its candidates allow
+    # Give a model without the switch what its candidates allow. None: if it is pretrained.
+    rerank: bool | None = None
     temperature: float = Field(1.0, ge=0.01, le=100)  # of word sampling
     latent_temperature: float = Field(0.6, ge=0, le=10)  # scales the priors' deviations
     factor: PositiveInt | None = None  # the one latent factor to sample, counting from 1

@@ -134,7 +134,8 @@ class Translator:
         if register is None:
             return self._asking(settings)
         markers = markers_for(self.languages.target, self.languages.source)
-        if not tagging and not (markers and settings.rerank):
+        rerank = self._tokenizer.is_pretrained if settings.rerank is None else settings.rerank
+        if not tagging and not (markers and rerank):
             reranking = "--set rerank=true" if markers else "--format nbest and manyways rerank"
             raise InputError(
                 "This model has no formality switch. Teach it one: manyways train CORPUS "

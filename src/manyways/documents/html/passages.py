@@ -55,11 +55,12 @@ def passages_of(nodes: Iterable[Node], settings: TranslateSettings) -> Iterator[
     run: list[_Group] = []
     for group in _groups(nodes):
         is_boundary = any(node.token.name in blocks for node in group) or not _is_whole(group)
-        if run and (is_boundary or _is_next_link(run, group)):
-            yield Passage(run)
-            run = []
         if is_boundary:
-            yield Passage([group])
+            yield from map(Passage, filter(None, (run, [group])))
+            run = []
+        elif end := _end_of_previous_link(run, group):
+            yield from map(Passage, filter(None, (run[:end], run[end:])))
+            run = [group]
         else:
             run.append(group)
     if run:
@@ -78,14 +79,15 @@ def _is_whole(group: _Group) -> bool:
     return not group[0].is_kept or kinds.count("open") == kinds.count("close")
 
 
-def _is_next_link(run: list[_Group], group: _Group) -> bool:
+def _end_of_previous_link(run: list[_Group], group: _Group) -> int | None:
     """The links of a menu stand side by side, but make no sentence."""
-    token, before = group[0].token, [each[-1].token for each in run[-2:]]
-    if before[-1].kind == "text" and _BETWEEN_LINKS.fullmatch(before[-1].text):
-        before.pop()
-    if token.kind != "open" or token.name not in ("a", "label") or not before:
-        return False
-    return (before[-1].kind, before[-1].name) == ("close", token.name)
+    token, end = group[0].token, len(run)
+    if run and _is_text(run[-1]) and _BETWEEN_LINKS.fullmatch(run[-1][0].token.text):
+        end -= 1
+    if not end or token.kind != "open" or token.name not in ("a", "label"):
+        return None
+    previous = run[end - 1][-1].token
+    return end if (previous.kind, previous.name) == ("close", token.name) else None
 
 
 def _is_text(group: _Group) -> bool:

@@ -65,7 +65,8 @@ class FormatString:
 
     def _mask(self, found: re.Match[str]) -> str:
         if not found["directive"]:
-            return found[0][0]
+            # The translator carries `%%`, where it might drop a `%` as it would a comma.
+            return found[0] if found[0] == "%%" else found[0][0]
         mask = f"{{{self._stem}{len(self.directives) + 1}}}"
         self.directives[mask] = found[0]
         return mask
@@ -85,11 +86,15 @@ class FormatString:
         if sorted(masks) != sorted(self.directives):
             return None
         directives, warnings = self._arranged(masks)
-        doubling = str.maketrans({character: 2 * character for character in self._syntax.doubled})
         pairs = zip(words, [*directives, ""], strict=True)
-        text = "".join(part.translate(doubling) + directive for part, directive in pairs)
+        text = "".join(self._escaped(part) + directive for part, directive in pairs)
         found = [each[0] for each in self._pattern.finditer(text) if each["directive"]]
         return (text, warnings) if found == directives else None
+
+    def _escaped(self, words: str) -> str:
+        doubled = self._syntax.doubled
+        words = words.replace("%%", "%") if "%" in doubled else words
+        return words.translate(str.maketrans({each: 2 * each for each in doubled}))
 
     def _arranged(self, masks: list[str]) -> tuple[list[str], list[str]]:
         """Spell the directives in their new order, so that each still gets its own argument."""

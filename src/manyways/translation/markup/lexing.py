@@ -139,6 +139,12 @@ class _HtmlLexer(HTMLParser):
         if kind != "text" or self._starts[-1][1] != "text":
             self._starts.append((self._lines[line - 1] + column, kind, name))
 
+    def parse_html_declaration(self, i: int) -> int:
+        """A browser takes `<![anything]>` for a comment, where older Pythons raise."""
+        if self.rawdata.startswith("<![", i) and not self.rawdata.startswith("<![CDATA[", i):
+            return self.parse_bogus_comment(i)
+        return super().parse_html_declaration(i)
+
     def handle_starttag(self, tag: str, attrs: object) -> None:
         self._note("empty" if _VOID.fullmatch(tag) else "open", tag)
 
