@@ -25,6 +25,11 @@ class Hardware:
             return f"{torch.cuda.get_device_name(self.device)}, {precision}"
         return f"CPU, {torch.get_num_threads()} threads, {precision}"
 
+    @property
+    def runs_ahead(self) -> bool:
+        """Whether the host queues work for the device, so that reading a result would stall it."""
+        return self.device.type == "cuda"
+
     def autocast(self) -> torch.autocast:
         return torch.autocast(self.device.type, torch.bfloat16, self.dtype == torch.bfloat16)
 
@@ -71,6 +76,7 @@ def choose_hardware(device: str = "auto", precision: Precision = "auto") -> Hard
         os.environ.setdefault(cache, "128")
     if chosen.type == "cuda":  # cuDNN's attention compiles anew for each shape, and ours all differ
         torch.backends.cuda.enable_cudnn_sdp(False)
+        torch.cuda.set_device(chosen)
     return Hardware(chosen, torch.bfloat16 if bf16 else torch.float32)
 
 
@@ -94,8 +100,9 @@ def _choose_device(name: str = "auto") -> torch.device:
     present = ["cpu", *(f"cuda:{index}" for index in range(torch.cuda.device_count()))]
     if name == "auto":
         name = "cuda" if torch.cuda.is_available() else "cpu"
-    if (full_name := "cuda:0" if name == "cuda" else name) not in present:
-        raise InputError(f"No device {name!r} here. Choose from: auto, {', '.join(present)}.")
+    own_gpu = f"cuda:{os.environ.get('LOCAL_RANK', 0)}"  # torchrun numbers a machine's processes
+    if (full_name := own_gpu if name == "cuda" else name) not in present:
+        raise InputError(f"No device {full_name!r} here. Choose from: auto, {', '.join(present)}.")
     return torch.device(full_name)
 
 

@@ -2,6 +2,7 @@ import pytest
 import torch
 
 import manyways
+from manyways.hardware import Hardware
 from manyways.models.weights import read_tensors
 from manyways.training.objectives import MaximumLikelihood
 from tests.support import TINY_RUN, WORDS, read_log, toy_pairs, weights_of, write_tsv
@@ -106,6 +107,19 @@ def test_lasting_bad_updates_fail_and_leave_a_good_checkpoint(train, monkeypatch
         with pytest.raises(manyways.JobError, match="diverged at update 6"):
             train(**options)
     assert weights_of(train(resume=True).folder) == weights_of(train("clean", **options).folder)
+
+
+def test_without_waiting_for_a_gpu_bad_gradients_still_do_no_harm(train, monkeypatch, caplog):
+    monkeypatch.setattr(Hardware, "runs_ahead", True)
+    tamper(
+        monkeypatch,
+        lambda loss, update: loss * torch.nan if update in (2, *range(14, 99)) else loss,
+    )
+    folder = train(updates=12).folder
+    assert "Update 3: skipped" in caplog.text
+    assert all(0 < row["loss"] < 10 for row in read_log(folder) if "loss" in row)
+    with pytest.raises(manyways.JobError, match="diverged"):
+        train("longer", updates=60)
 
 
 def test_40_pairs_shrink_the_vocabulary_with_a_notice(tmp_path, caplog):

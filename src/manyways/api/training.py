@@ -9,6 +9,7 @@ from manyways.text.languages import parse_languages
 from manyways.training.curricula.settings import CurriculumName
 from manyways.training.job import TrainingResult, run_training
 from manyways.training.request import Request
+from manyways.training.team import join_team
 
 __all__ = ["TrainingResult", "train"]
 
@@ -56,4 +57,4 @@ def train(
         values=given(values),
         rewrites=None if rewrites is None else Path(rewrites),
     )
-    return run_training(request, Path(out), resume)
+    return run_training(request, Path(out), resume, join_team())

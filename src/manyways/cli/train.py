@@ -1,4 +1,5 @@
 import logging
+import os
 import shlex
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -101,6 +102,8 @@ def train(
         columns=options.columns_from(columns),
         settings=options.settings_from(config, assignments),
     )
+    if os.environ.get("RANK", "0") != "0":  # under torchrun, one process speaks for all
+        return
     # A bare `starter` would name the model inside the package.
     folder = "./starter" if result.folder == Path("starter") else shlex.quote(str(result.folder))
     log.info(f"Translate with: manyways translate --model {folder}")

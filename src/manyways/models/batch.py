@@ -29,7 +29,8 @@ class Batch(NamedTuple):
 
     def to(self, device: torch.device) -> Self:
         source, inputs, target, real = self
-        return type(self)(source.to(device), inputs.to(device), target.to(device), real.to(device))
+        inputs, real = (tensor.to(device, non_blocking=True) for tensor in (inputs, real))
+        return type(self)(source.to(device), inputs, target.to(device), real)
 
     def unpadded(self, values: Tensor) -> Tensor:
         """(B, T, ...) -> (N, ...). Unlike a boolean mask, this never waits for a GPU."""

@@ -3,34 +3,25 @@
 import logging
 import math
 import shlex
-import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-
-from filelock import FileLock, Timeout
 
 from manyways.errors import InputError, JobError
 from manyways.evaluation.likelihood import Likelihood
-from manyways.files import remove_partial_files
 from manyways.hardware import Hardware, choose_hardware, explaining_lack_of_memory
 from manyways.models.architectures import build_network
 from manyways.models.folder import (
-    CARD,
-    TOKENIZER,
-    WEIGHTS,
     TranslationModel,
     load_model,
     save_model,
 )
-from manyways.models.manifest import MANIFEST
-from manyways.models.pretrained.files import OWN_NAMES
 from manyways.training.adaptation.stages import publish_if_better, reopen_adapter
 from manyways.training.card import model_card
-from manyways.training.checkpoints import RunFolder, RunRecord, Tally
+from manyways.training.checkpoints import Checkpoint, RunFolder, RunRecord, Tally
 from manyways.training.choosing import build_objective
+from manyways.training.claiming import check_out, claimed
 from manyways.training.formality.inference import with_inference
+from manyways.training.interrupts import deferred_interrupts
 from manyways.training.loop import LOG, Trainer
 from manyways.training.plan import describe_plan
 from manyways.training.presets import expand_preset
@@ -38,11 +29,13 @@ from manyways.training.request import Request
 from manyways.training.resume import resume_run
 from manyways.training.settings import TrainSettings
 from manyways.training.start import start_run
+from manyways.training.team import ALONE, Team, explaining_lost_ranks
+from manyways.training.updates import Updater
 from manyways.training.validation import COLLAPSED_KL, Choice, Validator, describe_likelihood
 
 log = logging.getLogger(__name__)
 
-_LOCK = "lock"
+_LESS_MEMORY = "Resume with a smaller data.batch_tokens, or train a smaller model."
 
 
 @dataclass(frozen=True)
@@ -53,21 +46,30 @@ class TrainingResult:
     development: Likelihood  # of the weights that were kept
 
 
-def run_training(request: Request, out: Path, resume: bool) -> TrainingResult:
+def run_training(request: Request, out: Path, resume: bool, team: Team = ALONE) -> TrainingResult:
     request = replace(request, values=TrainSettings.validated(expand_preset(request.values)))
     folder = RunFolder(out)
-    _check_out(folder, resume)
+    with explaining_lost_ranks("Start all ranks again, with --resume."):
+        if team.rank:
+            return _follow(folder, team)
+        result = _lead(request, folder, resume, team)
+        team.tell([result.updates, result.seconds, asdict(result.development)], patiently=True)
+        return result
+
+
+def _lead(request: Request, folder: RunFolder, resume: bool, team: Team) -> TrainingResult:
+    check_out(folder, resume)
+    out = folder.out
     go_on = f"Go on with: manyways train --resume --out {shlex.quote(str(out))}"
-    advice = "Resume with a smaller data.batch_tokens, or train a smaller model."
     try:
-        with _claimed(folder), explaining_lack_of_memory(advice):
+        with claimed(folder), explaining_lack_of_memory(_LESS_MEMORY):
             if folder.has_started:
-                return _train(resume_run(request, folder), folder)
+                return _train(resume_run(request, folder), folder, team)
             if resume and request.corpora:
                 log.info(f"{out} holds no run to resume, so one starts now.")
             run = TrainSettings.parse(request.values).run
             record = start_run(request, folder, choose_hardware(run.device, run.precision))
-            return _train_new(record, folder)
+            return _train_new(record, folder, team)
     except KeyboardInterrupt:
         if folder.has_started:
             log.info(f"Interrupted. The run is saved. {go_on}")
@@ -77,54 +79,27 @@ def run_training(request: Request, out: Path, resume: bool) -> TrainingResult:
         raise JobError(f"Cannot write in {out}: {error.strerror}. Put that right.{kept}") from error
 
 
-def _check_out(folder: RunFolder, resume: bool) -> None:
-    out = folder.out
-    if any(path.exists() and not path.is_dir() for path in (folder.path, *folder.path.parents)):
-        raise InputError(f"{out} cannot be a model folder: a file is in the way. Change --out.")
-    if folder.has_started:
-        if not resume:
-            held = "a model" if (out / MANIFEST).exists() else "the start of a model"
-            raise InputError(f"{out} already holds {held}. Add --resume, or choose another --out.")
-    elif (out / MANIFEST).exists():
+def _follow(folder: RunFolder, team: Team) -> TrainingResult:
+    record = RunRecord.model_validate(team.tell(None, patiently=True))
+    if not folder.has_started:
         raise InputError(
-            f"{out} already holds a model, and no run to resume. "
-            "Choose another --out, and fine-tune this one with --from."
+            f"Rank {team.rank} cannot see the run in {folder.out}. "
+            "Give an --out that all the machines share."
         )
-    else:
-        names = (WEIGHTS, TOKENIZER, CARD, LOG, *OWN_NAMES)
-        taken = [out / name for name in names if (out / name).exists()]
-        if not (folder.path / _LOCK).exists():  # else they are what a killed start left
-            taken += folder.path.glob("*")
-        if taken:
-            raise InputError(f"Training would overwrite {taken[0]}. Choose another --out.")
+    # An interrupt reaches every rank, and the leader needs the others until it has saved.
+    with deferred_interrupts() as interrupt, explaining_lack_of_memory(_LESS_MEMORY):
+        model = reopen_adapter(record).model if record.origin else _native(record, folder)
+        _updater(model, record, folder, folder.read("last"), team).follow()
+    if interrupt.is_set():
+        raise KeyboardInterrupt
+    updates, seconds, development = team.tell(None, patiently=True)
+    return TrainingResult(folder.out, updates, seconds, Likelihood(**development))
 
 
-@contextmanager
-def _claimed(folder: RunFolder) -> Iterator[None]:
-    """Hold the folder against other processes, and leave nothing of a run that never started."""
-    created = not folder.out.exists()
-    folder.path.mkdir(parents=True, exist_ok=True)
-    try:
-        lock = FileLock(folder.path / _LOCK).acquire(blocking=False)
-    except Timeout:
-        raise InputError(f"Another run is using {folder.out}. Wait, or change --out.") from None
-    try:
-        with lock:
-            remove_partial_files(folder.out)
-            remove_partial_files(folder.path)
-            yield
-    finally:
-        if not folder.has_started:
-            shutil.rmtree(folder.path, ignore_errors=True)
-            if created:
-                with suppress(OSError):
-                    folder.out.rmdir()
-
-
-def _train_new(record: RunRecord, folder: RunFolder) -> TrainingResult:
+def _train_new(record: RunRecord, folder: RunFolder, team: Team) -> TrainingResult:
     """A run that is refused before it has saved an update counts as never started."""
     try:
-        return _train(record, folder)
+        return _train(record, folder, team)
     except InputError:
         if not folder.read("last").tally.update:
             (folder.out / LOG).unlink(missing_ok=True)
@@ -132,28 +107,40 @@ def _train_new(record: RunRecord, folder: RunFolder) -> TrainingResult:
         raise
 
 
-def _train(record: RunRecord, folder: RunFolder) -> TrainingResult:
-    hardware = choose_hardware(record.settings.run.device, record.settings.run.precision)
-    return (_adapt if record.origin else _train_native)(record, folder, hardware)
+def _train(record: RunRecord, folder: RunFolder, team: Team) -> TrainingResult:
+    team.tell(record.model_dump(mode="json"), patiently=True)
+    return (_adapt if record.origin else _train_native)(record, folder, team)
 
 
-def _trainer(
-    model: TranslationModel, record: RunRecord, folder: RunFolder, hardware: Hardware
-) -> Trainer:
+def _native(record: RunRecord, folder: RunFolder) -> TranslationModel:
+    network, tokenizer = build_network(record.settings.model), folder.read_tokenizer(record.tagging)
+    return TranslationModel(network, tokenizer, record.languages, record.max_source_tokens)
+
+
+def _updater(
+    model: TranslationModel, record: RunRecord, folder: RunFolder, start: Checkpoint, team: Team
+) -> Updater:
     settings, tokenizer = record.settings, model.tokenizer
+    hardware = choose_hardware(settings.run.device, settings.run.precision)
     objective = with_inference(build_objective(settings, tokenizer), settings.formality, tokenizer)
-    trainer = Trainer(model, objective, folder, settings, hardware)
+    return Updater(model, objective, folder.read_examples("train"), start, settings, hardware, team)
+
+
+def _trainer(model: TranslationModel, record: RunRecord, folder: RunFolder, team: Team) -> Trainer:
+    start = folder.read("last")
+    trainer = Trainer(_updater(model, record, folder, start, team), start, folder, record.settings)
     parameters = sum(weight.numel() for weight in model.network.learnt().values())
-    log.info(describe_plan(settings, parameters, bool(record.origin)))
-    log.info(f"Training on {hardware}, from update {trainer.tally.update:,}.")
+    log.info(describe_plan(record.settings, parameters, bool(record.origin)))
+    ranks = f"{team.size} ranks of " if team.size > 1 else ""
+    log.info(f"Training on {ranks}{trainer.hardware}, from update {trainer.tally.update:,}.")
     return trainer
 
 
-def _adapt(record: RunRecord, folder: RunFolder, hardware: Hardware) -> TrainingResult:
+def _adapt(record: RunRecord, folder: RunFolder, team: Team) -> TrainingResult:
     """Publish only at the end, once the result has been judged against the starting point."""
     adapter = reopen_adapter(record)
-    trainer = _trainer(adapter.model, record, folder, hardware)
-    kept, tally = trainer.run(lambda best: None), trainer.tally
+    trainer = _trainer(adapter.model, record, folder, team)
+    kept, tally, hardware = trainer.run(lambda best: None), trainer.tally, trainer.hardware
     card = model_card(record, tally, kept, len(trainer.examples))
     del trainer  # with its optimiser's state
     if publish_if_better(adapter.merged(), card, record, folder, hardware):
@@ -164,19 +151,17 @@ def _adapt(record: RunRecord, folder: RunFolder, hardware: Hardware) -> Training
     return TrainingResult(folder.out, tally.update, tally.seconds, start)
 
 
-def _train_native(record: RunRecord, folder: RunFolder, hardware: Hardware) -> TrainingResult:
-    settings = record.settings
-    network, tokenizer = build_network(settings.model), folder.read_tokenizer(record.tagging)
-    model = TranslationModel(network, tokenizer, record.languages, record.max_source_tokens)
-    trainer = _trainer(model, record, folder, hardware)
+def _train_native(record: RunRecord, folder: RunFolder, team: Team) -> TrainingResult:
+    model = _native(record, folder)
+    trainer = _trainer(model, record, folder, team)
     tally = trainer.tally
 
     def publish(choice: Choice) -> None:
         card = model_card(record, tally, choice, len(trainer.examples))
-        save_model(model, folder.out, card, settings.run.storage)
+        save_model(model, folder.out, card, record.settings.run.storage)
 
     # A run that went back to before its cool-down is for a while worse than the model it left.
-    to_beat = _published_loss(folder, hardware)
+    to_beat = _published_loss(folder, trainer.hardware)
     kept = trainer.run(lambda best: publish(best) if best.likelihood.loss < to_beat else None)
     publish(kept)
     _report(kept, tally)

@@ -35,9 +35,9 @@ class Journal:
         self._count = 0
         self._started = time.monotonic()
 
-    def add(self, loss: Loss) -> None:
-        for name, value in {"loss": loss.total.detach(), **loss.statistics}.items():
-            self._sums[name] += value
+    def add(self, loss: Loss, finite: Tensor) -> None:
+        for name, value in {"loss": loss.total, **loss.statistics}.items():
+            self._sums[name] += value.where(finite, 0)
         self._count += loss.count
 
     def end_stretch(self) -> dict[str, float]:

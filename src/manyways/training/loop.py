@@ -5,20 +5,19 @@ import math
 import time
 from collections.abc import Callable, Iterator
 
+from torch import Tensor
+
 from manyways.errors import JobError
-from manyways.hardware import Hardware
-from manyways.models.batch import Batch
-from manyways.models.folder import TranslationModel
 from manyways.models.weights import Weights
 from manyways.progress import progress_bar, time_left
 from manyways.training.checkpoints import Checkpoint, CheckpointName, RunFolder
 from manyways.training.feeds import open_feed
 from manyways.training.interrupts import deferred_interrupts
 from manyways.training.journal import Journal
-from manyways.training.objectives import Learner, Objective, Progress
-from manyways.training.optimizer import Optimizer
+from manyways.training.objectives import Progress
 from manyways.training.plan import MIN_PLANNED_UPDATES
 from manyways.training.settings import MIN_VALIDATION_GAP, VALIDATION_SHARE, TrainSettings
+from manyways.training.updates import Order, Updater
 from manyways.training.validation import Choice, Validator, average, describe_likelihood
 
 log = logging.getLogger(__name__)
@@ -32,23 +31,12 @@ class Trainer:
     """Takes a run from its last checkpoint to the end of its budget."""
 
     def __init__(
-        self,
-        model: TranslationModel,
-        objective: Objective,
-        folder: RunFolder,
-        settings: TrainSettings,
-        hardware: Hardware,
+        self, updater: Updater, checkpoint: Checkpoint, folder: RunFolder, settings: TrainSettings
     ) -> None:
-        self.model, self.folder, self.settings, self.hardware = model, folder, settings, hardware
-        self.learner = Learner(model.network, objective).to(hardware.device).train()
-        self.optimizer = Optimizer(model.network, settings.optimizer, hardware.dtype)
-        self.examples = folder.read_examples("train")
-        self.validator = Validator(model, folder.read_examples("dev"), hardware)
-
-        checkpoint = folder.read("last")
-        model.network.load_learnt(checkpoint.model)
-        self.optimizer.restore(checkpoint.optimizer)
-        hardware.restore_random_state(checkpoint.random)
+        self.updater, self.folder, self.settings = updater, folder, settings
+        self.model, self.examples, self.hardware = updater.model, updater.examples, updater.hardware
+        self.validator = Validator(self.model, folder.read_examples("dev"), self.hardware)
+        self.hardware.restore_random_state(checkpoint.random)
         self.tally = checkpoint.tally
         self.feed = open_feed(self.examples, folder, settings, self.tally.place)
         self.journal = Journal(folder.out / LOG, self.tally.log_size)
@@ -58,6 +46,7 @@ class Trainer:
         self._saved_at = self.tally.seconds
         self._validated_at = self.progress
         self._bad_updates = 0
+        self._unread: list[Tensor] = []  # whether each update of this stretch was finite
         self._status = ""
 
     @property
@@ -84,7 +73,7 @@ class Trainer:
                 if self._steady_best is None and self._depends_on_budget():
                     self._save("steady")
                     self._steady_best = list(tally.best)
-                if not self._update(self._next_batch()):
+                if not self._update():
                     continue
                 if self._validation_is_due():
                     self._validate(on_best)
@@ -92,10 +81,12 @@ class Trainer:
                     self._save("last")
                 if interrupt.is_set():
                     self._save("last")
+                    self.updater.dismiss()
                     raise KeyboardInterrupt
                 show(self.fraction, tally.seconds, self._status)
             self._log_stretch()
             self._save("last")
+            self.updater.dismiss()
         if self.stopped_early:
             log.info(f"Stopped early: {tally.stale} validations without gain (run.patience).")
         if not self.feed.is_settled:
@@ -111,24 +102,18 @@ class Trainer:
         is_scheduled = is_short and self.settings.objective.follows_budget
         return is_scheduled or self.settings.optimizer.is_cooling(self.fraction)
 
-    def _next_batch(self) -> Batch:
+    def _update(self) -> bool:
         indices = self.feed.draw(self.progress)
         self.tally.place = self.feed.place
-        batch = Batch.of(*self.examples.sentences(indices), self.model.tokenizer)
-        return batch.to(self.hardware.device)
-
-    def _update(self, batch: Batch) -> bool:
-        with self.hardware.autocast():
-            loss = self.learner(batch, self.progress)
-        (loss.total / loss.count).backward()
-        if not self.optimizer.step(self._rate()):
-            self._skip_bad_update()
+        loss, finite = self.updater.lead(Order(indices, self.progress, self._rate()))
+        if self.hardware.runs_ahead:
+            self._unread.append(finite)
+        elif not self._note(bool(finite), self.tally.update + 1):
             return False
-        self._bad_updates = 0
         self.tally.update += 1
         self.tally.tokens += loss.count
         self.tally.seconds = time.monotonic() - self._clock_zero
-        self.journal.add(loss)
+        self.journal.add(loss, finite)
         if self.tally.update % _LOG_EVERY == 0:
             self._log_stretch()
         return True
@@ -136,13 +121,13 @@ class Trainer:
     def _rate(self) -> float:
         return self.settings.optimizer.rate(self.tally.update, self.fraction, self.tally.halvings)
 
-    def _skip_bad_update(self) -> None:
-        self._bad_updates += 1
+    def _note(self, finite: bool, update: int) -> bool:
+        self._bad_updates = 0 if finite else self._bad_updates + 1
         if self._bad_updates == _MAX_BAD_UPDATES:
             self._check_finite(math.nan)
-        log.warning(
-            f"Update {self.tally.update + 1}: skipped a batch whose gradient is not finite."
-        )
+        if not finite:
+            log.warning(f"Update {update}: skipped a batch whose gradient is not finite.")
+        return finite
 
     def _check_finite(self, loss: float) -> None:
         if not math.isfinite(loss):
@@ -196,6 +181,9 @@ class Trainer:
             yield name, average(map(self.folder.read_snapshot, best))
 
     def _log_stretch(self) -> None:
+        for update, finite in enumerate(self._unread, self.tally.update + 1 - len(self._unread)):
+            self._note(bool(finite), update)
+        self._unread.clear()
         if means := self.journal.end_stretch():
             self._write({"learning_rate": self._rate(), **means, **self.feed.figures()})
             speed = f"loss {means['loss']:.2f}, {means['tokens_per_second']:,.0f} tokens/s"
@@ -208,5 +196,6 @@ class Trainer:
     def _save(self, name: CheckpointName) -> None:
         self.tally.log_size = self.journal.size
         weights, random = self.model.network.learnt(), self.hardware.random_state()
-        self.folder.write(name, Checkpoint(self.tally, weights, self.optimizer.state(), random))
+        optimizer = self.updater.optimizer.state()
+        self.folder.write(name, Checkpoint(self.tally, weights, optimizer, random))
         self._saved_at = self.tally.seconds

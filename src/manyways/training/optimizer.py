@@ -63,11 +63,20 @@ class Optimizer:
             else torch.optim.AdamW(matrices, rate, betas, weight_decay=decay, fused=True),
         ]
 
-    def step(self, rate: float) -> bool:
-        """Apply and clear the gradients. If any is not finite, change nothing and return False."""
+    def step(self, rate: float, *, wait: bool = True) -> Tensor:
+        """Apply and clear the gradients, and return whether they were all finite.
+
+        If not, nothing changes; or, without a `wait` to find that out, the gradient counts as 0.
+        """
         parameters = list(self.parameters.values())
-        norm = nn.utils.get_total_norm([p.grad for p in parameters if p.grad is not None])
-        if finite := bool(norm.isfinite()):
+        gradients = [p.grad for p in parameters if p.grad is not None]
+        norm = nn.utils.get_total_norm(gradients)
+        finite = norm.isfinite()
+        if not wait:
+            norm, spoilt = norm.where(finite, 0), ~finite
+            for gradient in gradients:
+                gradient.masked_fill_(spoilt, 0)
+        if not wait or finite:
             if self.settings.clip == "norm":
                 nn.utils.clip_grads_with_norm_(parameters, 1.0, norm)
             else:

@@ -1,0 +1,101 @@
+"""The processes that train one model together: a single one, unless torchrun started more.
+
+Rank 0 leads. It alone prepares the data, draws batches, keeps time, validates and writes, and the
+others do as it tells them. So nothing but an update needs to know how many there are.
+"""
+
+import atexit
+import functools
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+from typing import Any
+
+import torch
+import torch.distributed as dist
+from torch import Tensor, nn
+
+from manyways.errors import JobError
+
+_BETWEEN_UPDATES = timedelta(minutes=30)  # which may hold a validation and a checkpoint
+_AROUND_TRAINING = timedelta(days=2)  # reading a large corpus takes hours
+
+
+class Team:
+    """A team of one, which has nobody to tell."""
+
+    rank = 0
+    size = 1
+
+    def tell(self, message: Any, *, patiently: bool = False) -> Any:
+        """Return the leader's `message`, which JSON must be able to hold, on every rank."""
+        return message
+
+    def count(self, own: int) -> int:
+        return own
+
+    def add_up(self, values: dict[str, Tensor]) -> dict[str, Tensor]:
+        return values
+
+    def parallel(self, module: nn.Module) -> nn.Module:
+        """Return a module whose backward pass averages the gradients of all ranks."""
+        return module
+
+
+ALONE = Team()
+
+
+class _Ranks(Team):
+    def __init__(self) -> None:
+        if not dist.is_initialized():
+            backend = "cpu:gloo,cuda:nccl" if torch.cuda.is_available() else "gloo"
+            dist.init_process_group(backend, timeout=_BETWEEN_UPDATES)
+            atexit.register(dist.destroy_process_group)
+        self.rank, self.size = dist.get_rank(), dist.get_world_size()
+        # Messages stay on the CPU, so that none waits for a GPU.
+        self._prompt, self._patient = (
+            dist.new_group(backend="gloo", timeout=wait)
+            for wait in (_BETWEEN_UPDATES, _AROUND_TRAINING)
+        )
+
+    def tell(self, message: Any, *, patiently: bool = False) -> Any:
+        group = self._patient if patiently else self._prompt
+        content = torch.frombuffer(bytearray(json.dumps(message).encode()), dtype=torch.uint8)
+        dist.broadcast(length := torch.tensor(len(content)), 0, group)
+        if self.rank:
+            content = content.new_empty(int(length))
+        dist.broadcast(content, 0, group)
+        return json.loads(content.numpy().tobytes())
+
+    def count(self, own: int) -> int:
+        dist.all_reduce(total := torch.tensor([own]), group=self._prompt)
+        return total.tolist()[0]
+
+    def add_up(self, values: dict[str, Tensor]) -> dict[str, Tensor]:
+        names = sorted(values)
+        dist.all_reduce(sums := torch.stack([values[name].float() for name in names]))
+        return dict(zip(names, sums, strict=True))
+
+    def parallel(self, module: nn.Module) -> nn.Module:
+        # An objective need not use every weight, and no buffer changes in training.
+        return nn.parallel.DistributedDataParallel(
+            module, find_unused_parameters=True, broadcast_buffers=False
+        )
+
+
+@functools.cache
+def join_team() -> Team:
+    with explaining_lost_ranks("Check the addresses given to torchrun."):
+        return _Ranks() if int(os.environ.get("WORLD_SIZE", 1)) > 1 else ALONE
+
+
+@contextmanager
+def explaining_lost_ranks(advice: str) -> Iterator[None]:
+    try:
+        yield
+    except RuntimeError as error:
+        if isinstance(error, dist.DistError) or "gloo" in str(error):  # which has no class for it
+            raise JobError(f"Another rank stopped, or cannot be reached. {advice}") from error
+        raise
