@@ -33,6 +33,19 @@ def test_cached_steps_match_the_full_pass_after_reorder(arch, latent, sampled):
 
 
 @every_kind
+def test_rows_that_share_a_sentence_decode_as_if_each_had_its_own(arch, latent):
+    network = tiny_network(arch, latent)
+    shared = plain = network.encode(SOURCE, attention=True)
+    for rows in ([[0, 0], [1, 1], [2, 2]], [[5, 4, 4], [0, 1, 0]], [[4], [2]]):
+        rows = torch.tensor(rows)
+        previous = torch.arange(rows.numel()) + 4
+        actual, shared = network.step(previous, network.reorder(shared, rows))
+        expected, plain = network.step(previous, network.reorder(plain, rows.flatten()))
+        assert_close(actual, expected)
+        assert_close(shared.attention, plain.attention)
+
+
+@every_kind
 def test_padding_changes_nothing(arch, latent):
     network = tiny_network(arch, latent)
     alone = Tokens(SOURCE.ids[2:, :3], SOURCE.mask[2:, :3])

@@ -74,11 +74,14 @@ class CrossAttention(nn.Module):
         return KeysValues(keys.transpose(1, 2), values.transpose(1, 2))
 
     def forward(self, x: Tensor, source: KeysValues, mask: Tensor) -> Tensor:
-        return self.out(_attend(self._queries(x), source, mask))
+        return self.out(_attend(self._queries(x, len(mask)), source, mask)).view(x.shape)
 
     def weights(self, x: Tensor, source: KeysValues, mask: Tensor) -> Tensor:
         """Return what the fused kernel never stores, averaged over heads: (B, T, S)."""
-        return _weights(self._queries(x), source.keys, mask).mean(1)
+        weights = _weights(self._queries(x, len(mask)), source.keys, mask).mean(1)
+        return weights.view(*x.shape[:2], -1)
 
-    def _queries(self, x: Tensor) -> Tensor:
-        return self.query(self.norm(x)).unflatten(-1, (self.heads, -1)).transpose(1, 2)
+    def _queries(self, x: Tensor, sentences: int) -> Tensor:
+        """The rows of a beam ask as if they were positions, so that one source serves them all."""
+        queries = self.query(self.norm(x)).view(sentences, -1, self.heads, x.size(2) // self.heads)
+        return queries.transpose(1, 2)

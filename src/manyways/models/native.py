@@ -43,7 +43,7 @@ class NativeNetwork(Network):
         return self.output(hidden) if self.output else F.linear(hidden, self.embedding.weight)
 
     def reorder(self, state: State, rows: Tensor) -> State:
-        return select_rows(state, rows)
+        return select_rows(state, rows.flatten())
 
     def latent_terms(self, state: State, mask: Tensor) -> LatentTerms | None:
         if self.chain is None or not state.chain.draws:

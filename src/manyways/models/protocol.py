@@ -19,7 +19,7 @@ class Tokens(NamedTuple):
     mask: Tensor  # (B, length)
 
     def to(self, device: torch.device) -> Self:
-        return type(self)(self.ids.to(device), self.mask.to(device))
+        return type(self)(*(tensor.to(device, non_blocking=True) for tensor in self))
 
 
 class LatentTerms(NamedTuple):
@@ -53,7 +53,8 @@ class Decodable(Protocol):
 
     def reorder(self, state: State, rows: Tensor) -> State:
         """Make new row i from old row `rows[i]`, caches and latents included."""
-        # rows: (new B,); repeats widen a beam, omissions drop hypotheses
+        # rows: (new B,); repeats widen a beam, omissions drop hypotheses. Or (N, K), to be read
+        # flat, where each line has rows of one sentence: they may then share its encoding.
 
 
 class Model(Decodable, Protocol):

@@ -12,20 +12,21 @@ from torch import Tensor, nn
 
 from manyways.models.attention import CrossAttention, KeysValues, SelfAttention, rotations
 from manyways.models.latent import ChainState
-from manyways.models.layers import Dropout
+from manyways.models.layers import Dropout, select_rows
 from manyways.models.native import NativeNetwork
 from manyways.models.protocol import Tokens
 from manyways.models.settings import ModelSettings
 
 
 class TransformerState(NamedTuple):
-    source: list[KeysValues]  # for each layer
-    mask: Tensor  # (B, 1, 1, S)
+    source: list[KeysValues]  # for each layer, of N sentences
+    mask: Tensor  # (N, 1, 1, S)
     past: list[KeysValues | None]  # for each layer
     position: int
     chain: ChainState | None
     keep_attention: bool
     attention: Tensor | None = None  # (B, T, S), of the latest `decode`
+    rows_each: int = 1  # B / N: so many neighbouring rows share a sentence
 
 
 class FeedForward(nn.Module):
@@ -125,6 +126,14 @@ class Transformer(NativeNetwork):
                 state = state._replace(attention=weights)
         hidden, chain = self._add_latents(self.decoder_norm(x), state.chain)
         return hidden, state._replace(past=pasts, position=state.position + x.size(1), chain=chain)
+
+    def reorder(self, state: TransformerState, rows: Tensor) -> TransformerState:
+        rows = rows.reshape(len(rows), -1)
+        source, mask = select_rows([state.source, state.mask], rows[:, 0] // state.rows_each)
+        past, chain = select_rows([state.past, state.chain], rows.flatten())
+        return TransformerState(
+            source, mask, past, state.position, chain, state.keep_attention, None, rows.size(1)
+        )
 
     def _add_latents(
         self, hidden: Tensor, chain: ChainState | None

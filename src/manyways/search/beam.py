@@ -44,7 +44,7 @@ def beam_search(
         if not len(beams.sentences):
             return finished
         previous = beams.tokens[..., -1].flatten()
-        state = model.reorder(state, beams.parents.flatten())
+        state = model.reorder(state, beams.parents)
 
 
 def _extend(beams: _Beams, log_probs: Tensor, keep: int) -> _Beams:

@@ -103,7 +103,7 @@ class PretrainedNetwork(Network):
         return Forced(hidden[:, :-1], state.attention[:, 1:], None)
 
     def reorder(self, state: PretrainedState, rows: Tensor) -> PretrainedState:
-        cache = None
+        cache, rows = None, rows.flatten()
         if state.cache is not None:
             cache = _fork(state.cache)
             cache.reorder_cache(rows)
