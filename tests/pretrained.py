@@ -14,6 +14,7 @@ FAMILIES = ["t5", "marian", "marian-group", "marian-split", "m2m100", "nllb"]
 ADAPTING = {"run.precision": "fp32", "data.dev_size": 20}
 
 _SHAPE = {"d_model": 32, "dropout": 0.0, "scale_embedding": True, "max_position_embeddings": 64}
+_SHAPE["init_std"] = 0.15  # at the usual 0.02, so narrow a model hardly heeds its source
 _SHAPE |= {
     f"{side}_{name}": size
     for side in ("encoder", "decoder")
@@ -42,6 +43,7 @@ def _subwords(side, path=None, kind="unigram"):
         vocab_size=150,
         hard_vocab_limit=False,
         character_coverage=1,
+        normalization_rule_name="identity",  # the default's table takes 240 kB
         minloglevel=2,
     )
     if path:
@@ -63,7 +65,11 @@ def _t5(family, folder):
     prefixes = {"de": "translate English to German: ", "fr": "translate English to French: "}
     config = hf.T5Config(
         vocab_size=len(pieces) + 3,  # real tables have spare rows too
-        **{"d_model": 32, "d_kv": 16, "d_ff": 64, "num_layers": 1, "num_heads": 2},
+        d_model=32,
+        d_kv=16,
+        d_ff=64,
+        num_layers=1,
+        num_heads=2,
         decoder_start_token_id=0,
         task_specific_params={f"translation_en_to_{k}": {"prefix": v} for k, v in prefixes.items()},
     )

@@ -123,7 +123,8 @@ def test_text_stays_text_in_the_window_and_warnings_show(visit, polite_model):
 def test_only_changed_words_are_marked(visit, server, text, other, changed):
     script = """async ([text, other]) => {
         const { withChangesMarked } = await import("/static/changes.js");
-        return withChangesMarked(text, other).map((node) => [node.textContent ?? node, node.tagName]);
+        const nodes = withChangesMarked(text, other);
+        return nodes.map((node) => [node.textContent ?? node, node.tagName]);
     }"""
     nodes = visit(server).evaluate(script, [text, other])
     marked = [part for part, tag in nodes if tag]

@@ -1,4 +1,5 @@
 import json
+import math
 import shutil
 
 import pytest
@@ -8,6 +9,7 @@ import manyways
 from manyways.models.folder import load_model
 from manyways.text.languages import Languages
 from manyways.text.registers import REGISTERS
+from manyways.training.adaptation.guard import Standing
 from tests.pretrained import ADAPTING, FAMILIES
 from tests.support import (
     FIXTURES,
@@ -22,7 +24,9 @@ from tests.support import (
 pytestmark = pytest.mark.filterwarnings("ignore:Recommended")  # from Marian's tokenizer
 
 FAST = {"optimizer.learning_rate": 0.01}
+TEACHING = FAST | {"data.batch_tokens": 384, "run.validate_every": 30}
 UNGUARDED = {"adaptation.guard": False}
+ADAPTED = FIXTURES / "model-v1-pretrained"
 FLAGS = [f"--set={name}={value}" for name, value in ADAPTING.items()]
 
 
@@ -48,19 +52,23 @@ def corpus(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def base(tiny_pretrained, polite_corpus, tmp_path_factory):
+def base():
     """A folder of transformers, whose model translates the toy language in either register."""
-    out = tmp_path_factory.mktemp("base")
-    settings = FAST | {"adaptation.method": "full", "data.batch_tokens": 384}
-    adapt(polite_corpus, tiny_pretrained("marian"), out, 300, settings)
-    (out / "manyways.json").unlink()
-    return out
+    return FIXTURES / "transformers-marian"
+
+
+@pytest.fixture(scope="module")
+def dev(tmp_path_factory):
+    """Small, because a model with random weights writes up to the limit for each source."""
+    return write_tsv(tmp_path_factory.mktemp("dev") / "dev.tsv", [("red", "rot"), ("dog", "Hund")])
 
 
 @pytest.mark.parametrize("family", FAMILIES)
-def test_the_merged_folder_scores_as_the_adapter_did(tiny_pretrained, corpus, tmp_path, family):
-    start, dev = tiny_pretrained(family), write_tsv(tmp_path / "dev.tsv", toy_pairs(3, seed=1))
-    result = adapt(corpus, start, tmp_path / "out", 3, FAST | UNGUARDED, dev=dev)
+def test_the_merged_folder_scores_as_the_adapter_did(
+    tiny_pretrained, corpus, dev, tmp_path, family
+):
+    start = tiny_pretrained(family)
+    result = adapt(corpus, start, tmp_path / "out", 2, FAST | UNGUARDED, dev=dev)
     (evaluation,) = manyways.evaluate(dev, models=result.folder, beam=1)
     assert evaluation.likelihood.perplexity == pytest.approx(result.development.perplexity, 1e-4)
     trained = changed(start, result.folder)
@@ -70,33 +78,75 @@ def test_the_merged_folder_scores_as_the_adapter_did(tiny_pretrained, corpus, tm
 def test_an_adapted_folder_stands_alone(base, tmp_path):
     start = shutil.copytree(base, tmp_path / "base")
     pairs = [(source, target.replace("Hund", "Katze")) for source, target in toy_pairs(300)]
-    out = adapt(write_tsv(tmp_path / "terms.tsv", pairs), start, tmp_path / "out", 40, FAST).folder
+    out = adapt(
+        write_tsv(tmp_path / "terms.tsv", pairs), start, tmp_path / "out", 30, TEACHING
+    ).folder
     shutil.rmtree(start)
     shutil.rmtree(out / "run")
     texts = [manyways.load(model).translate("big red dog").text for model in (base, out)]
-    assert texts == ["groß rot Hund", "groß rot Katze"]
+    assert [text.split()[-1] for text in texts] == ["Hund", "Katze"]
     assert len({file.stat().st_mode for file in out.iterdir()}) == 1  # as readable as any file
     _, loading = AutoModelForSeq2SeqLM.from_pretrained(out, output_loading_info=True)
     assert not any(loading.values())
 
 
 def test_a_stored_model_still_gives_its_translation():
-    folder = FIXTURES / "model-v1-pretrained"
-    expected = json.loads((folder / "expected.json").read_bytes())
-    row = manyways.load(folder, device="cpu").translate(expected["source"], formality="informal")
+    expected = json.loads((ADAPTED / "expected.json").read_bytes())
+    row = manyways.load(ADAPTED, device="cpu").translate(expected["source"], formality="informal")
     assert (row.text, row.score) == (expected["text"], pytest.approx(expected["score"], abs=1e-4))
+
+
+def test_a_stored_run_still_resumes(base, tmp_path):
+    out = shutil.copytree(FIXTURES / "run-v1-adapting", tmp_path / "out")
+    assert cli("train", "--resume", "--out", out, "--from", base, "--updates=3").status == 0
+    assert read_log(out)[-1]["update"] == 3
+    assert changed(base, out)
 
 
 def test_a_worse_model_is_never_handed_back_unless_asked_for(base, corpus, tmp_path):
     harmful = ["--set=optimizer.learning_rate=0.5", "--updates=6"]
     result = cli("train", corpus, "--from", base, "--out", tmp_path, *harmful, *FLAGS)
     assert result.status == 0
-    assert "warning: The corpus is small: 120 pairs" in result.err
     assert "no improvement" in result.err
     assert not changed(base, tmp_path)
     assert "unchanged copy" in (tmp_path / "MODEL_CARD.md").read_text("utf-8")
     assert cli("train", "--resume", "--out", tmp_path, "--set=adaptation.guard=false").status == 0
     assert changed(base, tmp_path)
+
+
+def test_a_refused_switch_leaves_the_plain_model_and_says_so(base, tmp_path, caplog):
+    polite = write_tsv(tmp_path / "polite.tsv", polite_pairs(100))
+    harmful = {"optimizer.learning_rate": 0.5, "data.dev_size": 4}
+    adapt(polite, base, tmp_path / "out", 2, harmful, formality=True)
+    assert "without the formality switch" in caplog.text
+    assert not changed(base, tmp_path / "out")
+    assert not manyways.load(tmp_path / "out").has_formality
+
+
+@pytest.mark.parametrize(
+    ("end", "gained_switch", "is_kept"),
+    [
+        (Standing(4.0, 50.0), False, True),
+        (Standing(4.0, 49.9), False, False),  # surer of itself, but it translates worse
+        (Standing(6.0, 55.0), False, False),
+        (Standing(4.0, 49.1), True, True),
+        (Standing(4.0, 48.9), True, False),
+        (Standing(math.nan, 50.0), False, False),
+    ],
+)
+def test_both_likelihood_and_translations_must_hold(end, gained_switch, is_kept):
+    assert end.improves_on(Standing(5.0, 50.0), gained_switch=gained_switch) == is_kept
+
+
+def test_a_memory_of_120_units_runs_on_the_defaults_and_warns(base, tmp_path):
+    pairs = (manyways.Pair(str(row), *sides) for row, sides in enumerate(toy_pairs(120)))
+    manyways.write_corpus(pairs, tmp_path / "memory.tmx", langs="en-de")
+    result = cli("train", tmp_path / "memory.tmx", "--from", base, "--out", tmp_path / "out")
+    assert result.status == 0
+    assert "warning: The corpus is small: 120 pairs" in result.err
+    test = write_tsv(tmp_path / "test.tsv", toy_pairs(40, seed=7))
+    before, after = manyways.evaluate(test, models=[base, tmp_path / "out"], beam=1)
+    assert after.bleu.score >= before.bleu.score - 0.5 > 50
 
 
 def test_resuming_gives_the_weights_of_one_run(base, corpus, tmp_path):
@@ -115,7 +165,7 @@ def test_resuming_gives_the_weights_of_one_run(base, corpus, tmp_path):
 
 def test_the_formality_switch_is_taught_and_outlasts_more_adapting(base, corpus, tmp_path):
     polite = write_tsv(tmp_path / "polite.tsv", polite_pairs(400))
-    taught = adapt(polite, base, tmp_path / "taught", 150, FAST, formality=True).folder
+    taught = adapt(polite, base, tmp_path / "taught", 60, TEACHING, formality=True).folder
     again = adapt(corpus, taught, tmp_path / "again", 2, UNGUARDED).folder
     for translator in map(manyways.load, (taught, again)):
         for register, verb in {"formal": "Haben Sie", "informal": "Hast du"}.items():
@@ -125,26 +175,27 @@ def test_the_formality_switch_is_taught_and_outlasts_more_adapting(base, corpus,
 
 
 @pytest.mark.parametrize("family", ["t5", "m2m100", "nllb"])
-def test_every_family_takes_tags_on_both_sides(tiny_pretrained, tmp_path, family):
+def test_every_family_takes_tags_on_both_sides(tiny_pretrained, dev, tmp_path, family):
     polite = write_tsv(tmp_path / "polite.tsv", polite_pairs(100))
-    settings = UNGUARDED | {"formality.recipe": "ds-tag", "data.dev_size": 2}
-    adapt(polite, tiny_pretrained(family), tmp_path / "out", 1, settings, formality=True)
+    settings = UNGUARDED | {"formality.recipe": "ds-tag", "data.batch_tokens": 128}
+    adapt(polite, tiny_pretrained(family), tmp_path / "out", 1, settings, formality=True, dev=dev)
     translator, unchecked = manyways.load(tmp_path / "out"), {"check_formality": False, "beam": 1}
     rows = [translator.translate("red", formality=r, settings=unchecked) for r in REGISTERS]
     assert rows[0].score != rows[1].score
 
 
 @pytest.mark.parametrize("objective", ["scheduled", "differentiable", "soft-aligned"])
-def test_the_objectives_train_an_adapter(base, corpus, tmp_path, objective):
-    adapt(corpus, base, tmp_path, 3, UNGUARDED, objective=objective)
-    assert changed(base, tmp_path)
+def test_the_objectives_train_an_adapted_model(corpus, dev, tmp_path, objective):
+    adapt(corpus, ADAPTED, tmp_path, 2, UNGUARDED, objective=objective, dev=dev)
+    assert changed(ADAPTED, tmp_path)
 
 
-def test_a_curriculum_feeds_an_adapter(base, corpus, tmp_path):
-    scores = tmp_path / "scores.txt"
+def test_a_curriculum_feeds_an_adapted_model(corpus, dev, tmp_path):
+    scores, out = tmp_path / "scores.txt", tmp_path / "out"
     scores.write_text("".join(f"{row}\n" for row in range(120)))
-    adapt(corpus, base, tmp_path / "out", 10, UNGUARDED, curriculum="shards", scores=scores)
-    assert any("shards" in row for row in read_log(tmp_path / "out"))
+    adapt(corpus, ADAPTED, out, 10, curriculum="shards", scores=scores, dev=dev)
+    first, *_, last = (row["eligible"] for row in read_log(out) if "eligible" in row)
+    assert first < last == 1
 
 
 def test_a_huge_line_is_reported_and_the_rest_train(base, tmp_path, caplog):

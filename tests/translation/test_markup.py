@@ -50,7 +50,7 @@ def nesting(xml):
     )
 
 
-XML = fragments(["<x/>", "<!--c-->", "&amp;", "%s", "🎉", "&lt;i&gt;", "&lt;/i&gt;", "&amp;Go"])
+XML = fragments(["<x/>", "<!--c-->", "&amp;", " %s ", "🎉", "&lt;i&gt;", "&lt;/i&gt;", "&amp;Go"])
 SOUP = st.lists(
     words | st.sampled_from([*KEPT, "<b>", "</b>", "<p>", "</i>", "<br>", *"<&_", "<!--"])
 )

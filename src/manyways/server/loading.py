@@ -9,7 +9,7 @@ from manyways.api.translating import Translator, load
 from manyways.corpus.formats import named_languages
 from manyways.errors import InputError
 from manyways.formality.markers import markers_for
-from manyways.models.folder import default_model
+from manyways.models.naming import default_model
 from manyways.server.catalogue import Catalogue, Options, ServedModel
 from manyways.server.settings import ServeSettings
 from manyways.text.languages import Languages, base_language, matches, parse_languages

@@ -37,6 +37,7 @@ class Origin(BaseModel):
     digest: str  # of its weights
     perplexity: float  # on the development set
     chrf: float
+    has_switch: bool = False  # of formality
 
 
 class RunRecord(BaseModel):

@@ -106,7 +106,7 @@ class PretrainedNetwork(Network):
         cache, rows = None, rows.flatten()
         if state.cache is not None:
             cache = _fork(state.cache)
-            cache.reorder_cache(rows)
+            cache.reorder_cache(rows)  # type: ignore[arg-type]
         return PretrainedState(state.memory[rows], state.mask[rows], cache, state.keep_attention)
 
     def set_dropout(self, rate: float) -> None:
@@ -124,7 +124,7 @@ class PretrainedNetwork(Network):
 
         They need no training: it is enough that the layers above can tell them apart.
         """
-        known = len(self.model.get_input_embeddings().weight)
+        known = len(self.model.get_output_embeddings().weight)  # the source may have its own
         if size == known:
             return
         self.model.resize_token_embeddings(size, mean_resizing=False)

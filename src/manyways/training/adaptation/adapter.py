@@ -38,7 +38,9 @@ class Adapter:
     def merged(self) -> TranslationModel:
         """Add the adapter into the weights, after which the model costs what its base did."""
         if self._lora is not None:
-            self._lora.merge_and_unload()
+            # merge_and_unload would untie the output layer of a model with two vocabularies.
+            self._lora.merge_adapter()
+            self._lora.unload()
             self._lora = None
         return self.model
 

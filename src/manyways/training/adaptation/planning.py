@@ -101,7 +101,8 @@ def _method(values: Values) -> str:
 
 
 def _longest(settings: TrainSettings, network: "PretrainedNetwork") -> int:
-    return network.max_tokens - settings.objective.overrun
+    objective = settings.objective  # whose samples may outlast their references
+    return network.max_tokens - (0 if objective.name == "ml" else objective.overrun)
 
 
 def _check_fit(settings: TrainSettings, network: "PretrainedNetwork") -> None:

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from pydantic import Field, PositiveFloat
+from pydantic import Field
 
 from manyways.settings import Settings
 
@@ -10,5 +10,5 @@ from manyways.settings import Settings
 class AdaptationSettings(Settings):
     method: Literal["lora", "full"] = "lora"
     rank: int = Field(16, gt=0, le=1024)
-    alpha: PositiveFloat = 32  # LoRA's update is scaled by alpha / rank
+    alpha: int = Field(32, gt=0)  # LoRA's update is scaled by alpha / rank
     guard: bool = True  # hand back the starting point unless the result validates better

@@ -34,8 +34,13 @@ def start_adapting(
     start = measure_standing(base, folder.read_examples("dev"), len(request.corpora), hardware)
     log.info(f"Before adapting: development {start}.")
     adapter = _adapter(base, tokenizer.tagging, settings)
-    name = lasting_name(str(request.base))
-    return adapter.model.network, Origin(name=name, digest=adapter.base_digest, **start._asdict())
+    origin = Origin(
+        name=lasting_name(str(request.base)),
+        digest=adapter.base_digest,
+        has_switch=base.tokenizer.tagging is not None,
+        **start._asdict(),
+    )
+    return adapter.model.network, origin
 
 
 def reopen_adapter(record: RunRecord) -> "Adapter":
@@ -58,15 +63,17 @@ def publish_if_better(
     start = Standing(origin.perplexity, origin.chrf)
     end = measure_standing(model, folder.read_examples("dev"), len(record.corpora), hardware)
     verdict = f"On the development set, adapting went from {start} to {end}."
-    is_better = end.improves_on(start, gained_switch=record.settings.formality.enabled)
+    gained_switch = record.settings.formality.enabled and not origin.has_switch
+    is_better = end.improves_on(start, gained_switch=gained_switch)
     if is_better or not record.settings.adaptation.guard:
         log.log(logging.INFO if is_better else logging.WARNING, verdict)
         save_model(model, folder.out, f"{card}- {verdict}\n")
         return True
+    without = ", without the formality switch" if gained_switch else ""
     log.warning(
-        f"{verdict} That is no improvement, so {folder.out} holds {record.base} unchanged. Try "
-        "more data or a lower optimizer.learning_rate. To have the adapted weights anyway, add "
-        "--resume --set adaptation.guard=false."
+        f"{verdict} That is no improvement, so {folder.out} holds {record.base} unchanged"
+        f"{without}. Try more data or a lower optimizer.learning_rate. To have the adapted "
+        "weights anyway, add --resume --set adaptation.guard=false."
     )
     model.network.to("meta")  # frees its weights, so that two models are never held
     save_model(_base(record), folder.out, unchanged_card(record, verdict))
