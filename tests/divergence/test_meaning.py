@@ -5,10 +5,11 @@ import os
 import numpy as np
 import pytest
 import torch
+from torch.overrides import TorchFunctionMode
 
 import manyways
 from manyways.divergence.encoding.calibrating import MARGIN, built_in_seeds, calibrate, ranking_loss
-from manyways.divergence.encoding.comparison import encode_pairs, weigh
+from manyways.divergence.encoding.comparison import compare
 from manyways.divergence.encoding.encoder import Encoder
 from manyways.divergence.reasons import Reason
 from tests.divergence.corpora import ENCODER, EXTRA, PADDED, RIGHT, UNRELATED, as_pairs
@@ -76,11 +77,38 @@ def test_integer_products_agree_with_plain_ones_in_any_batch(encoder):
             assert torch.linalg.vecdot(fast.tokens, other.tokens).mean() > 0.99
 
 
+class Waits(TorchFunctionMode):
+    """Notes each call at which the host would wait for a GPU."""
+
+    READS = frozenset(["cpu", "item", "tolist", "nonzero", "__bool__", "__float__", "__int__"])
+
+    def __init__(self):
+        super().__init__()
+        self.calls = []
+
+    def __torch_function__(self, function, types, args=(), kwargs=None):
+        name = function.__name__
+        index = args[1] if name == "__getitem__" and isinstance(args[1], tuple) else ()
+        if name in self.READS or any(isinstance(part, list) for part in index):
+            self.calls.append(name)
+        return function(*args, **(kwargs or {}))
+
+
+@pytest.mark.parametrize("pairs", [RIGHT[:2], [*RIGHT, PADDED, UNRELATED]])
+def test_a_batch_of_any_size_is_read_from_the_device_once(encoder, pairs):
+    with Waits() as waits:
+        compared = list(compare(encoder, pairs))
+    assert waits.calls in (["cpu"], ["__bool__", "cpu"])  # transformers looks for padding
+    for one in compared:
+        source, target = encoder.encode(one.pair)
+        assert one.cosine == pytest.approx(float(source.sentence @ target.sentence), abs=1e-5)
+        np.testing.assert_allclose(one.grid, source.tokens @ target.tokens.mT, atol=1e-5)
+
+
 def test_a_fresh_calibration_ranks_graded_divergences(encoder):
     calibration = calibrate(encoder, built_in_seeds()[:2], seed=0)
-    pairs = [*RIGHT, PADDED, UNRELATED]
-    encoded = zip(pairs, encode_pairs(encoder, pairs), strict=True)
-    *right, padded, unrelated = (calibration.assess(weigh(p, *e)).score for p, e in encoded)
+    compared = compare(encoder, [*RIGHT, PADDED, UNRELATED])
+    *right, padded, unrelated = (calibration.assess(one.evidence()).score for one in compared)
     assert min(right) > 0.5 > padded > unrelated
 
 

@@ -6,7 +6,6 @@ import re
 from collections.abc import Sequence
 from functools import cached_property
 from importlib.resources import files
-from pathlib import Path
 
 import numpy as np
 
@@ -15,8 +14,9 @@ from manyways.divergence.detectors.material import Material
 from manyways.divergence.detectors.protocol import Assessment, Traits
 from manyways.divergence.detectors.state import State, from_json, nested, section, to_json
 from manyways.divergence.encoding.calibration import Calibration
-from manyways.divergence.encoding.comparison import encode_pairs, weigh
+from manyways.divergence.encoding.comparison import compare
 from manyways.divergence.encoding.encoder import Encoder
+from manyways.divergence.encoding.naming import place_of
 from manyways.divergence.settings import DetectorSettings
 
 log = logging.getLogger(__name__)
@@ -39,8 +39,7 @@ class Meaning:
         name = material.encoder or DEFAULT_ENCODER
         if material.is_given or not (calibration := _shipped(name)):
             calibration = _calibrated(name, material)
-        place = str(Path(name).resolve()) if Path(name).is_dir() else name
-        return nested("calibration", calibration._asdict()) | {"encoder": from_json(place)}
+        return nested("calibration", calibration._asdict()) | {"encoder": from_json(place_of(name))}
 
     def __init__(self, state: State, settings: DetectorSettings) -> None:
         self._name, self._settings = to_json(state["encoder"]), settings
@@ -52,8 +51,7 @@ class Meaning:
         return Encoder(self._name, self._settings.device, self._settings.precision)
 
     def assess(self, pairs: Sequence[Texts]) -> list[Assessment]:
-        encoded = zip(pairs, encode_pairs(self._encoder, pairs), strict=True)
-        return [self._calibration.assess(weigh(pair, *sides)) for pair, sides in encoded]
+        return [self._calibration.assess(one.evidence()) for one in compare(self._encoder, pairs)]
 
 
 def _shipped(name: str) -> Calibration | None:

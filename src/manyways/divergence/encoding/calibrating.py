@@ -11,7 +11,7 @@ from sklearn.linear_model import LogisticRegression
 from manyways.corpus.pair import Texts
 from manyways.divergence.detectors.scale import Scores
 from manyways.divergence.encoding.calibration import Calibration, pair_features, word_log_odds
-from manyways.divergence.encoding.comparison import cosines, encode_pairs, weigh
+from manyways.divergence.encoding.comparison import compare
 from manyways.divergence.encoding.encoder import Encoder
 from manyways.divergence.encoding.evidence import Evidence
 from manyways.divergence.synthetic.graded import CHANGES, Example, Grade, Seed, diverge
@@ -43,19 +43,17 @@ def make_families(
     encoder: Encoder, pairs: Sequence[Texts], generator: random.Random
 ) -> Iterator[Family]:
     seeds = []
-    for pair, (source, target) in zip(pairs, encode_pairs(encoder, pairs), strict=True):
-        grid = cosines(source, target)[0]
+    for pair, _, layers, source, target in compare(encoder, pairs):
+        grid = layers[0]
         mutual = (grid == grid.max(0)) & (grid == grid.max(1, keepdims=True))
-        seeds.append(
-            Seed(*pair, [(source.spans[i], target.spans[j]) for i, j in np.argwhere(mutual)])
-        )
+        seeds.append(Seed(*pair, [(source[i], target[j]) for i, j in np.argwhere(mutual)]))
     examples = []
     for at, seed in enumerate(seeds):
         donors = (seeds[at - generator.randrange(1, len(seeds))] for _ in CHANGES)
         examples.append(Example(seed.source, seed.target))
         examples += [diverge(seed, d, c, generator) for d, c in zip(donors, CHANGES, strict=True)]
-    encoded = encode_pairs(encoder, (example[:2] for example in examples))
-    weighed = ((one, weigh(one[:2], *sides)) for one, sides in zip(examples, encoded, strict=True))
+    compared = compare(encoder, (example[:2] for example in examples))
+    weighed = zip(examples, (one.evidence() for one in compared), strict=True)
     return map(list, zip(*[weighed] * (1 + len(CHANGES)), strict=True))
 
 

@@ -34,7 +34,7 @@ class Encoded(NamedTuple):
 class _Window(NamedTuple):
     text: int
     ids: list[int]
-    real: list[int]  # the places that hold text, not special tokens
+    real: slice  # the places that hold text, not special tokens
     spans: list[Span]
 
 
@@ -78,7 +78,7 @@ class Encoder:
             ]
             spans = found["offset_mapping"][text]
             if not real:  # the tokenizer dropped it all, so the first special token stands for it
-                windows.append(_Window(text, ids, [0], [(0, len(texts[text]))]))
+                windows.append(_Window(text, ids, slice(1), [(0, len(texts[text]))]))
                 continue
             opening, closing = ids[: real[0]], ids[real[-1] + 1 :]
             count = -(-len(real) // (self._window - len(opening + closing)))
@@ -87,7 +87,7 @@ class Encoder:
                     _Window(
                         text,
                         opening + [ids[at] for at in part] + closing,
-                        list(range(len(opening), len(opening) + len(part))),
+                        slice(len(opening), len(opening) + len(part)),
                         [spans[at] for at in part],
                     )
                 )
@@ -96,7 +96,7 @@ class Encoder:
     def _forward(self, windows: list[_Window]) -> list[Encoded]:
         rows = {"input_ids": [window.ids for window in windows]}
         inputs = self._tokenizer.pad(rows, padding_side="right", return_tensors="pt", verbose=False)
-        inputs = inputs.to(self.device)
+        inputs = inputs.to(self.device, non_blocking=True)
         with self._autocast():
             states = self._network(**inputs, output_hidden_states=True).hidden_states
         features = {"token_embeddings": states[-1].float(), **inputs}
@@ -105,8 +105,8 @@ class Encoder:
         sentences = normalize(features["sentence_embedding"], dim=-1)
         # (B, layers, T, D)
         tokens = normalize(torch.stack([states[at] for at in self._layers], 1).float(), dim=-1)
-        return [
-            Encoded(sentences[row], tokens[row][:, window.real], window.spans)
+        return [  # slices, because a list of places would be copied to the device for each row
+            Encoded(sentences[row], tokens[row, :, window.real], window.spans)
             for row, window in enumerate(windows)
         ]
 
