@@ -145,11 +145,11 @@ def test_an_interrupted_table_resumes_to_the_same_models(bench, tmp_path_factory
     assert whole.results.with_suffix(".png").read_bytes().startswith(b"\x89PNG")
     update, updates = Trainer._update, []
 
-    def interrupted_once(trainer, batch):
+    def interrupted_once(trainer):
         updates.append(trainer.tally.update)
         if len(updates) == 3:
             raise KeyboardInterrupt
-        return update(trainer, batch)
+        return update(trainer)
 
     monkeypatch.setattr(Trainer, "_update", interrupted_once)
     assert bench.run(TRAINING).status == 130

@@ -49,10 +49,10 @@ def test_an_interrupted_run_resumes_to_the_same_weights(tmp_path, monkeypatch, f
     assert train(*flags, out="whole", updates=12).status == 0
     step, steps = Optimizer.step, iter(range(4, -1, -1))
 
-    def stop_in_the_fifth(*arguments):
+    def stop_in_the_fifth(*arguments, **options):
         if not next(steps):
             raise KeyboardInterrupt
-        return step(*arguments)
+        return step(*arguments, **options)
 
     with monkeypatch.context() as patch:
         patch.setattr(Optimizer, "step", stop_in_the_fifth)

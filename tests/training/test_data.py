@@ -13,7 +13,7 @@ from manyways.training.batches import Mixture, Place, batches
 from manyways.training.data import write_examples
 from manyways.training.examples import Examples
 from manyways.training.settings import DataSettings
-from manyways.training.split import Split
+from manyways.training.split import Holding, Split
 from manyways.training.spool import Corpus, Spool
 from tests.support import toy_pairs
 
@@ -25,7 +25,7 @@ def prepare(folder, *corpora):
     ]
     spool = Spool(named, io.StringIO(), seed=0)
     tokenizer = spool.learn_tokenizer(400)
-    split = Split(spool, None, 1000)
+    split = Split(spool, None, Holding())
     for name, lessons in {"train": split.training(), "dev": split.development()}.items():
         write_examples(lessons, spool.names, tokenizer, 256, folder / name)
     return Examples(folder / "train"), Examples(folder / "dev"), tokenizer

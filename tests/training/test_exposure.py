@@ -341,10 +341,10 @@ def test_resumed_equals_uninterrupted(corpus, tmp_path, monkeypatch, name, arch,
 
     update = Trainer._update
 
-    def interrupted(trainer, batch):
+    def interrupted(trainer):
         if trainer.tally.update == 5:
             raise KeyboardInterrupt
-        return update(trainer, batch)
+        return update(trainer)
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(Trainer, "_update", interrupted)

@@ -98,11 +98,11 @@ def test_trusted_pairs_lower_the_scores_of_wrong_translations(tmp_path, toy_mode
 def test_refining_rescores_resumes_and_redoes_only_what_changed(tmp_path, monkeypatch):
     step, steps = Optimizer.step, []
 
-    def counted(*arguments):
+    def counted(*arguments, **options):
         steps.append(1)
         if len(steps) == stop_at:
             raise KeyboardInterrupt
-        return step(*arguments)
+        return step(*arguments, **options)
 
     def run(*flags):
         steps.clear()

@@ -15,7 +15,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 import manyways
 from manyways.hardware import Hardware
 from manyways.training.updates import Updater
-from tests.support import TINY_FLAGS, TINY_RUN, read_log, weights_of
+from tests.support import TINY_FLAGS, TINY_RUN, polite_pairs, read_log, weights_of, write_tsv
 from tests.training.ranks import RUNS, train_one
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="names Linux's loopback device")
@@ -39,9 +39,14 @@ def torchrun(*arguments):
 
 
 @pytest.fixture(scope="module")
-def by_two(polite_corpus, tmp_path_factory):
+def corpus(tmp_path_factory):
+    return write_tsv(tmp_path_factory.mktemp("corpus") / "polite.tsv", polite_pairs(300))
+
+
+@pytest.fixture(scope="module")
+def by_two(corpus, tmp_path_factory):
     folder = tmp_path_factory.mktemp("ranks")
-    torchrun("tests.training.ranks", polite_corpus, folder)
+    torchrun("tests.training.ranks", corpus, folder)
     return folder
 
 
@@ -51,8 +56,8 @@ def curve(folder):
 
 
 @pytest.mark.parametrize("name", ["plain", "lstm", "one-pair", "curriculum"])
-def test_two_ranks_follow_the_curve_of_one(by_two, polite_corpus, tmp_path, name):
-    alone = train_one(name, polite_corpus, tmp_path).folder
+def test_two_ranks_follow_the_curve_of_one(by_two, corpus, tmp_path, name):
+    alone = train_one(name, corpus, tmp_path).folder
     assert curve(by_two / name) == pytest.approx(curve(alone), abs=2e-3)
     assert [row["tokens"] for row in read_log(by_two / name)] == [
         row["tokens"] for row in read_log(alone)

@@ -38,9 +38,20 @@ def test_a_term_is_forced_no_harder_than_it_must_be(script, expected):
 
 
 def test_a_term_that_cannot_be_placed_is_named():
-    row = scripted(lambda text: ["Ein Auto."]).translate("A car.", glossary={"car": "Wagen"})
-    assert row.text == "Ein Auto."
-    assert row.warnings == ("The glossary's 'car' as 'Wagen' could not be placed.",)
+    row = scripted(lambda text: ["Nein."]).translate("A car.", glossary={"a": "so", "car": "Wagen"})
+    assert row.text == "Nein."
+    assert row.warnings == ("The glossary's 'a' as 'so', 'car' as 'Wagen' could not be placed.",)
+
+
+@pytest.mark.parametrize(
+    ("source", "expected"),
+    [("big red dog", "groß rot Köter"), ("old <b>dog</b> cat", "alt <b>Köter</b> Katze")],
+)
+def test_a_model_that_cannot_copy_has_the_term_written_over_its_word(toy_model, source, expected):
+    row = manyways.load(toy_model).translate(source, glossary={"dog": "Köter"}, alternatives=2)
+    assert row.text == expected
+    assert "'dog' as 'Köter' replaced" in row.warnings[0]
+    assert all("Köter" in other.text != row.text for other in row.alternatives)
 
 
 def test_a_term_is_text_inside_markup():

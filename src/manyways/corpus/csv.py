@@ -38,7 +38,7 @@ def read(reading: Reading) -> Iterator[Pair]:
     return (_unguarded(pair) for _, pair in table.pairs(reading.skipped))
 
 
-def header(reading: Reading) -> Row | None:
+def header_row(reading: Reading) -> Row | None:
     return _table(reading)[0].header
 
 

@@ -34,7 +34,7 @@ class Format(Protocol):
 
 @runtime_checkable
 class Tabular(Protocol):
-    def header(self, reading: Reading, /) -> Row | None: ...
+    def header_row(self, reading: Reading, /) -> Row | None: ...
 
 
 FORMATS: dict[str, Format] = {
@@ -113,7 +113,7 @@ def table_header(
     """Return the cells of a table's header, if it has one. A pipe is left unread."""
     if not path.is_file() or not isinstance(reader := reader_of(path), Tabular):
         return None
-    row = reader.header(Reading(path, languages, columns))
+    row = reader.header_row(Reading(path, languages, columns))
     return tuple(row.cells) if row else None
 
 

@@ -36,7 +36,7 @@ def read(reading: Reading) -> Iterator[Pair]:
     return (pair for _, pair in table.pairs(reading.skipped))
 
 
-def header(reading: Reading) -> Row | None:
+def header_row(reading: Reading) -> Row | None:
     return _table(reading)[0].header
 
 

@@ -8,6 +8,7 @@ from manyways.text.number_matching import odd_numbers
 from manyways.text.numbers import DIGITS
 from manyways.text.words import rough_word_count
 from manyways.translation.candidates import Candidate, pick_alternatives
+from manyways.translation.glossary import Term
 from manyways.translation.masking import Masked
 from manyways.translation.repetition import without_loops
 from manyways.translation.settings import TranslateSettings
@@ -79,16 +80,20 @@ def _judged(candidate: Candidate, masked: Masked, languages: Languages) -> tuple
         runaway = "The model repeated itself, and the repetition was removed."
     elif candidate.cut_off:
         runaway = "The translation reached its length limit and may be incomplete."
-    missing = {f"{one.source!r} as {one.target!r}": None for one in masked.missing_terms(text)}
+    missing = listed(masked.missing_terms(text))
     return candidate._replace(text=text), Faults(
         placeholders="" if masked.is_intact(text) else "A placeholder was lost.",
         runaway=runaway,
-        terms=f"The glossary's {', '.join(missing)} could not be placed." if missing else "",
+        terms=f"The glossary's {missing} could not be placed." if missing else "",
         order=_REORDERED if masked.is_reordered(text) else "",
         numbers=_number_fault(masked, text, languages),
         short=_TOO_SHORT if _is_short(text, masked.text) else "",
         spelling=_UNSPELT if candidate.has_gap else "",
     )
+
+
+def listed(terms: Sequence[Term]) -> str:
+    return ", ".join(dict.fromkeys(f"{term.source!r} as {term.target!r}" for term in terms))
 
 
 def _number_fault(masked: Masked, translation: str, languages: Languages) -> str:

@@ -5,13 +5,14 @@ from dataclasses import dataclass
 
 from manyways.models.tokenizer import Tokenizer
 from manyways.text.languages import Languages
-from manyways.translation.aligning import align
+from manyways.translation.aligning import Alignment, align
 from manyways.translation.assembly import Outcome, assemble
 from manyways.translation.attempts import Method, best_choices
 from manyways.translation.engine import Engine
 from manyways.translation.faults import Choice
 from manyways.translation.finishing import finished, needs_alignment, with_source_ending
 from manyways.translation.glossary import Glossary
+from manyways.translation.grafting import with_terms_grafted
 from manyways.translation.markup import Escape, Marked, escaper, parse
 from manyways.translation.masking import Masked, maskings
 from manyways.translation.result import Translation
@@ -44,6 +45,7 @@ class Pipeline:
             ]
             forms = [self._forms(*sentence) for sentence in sentences]
             choices = best_choices(forms, done, self.method, self.languages, self.settings)
+            choices = list(with_terms_grafted(choices, self._align))
             outcomes = self._outcomes(choices, [escape for _, escape in sentences])
             done += len(sentences)
             for text, (line, escape) in zip(texts, lines, strict=True):
@@ -62,6 +64,9 @@ class Pipeline:
         terms = self.glossary.find(sentence.text) if self.glossary else []
         return maskings(sentence, terms, self.tokenizer.stand_ins, escape)
 
+    def _align(self, pairs: Sequence[tuple[Masked, str]]) -> Iterator[Alignment]:
+        return align(pairs, self.engine, self.tokenizer)
+
     def _outcomes(self, choices: Sequence[Choice], escapes: Sequence[Escape]) -> Iterator[Outcome]:
         texts = [
             [self._ended(one.text, masked) for one in options] for masked, options, _ in choices
@@ -72,7 +77,7 @@ class Pipeline:
             if needs_alignment(choice.masked)
             for text in options
         ]
-        alignments = align(tagged, self.engine, self.tokenizer)
+        alignments = self._align(tagged)
         for (masked, options, faults), ended, escape in zip(choices, texts, escapes, strict=True):
             written = (
                 finished(

@@ -40,6 +40,12 @@ def place(marks: Sequence[Mark], alignment: Alignment) -> list[Insertion]:
     return list(_Placer(alignment).element(root, (0, len(alignment.target.text))))
 
 
+def counterpart(words: Span, alignment: Alignment) -> Span:
+    """Find the words of the translation that mostly come from these; it is empty if none do."""
+    score, span = _Placer(alignment).best(_Node(*words, ""), (0, len(alignment.target.text)))
+    return span if score > 0 else (0, 0)
+
+
 def _tree(marks: Sequence[Mark], length: int) -> _Node:
     opened = {mark.element for mark in marks if mark.kind == "open"}
     # An element that began before the sentence is open from its start; the outermost closes last.
@@ -75,11 +81,11 @@ class _Placer:
         # One that goes on outside the sentence must stay the first, or the last.
         if children and children[0].opening is None:
             first = children.pop(0)
-            start = self._best(first, (start, end), pinned="start")[1][1]
+            start = self.best(first, (start, end), pinned="start")[1][1]
             yield from self.element(first, (span[0], start))
         last = children.pop() if children and children[-1].closing is None else None
         if last:
-            end = self._best(last, (start, end), pinned="end")[1][0]
+            end = self.best(last, (start, end), pinned="end")[1][0]
         yield from self._siblings(children, node, (start, end))
         if last:
             yield from self.element(last, (end, span[1]))
@@ -89,8 +95,8 @@ class _Placer:
         spans: dict[int, Span] = {}
         free = [room]
         wordy = [at for at, node in enumerate(nodes) if self._covered(node).any()]
-        for at in sorted(wordy, key=lambda at: -self._best(nodes[at], room)[0]):  # surest first
-            (_, spans[at]), gap = max((self._best(nodes[at], gap), gap) for gap in free)
+        for at in sorted(wordy, key=lambda at: -self.best(nodes[at], room)[0]):  # surest first
+            (_, spans[at]), gap = max((self.best(nodes[at], gap), gap) for gap in free)
             free.remove(gap)
             free += [(gap[0], spans[at][0]), (spans[at][1], gap[1])]
         placed = [(span, at, [*self.element(nodes[at], span)]) for at, span in spans.items()]
@@ -113,7 +119,7 @@ class _Placer:
     def _covered(self, node: _Node) -> NDArray[np.bool_]:
         return overlapping(self.source.spans, [(node.start, node.end)][: node.end > node.start])
 
-    def _best(self, node: _Node, room: Span, pinned: str = "") -> tuple[float, Span]:
+    def best(self, node: _Node, room: Span, pinned: str = "") -> tuple[float, Span]:
         """Find the run of words in `room` that owes most to the element's, and its score."""
         covered, spans = self._covered(node), self.target.spans
         at = [at for at, (start, end) in enumerate(spans) if room[0] <= start and end <= room[1]]
@@ -154,4 +160,4 @@ class _Placer:
         return self._counterpart(spans[following - 1], room)[1], lead, ""
 
     def _counterpart(self, word: Span, room: Span) -> Span:
-        return self._best(_Node(*word, ""), room)[1]
+        return self.best(_Node(*word, ""), room)[1]

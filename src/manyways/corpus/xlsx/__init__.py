@@ -46,7 +46,7 @@ def read(reading: Reading) -> Iterator[Pair]:
             yield from (pair for _, pair in pairs)
 
 
-def header(reading: Reading) -> Row | None:
+def header_row(reading: Reading) -> Row | None:
     with opened(reading.path) as sheets:
         return next((table.header for table in _tables(sheets, reading).values()), None)
 

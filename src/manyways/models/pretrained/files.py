@@ -65,7 +65,9 @@ def _download(name: str) -> Path:
         raise InputError(f"{name} has no {CONFIG}. Name a model in the format of transformers.")
     config = Path(hf_hub_download(name, CONFIG))
     check_family(name, config)  # before gigabytes
-    weights = next((pattern for pattern in _WEIGHTS if fnmatch.filter(files, pattern)), "")
+    weights = next((pattern for pattern in _WEIGHTS if fnmatch.filter(files, pattern)), None)
+    if weights is None:
+        raise InputError(f"{name} has no weights for PyTorch. Name a model that has them.")
     # In this order, the file by which a folder counts as whole arrives last.
     for pattern in (*_SETTINGS, *_VOCABULARIES, weights, f"{weights}.index.json"):
         for file in fnmatch.filter(files, pattern):
