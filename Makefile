@@ -5,7 +5,7 @@ DATA ?=
 TABLES ?= $(wildcard experiments/*.toml)
 JOBS ?= 1
 
-.PHONY: demo tables test lint browser debian-chromium
+.PHONY: demo tables test pytest lint browser debian-chromium
 
 demo: .venv/.installed
 	@$(BIN)/python examples/demo.py
@@ -14,7 +14,10 @@ demo: .venv/.installed
 tables: .venv/.installed
 	$(BIN)/manyways experiment $(TABLES) $(if $(DATA),--data "$(DATA)" --jobs $(JOBS),--report) $(ARGS)
 
-test: lint browser
+test:
+	@$(MAKE) --no-print-directory --jobs 2 --output-sync lint pytest
+
+pytest: browser
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 lint: .venv/.installed
@@ -34,7 +37,9 @@ debian-chromium:
 	command -v chromium || { apt-get update -qq && DEBIAN_FRONTEND=noninteractive \
 		apt-get install -qq --no-install-recommends chromium fonts-dejavu-core; }
 
+# Compiling every module would take most of the time, and few of them are ever imported.
 .venv/.installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[export,serve,dev]"
+	$(BIN)/python -m pip install --quiet --no-compile --constraint constraints.txt \
+		--editable ".[cluster,export,serve,dev]"
 	touch $@

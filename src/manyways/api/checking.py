@@ -11,9 +11,9 @@ from manyways.divergence.checking import Check
 from manyways.divergence.cleaning import Cleaner, Cleaning, Outputs
 from manyways.divergence.inputs import Corpus, open_corpora
 from manyways.divergence.outcomes import Outcomes
+from manyways.divergence.panel import convened
 from manyways.divergence.preparing import DetectorChoice
 from manyways.divergence.reasons import Reason
-from manyways.divergence.repair import Repairer
 from manyways.divergence.settings import CheckSettings
 from manyways.divergence.sifting import sift, stored_verdicts
 from manyways.divergence.verdict import Verdict
@@ -83,9 +83,9 @@ def clean(
     chosen = CheckSettings.parse(settings or {}, threshold=None if is_foreign else threshold)
     if threshold is None and "threshold" in chosen.model_fields_set:
         threshold = chosen.threshold
-    if is_foreign and (save_detector or chosen.ignore):
+    if is_foreign and (save_detector or chosen.ignore or chosen.cluster.is_used):
         raise InputError(
-            "With --scores nothing is checked. Give --save-detector and ignore to `check`."
+            "With --scores nothing is checked. Give --save-detector, ignore and cluster to `check`."
         )
     if Path(corpus).is_dir():
         raise InputError(f"{corpus} is a folder. Clean its files one at a time.")
@@ -106,13 +106,13 @@ def clean(
         others = filter(None, (_path(scores), choice.labels, *choice.fit_on))
         inputs = [*files_of(path, opened.languages), *others]
         check_outputs(inputs, opened.languages, **vars(outputs))
-        (judge,) = choice.judges([opened])
-        if scores is None:
-            verdicts = judge.stream(opened)
-        else:
-            verdicts = stored_verdicts(Path(scores), opened, threshold, needs_line=keep is None)
-        repairer = Repairer(judge, chosen.cuts, opened.original) if repair else None
-        outcomes = Outcomes(sift(verdicts, opened.size, repairer), Path(folder, "outcomes"), keep)
+        with convened([opened], choice) as panel:
+            if scores is None:
+                verdicts = panel.verdicts()
+            else:
+                verdicts = stored_verdicts(Path(scores), opened, threshold, keep is None)
+            sifted = sift(verdicts, opened.size, panel if repair else None)
+            outcomes = Outcomes(sifted, Path(folder, "outcomes"), keep)
         return Cleaner(path, languages, columns, opened, outcomes).write(outputs)
 
 

@@ -59,12 +59,13 @@ def check(
         columns=options.columns_from(columns),
         settings=options.settings_from(config, assignments),
     )
-    if output_format == "text":
-        checked.print_summary(sys.stdout)
-    else:
-        with writing(STANDARD) as stream:
-            checked.write_rows(stream, output_format)
-        log.info(f"Pairs: {checked.pairs:,} checked, {checked.divergent:,} divergent.")
+    with checked:
+        if output_format == "text":
+            checked.print_summary(sys.stdout)
+        else:
+            with writing(STANDARD) as stream:
+                checked.write_rows(stream, output_format)
+            log.info(f"Pairs: {checked.pairs:,} checked, {checked.divergent:,} divergent.")
     if report:
         checked.write_report(report)
         log.info(f"Report: {report}")

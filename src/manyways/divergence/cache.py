@@ -17,6 +17,7 @@ import safetensors.numpy
 from manyways.corpus.pair import Texts
 from manyways.divergence.detectors.protocol import Assessment
 from manyways.divergence.detectors.state import State
+from manyways.divergence.encoding.naming import place_of
 
 log = logging.getLogger(__name__)
 
@@ -30,9 +31,14 @@ class Cache:
     def __init__(self, enabled: bool, encoder: str | None = None) -> None:
         folder = os.environ.get("MANYWAYS_CACHE") or platformdirs.user_cache_dir("manyways")
         self._path = Path(folder, "detectors.sqlite") if enabled else None
+        self._encoder = encoder and place_of(encoder)
         # An encoder in a folder may be retrained under the same name.
         files = sorted(Path(encoder).rglob("*.safetensors")) if encoder else []
         self._edition = [version("manyways"), *(file.stat().st_mtime_ns for file in files)]
+
+    def __reduce__(self) -> tuple[type["Cache"], tuple[bool, str | None]]:
+        """A worker opens its own machine's cache."""
+        return Cache, (self._path is not None, self._encoder)
 
     def state(self, recipe: object, fit: Callable[[], State]) -> State:
         key = self._key(recipe)

@@ -1,12 +1,13 @@
 """A check of some corpora, as it runs and once it has."""
 
 import collections
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import ExitStack
 from pathlib import Path
-from typing import TextIO
+from typing import Self, TextIO
 
 from manyways.divergence.inputs import Corpus
+from manyways.divergence.panel import Panel, convened
 from manyways.divergence.preparing import DetectorChoice
 from manyways.divergence.reasons import Reason
 from manyways.divergence.report.page import write_page
@@ -23,13 +24,25 @@ class Check:
     The totals and reports first judge whatever pairs are left.
     """
 
-    def __init__(self, corpora: Sequence[Corpus], choice: DetectorChoice, copies: ExitStack):
-        self._corpora, self._judges = corpora, choice.judges(corpora)
-        self._summary = Summary(choice.detector, choice.settings.threshold)
-        self._verdicts = self._run(copies.pop_all())
+    def __init__(self, corpora: Sequence[Corpus], choice: DetectorChoice, held: ExitStack):
+        self._corpora, self._summary = corpora, Summary(choice.detector, choice.settings.threshold)
+        for corpus in corpora:
+            self._summary.add_file(corpus.name, corpus.languages)
+            self._summary.skipped += corpus.skipped
+        panel, total = held.enter_context(convened(corpora, choice)), sum(c.size for c in corpora)
+        self._held = held.pop_all()
+        self._verdicts = _counted(panel, total, self._summary, self._held)
 
     def __iter__(self) -> Iterator[Verdict]:
         return self._verdicts
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        """Stop early. Reading to the end frees the cluster and temporary files by itself."""
+        self._verdicts.close()
+        self._held.close()
 
     @property
     def pairs(self) -> int:
@@ -60,16 +73,13 @@ class Check:
         collections.deque(self, maxlen=0)
         return self._summary
 
-    def _run(self, copies: ExitStack) -> Iterator[Verdict]:
-        with copies:
-            total = sum(corpus.size for corpus in self._corpora)
-            for batch in tracked(self._batches(), total, "Checking", size=len):
-                for verdict in batch:
-                    self._summary.add(verdict)
-                    yield verdict
 
-    def _batches(self) -> Iterator[list[Verdict]]:
-        for corpus, judge in zip(self._corpora, self._judges, strict=True):
-            self._summary.add_file(corpus.name, corpus.languages)
-            self._summary.skipped += corpus.skipped
-            yield from judge.stream(corpus)
+def _counted(
+    panel: Panel, total: int, summary: Summary, held: ExitStack
+) -> Generator[Verdict, None, None]:
+    """Not a method, so that a check that is dropped half read is in no cycle, and ends at once."""
+    with held:
+        for batch in tracked(panel.verdicts(), total, "Checking", size=len):
+            for verdict in batch:
+                summary.add(verdict)
+                yield verdict

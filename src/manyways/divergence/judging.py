@@ -1,17 +1,14 @@
 """One verdict from a detector's assessment and the rules' findings."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from manyways.corpus.pair import Pair
 from manyways.divergence.detectors.protocol import Assessment
-from manyways.divergence.duplicates import Duplicates
-from manyways.divergence.inputs import Corpus
 from manyways.divergence.reasons import Finding, Reason
 from manyways.divergence.rules import Rules
 from manyways.divergence.scoring import Scorer
 from manyways.divergence.verdict import Verdict
-from manyways.grouping import batches
 from manyways.text.spans import Span, merge_spans
 
 # A rule's finding multiplies the score, which so stays the one thing to rank and cut by.
@@ -25,7 +22,6 @@ _FACTORS = {
 }
 _UNRELATED_SHARE = 0.6  # of each side's text, marked
 _MINOR_SHARE = 1 / 3  # of what is marked on the other side
-_FIRST_BATCH, _BATCH_CHARACTERS = 8, 1_000_000
 
 
 @dataclass(frozen=True)
@@ -34,21 +30,13 @@ class Judge:
     rules: Rules
     threshold: float
 
-    def stream(self, corpus: Corpus) -> Iterator[list[Verdict]]:
-        """Batches start small, so that the first results and the time left come at once."""
-        # In a working file, one string rightly stands in many places.
-        seen = None if corpus.original or Reason.DUPLICATE in self.rules.ignore else Duplicates()
-        limits = self.scorer.traits.batch, _BATCH_CHARACTERS
-        for batch in batches(corpus.read(), *limits, lambda pair: pair.characters, _FIRST_BATCH):
-            yield self.judge(batch, corpus.name, seen)
-
     def judge(
-        self, pairs: Sequence[Pair], file: str, seen: Duplicates | None = None
+        self, pairs: Sequence[Pair], file: str, repeated: Sequence[bool] = ()
     ) -> list[Verdict]:
         assessments = self.scorer.assess([(pair.source, pair.target) for pair in pairs])
         findings = self.rules.find(pairs)
-        for at, repeated in enumerate(seen.seen_before(pairs) if seen else ()):
-            if repeated:
+        for at, is_repeat in enumerate(repeated):
+            if is_repeat:
                 findings[at] += (Finding(Reason.DUPLICATE),)
         return [self._verdict(file, *row) for row in zip(pairs, assessments, findings, strict=True)]
 

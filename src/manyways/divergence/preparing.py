@@ -1,4 +1,4 @@
-"""From the detector that a user asks for to a judge for each corpus."""
+"""From the detector that a user asks for to a fitted one for each corpus."""
 
 import logging
 import os
@@ -9,6 +9,7 @@ from pathlib import Path
 
 from manyways.corpus.formats import find_corpora, read_pairs
 from manyways.corpus.pair import Texts
+from manyways.divergence.briefing import Briefing, PluginFile
 from manyways.divergence.cache import Cache
 from manyways.divergence.detectors.fitted import (
     DETECTORS,
@@ -20,13 +21,11 @@ from manyways.divergence.detectors.fitted import (
 from manyways.divergence.detectors.material import Material
 from manyways.divergence.detectors.protocol import Traits
 from manyways.divergence.detectors.state import from_json
+from manyways.divergence.encoding.naming import place_of
 from manyways.divergence.inputs import Corpus
-from manyways.divergence.judging import Judge
 from manyways.divergence.labels import read_labels
 from manyways.divergence.prose import prose_of
 from manyways.divergence.reasons import parse_reasons
-from manyways.divergence.rules import Rules
-from manyways.divergence.scoring import Scorer
 from manyways.divergence.settings import CheckSettings
 from manyways.errors import InputError
 from manyways.plugins import is_plugin
@@ -64,7 +63,7 @@ class DetectorChoice:
         if self.detector.lower() in DETECTORS or self._names_a_plugin:
             return None
         fitted = Fitted.load(Path(self.detector), self.settings.detector.plugin)
-        moved = {"encoder": from_json(self.encoder)} if self.encoder else {}
+        moved = {"encoder": from_json(place_of(self.encoder))} if self.encoder else {}
         return replace(fitted, state=fitted.state | moved)
 
     @property
@@ -86,24 +85,21 @@ class DetectorChoice:
         bound = self.saved if self.traits.knows_corpus_only else None
         return given or (bound.languages if bound else None)
 
-    def judges(self, corpora: Sequence[Corpus]) -> list[Judge]:
+    def briefing(self, corpora: Sequence[Corpus]) -> Briefing:
         """Corpora share a detector, unless it knows one language pair and they have several."""
         settings, cache = self.settings, Cache(self.settings.cache, self.encoder)
         keys = [self._group(corpus.languages) for corpus in corpora]
-        if self.save_to and len(set(keys)) > 1:
+        distinct, detectors = list(dict.fromkeys(keys)), []
+        if self.save_to and len(distinct) > 1:
             raise InputError("These files have several language pairs. Choose one with --langs.")
-        scorers = {}
-        for key in dict.fromkeys(keys):
+        for key in distinct:
             group = [corpus for corpus, own in zip(corpora, keys, strict=True) if own == key]
-            fitted = self._reused(group[0]) or self._fit(group, cache)
-            if self.save_to:
-                fitted.save(self.save_to)
-            scorers[key] = Scorer(fitted, settings.detector, cache)
-        ignore = parse_reasons(settings.ignore)
-        return [
-            Judge(scorers[key], Rules(corpus.languages, ignore), settings.threshold)
-            for corpus, key in zip(corpora, keys, strict=True)
-        ]
+            detectors.append(self._reused(group[0]) or self._fit(group, cache))
+        if self.save_to:
+            detectors[0].save(self.save_to)
+        cases = [(distinct.index(key), c.languages) for c, key in zip(corpora, keys, strict=True)]
+        plugin = PluginFile.of(self.name) if settings.cluster.is_used else None
+        return Briefing(detectors, cases, settings, cache, plugin)
 
     def _group(self, languages: Languages) -> tuple[str, ...]:
         return tuple(map(base_language, languages)) if self.traits.knows_corpus_only else ()

@@ -47,6 +47,9 @@ class Repair(NamedTuple):
     verdict: Verdict  # on that
 
 
+Tried = tuple[Verdict, Repair | None]
+
+
 @dataclass(frozen=True)
 class Repairer:
     judge: Judge

@@ -4,6 +4,7 @@ from typing import Literal
 
 from pydantic import Field, PositiveInt
 
+from manyways.cluster.settings import ClusterSettings
 from manyways.settings import Settings, Verbatim
 
 Cuts = Literal["punctuation", "words"]
@@ -22,6 +23,7 @@ class DetectorSettings(Settings):
 
 class CheckSettings(Settings):
     detector: DetectorSettings = DetectorSettings()
+    cluster: ClusterSettings = ClusterSettings()
     threshold: float = Field(0.5, ge=0, le=1)
     ignore: str = ""  # rules to switch off, between commas
     cache: bool = True

@@ -1,5 +1,6 @@
 """The outcome of each pair that is to be cleaned: judged or read from a file, then repaired."""
 
+import itertools
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -8,8 +9,9 @@ from manyways.corpus.pair import Pair
 from manyways.corpus.scores import read_scores
 from manyways.divergence.inputs import Corpus
 from manyways.divergence.outcomes import Outcome
+from manyways.divergence.panel import Panel
 from manyways.divergence.reasons import Reason
-from manyways.divergence.repair import Repair, Repairer
+from manyways.divergence.repair import Repair, Tried
 from manyways.divergence.report.rows import rating_of
 from manyways.divergence.verdict import Verdict
 from manyways.errors import InputError
@@ -46,15 +48,15 @@ def stored_verdicts(
 
 
 def sift(
-    verdicts: Iterable[list[Verdict]], count: int, repairer: Repairer | None
+    verdicts: Iterable[list[Verdict]], count: int, repairing: Panel | None
 ) -> Iterator[Outcome]:
-    def outcomes(batch: list[Verdict]) -> list[Outcome]:
-        return list(
-            map(_outcome, batch, repairer.repair(batch) if repairer else [None] * len(batch))
-        )
-
-    for batch in tracked(map(outcomes, verdicts), count, "Checking", size=len):
-        yield from batch
+    tried: Iterable[list[Tried]] = (
+        repairing.with_repairs(verdicts)
+        if repairing
+        else ([(verdict, None) for verdict in batch] for batch in verdicts)
+    )
+    for batch in tracked(tried, count, "Checking", size=len):
+        yield from itertools.starmap(_outcome, batch)
 
 
 def _outcome(verdict: Verdict, repair: Repair | None) -> Outcome:
