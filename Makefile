@@ -15,7 +15,7 @@ tables: .venv/.installed
 	$(BIN)/manyways experiment $(TABLES) $(if $(DATA),--data "$(DATA)" --jobs $(JOBS),--report) $(ARGS)
 
 test:
-	@$(MAKE) --no-print-directory --jobs 2 --output-sync lint pytest
+	@$(MAKE) --no-print-directory --jobs 2 lint pytest
 
 pytest: browser
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
@@ -37,9 +37,10 @@ debian-chromium:
 	command -v chromium || { apt-get update -qq && DEBIAN_FRONTEND=noninteractive \
 		apt-get install -qq --no-install-recommends chromium fonts-dejavu-core; }
 
-# Compiling every module would take most of the time, and few of them are ever imported.
+# pip would spend most of its time compiling, on one core. Some packages hold files that cannot be.
 .venv/.installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --no-compile --constraint constraints.txt \
 		--editable ".[cluster,export,serve,dev]"
+	@$(BIN)/python -m compileall -qq -j 0 -x '/tests?/' .venv/lib src || true
 	touch $@

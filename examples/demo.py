@@ -2,17 +2,28 @@
 
 import manyways
 
-SENTENCES = [
-    "Can you help me?",
+REQUESTS = ["Can you help me?", "Please tell me where you left your keys."]
+STATEMENTS = [
     "I have no idea where my keys are.",
     "The train was late, so we took a taxi.",
     "She has been learning German for three years.",
-    "What do you want to do tomorrow?",
 ]
+GERMAN = "Hast du meinen Brief bekommen? Er war sehr lang."
 
-for translation in manyways.load().translate_all(SENTENCES, alternatives=3):
+translator = manyways.load()
+
+for text in REQUESTS:
+    print(text)
+    for register in ("formal", "informal"):
+        print(f"  {register:<9} {translator.translate(text, formality=register).text}")
+    print()
+
+for translation in translator.translate_all(STATEMENTS, alternatives=3):
     print(translation.source)
     print(f"  -> {translation.text}")
     for alternative in translation.alternatives:
         print(f"  or {alternative.text}")
     print()
+
+print(GERMAN)
+print(f"  restyled  {translator.restyle(GERMAN, formality='formal').text}")

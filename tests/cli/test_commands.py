@@ -154,9 +154,10 @@ def test_every_public_name_resolves():
     assert [getattr(manyways, name).__name__ for name in manyways.__all__] == manyways.__all__
 
 
-def test_the_demo_translates_with_alternatives():
+def test_the_demo_shows_both_registers_and_alternatives_as_the_readme_says():
     demo = Path(__file__).parents[2] / "examples" / "demo.py"
     out = subprocess.check_output([sys.executable, "-X", "utf8", demo]).decode()
-    blocks = [block.splitlines() for block in out.strip().split("\n\n")]
-    assert len(blocks) >= 4
-    assert all(len(block) >= 3 for block in blocks)
+    first, *others = out.replace("\r", "").strip().split("\n\n")
+    assert re.search(r"formal .*\bSie\b.*\n *informal .*\bdu\b", first)
+    assert first in (demo.parents[1] / "README.md").read_text("utf-8")
+    assert sum("\n  or " in block for block in others) >= 2

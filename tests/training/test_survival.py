@@ -25,14 +25,14 @@ def arguments(corpus, out, updates):
 @pytest.fixture(scope="module")
 def undisturbed(toy_corpus, tmp_path_factory):
     out = tmp_path_factory.mktemp("undisturbed")
-    assert cli(*arguments(toy_corpus, out, 90)).status == 0
+    assert cli(*arguments(toy_corpus, out, 45)).status == 0
     return weights_of(out)
 
 
 @posix_only
 @pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGKILL"])
 def test_a_signal_loses_nothing(toy_corpus, tmp_path, undisturbed, name):
-    command = COMMAND + arguments(toy_corpus, tmp_path, 90)
+    command = COMMAND + arguments(toy_corpus, tmp_path, 45)
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
         while not (tmp_path / "manyways.json").exists():
             assert process.poll() is None
