@@ -150,6 +150,14 @@ def test_light_commands_never_import_torch(arguments):
     assert b"torch" not in done.stderr
 
 
+def test_the_first_line_waits_for_no_library_that_it_does_not_need():
+    command = [sys.executable, "-X", "importtime", "-m", "manyways", "translate"]
+    done = subprocess.run(command, input=b"Hello.\n", capture_output=True, check=True)
+    imported = set(re.findall(r"(?m)\| +(\w+)", done.stderr.decode()))
+    assert "torch" in imported
+    assert not imported & {"huggingface_hub", "openpyxl", "scipy", "sklearn", "transformers"}
+
+
 def test_every_public_name_resolves():
     assert [getattr(manyways, name).__name__ for name in manyways.__all__] == manyways.__all__
 

@@ -4,10 +4,11 @@ import contextlib
 import logging
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from importlib import import_module
 from pathlib import Path
-from typing import Protocol, runtime_checkable
+from typing import Protocol, cast, runtime_checkable
 
-from manyways.corpus import aligned, csv, jsonl, po, tmx, tsv, xliff, xlsx
+from manyways.corpus import aligned, tsv
 from manyways.corpus.direction import Direction
 from manyways.corpus.edits import Decide
 from manyways.corpus.pair import Pair
@@ -37,19 +38,20 @@ class Tabular(Protocol):
     def header_row(self, reading: Reading, /) -> Row | None: ...
 
 
-FORMATS: dict[str, Format] = {
-    ".tsv": tsv,
-    ".tab": tsv,
-    ".txt": tsv,
-    ".csv": csv,
-    ".xlsx": xlsx,
-    ".jsonl": jsonl,
-    ".ndjson": jsonl,
-    ".tmx": tmx,
-    ".xlf": xliff,
-    ".xliff": xliff,
-    ".sdlxliff": xliff,
-    ".po": po,
+# Modules are imported when they are needed, as some of their libraries are slow to load.
+FORMATS = {
+    ".tsv": "tsv",
+    ".tab": "tsv",
+    ".txt": "tsv",
+    ".csv": "csv",
+    ".xlsx": "xlsx",
+    ".jsonl": "jsonl",
+    ".ndjson": "jsonl",
+    ".tmx": "tmx",
+    ".xlf": "xliff",
+    ".xliff": "xliff",
+    ".sdlxliff": "xliff",
+    ".po": "po",
 }
 REPAIRS = ".repairs.jsonl"  # ends the name of the record that `clean --repair` writes
 # Any other extension may be part of a prefix, as in `corpus.clean`.
@@ -119,7 +121,7 @@ def table_header(
 
 def is_working_file(path: Path) -> bool:
     """Tell whether translators work in this file, so that nothing may be deleted from it."""
-    return FORMATS.get(_suffix(path)) in (po, xliff)
+    return FORMATS.get(_suffix(path)) in ("po", "xliff")
 
 
 def files_of(path: Path, languages: Languages | None) -> list[Path]:
@@ -180,7 +182,9 @@ def _by_name(path: Path) -> Format | None:
         raise InputError(f"{path}: {suffix} is not a supported format. {_CHOICES}.")
     if suffix == ".xlsx" and split_compression(path)[1]:
         raise InputError(f"{path}: a workbook is compressed already. Use a plain .xlsx file.")
-    return FORMATS.get(suffix)
+    if suffix not in FORMATS:
+        return None
+    return cast(Format, import_module(f"manyways.corpus.{FORMATS[suffix]}"))
 
 
 def reader_of(path: Path) -> Format:

@@ -17,7 +17,7 @@ from manyways.models.naming import default_model, hub_name, local_folder
 from manyways.models.native import NativeNetwork
 from manyways.models.native_tokenizer import NativeTokenizer
 from manyways.models.network import Network
-from manyways.models.pretrained.files import CONFIG, check_family, fetch, missing_from
+from manyways.models.pretrained.files import CONFIG, check_family, missing_from
 from manyways.models.tags import Tagging
 from manyways.models.tokenizer import Tokenizer
 from manyways.models.weights import Storage, dequantise, quantise, read_tensors, write_tensors
@@ -107,7 +107,10 @@ def load_any_model(name: str | Path | None, wanted: Languages | None = None) -> 
     Without a name, open the default model for the languages `wanted`.
     """
     name = default_model(wanted) if name is None else name
-    folder = local_folder(name) or fetch(hub_name(name))
+    if (folder := local_folder(name)) is None:
+        from manyways.models.pretrained.downloading import fetch  # the hub's client is slow to load
+
+        folder = fetch(hub_name(name))
     manifest = read_manifest(name, folder)
     if manifest is None:
         return _load_pretrained(str(name), folder, wanted, None)
