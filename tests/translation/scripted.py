@@ -14,14 +14,14 @@ BYTES = NativeTokenizer.learn(["Do you have time?", "Hast du Zeit?", "Haben Sie 
 class Scripted:
     """Answers each text with its candidates, as far as the beam reaches.
 
-    Unless it copied the text, it attends at random.
+    Unless it copied the text, it attends at random, or to the source token at `attends_to`.
     """
 
     sampling = "words"
 
-    def __init__(self, script, tokenizer):
+    def __init__(self, script, tokenizer, attends_to):
         self.answer = script if callable(script) else script.__getitem__
-        self.tokenizer, self.asked = tokenizer, []
+        self.tokenizer, self.attends_to, self.asked = tokenizer, attends_to, []
 
     def check(self, settings):
         pass
@@ -39,14 +39,19 @@ class Scripted:
 
     def attention(self, requests, candidates):
         random = np.random.default_rng(0)
-        return [
-            np.eye(len(source))
-            if source == tokens
-            else random.dirichlet([0.05] * len(source), len(tokens))
-            for (source, *_), (tokens, _) in zip(requests, candidates, strict=True)
-        ]
+
+        def weights(source, tokens):
+            if source == tokens:
+                return np.eye(len(source))
+            if self.attends_to is None:
+                return random.dirichlet([0.05] * len(source), len(tokens))
+            return np.eye(len(source))[[self.attends_to] * len(tokens)]
+
+        pairs = zip(requests, candidates, strict=True)
+        return [weights(request.source, candidate.tokens) for request, candidate in pairs]
 
 
-def scripted(script, **tagging):
+def scripted(script, attends_to=None, **tagging):
     tokenizer = NativeTokenizer(BYTES.subwords, Tagging(**tagging) if tagging else None)
-    return manyways.Translator(Scripted(script, tokenizer), tokenizer, Languages("en", "de"), 200)
+    engine = Scripted(script, tokenizer, attends_to)
+    return manyways.Translator(engine, tokenizer, Languages("en", "de"), 200)

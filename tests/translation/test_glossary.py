@@ -38,7 +38,8 @@ def test_a_term_is_forced_no_harder_than_it_must_be(script, expected):
 
 
 def test_a_term_that_cannot_be_placed_is_named():
-    row = scripted(lambda text: ["Nein."]).translate("A car.", glossary={"a": "so", "car": "Wagen"})
+    translator = scripted(lambda text: ["Nein."], attends_to=1)
+    row = translator.translate("Not a car.", glossary={"a": "so", "car": "Wagen"})
     assert row.text == "Nein."
     assert row.warnings == ("The glossary's 'a' as 'so', 'car' as 'Wagen' could not be placed.",)
 
@@ -52,6 +53,13 @@ def test_a_model_that_cannot_copy_has_the_term_written_over_its_word(toy_model, 
     assert row.text == expected
     assert "'dog' as 'Köter' replaced" in row.warnings[0]
     assert all("Köter" in other.text != row.text for other in row.alternatives)
+
+
+def test_a_term_that_cannot_be_placed_costs_no_other_its_place():
+    translator = scripted(lambda text: ["Hund"], attends_to=1)
+    row = translator.translate("dog and car", glossary={"dog": "Köter", "car": "Wagen"})
+    assert row.text == "Köter"
+    assert "'Köter' replaced" in row.warnings[0] and "'Wagen' could not be" in row.warnings[0]
 
 
 def test_a_term_is_text_inside_markup():

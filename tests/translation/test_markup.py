@@ -109,7 +109,7 @@ def test_the_model_sees_whole_plain_sentences(line, asked):
 @pytest.mark.parametrize(
     ("text", "settings", "asked"),
     [
-        ("<p>A &amp;\nB</p><p>Go&nbsp;on</p>", {"markup": "html"}, ["A & B", "Go\xa0on"]),
+        ("<p>A &amp;\nB</p><p>Go&nbsp;on</p>", {"markup": "html"}, ["A & B", "Go on"]),
         ("<script>if (a<b) go()</script><pre>Hi</pre>Yes", {"markup": "html"}, ["Yes"]),
         ('Use <I TRANSLATE="no">Big Tool</I> now', {"markup": "html"}, ["Use {0} now"]),
         (

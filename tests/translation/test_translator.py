@@ -86,7 +86,10 @@ def test_alternatives_really_differ_and_leave_the_text_alone(starter):
 
 
 def test_spellings_that_keyboards_produce_translate_alike(starter):
-    rows = starter.translate_all(["I don't like the café.", "I  don’t like the cafe\u0301."])
+    spaced = "I\N{NO-BREAK SPACE}don't like\N{NARROW NO-BREAK SPACE}the\N{THIN SPACE}café."
+    rows = starter.translate_all(
+        ["I don't like the café.", "I  don’t like the cafe\u0301.", spaced]
+    )
     assert len({(normalize("NFC", row.text), round(row.score, 4)) for row in rows}) == 1
 
 

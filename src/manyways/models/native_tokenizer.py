@@ -56,9 +56,9 @@ class NativeTokenizer(Tokenizer):
         tags = [self.tag(register)] if register else self.target_prefix(None)
         if rewrite and self.tagging and self.tagging.rewrite_tag:
             tags.append(self._rewrite)
-        # Whichever apostrophe the corpus used, users will type the other.
-        words = self.subwords.encode(_CURLY_APOSTROPHE.sub("'", normalised(text)))
-        return [*tags, *words, self.end]
+        # Whichever apostrophe or space the corpus used, users will type the other.
+        plain = _CURLY_APOSTROPHE.sub("'", " ".join(normalised(text).split()))
+        return [*tags, *self.subwords.encode(plain), self.end]
 
     def encode_target(self, text: str, register: Register | None = None) -> list[int]:
         return [*self.target_prefix(register), *self.subwords.encode(normalised(text)), self.end]

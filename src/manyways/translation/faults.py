@@ -80,16 +80,19 @@ def _judged(candidate: Candidate, masked: Masked, languages: Languages) -> tuple
         runaway = "The model repeated itself, and the repetition was removed."
     elif candidate.cut_off:
         runaway = "The translation reached its length limit and may be incomplete."
-    missing = listed(masked.missing_terms(text))
     return candidate._replace(text=text), Faults(
         placeholders="" if masked.is_intact(text) else "A placeholder was lost.",
         runaway=runaway,
-        terms=f"The glossary's {missing} could not be placed." if missing else "",
+        terms=unplaced_warning(masked.missing_terms(text)),
         order=_REORDERED if masked.is_reordered(text) else "",
         numbers=_number_fault(masked, text, languages),
         short=_TOO_SHORT if _is_short(text, masked.text) else "",
         spelling=_UNSPELT if candidate.has_gap else "",
     )
+
+
+def unplaced_warning(terms: Sequence[Term]) -> str:
+    return f"The glossary's {listed(terms)} could not be placed." if terms else ""
 
 
 def listed(terms: Sequence[Term]) -> str:

@@ -11,6 +11,7 @@ from manyways.translation.placing import Insertion, place
 _OPEN_END = re.compile(r"(?:\.\.\.|…|:)\Z")
 _FULL_STOP = re.compile(r"(?<![.!])[.!]?\Z")
 _LABEL_WORDS = 5
+_UNBROKEN = re.compile(r"(?<![\w{}])[\w{}]++(?:[\u00a0\u202f][\w{}]++)++")
 _KEY_LETTER = re.compile("[A-Za-zÀ-ɏͰ-ӿ]")  # of the scripts that are typed a letter to a key
 
 
@@ -24,6 +25,13 @@ def with_source_ending(translation: str, source: str) -> str:
         return _FULL_STOP.sub(ending[0], translation, count=1)
     is_label = len(source.split()) <= _LABEL_WORDS and (source[-1:].isalnum() or source[-1:] == "}")
     return (_FULL_STOP.sub("", translation, count=1) if is_label else "") or translation
+
+
+def with_no_break_spaces(translation: str, source: str) -> str:
+    """A model reads them as spaces. They return where the words that they tie do, as in `10 km`."""
+    for tied in _UNBROKEN.findall(source):
+        translation = translation.replace(" ".join(tied.split()), tied)
+    return translation
 
 
 def finished(text: str, masked: Masked, alignment: Alignment | None, escape: Escape) -> str:

@@ -28,7 +28,7 @@ class Masked(NamedTuple):
     @property
     def shown(self) -> str:
         """The text for the model, without the gap that `Thanks 🙏!` has in place of its emoji."""
-        return re.sub(r"(?<! ) ++(?=[.,!?])", "", self.text) if self.marks else self.text
+        return re.sub(r"(?<!\s)\s++(?=[.,!?])", "", self.text) if self.marks else self.text
 
     def stand_ins(self, text: str) -> list[re.Match[str]]:
         """Find them in this sentence or its translation, with any that the model made up."""

@@ -10,7 +10,12 @@ from manyways.translation.assembly import Outcome, assemble
 from manyways.translation.attempts import Method, best_choices
 from manyways.translation.engine import Engine
 from manyways.translation.faults import Choice
-from manyways.translation.finishing import finished, needs_alignment, with_source_ending
+from manyways.translation.finishing import (
+    finished,
+    needs_alignment,
+    with_no_break_spaces,
+    with_source_ending,
+)
 from manyways.translation.glossary import Glossary
 from manyways.translation.grafting import with_terms_grafted
 from manyways.translation.markup import Escape, Marked, escaper, parse
@@ -69,7 +74,7 @@ class Pipeline:
 
     def _outcomes(self, choices: Sequence[Choice], escapes: Sequence[Escape]) -> Iterator[Outcome]:
         texts = [
-            [self._ended(one.text, masked) for one in options] for masked, options, _ in choices
+            [self._typeset(one.text, masked) for one in options] for masked, options, _ in choices
         ]
         tagged = [
             (choice.masked, text)
@@ -78,12 +83,12 @@ class Pipeline:
             for text in options
         ]
         alignments = self._align(tagged)
-        for (masked, options, faults), ended, escape in zip(choices, texts, escapes, strict=True):
+        for (masked, options, faults), typeset, escape in zip(choices, texts, escapes, strict=True):
             written = (
                 finished(
                     text, masked, next(alignments) if needs_alignment(masked) else None, escape
                 )
-                for text in ended
+                for text in typeset
             )
             guess = f"Check the place of {', '.join(masked.guessed)}." if masked.guessed else ""
             yield Outcome(
@@ -91,5 +96,7 @@ class Pipeline:
                 [warning for warning in (*faults, guess, options[0].warning) if warning],
             )
 
-    def _ended(self, text: str, masked: Masked) -> str:
-        return text if self.settings.markup == "none" else with_source_ending(text, masked.text)
+    def _typeset(self, text: str, masked: Masked) -> str:
+        if self.settings.markup == "none":
+            return text
+        return with_no_break_spaces(with_source_ending(text, masked.text), masked.text)
