@@ -4,9 +4,9 @@ import manyways
 
 REQUESTS = ["Can you help me?", "Please tell me where you left your keys."]
 STATEMENTS = [
-    "I have no idea where my keys are.",
-    "The train was late, so we took a taxi.",
-    "She has been learning German for three years.",
+    "The meeting starts at nine.",
+    "That was a good idea.",
+    "We should leave before it gets dark.",
 ]
 GERMAN = "Hast du meinen Brief bekommen? Er war sehr lang."
 
