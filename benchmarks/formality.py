@@ -21,6 +21,7 @@ from manyways.metrics.matched import matched_accuracy
 from manyways.text.registers import REGISTERS, opposite
 
 MARKERS = markers_for("de", "en")
+TIMED_SENTENCES = 600
 
 
 def control(translator: manyways.Translator, rows: list) -> dict[str, float]:
@@ -84,8 +85,9 @@ def main() -> None:
     pairs = [pair for name in names for pair in manyways.read_corpus(tatoeba(data, "en-de", name))]
     figures = control(translator, rows) | restyling(translator, pairs)
     if arguments.time:
-        figures["time on CoCoA-MT"] = cost(translator, [row.source for row in rows])
-        figures["time on Tatoeba"] = cost(translator, [pair.source for pair in pairs])
+        figures["time on CoCoA-MT"] = cost(translator, [row.source for row in rows[::3]])
+        sources = list(dict.fromkeys(pair.source for pair in pairs))[:TIMED_SENTENCES]
+        figures["time on Tatoeba"] = cost(translator, sources)
     print(json.dumps(figures, indent=2))
 
 
