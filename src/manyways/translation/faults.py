@@ -1,11 +1,13 @@
 """What can be seen to be wrong with a candidate, and the choice of the least wrong."""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from manyways.text.languages import Languages
 from manyways.text.number_matching import odd_numbers
 from manyways.text.numbers import DIGITS
+from manyways.text.placeholders import find_placeholders
 from manyways.text.words import rough_word_count
 from manyways.translation.candidates import Candidate, pick_alternatives
 from manyways.translation.glossary import Term
@@ -16,6 +18,7 @@ from manyways.translation.settings import TranslateSettings
 _SHORT = 0.45  # of the source, in words and in bytes, since languages differ widely in either
 _MIN_JUDGED_WORDS = 5
 _REORDERED = "Placeholders without a number were put back in their order; check the sentence."
+_MADE_UP = "A placeholder or brace was added, which may break the text's formatting."
 _TOO_SHORT = "The translation is much shorter than its source, and may leave something out."
 _UNSPELT = "A character is missing, since the model's vocabulary lacks it."
 
@@ -26,6 +29,7 @@ class Faults(NamedTuple):
     placeholders: str
     runaway: str
     terms: str
+    made_up: str
     order: str
     numbers: str
     short: str
@@ -43,12 +47,13 @@ class Choice(NamedTuple):
 
     @property
     def needs_another_form(self) -> bool:
-        return bool(self.faults.placeholders or self.faults.terms)
+        return bool(self.faults.placeholders or self.faults.terms or self.faults.made_up)
 
     @property
-    def gravity(self) -> tuple[bool, int]:
+    def gravity(self) -> tuple[bool, int, bool]:
         """Compares the choices from different forms of one sentence."""
-        return bool(self.faults.placeholders), len(self.masked.missing_terms(self.options[0].text))
+        missing = self.masked.missing_terms(self.options[0].text)
+        return bool(self.faults.placeholders), len(missing), bool(self.faults.made_up)
 
 
 def choose(
@@ -84,6 +89,7 @@ def _judged(candidate: Candidate, masked: Masked, languages: Languages) -> tuple
         placeholders="" if masked.is_intact(text) else "A placeholder was lost.",
         runaway=runaway,
         terms=unplaced_warning(masked.missing_terms(text)),
+        made_up=_MADE_UP if _syntax(text, masked) - _syntax(masked.text, masked) else "",
         order=_REORDERED if masked.is_reordered(text) else "",
         numbers=_number_fault(masked, text, languages),
         short=_TOO_SHORT if _is_short(text, masked.text) else "",
@@ -97,6 +103,13 @@ def unplaced_warning(terms: Sequence[Term]) -> str:
 
 def listed(terms: Sequence[Term]) -> str:
     return ", ".join(dict.fromkeys(f"{term.source!r} as {term.target!r}" for term in terms))
+
+
+def _syntax(text: str, masked: Masked) -> Counter[str]:
+    """Count what a formatting function would act on, other than the stand-ins."""
+    text = masked.blanked(text)
+    braces = Counter(char for char in text if char in "{}")
+    return braces + Counter(found.name for found in find_placeholders(text))
 
 
 def _number_fault(masked: Masked, translation: str, languages: Languages) -> str:
