@@ -33,9 +33,10 @@ class RegisterControl:
         attempts = list(map(_Attempt, asked, self.search(asked, self.settings)))
         if self.tagging:
             self._retry(attempts, self._spoke_unasked, self.settings)
-        self._retry(attempts, self._missed, widened(self.settings))
-        if self.tagging and self.tagging.rewrites:
+        if self.tagging and self.tagging.rewrites:  # this mends far more than a wide beam does
             self._add_restyled([attempt for attempt in attempts if self._missed(attempt)])
+        else:
+            self._retry(attempts, self._missed, widened(self.settings))
         return map(self._in_register, attempts)
 
     def _tagged(self, task: Task) -> Task:
@@ -68,7 +69,7 @@ class RegisterControl:
     def _add_restyled(self, attempts: list[_Attempt]) -> None:
         tasks = [Task(attempt.candidates[0].text, 0) for attempt in attempts]
         settings = self.settings.model_copy(update={"sample": None, "alternatives": 0})
-        results = restyle(tasks, self.search, self.markers, self.register, settings)
+        results = restyle(tasks, self.search, self.markers, self.register, [settings])
         for attempt, (mended, *_) in zip(attempts, results, strict=True):
             best = attempt.candidates[0]
             attempt.candidates.append(best._replace(text=mended.text, warning=mended.warning))

@@ -8,7 +8,7 @@ from manyways.text.changes import partly_rewritten
 from manyways.text.placeholders import blank_markup
 from manyways.text.registers import Register, opposite
 from manyways.translation.candidates import Candidate
-from manyways.translation.gathering import Search, Task, widened
+from manyways.translation.gathering import Search, Task
 from manyways.translation.settings import TranslateSettings
 
 # Letters that are no part of a file's name, a path or an identifier.
@@ -20,17 +20,17 @@ def restyle(
     search: Search,
     markers: Markers,
     register: Register,
-    settings: TranslateSettings,
+    tries: Sequence[TranslateSettings],
 ) -> Iterator[list[Candidate]]:
     """Yield one candidate for each sentence. The model sees only those that may need a change."""
     other = opposite(register)
     addresses = [markers.find(task.text) for task in tasks]
     results = [Candidate(task.text) for task in tasks]
     waiting = [at for at, one in enumerate(addresses) if one.has(other) or one.unclear]
-    for attempt in (settings, widened(settings)):
+    for settings in tries:
         asked = [tasks[at]._replace(register=register, rewrite=True) for at in waiting]
         failed = []
-        for at, candidates in zip(waiting, search(asked, attempt), strict=True):
+        for at, candidates in zip(waiting, search(asked, settings), strict=True):
             if faithful := next(_faithful(tasks[at].text, candidates, markers, register), None):
                 results[at] = faithful
             else:

@@ -16,7 +16,7 @@ from manyways.text.registers import Register, parse_register
 from manyways.translation.attempts import Method
 from manyways.translation.chunks import chunks
 from manyways.translation.engine import Engine, TorchEngine
-from manyways.translation.gathering import Search, gather
+from manyways.translation.gathering import Search, gather, widened
 from manyways.translation.glossary import Glossary, read_glossary
 from manyways.translation.pipeline import Pipeline
 from manyways.translation.register import RegisterControl
@@ -154,7 +154,8 @@ class Translator:
             )
         markers = markers_for(self.languages.target)
         if markers and tagging.address_only and settings.check_formality:
-            return lambda tasks: restyle(tasks, self._search, markers, register, settings)
+            tries = settings, widened(settings)
+            return lambda tasks: restyle(tasks, self._search, markers, register, tries)
         return self._asking(settings, register, rewrite=True)
 
     def _asking(
