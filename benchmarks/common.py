@@ -15,17 +15,19 @@ class Run(NamedTuple):
     megabytes: int  # peak resident memory
 
 
-def run(*command: object, merge_errors: bool = False) -> Run:
-    started = time.monotonic()
+def run(*command: object, merge_errors: bool = False, stop_after: float | None = None) -> Run:
+    """Being stopped after so many seconds is no failure."""
+    started, limit = time.monotonic(), ["timeout", stop_after] if stop_after else []
     with tempfile.TemporaryFile("w+", encoding="utf-8") as output:
         errors = output if merge_errors else None
-        process = subprocess.Popen(list(map(str, command)), stdout=output, stderr=errors)
+        process = subprocess.Popen(list(map(str, [*limit, *command])), stdout=output, stderr=errors)
         _, status, usage = os.wait4(process.pid, 0)
         output.seek(0)
         text = output.read()
-    if status:
+    seconds = time.monotonic() - started
+    if status and not (stop_after and seconds >= stop_after):
         sys.exit(f"{text}\nFailed: {' '.join(map(str, command))}")
-    return Run(text, time.monotonic() - started, usage.ru_maxrss // 1024)
+    return Run(text, seconds, usage.ru_maxrss // 1024)
 
 
 def manyways(*arguments: object) -> Run:

@@ -1,0 +1,1 @@
+"""One way to train and to translate with each toolkit that `peers.py` compares."""
