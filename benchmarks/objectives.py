@@ -125,7 +125,7 @@ def main() -> None:
     parser.add_argument("--device", default="auto")
     parser.add_argument("--precision", choices=["auto", "bf16", "fp32"], default="auto")
     parser.add_argument("--only", choices=["time", "bleu"])
-    parser.add_argument("--seconds", type=float, default=15, help="to time each architecture for")
+    parser.add_argument("--seconds", type=float, default=60, help="to time each architecture for")
     parser.add_argument("--cpu-time", action="store_true", help="for one thread of a busy machine")
     arguments = parser.parse_args()
 

@@ -10,6 +10,7 @@ import argparse
 import json
 import re
 import shutil
+import sys
 import time
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
@@ -117,8 +118,11 @@ def peer_attempt(peer: Peer, task: Task, seconds: float) -> Figures:
 def race(task: Task, peers: Sequence[Peer], arguments: argparse.Namespace) -> Figures:
     """Seconds from the command to BLEU 25 on the development set."""
     attempts = list(our_attempts(task, arguments.updates))
-    limit = PATIENCE * attempts[-1]["seconds"]
-    return {OURS.name: attempts} | {peer.name: peer_attempt(peer, task, limit) for peer in peers}
+    figures: Figures = {OURS.name: attempts}
+    for peer in peers:
+        print(f"So far: {figures}", file=sys.stderr)
+        figures[peer.name] = peer_attempt(peer, task, PATIENCE * attempts[-1]["seconds"])
+    return figures
 
 
 def translation(task: Task, peers: Sequence[Peer], arguments: argparse.Namespace) -> Figures:

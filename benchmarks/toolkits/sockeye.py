@@ -32,7 +32,7 @@ class Sockeye(Peer):
             "num-embed": task.width,
             "transformer-model-size": task.width,
             "transformer-attention-heads": task.heads,
-            "transformer-feed-forward-num-hidden": 6 * task.width,  # with the gates
+            "transformer-feed-forward-num-hidden": 3 * task.width,
             "transformer-activation-type": "swish1",
             "transformer-dropout-attention": 0,
             "transformer-dropout-act": 0,
