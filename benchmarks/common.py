@@ -1,4 +1,4 @@
-"""Running a command and reading its cost. Peak memory needs Linux."""
+"""Running a command and reading its cost. This needs Linux."""
 
 import os
 import subprocess
@@ -13,11 +13,18 @@ class Run(NamedTuple):
     output: str
     seconds: float
     megabytes: int  # peak resident memory
+    stolen: float  # the share of the cores' time that the host gave to other virtual machines
+
+
+def _stolen_seconds() -> float:
+    ticks = int(Path("/proc/stat").read_text().split()[8])
+    return ticks / os.sysconf("SC_CLK_TCK") / os.cpu_count()
 
 
 def run(*command: object, merge_errors: bool = False, stop_after: float | None = None) -> Run:
     """Being stopped after so many seconds is no failure."""
-    started, limit = time.monotonic(), ["timeout", stop_after] if stop_after else []
+    limit = ["timeout", stop_after] if stop_after else []
+    started, stolen = time.monotonic(), _stolen_seconds()
     with tempfile.TemporaryFile("w+", encoding="utf-8") as output:
         errors = output if merge_errors else None
         process = subprocess.Popen(list(map(str, [*limit, *command])), stdout=output, stderr=errors)
@@ -27,7 +34,7 @@ def run(*command: object, merge_errors: bool = False, stop_after: float | None =
     seconds = time.monotonic() - started
     if status and not (stop_after and seconds >= stop_after):
         sys.exit(f"{text}\nFailed: {' '.join(map(str, command))}")
-    return Run(text, seconds, usage.ru_maxrss // 1024)
+    return Run(text, seconds, usage.ru_maxrss // 1024, (_stolen_seconds() - stolen) / seconds)
 
 
 def manyways(*arguments: object) -> Run:

@@ -19,7 +19,7 @@ from pathlib import Path
 from statistics import median
 
 import torch
-from common import tatoeba
+from common import Run, tatoeba
 from toolkits.eole import Eole
 from toolkits.joey import JoeyNMT
 from toolkits.ours import Ours
@@ -33,6 +33,7 @@ STARTER_SIZE = {"width": 256, "layers": 3, "vocabulary": 8000, "dropout": 0.1}
 RACE_SIZE = {"width": 128, "layers": 2, "vocabulary": 4000, "dropout": 0.0}  # for a few minutes
 GOAL, PATIENCE = 25, 3.2  # BLEU; and how many times our time a peer is given to reach it
 OURS = Ours()
+PEERS = {kind.name: kind for kind in (Eole, Sockeye, JoeyNMT)}
 
 Figures = dict[str, object]
 
@@ -90,12 +91,17 @@ def training(task: Task, peers: Sequence[Peer], arguments: argparse.Namespace) -
     return figures | {"GFLOP/s of products": round(max(limits) / 1e9), "our share": round(share, 2)}
 
 
+def burden(cost: Run) -> Figures:
+    """The race is not interleaved, so it is fair only if little time was stolen."""
+    return {"MB": cost.megabytes, "stolen": round(cost.stolen, 2)}
+
+
 def our_attempts(task: Task, updates: int) -> Iterator[Figures]:
     """Our schedule follows the budget, so each attempt starts afresh, with a quarter more."""
     while True:
         cost = OURS.train(task, model := fresh(task.folder / OURS.name), updates)
         bleu = task.bleu(OURS.translate(task, model).texts)
-        yield {"updates": updates, "seconds": cost.seconds, "BLEU": bleu, "MB": cost.megabytes}
+        yield {"updates": updates, "seconds": cost.seconds, "BLEU": bleu} | burden(cost)
         if bleu >= GOAL:
             return
         updates += updates // 4
@@ -112,7 +118,8 @@ def peer_attempt(peer: Peer, task: Task, seconds: float) -> Figures:
     models = saved_models(peer, task)
     bleu = cache(lambda model: task.bleu(peer.translate(task, model).texts))
     first = models[bisect_left(models, GOAL, key=bleu) if bleu(models[-1]) >= GOAL else -1]
-    return {"seconds": first.stat().st_mtime - started, "BLEU": bleu(first), "MB": cost.megabytes}
+    model, seconds = str(first.relative_to(task.folder)), first.stat().st_mtime - started
+    return {"model": model, "seconds": seconds, "BLEU": bleu(first)} | burden(cost)
 
 
 def race(task: Task, peers: Sequence[Peer], arguments: argparse.Namespace) -> Figures:
@@ -152,14 +159,15 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder that holds tatoeba/")
     parser.add_argument("--only", choices=PARTS, action="append")
+    parser.add_argument("--peers", choices=PEERS, nargs="+", default=list(PEERS))
     parser.add_argument("--precision", choices=["bf16", "fp32"], default="fp32")
     parser.add_argument("--work", type=Path, default=Path("runs/peers"))
     parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--updates", type=int, default=500, help="of our first attempt in the race")
+    parser.add_argument("--updates", type=int, default=800, help="of our first attempt in the race")
     arguments = parser.parse_args()
 
-    kinds = (Eole, Sockeye, JoeyNMT) if arguments.precision == "fp32" else (Eole,)
-    peers = [kind(arguments.work.resolve()) for kind in kinds]
+    names = arguments.peers if arguments.precision == "fp32" else [Eole.name]  # it alone has bf16
+    peers = [PEERS[name](arguments.work.resolve()) for name in names]
     for peer in peers:
         peer.install()
     processor = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())

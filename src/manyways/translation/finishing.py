@@ -30,7 +30,10 @@ def with_source_ending(translation: str, source: str) -> str:
 def with_no_break_spaces(translation: str, source: str) -> str:
     """A model reads them as spaces. They return where the words that they tie do, as in `10 km`."""
     for tied in _UNBROKEN.findall(source):
-        translation = translation.replace(" ".join(tied.split()), tied)
+        spaced = re.escape(" ".join(tied.split()))
+        for found in re.finditer(spaced, translation, re.IGNORECASE):
+            chars = (old if old.isspace() else new for old, new in zip(tied, found[0], strict=True))
+            translation = translation[: found.start()] + "".join(chars) + translation[found.end() :]
     return translation
 
 
