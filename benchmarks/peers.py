@@ -163,7 +163,7 @@ def main() -> None:
     parser.add_argument("--precision", choices=["bf16", "fp32"], default="fp32")
     parser.add_argument("--work", type=Path, default=Path("runs/peers"))
     parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--updates", type=int, default=800, help="of our first attempt in the race")
+    parser.add_argument("--updates", type=int, default=500, help="of our first attempt in the race")
     arguments = parser.parse_args()
 
     names = arguments.peers if arguments.precision == "fp32" else [Eole.name]  # it alone has bf16

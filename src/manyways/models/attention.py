@@ -33,8 +33,9 @@ def _weights(queries: Tensor, keys: Tensor, mask: Tensor) -> Tensor:
 
 
 def _attend(queries: Tensor, memory: KeysValues, mask: Tensor) -> Tensor:
-    if queries.is_cpu and queries.dtype == torch.bfloat16:
-        # Here the fused kernel's backward pass takes several times as long as plain products.
+    is_search_step = queries.size(2) == 1 and not queries.requires_grad
+    if queries.is_cpu and (queries.dtype == torch.bfloat16 or is_search_step):
+        # A CPU's fused kernel is slower than plain products for one query, and backward in bf16.
         attended = _weights(queries, memory.keys, mask) @ memory.values
     else:
         attended = F.scaled_dot_product_attention(queries, *memory, mask)

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 from manyways.models.protocol import Decodable, Tokens
+from manyways.search.best import best_of_rows
 from manyways.search.hypothesis import Hypothesis, Rules
 
 
@@ -51,7 +52,7 @@ def _extend(beams: _Beams, log_probs: Tensor, keep: int) -> _Beams:
     count, live, _ = beams.tokens.shape
     vocabulary = log_probs.size(1)
     totals = log_probs.add_(beams.log_probs.reshape(-1, 1)).view(count, -1)  # (N, K * V)
-    best, places = totals.topk(min(keep, totals.size(1)))
+    best, places = best_of_rows(totals, min(keep, totals.size(1)))
     parents = places // vocabulary + live * torch.arange(count, device=best.device)[:, None]
     words = (places % vocabulary).unsqueeze(-1)
     tokens = torch.cat([beams.tokens.flatten(0, 1)[parents], words], dim=-1)
