@@ -5,7 +5,9 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Sequence
 from pathlib import Path
+from statistics import median
 from typing import NamedTuple
 
 
@@ -39,6 +41,10 @@ def run(*command: object, merge_errors: bool = False, stop_after: float | None =
 
 def manyways(*arguments: object) -> Run:
     return run(sys.executable, "-m", "manyways", *arguments)
+
+
+def spread(values: Sequence[float]) -> list[float]:
+    return [median(values), min(values), max(values)]
 
 
 def tatoeba(data: Path, langs: str, name: str) -> Path:

@@ -16,7 +16,7 @@ from tempfile import TemporaryDirectory
 
 import ctranslate2
 import torch
-from common import tatoeba
+from common import spread, tatoeba
 from sacrebleu import corpus_bleu
 from sentencepiece import SentencePieceProcessor
 
@@ -68,7 +68,7 @@ def main() -> None:
         figures[name] = {
             "BLEU": corpus_bleu(texts[name], references).score,
             "sentences a second": len(sources) / median(times),
-            "speed": [median(ratios), min(ratios), max(ratios)],
+            "speed": spread(ratios),
         }
     print(json.dumps(figures, indent=2))
 

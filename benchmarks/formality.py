@@ -9,9 +9,9 @@ import argparse
 import json
 import time
 from pathlib import Path
-from statistics import fmean, median
+from statistics import fmean
 
-from common import tatoeba
+from common import spread, tatoeba
 
 import manyways
 from manyways.corpus.contrastive import read_contrastive
@@ -67,7 +67,7 @@ def cost(translator: manyways.Translator, sources: list[str]) -> dict[str, list[
     seconds("formal")
     rounds = [{register: seconds(register) for register in (None, *REGISTERS)} for _ in range(3)]
     ratios = {register: [one[register] / one[None] for one in rounds] for register in REGISTERS}
-    return {register: [median(r), min(r), max(r)] for register, r in ratios.items()}
+    return {register: spread(r) for register, r in ratios.items()}
 
 
 def main() -> None:

@@ -19,7 +19,7 @@ from pathlib import Path
 from statistics import median
 
 import torch
-from common import Run, tatoeba
+from common import Run, spread, tatoeba
 from toolkits.eole import Eole
 from toolkits.joey import JoeyNMT
 from toolkits.ours import Ours
@@ -51,10 +51,6 @@ def prepare(arguments: argparse.Namespace, size: dict) -> Task:
         OURS.train(task, fresh(folder / "subwords"), updates=1)
         task.write_subwords()
     return task
-
-
-def spread(values: Sequence[float]) -> list[float]:
-    return [round(value, 2) for value in (median(values), min(values), max(values))]
 
 
 def compared(speeds: dict[str, list[float]]) -> dict[str, Figures]:

@@ -11,10 +11,9 @@ import time
 from collections.abc import Callable, Iterable
 from itertools import islice
 from pathlib import Path
-from statistics import median
 
 from common import manyways as command
-from common import tatoeba
+from common import spread, tatoeba
 
 import manyways
 from manyways.corpus.contrastive import Contrast, read_contrastive
@@ -132,7 +131,7 @@ def greedy(bench: Bench) -> Figures:
     return {"sentences": len(sources)} | {
         name: {
             "same text": sum(map(str.__eq__, texts[name], expected)),
-            "seconds": [median(times), min(times), max(times)],
+            "seconds": spread(times),
         }
         for name, times in seconds.items()
     }

@@ -11,11 +11,10 @@ import json
 import sys
 from collections.abc import Iterator
 from pathlib import Path
-from statistics import median
 from tempfile import TemporaryDirectory
 
 from common import manyways as command
-from common import run, tatoeba
+from common import run, spread, tatoeba
 
 import manyways
 
@@ -30,7 +29,7 @@ def start_up(_: Path, folder: Path) -> dict[str, object]:
         importing = run(sys.executable, "-c", "import torch").seconds
         ratios["--help"].append(command("--help").seconds / importing)
         ratios["the first line"].append(command("translate", line).seconds / importing)
-    return {name: [median(each), min(each), max(each)] for name, each in ratios.items()}
+    return {name: spread(each) for name, each in ratios.items()}
 
 
 def endless(data: Path) -> Iterator[manyways.Pair]:

@@ -9,6 +9,7 @@ from sacrebleu import corpus_bleu
 from sentencepiece import SentencePieceProcessor
 
 import manyways
+from manyways.files import read_lines
 
 BATCH_TOKENS, BEAM, SMOOTHING = 2048, 5, 0.1
 WATCHED_PAIRS = 20  # for the peers that save a model only when they validate
@@ -65,10 +66,6 @@ class Task:
 
     def bleu(self, translations: Sequence[str]) -> float:
         return corpus_bleu(translations, [[pair.target for pair in self.dev_pairs]]).score
-
-
-def read_lines(path: Path) -> list[str]:
-    return path.read_text("utf-8").removesuffix("\n").split("\n")
 
 
 def write_lines(path: Path, lines: Sequence[str]) -> Path:
