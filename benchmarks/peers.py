@@ -93,14 +93,14 @@ def burden(cost: Run) -> Figures:
 
 
 def our_attempts(task: Task, updates: int) -> Iterator[Figures]:
-    """Our schedule follows the budget, so each attempt starts afresh, with a quarter more."""
+    """Our schedule follows the budget, so each attempt starts afresh, with a tenth more."""
     while True:
         cost = OURS.train(task, model := fresh(task.folder / OURS.name), updates)
         bleu = task.bleu(OURS.translate(task, model).texts)
         yield {"updates": updates, "seconds": cost.seconds, "BLEU": bleu} | burden(cost)
         if bleu >= GOAL:
             return
-        updates += updates // 4
+        updates += updates // 10
 
 
 def saved_models(peer: Peer, task: Task) -> list[Path]:

@@ -61,6 +61,9 @@ def test_what_is_written_reads_back_or_is_refused_whole(name, pairs):
         "Key\tGerman(de)\tEnglish(en)\n" + SWAPPED,
         "Note (de)\tSource (de-DE)\tTarget [EN]\n" + SWAPPED,
         "Key\tTarget (MT)\tSource (old)\n" + SWAPPED,
+        "Notes\tTranslation\tTerm\n" + SWAPPED,
+        "Original\ttarget_text\tSource segment\n" + SWAPPED,
+        "Nr.\tGerman term\tEnglish term\n" + SWAPPED,
         "Export\nid\tde-DE\tEN\n" + SWAPPED,
         'source;target\nHello, you.;Hallo, du.\nNone;NA\n"""Go.""";"""Geh"", sagte er."\n',
         'en,de\n"Hello, you.","Hallo, du."\nNone,NA\n"""Go.""","""Geh"", sagte er."\n',
@@ -71,6 +74,16 @@ def test_what_is_written_reads_back_or_is_refused_whole(name, pairs):
 )
 def test_a_table_as_people_save_it_equals_the_clean_one(tmp_path, text):
     assert read(tmp_path, "A.TSV", text) == CLEAN
+
+
+def test_a_space_typed_after_every_comma_is_not_text(tmp_path):
+    assert read(tmp_path, "a.csv", "dog, Hund\ncat, Katze\n") == [("dog", "Hund"), ("cat", "Katze")]
+    assert read(tmp_path, "a.csv", "dog, Hund\ncat,Katze\n")[0] == ("dog", " Hund")
+
+
+def test_what_may_be_a_title_without_a_header_is_pointed_out(tmp_path, caplog):
+    assert read(tmp_path, "a.tsv", "My memory\t\n" + ROWS)[1:] == CLEAN
+    assert "a.tsv:1 fills one cell" in caplog.text
 
 
 def test_a_leading_id_is_not_indonesian(tmp_path):
@@ -100,6 +113,7 @@ def test_columns_pick_from_a_wider_table(tmp_path):
         ("a.tsv", "Source (en)\tTarget (fr)\n" + ROWS, "header names .*fr"),
         ("a.tsv", "Client\tAcme\nde\ten\n" + ROWS, "a.tsv:2: .*a header, but row 1"),
         ("a.tsv", "\n\n", "no pairs"),
+        ("a.tsv", "de\t\nHallo\t\n", "a.tsv:1: the header has de, but no other column"),
         ("a.tsv", "source\ttarget\n", "no pairs"),
         ("a.jsonl", '{"source": "a", "target": "b"}\n{"source', "a.jsonl:2: not JSON"),
         ("a.jsonl", "[" * 100_000, "a.jsonl:1: not JSON"),

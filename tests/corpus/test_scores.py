@@ -15,9 +15,9 @@ PAIRS = [Pair(str(number), source, target) for number, (source, target, _) in en
 PLAIN = "".join("\t".join(row) + "\n" for row in ROWS)
 
 
-def from_spreadsheet(quoting):
+def from_spreadsheet(quoting, separator="\t"):
     text = io.StringIO()
-    csv.writer(text, "excel-tab", quoting=quoting).writerows(ROWS)
+    csv.writer(text, delimiter=separator, quoting=quoting).writerows(ROWS)
     return text.getvalue()
 
 
@@ -36,6 +36,13 @@ def scores(tmp_path, text):
         PLAIN.replace("\t", " \t "),
         unicodedata.normalize("NFD", PLAIN),
         "\ufeffen\tde\tscore\n\n" + PLAIN.replace("0.", "0,"),
+        from_spreadsheet(csv.QUOTE_MINIMAL, ","),
+        "en;de;Score\n;;\n" + from_spreadsheet(csv.QUOTE_ALL, ";").replace("0.", "0,"),
+        "Scores of 2026\n\nSCORE\ten\tde\tnote\n"
+        + "".join(f"{c}\t{a}\t{b}\tok\n" for a, b, c in ROWS),
+        "2026\nen\tde\tbicleaner\n" + PLAIN,
+        "id,score\n1,0.9\n2,0.25\n",
+        "Our scores\nsimilarity\n0,9\n\n0,25\n",
     ],
 )
 def test_scores_saved_again_by_another_program_are_the_same(tmp_path, text):
@@ -47,7 +54,8 @@ def test_scores_saved_again_by_another_program_are_the_same(tmp_path, text):
     [
         (PLAIN.replace("\n", "\r"), "CR alone"),
         ("0.9\r0.25\r", "CR alone"),
-        (PLAIN.replace("\t", ";"), "after a tab"),
+        (PLAIN.replace("\t", " "), ":1: expected a score"),
+        ("score\tid\nn/a\t1\n0.5\t2\n", ":2: expected a score"),
         (PLAIN.replace("open", "shut"), ":2 was made from another corpus"),
     ],
 )

@@ -17,6 +17,11 @@ def test_no_character_is_lost(text):
     assert SUBWORDS.processor.unk_id() not in ids
 
 
+@given(st.text(st.sampled_from([*"dog cat,1ü猫\t\u00a0"])))
+def test_remembered_words_give_the_pieces_of_the_whole_text(text):
+    assert SUBWORDS.encode(text) == SUBWORDS.processor.encode(text)
+
+
 def test_text_that_spells_a_special_token_is_ordinary_text():
     text = "<formal> <s> </s> <pad> <unk> <0x41>"
     assert SUBWORDS.decode(SUBWORDS.encode(text)) == text

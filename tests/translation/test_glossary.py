@@ -82,5 +82,17 @@ def test_any_corpus_is_a_glossary(starter, tmp_path, name, caplog):
     assert "'dog' is listed again" in caplog.text
 
 
+@pytest.mark.parametrize(
+    ("rows", "warns"),
+    [("Köter,dog\n", True), ("dog,Köter\n", False), ("de,en\nKöter,dog\n", False)],
+)
+def test_swapped_columns_are_read_by_their_header_or_pointed_out(tmp_path, caplog, rows, warns):
+    (path := tmp_path / "terms.csv").write_text(rows, "utf-8")
+    translator = scripted(lambda text: [text])
+    first, _ = translator.translate_all(["My dog.", "Your dog."], glossary=path)
+    assert caplog.text.count("If they are swapped") == warns
+    assert ("Köter" in first.text) != warns
+
+
 def test_a_missing_glossary_is_refused(tmp_path):
     assert_refused(cli("translate", "--glossary", tmp_path / "no.tsv", __file__), "no.tsv")

@@ -56,6 +56,16 @@ SOUP = st.lists(
 )
 
 
+@given(st.text("Aé×Я ,'?!.", max_size=12), st.sampled_from(["auto", "html", "xml"]))
+def test_the_shortcut_for_prose_agrees_with_the_full_parse(text, markup):
+    def parsed(text):
+        return parse(text, TranslateSettings(markup=markup), lambda word: "Я" not in word)
+
+    quick, full = parsed(text), parsed(f"; {text}")  # a semicolon rules the shortcut out
+    assert quick.text == full.text.removeprefix("; ")
+    assert [mark.raw for mark in quick.marks] == [mark.raw for mark in full.marks]
+
+
 @given(models, XML)
 def test_xml_keeps_every_element_inside_the_same_ones(model, xml):
     out = model.translate(xml, settings={"markup": "xml"}).text

@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 
 from manyways.corpus.contrastive import contrastive_languages, is_contrastive, read_contrastive
 from manyways.corpus.formats import read_pairs
+from manyways.corpus.swapped import warning_if_swapped
 from manyways.errors import InputError
 from manyways.evaluation.comparison import Evaluation, compare
 from manyways.evaluation.registers import (
@@ -76,7 +77,8 @@ def evaluate(
         given = [read_contender(file, wanted) for file in files]  # before the slow part
         made = [run_contender(name, model, wanted, hardware, chosen) for name, model in loaded]
         return compare_registers(made + given, contrasts, languages.target if languages else None)
-    pairs = _within_limit(read_pairs(path, languages, columns), path)
+    read = read_pairs(path, languages, columns)
+    pairs = _within_limit(warning_if_swapped(read, path, languages), path)
     if chosen.formality and files:
         log.warning(f"{path} has no formal and informal references, so files are scored as usual.")
     written = [read_system(Path(file), pairs) for file in files]

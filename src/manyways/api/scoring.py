@@ -59,8 +59,8 @@ def score(
     _check_models(model, against, trusted, values, work)
     _check_refinement(refine, domain, trusted, values)
     recipe = Recipe.of(values)
-    if trusted and against and not refine:
-        check_tuning_only(values)
+    if trusted and against:
+        check_tuning_only(values, refines=bool(refine))
     run_settings = TrainSettings.parse(recipe.noisy)
     hardware = inference_hardware(run_settings.run.device if device == "auto" else device)
     tuned, noisy = (str(name) if name else None for name in (model, against))

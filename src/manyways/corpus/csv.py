@@ -59,20 +59,23 @@ def read_rows(reading: Reading) -> tuple[Iterator[Row], str]:
         head[0], separator = "\n", declared[1]
     else:
         separator = _separator(head, reading)
-    # A header typed as `en, de` shows that the space after a separator is not text.
-    found = find_header(first_rows(_sample(head, separator)), reading.languages)
-    spaced = found is not None and all(cell.startswith(" ") for cell in found.row.cells[1:])
-    return _parse(itertools.chain(head, lines), separator, reading.name, spaced=spaced), separator
+    # A header typed as `en, de`, or else rows all typed so, show that the space is not text.
+    rows = first_rows(_sample(head, separator))
+    typed = [found.row] if (found := find_header(rows, reading.languages)) else rows
+    spaced = all(cell.startswith(" ") for row in typed for cell in row.cells[1:])
+    return parse_rows(
+        itertools.chain(head, lines), separator, reading.name, spaced=spaced
+    ), separator
 
 
 def _sample(head: list[str], separator: str) -> list[Row]:
     rows: list[Row] = []
     with contextlib.suppress(InputError):  # a wrong separator, or a cell that `head` cuts off
-        rows.extend(_parse(head, separator, ""))
+        rows.extend(parse_rows(head, separator, ""))
     return rows
 
 
-def _parse(
+def parse_rows(
     lines: Iterable[str], separator: str, name: str, *, spaced: bool = False
 ) -> Iterator[Row]:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE))

@@ -1,4 +1,4 @@
-"""Score files: the rows of `check`, or any tool's lines that end in a number."""
+"""Score files: the rows of `check`, or any tool's table with a column of numbers."""
 
 import itertools
 import json
@@ -13,8 +13,9 @@ from numpy.typing import NDArray
 from pydantic import BaseModel, FiniteFloat, ValidationError
 
 from manyways.corpus.pair import Pair, Side
+from manyways.corpus.score_rows import ScoreRow, as_number, score_rows
 from manyways.errors import InputError
-from manyways.files import describe, read_lines, split_compression, writing
+from manyways.files import describe, split_compression, writing
 from manyways.stored import check_version
 from manyways.text.spans import Span
 
@@ -71,17 +72,20 @@ def score_lines(path: Path, scored: Iterable[tuple[Pair, float]], corpus: str) -
 
 def read_scores(path: Path, pairs: Iterable[Pair]) -> Iterator[tuple[Pair, Rating]]:
     """Give each pair its rating. A file that was made from other pairs is refused."""
-    name, pairs, lines = describe(path), iter(pairs), _filled_lines(path)
+    name, pairs, lines = describe(path), iter(pairs), score_rows(path)
     for count, (pair, found) in enumerate(itertools.zip_longest(pairs, lines)):
         if pair is None or found is None:
             more = count + 1 + sum(1 for _ in itertools.chain(pairs, lines))
             scores, wanted = (more, count) if found else (count, more)
             raise InputError(f"{name} has {scores:,} scores for {wanted:,} pairs. {_REMEDY}")
-        number, line = found
-        parse = _from_json if _is_json(line) else _from_cells
-        if (rating := parse(line, pair, f"{name}:{number}")) is None:
+        number, row = found
+        place = f"{name}:{number}"
+        rating = (
+            _from_json(row, pair, place) if isinstance(row, str) else _from_cells(row, pair, place)
+        )
+        if rating is None:
             raise InputError(
-                f"{name}:{number} was made from another corpus: its text is not that of pair "
+                f"{place} was made from another corpus: its text is not that of pair "
                 f"{pair.id}. {_REMEDY}"
             )
         yield pair, rating
@@ -93,22 +97,6 @@ def read_score_columns(paths: Sequence[Path], pairs: Iterable[Pair]) -> NDArray[
     # Strict, so that each file is read to its end and one that is too long is refused.
     scores = (rating.score for row in zip(*readers, strict=True) for _, rating in row)
     return np.fromiter(scores, np.float64).reshape(-1, len(paths))
-
-
-def _filled_lines(path: Path) -> Iterator[tuple[int, str]]:
-    lines = ((number, line) for number, line in enumerate(read_lines(path), 1) if line.strip())
-    for number, line in itertools.islice(lines, 1):
-        if "\r" in line.strip():
-            raise InputError(
-                f"{describe(path)}: its lines end in CR alone. Save it with LF or CRLF line ends."
-            )
-        if _is_json(line) or _number(_cells(line)[-1]) is not None:  # or else a header
-            yield number, line
-    yield from lines
-
-
-def _is_json(line: str) -> bool:
-    return line.lstrip().startswith("{") and "\t" not in line
 
 
 def _from_json(line: str, pair: Pair, place: str) -> Rating | None:
@@ -124,28 +112,17 @@ def _from_json(line: str, pair: Pair, place: str) -> Rating | None:
     return Rating(*(getattr(row, field) for field in Rating._fields))
 
 
-def _from_cells(line: str, pair: Pair, place: str) -> Rating | None:
-    *cells, last = _cells(line)
-    if (score := _number(last)) is None or not math.isfinite(score):
+def _from_cells(row: ScoreRow, pair: Pair, place: str) -> Rating | None:
+    if (score := as_number(row.score)) is None or not math.isfinite(score):
         raise InputError(
-            f"{place}: expected a score, found {last[:40]!r}. End each line with a number, after "
-            "a tab if there are other columns, or give the output of `check --format jsonl`."
+            f"{place}: expected a score, found {row.score[:40]!r}. End each line with a number, "
+            "or head its column score, or give the output of `check --format jsonl`."
         )
-    texts = {_plain(pair.source), _plain(pair.target)}
-    return Rating(score) if len(cells) < 2 or texts <= {*cells} else None
-
-
-def _cells(line: str) -> list[str]:
-    return [_plain(cell) for cell in line.rstrip().split("\t")]
+    cells = [cell for cell in map(_plain, row.others) if cell]
+    texts = {_plain(pair.source), _plain(pair.target), ""}
+    return Rating(score) if len(cells) < 2 or texts <= {*cells, ""} else None
 
 
 def _plain(text: str) -> str:
     """Leave out what saving from a spreadsheet changes: quoting, spacing and composition."""
-    return " ".join(unicodedata.normalize("NFC", text).replace('"', "").split())
-
-
-def _number(text: str) -> float | None:
-    try:
-        return float(text.replace(",", "."))
-    except ValueError:
-        return None
+    return " ".join(unicodedata.normalize("NFC", text).replace('"', "").lstrip("'").split())

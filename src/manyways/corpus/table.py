@@ -18,10 +18,8 @@ log = logging.getLogger(__name__)
 Columns = tuple[int, int]  # of source and target, counted from 1
 HEADER_WINDOW = 10  # a header is among this many first rows that are not empty
 
-_ROLES = (
-    {"source", "src", "source text", "source_text"},
-    {"target", "tgt", "trg", "target text", "target_text", "translation"},
-)
+_ROLES = (("source", "src", "original", "term"), ("target", "tgt", "trg", "translation"))
+_NAMED = re.compile(r"(.+?)[\s_-]+(?:text|term|segment|sentence|string)s?", re.IGNORECASE)
 _IDS = ("id", "key")
 _QUALIFIED = re.compile(r"([^()\[\]]+)[(\[](.+)[)\]]")  # Source (en-US)
 _JARGON = ("MT", "HT", "ST", "TT")  # machine and human translation, source and target text
@@ -56,7 +54,8 @@ def find_sides(labels: Sequence[str], languages: Languages | None) -> tuple[int,
     """
     labels = list(map(_gist, labels))
     by_role = [
-        [at for at, label in enumerate(labels) if label.casefold() in roles] for roles in _ROLES
+        [at for role in roles for at, label in enumerate(labels) if label.casefold() == role]
+        for roles in _ROLES
     ]
     by_language = [_places(labels, c, languages) for c in languages] if languages else [[], []]
     mixed = [one + other for one, other in zip(by_language, by_role, strict=True)]
@@ -65,13 +64,17 @@ def find_sides(labels: Sequence[str], languages: Languages | None) -> tuple[int,
 
 
 def _gist(label: str) -> str:
-    """Return `en` for `Source (en)`, `Source` for `Source (old)`, and any other label whole."""
+    """Return `en` for `Source (en)`, and `Source` for `Source (old)` or `Source text`."""
     if parts := _QUALIFIED.fullmatch(label := label.strip()):
-        role, remark = map(str.strip, parts.groups())
+        role, remark = _unnamed(parts[1].strip()), parts[2].strip()
         if any(role.casefold() in roles for roles in _ROLES):
             code = language_of(remark) or language_of(remark.lower())
             return code if code and remark not in _JARGON else role
-    return label
+    return _unnamed(label)
+
+
+def _unnamed(label: str) -> str:
+    return named[1] if len(label) < 40 and (named := _NAMED.fullmatch(label)) else label
 
 
 def _places(labels: Sequence[str], code: str, languages: Languages) -> list[int]:
@@ -208,6 +211,11 @@ def find_table(
         return Table(name, header.row, columns or header.columns, len(header.row.cells), below)
     if not columns:
         _refuse_unusable_header(head, name, languages)
+    if len(head) > 1 and head[0].filled == [head[0].cells[0].strip()] and head[0].cells[1:]:
+        log.warning(
+            f"{name}:{head[0].number} fills one cell, and is read as a pair. If it is a title, "
+            "remove it, or put a header such as source and target below it."
+        )
     width = len(head[0].cells) if columns and head else 2
     return Table(name, None, columns or (1, 2), width, itertools.chain(head, rows))
 
@@ -220,11 +228,23 @@ def _refuse_unusable_header(head: list[Row], name: str, languages: Languages | N
             f"{name}:{top.number}: the header names {', '.join(top.filled)}, not "
             f"{languages}. Correct --langs, or pick the columns with --columns."
         )
+    if languages and (lone := _lone_label(head, languages)):
+        raise InputError(
+            f"{name}:{head[0].number}: the header has {lone}, but no other column is filled. "
+            "Give sources and their translations."
+        )
     if not header_like([top], languages) and (late := header_like(below, languages)):
         raise InputError(
             f"{name}:{late.number}: this looks like a header, but row {top.number} above it fills "
             "several cells. Remove the rows above the header or, if it is a pair, give --columns."
         )
+
+
+def _lone_label(head: list[Row], languages: Languages) -> str | None:
+    if head and all(len(row.filled) == 1 for row in head):
+        label = head[0].filled[0]
+        return label if any(names_language(label, code) for code in languages) else None
+    return None
 
 
 def _misfit(found: int, expected: int) -> str:

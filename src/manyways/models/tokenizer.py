@@ -8,7 +8,7 @@ from typing import Protocol, Self
 from manyways.models.tags import Tagging
 from manyways.text.registers import Register
 
-_SPACING = re.compile(r"[^\S\u00a0\u202f]+")  # no-break spaces are typography, and stay
+_SPACING = re.compile(r"[^\S\u00a0\u202f]+")
 
 
 class Tokenizer(Protocol):
@@ -57,4 +57,7 @@ class Tokenizer(Protocol):
 
 
 def normalised(text: str) -> str:
-    return _SPACING.sub(" ", unicodedata.normalize("NFC", text)).strip()
+    text = unicodedata.normalize("NFC", text)
+    if "\u00a0" in text or "\u202f" in text:  # no-break spaces are typography, and stay
+        return _SPACING.sub(" ", text).strip()
+    return " ".join(text.split())

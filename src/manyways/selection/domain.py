@@ -13,19 +13,17 @@ from manyways.corpus.pair import Pair, Side
 from manyways.corpus.table import Columns
 from manyways.errors import InputError
 from manyways.files import describe, read_lines, split_compression
-from manyways.grouping import batches
 from manyways.selection.likeness import Domain
 from manyways.selection.sampling import Sample
 from manyways.selection.settings import SelectSettings
-from manyways.text.identification import guess_languages
+from manyways.text.identification import other_language
 from manyways.text.languages import Languages, is_code, language_name, matches
 from manyways.text.wording import has_letters
 
 log = logging.getLogger(__name__)
 
 SIDES: tuple[Side, Side] = ("source", "target")
-_FIRST_LINES = 200  # enough to tell what kind of file it is, and in which language
-_PASSAGE = 150  # characters; single terms are too short to tell their language
+_FIRST_LINES = 200  # enough to tell what kind of file it is
 _LITTLE_TEXT = 2000  # characters
 _NAME_THE_SIDE = "Say which side it should match, with --set side=source or --set side=target."
 
@@ -97,7 +95,7 @@ def _side_of_text(path: Path, texts: Sequence[str], languages: Languages) -> Sid
     named = [side for side in SIDES if matches(codes[side], _extension(path))]
     if len(named) == 1:
         return named[0]
-    others = {side: _other_language(texts, codes[side]) for side in SIDES}
+    others = {side: other_language(texts, codes[side]) for side in SIDES}
     fitting = [side for side in SIDES if others[side] is None]
     if len(fitting) == 1:
         return fitting[0]
@@ -105,13 +103,6 @@ def _side_of_text(path: Path, texts: Sequence[str], languages: Languages) -> Sid
     if found := others["source"]:
         raise InputError(f"{name} seems to be {found}, not {either}. {_NAME_THE_SIDE}")
     raise InputError(f"Cannot tell whether {name} is {either}. {_NAME_THE_SIDE}")
-
-
-def _other_language(texts: Sequence[str], expected: str) -> str | None:
-    """Name the language of the texts, if most of them are clearly not in the expected one."""
-    passages = [" ".join(run) for run in batches(texts[:_FIRST_LINES], _PASSAGE, _PASSAGE, len)]
-    found = Counter(guess.language for guess in guess_languages(passages, expected) if guess)
-    return language_name(found.most_common(1)[0][0]) if 2 * found.total() > len(passages) else None
 
 
 def _sample_corpus(
@@ -137,7 +128,7 @@ def _pairs(path: Path, languages: Languages, columns: Columns | None) -> Iterato
 
 def _refuse_swapped_sides(path: Path, samples: dict[Side, Sample], languages: Languages) -> None:
     source, target = (
-        _other_language(samples[side].texts(), code)
+        other_language(samples[side].texts(), code)
         for side, code in zip(SIDES, languages, strict=True)
     )
     if source and target:

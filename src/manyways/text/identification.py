@@ -2,6 +2,7 @@
 
 import functools
 import unicodedata
+from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -9,8 +10,12 @@ import numpy as np
 from langcodes import Language
 from numpy.typing import NDArray
 
-from manyways.text.languages import base_language
+from manyways.grouping import batches
+from manyways.text.languages import base_language, language_name
 
+SAMPLE = 200  # texts that are enough to tell a file's language
+
+_PASSAGE = 150  # characters; single terms are too short to tell their language
 _MOST_BYTES = 192  # of a text; 256 scores of one byte each are all that 16 bits can add up
 _STEPS_PER_NAT = 12
 _ALIASES = {"nb": "no", "fil": "tl", "cmn": "zh", "kmr": "ku", "gn": "gug", "ki": "kik"}
@@ -60,6 +65,13 @@ def guess_languages(texts: Sequence[str], expected: str) -> list[Guess | None]:
         for row in np.flatnonzero(leads):
             guesses[row] = Guess(_model().languages[scores[row].argmax()], float(leads[row]))
     return guesses
+
+
+def other_language(texts: Sequence[str], expected: str) -> str | None:
+    """Name the language of the first texts, if most are clearly not in the expected one."""
+    passages = [" ".join(run) for run in batches(texts[:SAMPLE], _PASSAGE, _PASSAGE, len)]
+    found = Counter(guess.language for guess in guess_languages(passages, expected) if guess)
+    return language_name(found.most_common(1)[0][0]) if 2 * found.total() > len(passages) else None
 
 
 @functools.cache

@@ -8,12 +8,14 @@ import sentencepiece
 
 _SPACE_MARK = "▁"  # how SentencePiece writes a space
 _BUILT_IN = 4 + 256  # padding, unknown, start, end, and a piece for each byte
+_MAX_WORDS, _MAX_WORD = 100_000, 20  # remembered, and the characters in each
 
 
 class Subwords:
     def __init__(self, proto: bytes) -> None:
         self.proto = proto
         self.processor = sentencepiece.SentencePieceProcessor(model_proto=proto)
+        self._words: dict[str, list[int]] = {}
 
     @classmethod
     def learn(cls, sentences: Sequence[str], size: int, reserved: Sequence[str]) -> Self:
@@ -48,10 +50,23 @@ class Subwords:
 
     def encode(self, text: str) -> list[int]:
         first, *rest = text.split(_SPACE_MARK)  # a mark in the text must not become a space
-        ids: list[int] = self.processor.encode(first)
+        ids = self._encode_words(first)
         for part in rest:
             # A NUL, which joins no piece, takes the space that every text is given in front.
             ids += self.byte_ids(_SPACE_MARK.encode()) + self.processor.encode("\0" + part)[2:]
+        return ids
+
+    def _encode_words(self, text: str) -> list[int]:
+        """No piece crosses a space, and remembering a word is far quicker than merging it again."""
+        if "" in (words := text.split(" ")):
+            return self.processor.encode(text)
+        ids: list[int] = []
+        for word in words:
+            if (pieces := self._words.get(word)) is None:
+                pieces = self.processor.encode(word)
+                if len(word) <= _MAX_WORD and len(self._words) < _MAX_WORDS:
+                    self._words[word] = pieces
+            ids += pieces
         return ids
 
     def decode(self, ids: Sequence[int]) -> str:

@@ -9,6 +9,7 @@ import numpy as np
 
 from manyways.corpus.formats import read_pairs
 from manyways.corpus.pair import Pair
+from manyways.corpus.swapped import warning_if_swapped
 from manyways.errors import InputError
 from manyways.files import describe, spooled
 from manyways.formality.markers import markers_for
@@ -96,7 +97,8 @@ class Material:
                 )
 
     def _translations(self, path: Path) -> Corpus:
-        return Corpus(describe(path), read_pairs(path, self._languages, self._request.columns))
+        pairs = read_pairs(path, self._languages, self._request.columns)
+        return Corpus(describe(path), warning_if_swapped(pairs, path, self._languages))
 
     def _rewrites(self, path: Path) -> Corpus:
         rewrites = enumerate(read_rewrites(path, markers_for(self._languages.target)), 1)

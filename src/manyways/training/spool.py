@@ -4,6 +4,7 @@ A corpus may be a pipe, so it is read once, into a spool. What that pass learns 
 vocabulary, and a second pass over the spool tokenises.
 """
 
+import itertools
 import json
 import logging
 import random
@@ -12,6 +13,7 @@ from typing import NamedTuple, TextIO
 
 from manyways.corpus.pair import Pair
 from manyways.errors import InputError
+from manyways.grouping import batches
 from manyways.models.native_tokenizer import NativeTokenizer
 from manyways.text.registers import Register
 
@@ -49,12 +51,17 @@ class Spool:
         self._file = file
         self._sample: list[tuple[str, str]] = []
         self._random = random.Random(seed)
+        # Many on a line, since JSON costs more for each call than for each character.
+        for block in batches(self._read(corpora), 1000, 10**6, lambda row: len(row[3] + row[4])):
+            file.write(json.dumps(block) + "\n")
+
+    def _read(self, corpora: list[Corpus]) -> Iterator[tuple[int, int, str, str, str]]:
         for number, corpus in enumerate(corpora):
             for row, pair in _usable(corpus):
                 for target in filter(str.strip, pair.targets):
-                    file.write(json.dumps([number, row, pair.id, pair.source, target]) + "\n")
                     self.sizes[number] += 1
                     self._note(pair.source, target)
+                    yield number, row, pair.id, pair.source, target
 
     def _note(self, source: str, target: str) -> None:
         self.pairs += 1
@@ -68,7 +75,7 @@ class Spool:
     def __iter__(self) -> Iterator[Lesson]:
         self._file.seek(0)
         for line in self._file:
-            yield Lesson(*json.loads(line))
+            yield from itertools.starmap(Lesson, json.loads(line))
 
     def learn_tokenizer(self, size: int) -> NativeTokenizer:
         tokenizer = NativeTokenizer.learn([text for pair in self._sample for text in pair], size)

@@ -80,7 +80,8 @@ class TorchEngine:
     ) -> list[list[Hypothesis]]:
         self._check_factor(settings.factor)
         search = self._sample if settings.sample else self._search_beam
-        budget = settings.batch_tokens // (1 if settings.sample else settings.beam)
+        width = 1 if settings.sample else settings.beam
+        budget = settings.tokens_in_batch(len(self.tokenizer)) // width
         results: list[list[Hypothesis]] = [[] for _ in requests]
         advice = "Try a smaller beam, or --set batch_tokens=512."
         with torch.inference_mode(), self.hardware.autocast(), explaining_lack_of_memory(advice):

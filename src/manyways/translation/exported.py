@@ -61,7 +61,8 @@ class ExportedEngine:
             options |= {"sampling_topk": words, "sampling_temperature": settings.temperature}
         results: list[list[Hypothesis]] = [[] for _ in requests]
         lengths = [len(request.source) for request in requests]
-        for group in group_by_length(lengths, settings.batch_tokens // width):
+        budget = settings.tokens_in_batch(len(self._targets)) // width
+        for group in group_by_length(lengths, budget):
             batch = [requests[index] for index in group]
             limit = max(request.max_length for request in batch)
             found = self._run(batch, limit, return_scores=True, **options)

@@ -1,5 +1,6 @@
 """What can be seen to be wrong with a candidate, and the choice of the least wrong."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -17,6 +18,7 @@ from manyways.translation.settings import TranslateSettings
 
 _SHORT = 0.45  # of the source, in words and in bytes, since languages differ widely in either
 _MIN_JUDGED_WORDS = 5
+_OPENS_SYNTAX = re.compile("[%{}]")
 _REORDERED = "Placeholders without a number were put back in their order; check the sentence."
 _MADE_UP = "A placeholder or brace was added, which may break the text's formatting."
 _TOO_SHORT = "The translation is much shorter than its source, and may leave something out."
@@ -85,11 +87,12 @@ def _judged(candidate: Candidate, masked: Masked, languages: Languages) -> tuple
         runaway = "The model repeated itself, and the repetition was removed."
     elif candidate.cut_off:
         runaway = "The translation reached its length limit and may be incomplete."
+    syntax = _syntax(text, masked)
     return candidate._replace(text=text), Faults(
         placeholders="" if masked.is_intact(text) else "A placeholder was lost.",
         runaway=runaway,
         terms=unplaced_warning(masked.missing_terms(text)),
-        made_up=_MADE_UP if _syntax(text, masked) - _syntax(masked.text, masked) else "",
+        made_up=_MADE_UP if syntax and syntax - _syntax(masked.text, masked) else "",
         order=_REORDERED if masked.is_reordered(text) else "",
         numbers=_number_fault(masked, text, languages),
         short=_TOO_SHORT if _is_short(text, masked.text) else "",
@@ -107,6 +110,8 @@ def listed(terms: Sequence[Term]) -> str:
 
 def _syntax(text: str, masked: Masked) -> Counter[str]:
     """Count what a formatting function would act on, other than the stand-ins."""
+    if not _OPENS_SYNTAX.search(text):
+        return Counter()
     text = masked.blanked(text)
     braces = Counter(char for char in text if char in "{}")
     return braces + Counter(found.name for found in find_placeholders(text))

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from manyways.corpus.formats import read_pairs
+from manyways.corpus.formats import named_languages, read_pairs, table_header
 from manyways.text.languages import Languages
 from manyways.text.spans import Span
 from manyways.text.words import word_spans
@@ -65,6 +65,26 @@ class Glossary:
         return terms
 
 
+class _Unheaded(Glossary):
+    """A table that does not name its sides. Terms are too short to identify, so the text tells."""
+
+    def __init__(self, terms: Mapping[str, str], path: Path) -> None:
+        super().__init__(terms)
+        self._path = path
+        self._reversed: Glossary | None = Glossary({b: a for a, b in terms.items()})
+
+    def find(self, text: str) -> list[Term]:
+        if terms := super().find(text):
+            self._reversed = None
+        elif (backwards := self._reversed) and backwards.find(text):
+            self._reversed = None
+            log.warning(
+                f"{self._path}: the text has a term of its second column, and so far none of its "
+                "first. If they are swapped, head the columns with their languages."
+            )
+        return terms
+
+
 def read_glossary(path: Path, languages: Languages | None) -> Glossary:
     """Read any corpus format. Of two translations of a term, the first holds."""
     terms: dict[str, str] = {}
@@ -73,7 +93,8 @@ def read_glossary(path: Path, languages: Languages | None) -> Glossary:
         if target and (first := terms.setdefault(source, target)) != target:
             place = f"{path}:{line}" if line else path
             log.warning(f"{place}: {source!r} is listed again, as {target!r}; {first!r} is used.")
-    return Glossary(terms)
+    is_headed = named_languages(path) or table_header(path, languages, None)
+    return Glossary(terms) if is_headed else _Unheaded(terms, path)
 
 
 def _tidy(term: str) -> str:

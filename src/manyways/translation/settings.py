@@ -36,13 +36,17 @@ class TranslateSettings(Settings):
     factor: PositiveInt | None = None  # the one latent factor to sample, counting from 1
     min_p: float = Field(0.02, ge=0, le=1)  # word sampling skips words this far below the best
     margin: PositiveFloat = 5.0  # nats by which an alternative may be less likely than the text
-    batch_tokens: PositiveInt = 4096  # source tokens in a batch, times the beam
+    batch_tokens: PositiveInt | None = None  # source tokens in a batch, times the beam
 
     markup: MarkupKind = "auto"  # auto is plain text that may hold tags and placeholders
     split: Splitting | None = None  # None: also at line breaks, except in HTML
     ignore_tags: Elements = ()  # copied, with their content
     splitting_tags: Elements = ()  # they end a sentence
     non_splitting_tags: Elements = ()  # they never do
+
+    def tokens_in_batch(self, vocabulary: int) -> int:
+        """Large batches are faster, until their logits take too much memory."""
+        return self.batch_tokens or min(max(2**27 // vocabulary, 4096), 16_384)
 
     @property
     def splitting(self) -> Splitting:

@@ -157,10 +157,12 @@ class Workshop:
         return str(out)
 
 
-def check_tuning_only(values: Values) -> None:
-    """Refuse the settings that nothing would heed when only the tuned model is trained."""
+def check_tuning_only(values: Values, *, refines: bool) -> None:
+    """Refuse the settings that nothing would heed when the noisy model is given."""
     for name in sorted(_without(values, _TUNING).keys() - {*_SHARED_WITH_TUNING, "run.device"}):
         can_move = name != "preset" and not name.startswith("model.")
+        if refines and not name.startswith("model."):
+            continue
         remedy = f"Set {_TUNING}{name}, or leave it out" if can_move else "Leave it out"
         raise InputError(
             f"With --against, only the tuned model is trained, and {name} is not for it. {remedy}."

@@ -24,11 +24,12 @@ _SPACED_LETTER = regex.compile(
 _NOT_BLANK = re.compile("[^\0]+")
 _JOINT = re.compile(r"[-/:.,_=+*@#|\\x]{1,2}")  # as in `%H:%M`
 _UNIT = re.compile(r"[A-Za-z]{1,2}\b")  # as in `%dms`
+_PROSE = re.compile(r"[A-Za-zÀ-ɏА-я ,'?!]*+\.?")  # most sentences, with nothing to look for
 
 
 def parse(text: str, settings: TranslateSettings, knows: Knows) -> Marked:
     """Take out tags and all that must be copied, with any word that the model cannot read."""
-    if settings.markup == "none":
+    if settings.markup == "none" or (_PROSE.fullmatch(text) and knows(text)):
         return Marked(text)
     escape, has_keys = escaper(text, settings.markup), settings.markup != "html"
     parts: list[Piece] = []

@@ -1,0 +1,84 @@
+"""Finding the scores in a file, as a tool wrote it or a spreadsheet saved it again."""
+
+import itertools
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from manyways.corpus.csv import parse_rows
+from manyways.corpus.table import HEADER_WINDOW, Row
+from manyways.errors import InputError
+from manyways.files import describe, read_lines
+
+_SEPARATORS = "\t;,|"  # the comma comes late, since it may be a decimal one
+
+
+class ScoreRow(NamedTuple):
+    score: str
+    others: list[str]
+
+
+class _Layout(NamedTuple):
+    separator: str = "\t"
+    first_line: int = 1  # below any titles and header
+    column: int | None = None  # None: the last that is filled
+
+
+def score_rows(path: Path) -> Iterator[tuple[int, ScoreRow | str]]:
+    """Yield each row with its line's number. A row of JSON comes as its text."""
+    name = describe(path)
+    lines, ahead = itertools.tee(read_lines(path))
+    filled = ((number, line) for number, line in enumerate(ahead, 1) if line.strip(" \t;,"))
+    head = list(itertools.islice(filled, HEADER_WINDOW))
+    del filled, ahead  # or `tee` would keep every line for them
+    if head and "\r" in head[0][1].strip():
+        raise InputError(f"{name}: its lines end in CR alone. Save it with LF or CRLF line ends.")
+    if head and head[0][1].lstrip().startswith("{") and "\t" not in head[0][1]:
+        yield from ((number, line) for number, line in enumerate(lines, 1) if line.strip())
+        return
+    layout = _by_header(head) or _by_numbers(head) or _Layout()
+    for number, cells in _rows(lines, layout.separator, name):
+        if number >= layout.first_line and any(map(str.strip, cells)):
+            yield number, _parted(cells, layout.column)
+
+
+def as_number(text: str) -> float | None:
+    try:
+        return float(text.strip(' "').replace(",", "."))
+    except ValueError:
+        return None
+
+
+def _by_header(head: list[tuple[int, str]]) -> _Layout | None:
+    for number, line in head:
+        if as_number(_parted(line.split("\t"), None).score) is not None:
+            break  # a pair, even if its text is the word "score"
+        for separator in _SEPARATORS:
+            labels = [cell.strip(' "').lower() for cell in line.split(separator)]
+            if places := [at for at, label in enumerate(labels) if label == "score"]:
+                return _Layout(separator, number + 1, places[-1])
+    return None
+
+
+def _by_numbers(head: list[tuple[int, str]]) -> _Layout | None:
+    """The rows start at the first line that ends in a number and is as wide as the last."""
+    for separator in _SEPARATORS:
+        rows = {number: _parted(line.split(separator), None) for number, line in head}
+        scored = {at: row for at, row in rows.items() if as_number(row.score) is not None}
+        if scored:
+            has_others = bool(scored[max(scored)].others)
+            first = next(at for at, row in scored.items() if bool(row.others) == has_others)
+            return _Layout(separator, first)
+    return None
+
+
+def _rows(lines: Iterable[str], separator: str, name: str) -> Iterator[Row]:
+    if separator == "\t":  # between tabs, quotation marks are text
+        return (Row(number, line.split("\t")) for number, line in enumerate(lines, 1))
+    return parse_rows((f"{line}\n" for line in lines), separator, name)
+
+
+def _parted(cells: list[str], column: int | None) -> ScoreRow:
+    if column is None:
+        column = max((at for at, cell in enumerate(cells) if cell.strip()), default=0)
+    return ScoreRow("".join(cells[column : column + 1]), cells[:column] + cells[column + 1 :])
