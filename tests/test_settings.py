@@ -35,3 +35,26 @@ def test_bad_toml_is_reported_at_its_line(tmp_path):
     (path := tmp_path / "a.toml").write_text("[model]\nwidth: 3\n")
     with pytest.raises(InputError, match="line 2"):
         read_settings(path)
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        "[" * 5000 + "]" * 5000,
+        "{a=" * 100 + "1" + "}" * 100,
+        "{" + "a." * 999 + "a=1}",
+        "9" * 5000,
+    ],
+    ids=["lists", "tables", "dotted", "digits"],
+)
+def test_toml_past_what_python_can_hold_is_refused(tmp_path, value):
+    (path := tmp_path / "a.toml").write_text(f"run.seed = {value}\n")
+    with pytest.raises(InputError, match=r"a\.toml: "):
+        read_settings(path)
+    with pytest.raises(InputError, match=r"Setting run\.seed"):
+        TrainSettings.parse(parse_assignments([f"run.seed={value}"]))
+
+
+def test_a_name_of_countless_parts_is_unknown():
+    with pytest.raises(InputError, match="Unknown setting"):
+        TrainSettings.parse(parse_assignments(["a." * 5000 + "a=1"]))

@@ -37,6 +37,11 @@ def is_stream(path: Path) -> bool:
     return path == STANDARD or path.is_fifo() or path.is_char_device()
 
 
+def real_path(path: Path) -> Path:
+    """Follow links. Unlike `Path.resolve`, leave a loop of them to whoever opens the path."""
+    return Path(os.path.realpath(path))
+
+
 def one_or_more(names: str | Path | Iterable[str | Path]) -> list[str | Path]:
     return [names] if isinstance(names, str | Path) else list(names)
 
@@ -165,9 +170,10 @@ def replace_bytes(path: Path, content: bytes) -> None:
         temporary.write_bytes(content)
 
 
-def refuse_overwriting(source: Path, out: Path) -> None:
-    if out != STANDARD and source.resolve() == out.resolve():
-        raise InputError(f"{out} is the input too. Write to another file.")
+def refuse_overwriting(out: Path, *inputs: Path | None) -> None:
+    files = (path for path in inputs if path and not is_stream(path) and path.is_file())
+    if not is_stream(out) and out.is_file() and any(map(out.samefile, files)):
+        raise InputError(f"{out} is an input too. Write to another file.")
 
 
 def check_writable(path: Path) -> None:
@@ -182,7 +188,7 @@ def destination(path: Path) -> Iterator[Path]:
     if path.exists() and not path.is_file():  # a pipe or device cannot be renamed over
         yield path
     else:
-        with replacing(path.resolve()) as temporary:
+        with replacing(real_path(path)) as temporary:
             yield temporary
 
 

@@ -20,6 +20,7 @@ from types import ModuleType
 from typing import Any, Self
 
 from manyways.errors import InputError
+from manyways.files import real_path
 
 FORMS = "module:name or file.py:name"
 
@@ -101,7 +102,7 @@ class Plugin:
         if not self._is_file:
             with _also_searching(Path.cwd()):
                 return importlib.import_module(self.place)
-        path = Path(self.place).expanduser().resolve()
+        path = real_path(Path(self.place).expanduser())
         # Named by its whole path, so that it can replace no other module.
         name = f"manyways_plugin_{hashlib.blake2b(bytes(path), digest_size=8).hexdigest()}"
         if name in sys.modules:

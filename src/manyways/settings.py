@@ -9,8 +9,10 @@ from typing import Any, NewType, Self, get_args
 
 from pydantic import BaseModel, ConfigDict, ValidationError, ValidationInfo, field_validator
 
-from manyways.errors import InputError
+from manyways.errors import InputError, first_line
 from manyways.files import read_lines
+
+MAX_DEPTH = 20  # of TOML, which is walked by recursion
 
 Values = dict[str, Any]  # dotted names to values: {"model.width": 256}
 Verbatim = NewType("Verbatim", str)  # a setting whose letter case matters
@@ -85,10 +87,28 @@ def _nest(flat: Values) -> dict[str, Any]:
 
 
 def read_settings(path: Path) -> Values:
+    return flatten(read_toml(path))
+
+
+def read_toml(path: Path) -> Values:
+    text = "\n".join(read_lines(path))
     try:
-        return flatten(tomllib.loads("\n".join(read_lines(path))))
-    except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{path}: {error}. Settings are TOML: name = value.") from None
+        return _parse_toml(text)
+    except ValueError as error:
+        raise InputError(f"{path}: {first_line(error)}. Write it in TOML: name = value.") from None
+
+
+def _parse_toml(text: str) -> Values:
+    with suppress(RecursionError):
+        if _depth(content := tomllib.loads(text)) <= MAX_DEPTH:
+            return content
+    raise ValueError(f"tables or lists are nested over {MAX_DEPTH} deep")
+
+
+def _depth(value: object) -> int:
+    if not isinstance(value, dict | list):
+        return 0
+    return 1 + max(map(_depth, value.values() if isinstance(value, dict) else value), default=0)
 
 
 def parse_assignments(assignments: Iterable[str]) -> Values:
@@ -104,6 +124,6 @@ def parse_assignments(assignments: Iterable[str]) -> Values:
 
 def _value(text: str) -> Any:
     for spelling in (text, f"[{text}]"):
-        with suppress(tomllib.TOMLDecodeError):
-            return tomllib.loads(f"value = {spelling}")["value"]
+        with suppress(ValueError):
+            return _parse_toml(f"value = {spelling}")["value"]
     return text.strip()

@@ -116,9 +116,14 @@ def test_convert_passes_through_every_format(tmp_path):
         ("train a.tsv --langs en-de --out new --updates 0", "greater than 0"),
         ("train a.tsv --langs en-de --out new --updates 1 --minutes 1", "not both"),
         ("train a.tsv --langs en-de --out new --from absent", "absent"),
+        ("train a.tsv --langs en-de --out new --device tpu", "tpu"),
+        ("train a.tsv --langs en-de --out new --set data.dev_size=1e22", "data.dev_size"),
+        ("train a.tsv --langs en-de --out new --set optimizer.learning_rate=1e300", "less than"),
+        ("check a.tsv --langs en-de --device tpu", "tpu"),
+        ("clean a.tsv --langs en-de --out b.tsv --device tpu", "tpu"),
         ("translate absent.txt", "no such file"),
         ("translate .", "Cannot read"),
-        ("translate a.tsv --out a.tsv", "the input too"),
+        ("translate a.tsv --out a.tsv", "an input too"),
         ("translate a.tsv --out absent/b", "folder that exists"),
         ("translate a.tsv --model starter --langs en-fr", "translates en-de"),
         ("translate a.tsv --sample latent", "no latent variables"),
@@ -140,6 +145,39 @@ def test_bad_input_is_one_line_status_2_and_leaves_nothing(tmp_path, monkeypatch
     assert_refused(result, message)
     assert result.err.count("\n") == 1
     assert sorted(path.name for path in tmp_path.iterdir()) == ["a.tsv", "empty.tsv"]
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "translate loop --out b.txt",
+        "translate a.tsv --glossary loop.tsv --out b.txt",
+        "translate a.tsv --out loop",
+        "convert a.tsv loop.tsv",
+        "clean a.tsv --langs en-de --detector rules --out b.tsv --rejected loop.tsv",
+        "clean a.tsv --langs en-de --scores loop --out b.tsv",
+        "check a.tsv --langs en-de --detector loop.py:name",
+        "score loop.tsv --langs en-de --model starter --against starter --out loop",
+        "export starter --out loop",
+        "train a.tsv --langs en-de --out loop",
+        "experiment loop",
+    ],
+)
+def test_a_link_to_itself_is_reported_or_replaced(tmp_path, monkeypatch, command):
+    monkeypatch.chdir(tmp_path)
+    write_tsv(Path("a.tsv"), toy_pairs(3))
+    for name in ("loop", "loop.tsv", "loop.py"):
+        Path(name).symlink_to(name)
+    result = cli(*command.split())
+    written = [path for path in tmp_path.glob("loop*") if path.is_file()]
+    assert written if result.status == 0 else re.search("error: .*loop", result.err)
+
+
+@pytest.mark.parametrize("link", [Path.symlink_to, Path.hardlink_to])
+def test_an_input_is_not_overwritten_under_another_name(tmp_path, link):
+    link(tmp_path / "b.tsv", write_tsv(tmp_path / "a.tsv", toy_pairs(3)))
+    assert_refused(cli("convert", tmp_path / "a.tsv", tmp_path / "b.tsv"), "an input too")
+    assert_refused(cli("translate", tmp_path / "a.tsv", "--out", tmp_path / "b.tsv"), "input too")
 
 
 @pytest.mark.parametrize("arguments", [["--help"], ["train", "--help"], ["convert", "-", "-"]])

@@ -136,6 +136,6 @@ def test_english_is_refused_until_it_has_word_vectors(rerank, tmp_path):
 
 
 def test_bad_usage_is_refused(rerank):
-    assert_refused(rerank(MOSES, "--out", "list"), "is the input too")
+    assert_refused(rerank(MOSES, "--out", "list"), "is an input too")
     assert_refused(rerank(MOSES, "--set", "weight=-1"), "Setting weight")
     assert_refused(rerank(MOSES, "--set", "wieght=1"), "Did you mean weight?")

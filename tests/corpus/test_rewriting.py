@@ -90,7 +90,7 @@ def test_a_rewrite_is_whole_or_absent_and_may_keep_nothing(tmp_path, name):
     with pytest.raises(ZeroDivisionError):
         rewritten(path, folder / name, lambda pair: 1 / 0 if pair.source == "NA" else None)
     assert not list(folder.iterdir())
-    with pytest.raises(InputError, match="the input too"):
+    with pytest.raises(InputError, match="an input too"):
         rewritten(path, path, rejecting())
     with pytest.raises(InputError, match="no pairs"):
         texts(rewritten(path, folder / name, lambda pair: Reject("no")))

@@ -37,10 +37,11 @@ def check(
     labels: Name | None = None,
     save_detector: Name | None = None,
     columns: tuple[int, int] | None = None,
+    device: str = "auto",
     settings: Mapping[str, Any] | None = None,
 ) -> Check:
     """Fit or open a detector, and return the verdicts on files, folders or pairs as a stream."""
-    chosen = CheckSettings.parse(settings or {}, threshold=threshold)
+    chosen = _settings(settings, threshold, device)
     choice = _choice(detector, chosen, encoder, fit_on, labels, save_detector)
     languages = choice.languages(parse_languages(langs))
     items = [corpora] if isinstance(corpora, str | Path) else list(corpora)
@@ -72,6 +73,7 @@ def clean(
     labels: Name | None = None,
     save_detector: Name | None = None,
     columns: tuple[int, int] | None = None,
+    device: str = "auto",
     settings: Mapping[str, Any] | None = None,
 ) -> Cleaning:
     """Write a corpus without its divergent pairs, or with only the best fraction `keep`."""
@@ -80,7 +82,7 @@ def clean(
             "Give --keep a fraction above 0 and up to 1, and no --threshold beside it."
         )
     is_foreign = scores is not None and not repair  # another tool's scores have their own range
-    chosen = CheckSettings.parse(settings or {}, threshold=None if is_foreign else threshold)
+    chosen = _settings(settings, None if is_foreign else threshold, device)
     if threshold is None and "threshold" in chosen.model_fields_set:
         threshold = chosen.threshold
     if is_foreign and (save_detector or chosen.ignore or chosen.cluster.is_used):
@@ -114,6 +116,13 @@ def clean(
             sifted = sift(verdicts, opened.size, panel if repair else None)
             outcomes = Outcomes(sifted, Path(folder, "outcomes"), keep)
         return Cleaner(path, languages, columns, opened, outcomes).write(outputs)
+
+
+def _settings(
+    values: Mapping[str, Any] | None, threshold: float | None, device: str
+) -> CheckSettings:
+    flags = {"threshold": threshold, "detector.device": None if device == "auto" else device}
+    return CheckSettings.parse(values or {}, **flags)
 
 
 def _choice(

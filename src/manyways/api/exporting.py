@@ -1,3 +1,4 @@
+import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -26,7 +27,7 @@ def export(
     require_extra("Exporting", "export", "ctranslate2")
     from manyways.exporting.folder import check_exportable, write_exported
 
-    if out.is_file() or (out.is_dir() and any(out.iterdir())):
+    if any(out.iterdir()) if out.is_dir() else os.path.lexists(out):
         raise InputError(f"{out} is taken. Delete it, or export to a new folder.")
     loaded = load_model(model, parse_languages(langs))
     check_exportable(str(model), loaded)

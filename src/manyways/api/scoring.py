@@ -8,7 +8,7 @@ from typing import Any
 
 from manyways.corpus.formats import files_of, named_languages
 from manyways.errors import InputError
-from manyways.files import check_writable, is_stream, spooled
+from manyways.files import check_writable, is_stream, refuse_overwriting, spooled
 from manyways.hardware import explaining_lack_of_memory, inference_hardware
 from manyways.models.folder import load_model
 from manyways.settings import Values, flatten, given
@@ -124,8 +124,6 @@ def _languages(langs: str | None, corpus: Path, model: str | None) -> Languages:
 
 
 def _check_out(out: Path, inputs: list[Path], languages: Languages) -> None:
-    if is_stream(out):
-        return
-    check_writable(out)
-    if any(out.resolve() == file.resolve() for one in inputs for file in files_of(one, languages)):
-        raise InputError(f"{out} is an input too. Write to another file.")
+    if not is_stream(out):
+        check_writable(out)
+        refuse_overwriting(out, *(file for one in inputs for file in files_of(one, languages)))

@@ -33,6 +33,7 @@ def train(
     from_model: str | Path | None = None,
     resume: bool = False,
     columns: tuple[int, int] | None = None,
+    device: str = "auto",
     settings: Mapping[str, Any] | None = None,
 ) -> TrainingResult:
     """Train a model into the folder `out`, picking every setting that is not given.
@@ -44,6 +45,8 @@ def train(
         values |= {"run.minutes": minutes, "run.updates": updates}
     values |= given({"run.seed": seed, "model.arch": arch, "model.latent": latent})
     values |= given({"objective.name": objective, "curriculum.name": curriculum})
+    if device != "auto":
+        values["run.device"] = device
     if files := one_or_more(scores):
         values["curriculum.scores"] = files
     if formality or rewrites is not None:

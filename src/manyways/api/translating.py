@@ -60,7 +60,7 @@ def translate_document(
     """
     document, out = Path(document), Path(out)
     kind = document_format(document, out)
-    refuse_overwriting(document, out)
+    refuse_overwriting(out, document)
     check_writable(out)
     chosen = TranslateSettings.parse(
         settings or {},
@@ -89,7 +89,7 @@ def translate_document(
         if not (wanted or implied_languages(stated)):
             log.info(f"Translating {document} as {languages}. For another pair, give --langs.")
         if isinstance(glossary, str | Path):
-            refuse_overwriting(Path(glossary), out)
+            refuse_overwriting(out, Path(glossary))
             terms = read_glossary(Path(glossary), translator.languages)
         else:
             terms = Glossary(glossary or {})

@@ -34,6 +34,7 @@ def check(
     labels: detecting.Labels = None,
     save_detector: detecting.SaveDetector = None,
     columns: options.Columns = None,
+    device: options.Device = "auto",
     config: options.Config = None,
     assignments: options.Assignments = None,
 ) -> None:
@@ -57,6 +58,7 @@ def check(
         labels=labels,
         save_detector=save_detector,
         columns=options.columns_from(columns),
+        device=device,
         settings=options.settings_from(config, assignments),
     )
     with checked:

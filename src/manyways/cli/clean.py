@@ -39,6 +39,7 @@ def clean(
     labels: detecting.Labels = None,
     save_detector: detecting.SaveDetector = None,
     columns: options.Columns = None,
+    device: options.Device = "auto",
     config: options.Config = None,
     assignments: options.Assignments = None,
 ) -> None:
@@ -60,6 +61,7 @@ def clean(
         labels=labels,
         save_detector=save_detector,
         columns=options.columns_from(columns),
+        device=device,
         settings=options.settings_from(config, assignments),
     )
     fate = "marked for review" if done.only_marked else "rejected"

@@ -33,8 +33,7 @@ def rerank(
     from manyways.api.reranking import rerank_nbest
     from manyways.files import describe, is_stream, refuse_overwriting, writing
 
-    for given in filter(None, (nbest, source)):
-        refuse_overwriting(given, out)
+    refuse_overwriting(out, nbest, source)
     settings = options.settings_from(config, assignments)
     rows = rerank_nbest(nbest, langs=langs, formality=formality, source=source, settings=settings)
     live = is_stream(nbest)

@@ -29,7 +29,7 @@ def restyle(
     from manyways.cli.lines import answer_lines
     from manyways.files import refuse_overwriting
 
-    refuse_overwriting(file, out)
+    refuse_overwriting(out, file)
     settings = options.settings_from(config, assignments)
     translator = manyways.load(model, device=device)
     answer = functools.partial(translator.restyle_all, formality=formality, settings=settings)

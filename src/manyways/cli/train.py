@@ -78,6 +78,7 @@ def train(
     ] = None,
     resume: Annotated[bool, Option("--resume", help="Go on with the run in --out.")] = False,
     columns: options.Columns = None,
+    device: options.Device = "auto",
     config: options.Config = None,
     assignments: options.Assignments = None,
 ) -> None:
@@ -100,6 +101,7 @@ def train(
         from_model=from_model,
         resume=resume,
         columns=options.columns_from(columns),
+        device=device,
         settings=options.settings_from(config, assignments),
     )
     if os.environ.get("RANK", "0") != "0":  # under torchrun, one process speaks for all

@@ -41,8 +41,7 @@ def translate(
     from manyways.documents.kinds import format_of
     from manyways.files import refuse_overwriting
 
-    for source in filter(None, (file, glossary)):
-        refuse_overwriting(source, out)
+    refuse_overwriting(out, file, glossary)
     request: dict[str, Any] = {
         "formality": formality,
         "alternatives": alternatives,

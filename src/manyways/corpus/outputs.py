@@ -4,7 +4,7 @@ from pathlib import Path
 
 from manyways.corpus.formats import files_of, writer_of
 from manyways.errors import InputError
-from manyways.files import check_writable, is_stream
+from manyways.files import check_writable, is_stream, real_path
 from manyways.text.languages import Languages
 
 _CORPORA = ("out", "rejected")
@@ -26,4 +26,4 @@ def check_outputs(inputs: list[Path], languages: Languages | None, **outputs: Pa
 
 
 def _identity(path: Path) -> object:
-    return (path.stat().st_dev, path.stat().st_ino) if path.is_file() else path.resolve()
+    return (path.stat().st_dev, path.stat().st_ino) if path.is_file() else real_path(path)

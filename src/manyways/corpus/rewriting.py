@@ -18,8 +18,7 @@ from manyways.corpus.formats import (
 from manyways.corpus.pair import Pair
 from manyways.corpus.reading import Reading
 from manyways.corpus.table import Columns
-from manyways.errors import InputError
-from manyways.files import is_stream, spooled
+from manyways.files import refuse_overwriting, spooled
 from manyways.text.languages import Languages
 
 
@@ -100,7 +99,5 @@ def _keeps_format(path: Path, out: Path, languages: Languages | None) -> bool:
     languages = languages or (named_languages(path) if writer is aligned else None)
     read = aligned.files_read(path, languages) if reader is aligned else [path]
     for written in aligned.files_written(out, languages) if writer is aligned else [out]:
-        others = [file for file in read if not is_stream(file)]
-        if not is_stream(written) and written.exists() and any(map(written.samefile, others)):
-            raise InputError(f"{written} is the input too. Write to another file.")
+        refuse_overwriting(written, *read)
     return reader is writer

@@ -12,6 +12,7 @@ from manyways.experiments.report import Report, write_report
 from manyways.experiments.results import read_results
 from manyways.experiments.steps import Cell, plan_cells
 from manyways.experiments.table import Table, check_known, read_tables
+from manyways.files import real_path
 from manyways.settings import Values
 
 log = logging.getLogger(__name__)
@@ -72,7 +73,7 @@ def run_sheets(
     files = (file for sheet in sheets for file in (sheet.table.path, *sheet.table.included))
     folders = {str(file.parent.resolve()) for file in files}
     sys.path += sorted(folders.difference(sys.path))
-    workshop = Workshop(data and data.resolve(), work.resolve(), device)
+    workshop = Workshop(data and real_path(data), real_path(work), device)
     wanted = [
         Wanted(cell, sheet.results, sheet.table.seeds.index(cell.seeds[0]))
         for sheet, cell in missing

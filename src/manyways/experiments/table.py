@@ -1,7 +1,6 @@
 """The TOML file that describes a table."""
 
 import difflib
-import tomllib
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Annotated, Any
@@ -10,8 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, ValidationErr
 
 from manyways.errors import InputError
 from manyways.experiments.measures import MEASURES
-from manyways.files import read_lines
-from manyways.settings import Values
+from manyways.settings import Values, read_toml
 
 PLACES = ("data", "work", "out", "device")  # filled in last, so no fingerprint depends on them
 
@@ -121,12 +119,9 @@ def _read_table(path: Path, overrides: Values) -> Table:
 
 
 def _read_toml(path: Path, including: tuple[Path, ...]) -> Values:
+    content = read_toml(path)
     if path.resolve() in including:
         raise InputError(f"{path} includes itself. Remove one `include`.")
-    try:
-        content = tomllib.loads("\n".join(read_lines(path)))
-    except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{path}: {error}. A table is a TOML file.") from None
     included = content.pop("include", [])
     names = included if isinstance(included, list) else [included]
     if not all(isinstance(name, str) for name in names):

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Literal
 
 import torch
-from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat
+from pydantic import Field, NonNegativeFloat, NonNegativeInt
 from torch import Tensor, nn
 
 from manyways.settings import Settings
@@ -15,7 +15,7 @@ _PLATEAU = 3  # validations without improvement that halve the rate
 
 class OptimizerSettings(Settings):
     name: Literal["muon", "adam"] = "muon"
-    learning_rate: PositiveFloat = 3e-3
+    learning_rate: float = Field(3e-3, gt=0, le=10)
     weight_decay: NonNegativeFloat = 0.1  # of matrices
     warmup: NonNegativeInt = 100  # updates
     schedule: Literal["cooldown", "plateau"] = "cooldown"

@@ -21,7 +21,7 @@ MIN_VALIDATION_GAP = 100  # updates
 class DataSettings(Settings):
     weights: tuple[PositiveFloat, ...] = ()  # each corpus's share of the pairs drawn
     max_length: int = Field(256, ge=2, le=4096)  # in tokens; longer pairs are left out
-    dev_size: PositiveInt = 1000  # source sentences held out, at most
+    dev_size: int = Field(1000, gt=0, le=1_000_000)  # source sentences held out, at most
     batch_tokens: PositiveInt = 2048  # padding included
     batch_pairs: PositiveInt | None = None
 
