@@ -10,7 +10,7 @@ from typing import Any, NewType, Self, get_args
 from pydantic import BaseModel, ConfigDict, ValidationError, ValidationInfo, field_validator
 
 from manyways.errors import InputError, first_line
-from manyways.files import read_lines
+from manyways.files import MAX_LINE, read_lines
 
 MAX_DEPTH = 20  # of TOML, which is walked by recursion
 
@@ -91,7 +91,11 @@ def read_settings(path: Path) -> Values:
 
 
 def read_toml(path: Path) -> Values:
-    text = "\n".join(read_lines(path))
+    text = ""
+    for line in read_lines(path):
+        text += f"{line}\n"
+        if len(text) > MAX_LINE:
+            raise InputError(f"{path} has over {MAX_LINE:,} characters. Name a file of settings.")
     try:
         return _parse_toml(text)
     except ValueError as error:

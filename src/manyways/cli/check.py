@@ -13,7 +13,7 @@ log = logging.getLogger(__name__)
 
 def check(
     corpora: Annotated[
-        list[Path], Argument(metavar="CORPUS...", help=f"{options.CORPUS_HELP}. Or a folder.")
+        list[Path], Argument(metavar="CORPUS", help=f"{options.CORPUS_HELP}. Or a folder.")
     ],
     langs: options.Langs = None,
     detector: detecting.Detector = "meaning",

@@ -30,7 +30,7 @@ class TrainCommand(TyperCommand):
 def train(
     out: Annotated[Path, Option(metavar="DIR", help="The model folder to write.")],
     corpora: Annotated[
-        list[Path] | None, Argument(metavar="CORPUS...", help=f"{options.CORPUS_HELP}.")
+        list[Path] | None, Argument(metavar="CORPUS", help=f"{options.CORPUS_HELP}.")
     ] = None,
     langs: options.Langs = None,
     dev: Annotated[

@@ -25,6 +25,7 @@ from manyways.errors import InputError
 from manyways.files import BOM, MAX_LINE, read_raw_lines, writing
 from manyways.text.languages import Languages
 
+_MAX_ROW = 5 * MAX_LINE  # characters; quoted cells let a row run over any number of lines
 _SEPARATORS = ",;\t|"
 _DECLARATION = re.compile(r'"?sep=([^"\r\n])"?[,;\t]*\s*', re.IGNORECASE)
 # An apostrophe keeps a spreadsheet from running a cell. Text that already looks guarded gets one
@@ -79,11 +80,20 @@ def parse_rows(
     lines: Iterable[str], separator: str, name: str, *, spaced: bool = False
 ) -> Iterator[Row]:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE))
-    reader, number = csv.reader(lines, delimiter=separator, skipinitialspace=spaced, strict=True), 1
+    number, characters = 1, 0  # where the row starts, and its length so far
+
+    def counted() -> Iterator[str]:
+        nonlocal characters
+        for line in lines:
+            if (characters := characters + len(line)) > _MAX_ROW:
+                raise csv.Error(f"a row has more than {_MAX_ROW:,} characters")
+            yield line
+
+    reader = csv.reader(counted(), delimiter=separator, skipinitialspace=spaced, strict=True)
     try:
         for cells in reader:
             yield Row(number, cells)
-            number = reader.line_num + 1
+            number, characters = reader.line_num + 1, 0
     except csv.Error as error:
         problem = (
             "a line ends in CR alone. Save the file with LF or CRLF line ends."

@@ -34,8 +34,13 @@ _AFTER = {
 class Field:
     line: int
     last_line: int
-    text: str = ""
+    strings: list[str] = field(default_factory=list)
+    characters: int = 0
     spells_bytes: bool = False  # as "\344" does, which ties it to the file's encoding
+
+    @property
+    def text(self) -> str:
+        return "".join(self.strings)
 
 
 @dataclass
@@ -43,6 +48,7 @@ class Entry:
     comments: dict[int, str] = field(default_factory=dict)  # by line number
     fields: dict[str, Field] = field(default_factory=dict)  # by keyword
     is_obsolete: bool = False
+    comment_characters: int = 0
 
     @property
     def translations(self) -> dict[str, Field]:
@@ -86,7 +92,7 @@ def read_entries(path: Path, encoding: str) -> Iterator[Entry]:
                 entry = Entry()
             entry.is_obsolete |= is_obsolete
             if text.startswith("#"):
-                entry.comments[number] = line
+                _add_comment(entry, line, number)
             elif text:
                 _add_string(entry, text, number, encoding)
         if entry.translations:
@@ -99,6 +105,13 @@ def read_entries(path: Path, encoding: str) -> Iterator[Entry]:
         ) from None
 
 
+def _add_comment(entry: Entry, line: str, number: int) -> None:
+    entry.comments[number] = line
+    entry.comment_characters += len(line)
+    if entry.comment_characters > MAX_LINE:
+        raise SyntaxError(f"an entry's comments have more than {MAX_LINE:,} characters")
+
+
 def _add_string(entry: Entry, text: str, number: int, encoding: str) -> None:
     if not (parsed := _STRING.fullmatch(text)):
         raise SyntaxError(f'expected a line like msgid "text", found {text[:40]!r}')
@@ -109,10 +122,12 @@ def _add_string(entry: Entry, text: str, number: int, encoding: str) -> None:
     elif keyword or not last:
         raise SyntaxError(f"{keyword or 'a string'} cannot follow {last or 'what is above'}")
     current = entry.fields[keyword or last]
-    current.text += _ESCAPE.sub(lambda escape: _unescaped(escape, encoding), string)
+    if unescaped := _ESCAPE.sub(lambda escape: _unescaped(escape, encoding), string):
+        current.strings.append(unescaped)
+        current.characters += len(unescaped)
     current.last_line = number
     current.spells_bytes |= any(escape[1] for escape in _ESCAPE.finditer(string))
-    if len(current.text) > MAX_LINE:
+    if current.characters > MAX_LINE:
         raise SyntaxError(f"a message has more than {MAX_LINE:,} characters")
 
 

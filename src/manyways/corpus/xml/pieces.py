@@ -14,6 +14,7 @@ from manyways.files import describe, read_chunks
 Element: TypeAlias = etree._Element
 
 MAX_DEPTH = 100
+_TOO_DEEP = f"elements are nested over {MAX_DEPTH} deep. Flatten them."
 # For what is held whole: a unit, or a header with the original document embedded in it.
 MAX_PIECE_BYTES = 100_000_000
 MAX_PIECE_NODES = 500_000
@@ -87,6 +88,8 @@ def _feed(parser: Any, chunk: bytes) -> None:
     except etree.XMLSyntaxError as error:
         faults = [(error.lineno, re.sub(r",? line \d+, column \d+$", "", error.msg))]
     for line, message in faults:  # lxml does not raise for an undefined entity
+        if "Excessive depth" in message:  # the parser's own limit, reached within one chunk
+            raise MarkupError(line, _TOO_DEEP)
         raise MarkupError(
             line, f"malformed XML ({message.strip()}). Mend that line, or export the file again."
         )
@@ -135,9 +138,7 @@ class _Cutter:
             self._started = True
         self._depth += 1
         if self._depth > MAX_DEPTH:
-            raise MarkupError(
-                line_of(element), f"elements are nested over {MAX_DEPTH} deep. Flatten them."
-            )
+            raise MarkupError(line_of(element), _TOO_DEEP)
         if self._depth == self._opened + 1 and name_of(element) in self._containers:
             self._opened += 1
             return Piece("start", element, _forget_before(element))

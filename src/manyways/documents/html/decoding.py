@@ -9,6 +9,7 @@ import webencodings
 from manyways.errors import InputError
 from manyways.files import describe, marked_encoding, read_chunks
 
+_MAX_BYTES = 20_000_000  # a page is held whole
 _DECLARED = re.compile(
     rb"""<!--.*?(?:-->|\Z)
     | <(?:meta\s[^<>]*?\bcharset|\?xml\s[^<>]*?\bencoding)\s*=\s*["']?\s*([\w.:-]+)""",
@@ -22,7 +23,7 @@ class Page(NamedTuple):
 
 
 def read_page(path: Path) -> Page:
-    content = b"".join(read_chunks(path))
+    content = _read_whole(path)
     encoding = marked_encoding(content) or _declared(content)
     try:
         text = content.decode(encoding)
@@ -31,6 +32,15 @@ def read_page(path: Path) -> Page:
     if "\0" in text:  # UTF-16 without its mark
         raise _undecodable(path, text.partition("\0")[0].count("\n"), encoding)
     return Page(text, encoding)
+
+
+def _read_whole(path: Path) -> bytes:
+    content = bytearray()
+    for chunk in read_chunks(path):
+        content += chunk
+        if len(content) > _MAX_BYTES:
+            raise InputError(f"{describe(path)} has over {_MAX_BYTES // 10**6} MB. Split the page.")
+    return bytes(content)
 
 
 def _declared(content: bytes) -> str:
