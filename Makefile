@@ -5,7 +5,7 @@ DATA ?=
 TABLES ?= $(wildcard experiments/*.toml)
 JOBS ?= 1
 
-.PHONY: demo tables test pytest lint browser debian-chromium
+.PHONY: demo tables reference test pytest lint browser debian-chromium
 
 demo: .venv/.installed
 	@$(BIN)/python examples/demo.py
@@ -13,6 +13,9 @@ demo: .venv/.installed
 # Runs or resumes every table. Without DATA, it only writes them from the stored results.
 tables: .venv/.installed
 	$(BIN)/manyways experiment $(TABLES) $(if $(DATA),--data "$(DATA)" --jobs $(JOBS),--report) $(ARGS)
+
+reference: .venv/.installed
+	$(BIN)/python -m tests.surface.reference
 
 test:
 	@$(MAKE) --no-print-directory --jobs 2 lint pytest

@@ -23,8 +23,9 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Scoring:
+    """What `score` did. It names the two models, unless they were in a temporary folder."""
+
     pairs: int
-    # The two models, unless they were trained in a temporary folder.
     tuned: str | None
     noisy: str | None
 

@@ -9,7 +9,7 @@ from manyways.errors import InputError, JobError
 
 
 def experiment(
-    tables: Annotated[list[Path], Argument(metavar="TABLE.toml...", help="The tables to fill.")],
+    tables: Annotated[list[Path], Argument(metavar="TABLE.toml", help="The tables to fill.")],
     data: Annotated[Path | None, Option(metavar="DIR", help="The folder of data sets.")] = None,
     work: Annotated[
         Path, Option(metavar="DIR", help="Where models, outputs and logs are kept.")

@@ -1,6 +1,7 @@
 """Mutual entailment: the linear SVM of Carpuat, Vyas and Niu (2017), on people's labels."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -21,7 +22,7 @@ _FUNCTION_WORDS = 50  # those that most often translate nothing
 
 
 class Entailment(AlignmentClassifier):
-    traits = AlignmentClassifier.traits._replace(calibrated=True, options=("--labels", "--fit-on"))
+    traits = replace(AlignmentClassifier.traits, calibrated=True, options=("--labels", "--fit-on"))
 
     @staticmethod
     def fit(material: Material) -> State:

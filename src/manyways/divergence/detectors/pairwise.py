@@ -1,6 +1,7 @@
 """The detector of Vyas, Niu and Carpuat (2018): VDPWI, trained on synthetic mismatches."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 import torch
@@ -60,7 +61,7 @@ class Pairwise:
         self._network = PairwiseNetwork(weights["vectors"], *state["shape"].tolist())
         self._network.load_state_dict(weights)
         self._network.to(self._hardware.device).eval()
-        self.traits = self.traits._replace(max_words=self._network.grid)
+        self.traits = replace(self.traits, max_words=self._network.grid)
 
     @torch.no_grad()
     def assess(self, pairs: Sequence[Texts]) -> list[Assessment]:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -24,7 +25,7 @@ def plugged_detector(plugin: Plugin) -> type[Detector]:
 
     class Plugged(kind):  # type: ignore[misc, valid-type]
         # Never cached: its author may change its code from one run to the next.
-        traits = getattr(kind, "traits", Traits())._replace(slow=False)
+        traits = replace(getattr(kind, "traits", Traits()), slow=False)
 
         @staticmethod
         def fit(material: "Material") -> State:

@@ -1,6 +1,7 @@
 """What every detector offers."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple, Protocol, runtime_checkable
 
 from manyways.corpus.pair import Texts
@@ -19,7 +20,8 @@ class Assessment(NamedTuple):
     target_spans: tuple[Span, ...] = ()
 
 
-class Traits(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class Traits:
     batch: int = 256  # pairs to assess at once
     max_words: int = 200  # on one side; a longer pair is assessed in pieces
     slow: bool = True  # enough to be worth caching
