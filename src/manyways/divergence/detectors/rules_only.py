@@ -10,7 +10,12 @@ from manyways.divergence.settings import DetectorSettings
 
 class RulesOnly:
     traits = Traits(
-        4096, slow=False, calibrated=True, knows_corpus_only=False, reads_text=False, options=()
+        batch=4096,
+        slow=False,
+        calibrated=True,
+        knows_corpus_only=False,
+        reads_text=False,
+        options=(),
     )
 
     @staticmethod
