@@ -9,7 +9,7 @@ from tests.support import assert_refused, spawn
 
 resource = pytest.importorskip("resource", reason="only POSIX can cap a process")
 
-MEMORY = 2**30  # bytes
+MEMORY = 2**31  # bytes; the CUDA build of torch takes half of it on import
 SECONDS = 60  # of processor time; far too few to read these inputs to their end
 
 TMX = '<tmx version="1.4"><header srclang="en"/><body><tu><tuv xml:lang="en"><seg>'

@@ -199,7 +199,7 @@ def test_first_seeds_go_first_and_then_the_longest_chains(tmp_path):
     order = sorted((step for step in steps if step.action == "train"), key=urgency.get)
     seeds = [step.arguments["seed"] for step in order]
     assert seeds == sorted(seeds)
-    assert [step.arguments.get("updates") for step in order[:3]] == [900, 900, 300]
+    assert [step.arguments.get("updates") for step in order[:3]] == [700, 700, 400]
     assert order.index(trainings(sheet, "soft-aligned")[0]) < order.index(trainings(sheet, "ml")[0])
     assert min(steps, key=urgency.get).action == "measure"  # as soon as its model is there
 

@@ -27,6 +27,7 @@ from tests.support import (
 
 OTHER = FIXTURES / "model-v1-lstm-word"  # a latent model, with a vocabulary of its own
 PAIRS = [Pair(str(number), *pair) for number, pair in enumerate(toy_pairs(20))]
+REFINING_STARTER = ["--trusted=trusted.tsv", "--against=starter", "--refine=1", "--domain=domain"]
 QUICK = ["--trusted=trusted.tsv", "--updates=3", "--set=tuning.run.updates=2", *TINY_FLAGS]
 
 
@@ -161,6 +162,7 @@ def test_without_a_work_folder_nothing_is_left(tmp_path):
         ([*QUICK, "--set=tuning.objective.gamma=1"], "`tuning.`: Objective ml has no use"),
         (["--trusted=trusted.tsv", "--against=starter", "--updates=3"], "tuning.run.updates"),
         (["--trusted=trusted.tsv", "--against=starter", "--set=model.width=8"], "model.width"),
+        ([*REFINING_STARTER, "--set=model.width=8"], "model.width is not for it"),
         ([*QUICK, "--out=pairs.tsv"], "an input too"),
         ([*QUICK, "--work=domain"], "a file is in the way"),
     ],
