@@ -30,20 +30,23 @@ lint: .venv/.installed
 	$(BIN)/lint-imports
 
 # The pages' tests use an installed Chromium or Chrome, or else Debian's, or else Playwright's.
-browser: .venv/.installed
+browser: .venv/.installed debian-chromium
 	@$(BIN)/python -m tests.browser \
-		|| { [ "$$(id -u)" = 0 ] && $(MAKE) debian-chromium; } \
 		|| $(BIN)/playwright install --no-shell chromium \
 		|| echo "Could not get Chromium, so the browser tests cannot run." >&2
 
+# Only root installs it. This needs no .venv, so it runs beside pip.
 debian-chromium:
-	command -v chromium || { apt-get update -qq && DEBIAN_FRONTEND=noninteractive \
+	-@command -v chromium || command -v google-chrome || [ "$$(id -u)" != 0 ] || { apt-get update -qq \
+		&& DEBIAN_FRONTEND=noninteractive \
 		apt-get install -qq --no-install-recommends chromium fonts-dejavu-core; }
 
-# pip would spend most of its time compiling, on one core. Some packages hold files that cannot be.
+# pip would spend most of its time compiling, on one core. Some packages hold files that cannot be,
+# and a run imports at most a few of the hundreds of families in transformers.
 .venv/.installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --no-compile --constraint constraints.txt \
 		--editable ".[cluster,export,serve,dev]"
-	@$(BIN)/python -m compileall -qq -j 0 -x '/tests?/' .venv/lib src || true
+	@$(BIN)/python -m compileall -qq -j 0 -x '/tests?/|/transformers/models/(?!auto|bert/|t5/)\w+/' \
+		.venv/lib src || true
 	touch $@

@@ -4,6 +4,7 @@ import os
 
 import pytest
 import torch
+from filelock import FileLock
 from hypothesis import settings
 
 import manyways
@@ -15,6 +16,10 @@ settings.load_profile("seeded")
 # Tiny models gain nothing from threads, and one thread rounds the same way in every process.
 os.environ["OMP_NUM_THREADS"] = os.environ["MKL_NUM_THREADS"] = "1"
 torch.set_num_threads(1)
+
+train_tiny = functools.partial(
+    manyways.train, langs="en-de", settings=TINY_RUN | {"model.dropout": 0}
+)
 
 
 @pytest.fixture(autouse=True)
@@ -28,16 +33,31 @@ def private_cache(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def built_once(tmp_path_factory, worker_id):
+    """Give the folder that `build` fills, sharing it among pytest's workers."""
+    own = tmp_path_factory.getbasetemp()
+    root = own if worker_id == "master" else own.parent
+
+    def get(name, build):
+        folder, done = root / name / "model", root / name / "done"
+        with FileLock(root / f"{name}.lock"):
+            if not done.exists():
+                folder.parent.mkdir(exist_ok=True)
+                build(folder)
+                done.touch()
+        return folder
+
+    return get
+
+
+@pytest.fixture(scope="session")
 def toy_corpus(tmp_path_factory):
     return write_tsv(tmp_path_factory.mktemp("corpus") / "toy.tsv", toy_pairs(1500))
 
 
 @pytest.fixture(scope="session")
-def toy_model(toy_corpus, tmp_path_factory):
-    out = tmp_path_factory.mktemp("toy") / "model"
-    settings = TINY_RUN | {"model.dropout": 0}
-    manyways.train(toy_corpus, langs="en-de", out=out, updates=300, settings=settings)
-    return out
+def toy_model(toy_corpus, built_once):
+    return built_once("toy", lambda out: train_tiny(toy_corpus, out=out, updates=300))
 
 
 @pytest.fixture(scope="session")
@@ -46,13 +66,10 @@ def polite_corpus(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def polite_model(polite_corpus, tmp_path_factory):
-    out = tmp_path_factory.mktemp("polite") / "model"
-    settings = TINY_RUN | {"model.dropout": 0}
-    manyways.train(
-        polite_corpus, langs="en-de", out=out, updates=500, formality=True, settings=settings
+def polite_model(polite_corpus, built_once):
+    return built_once(
+        "polite", lambda out: train_tiny(polite_corpus, out=out, updates=500, formality=True)
     )
-    return out
 
 
 @pytest.fixture(scope="session")

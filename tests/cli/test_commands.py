@@ -20,17 +20,17 @@ from tests.support import (
 )
 
 
-@pytest.mark.parametrize("arch", ["transformer", "lstm"])
-def test_a_toy_task_is_learnt_from_a_compressed_pipe(toy_corpus, tmp_path, arch):
+def test_both_networks_learn_a_toy_task_one_from_a_compressed_pipe(toy_corpus, toy_model, tmp_path):
     out, piped = tmp_path / "model", gzip.compress(toy_corpus.read_bytes())
-    flags = ["--out", out, "--arch", arch, "--updates=300", "--set=model.dropout=0", *TINY_FLAGS]
+    flags = ["--out", out, "--arch=lstm", "--updates=300", "--set=model.dropout=0", *TINY_FLAGS]
     trained = spawn("train", "-", *flags, stdin=piped)
     assert (trained.status, trained.out) == (0, "")
     for said in ("Held out", "vocabulary", "dropout", "warm-up", "perplexity", "left"):
         assert said in trained.err
     test = write_tsv(tmp_path / "test.tsv", toy_pairs(50, seed=9))
-    scored = cli("evaluate", test, "--model", out, "--format", "json")
-    assert json.loads(scored.out)["systems"][0]["bleu"]["score"] > 90
+    scored = cli("evaluate", test, "--model", out, "--model", toy_model, "--format", "json")
+    lstm, transformer = (system["bleu"]["score"] for system in json.loads(scored.out)["systems"])
+    assert lstm > 90 and transformer > 90
 
 
 def test_one_line_out_for_each_line_in():

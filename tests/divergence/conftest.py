@@ -12,22 +12,20 @@ SMALL = {
 
 
 @pytest.fixture(scope="session")
-def fitted(tmp_path_factory):
+def fitted(tmp_path_factory, built_once):
     """Give the folder of a detector that knows the invented languages."""
     folder, pairs = tmp_path_factory.mktemp("detectors"), invented(60, seed=5)
     rows = [(s, f"{t}\t1") for s, t in pairs] + [(s, f"{t}\t0") for s, t in mismatched(pairs)]
     labels = write_tsv(folder / "labels.tsv", rows)
 
-    def fit(name):
-        if not (folder / name).exists():
-            manyways.check(
-                as_pairs(invented(8000 if name == "translation" else 3000)),
-                langs=LANGS,
-                detector=name,
-                labels=labels if name == "entailment" else None,
-                save_detector=folder / name,
-                settings={"detector": SMALL.get(name, {}) | {"precision": "fp32"}},
-            )
-        return folder / name
+    def fit(name, out):
+        manyways.check(
+            as_pairs(invented(8000 if name == "translation" else 3000)),
+            langs=LANGS,
+            detector=name,
+            labels=labels if name == "entailment" else None,
+            save_detector=out,
+            settings={"detector": SMALL.get(name, {}) | {"precision": "fp32"}},
+        )
 
-    return fit
+    return lambda name: built_once(f"detector-{name}", lambda out: fit(name, out))

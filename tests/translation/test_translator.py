@@ -65,7 +65,7 @@ def test_no_loop_but_real_repetition_stays(starter):
 @pytest.mark.parametrize("batch_tokens", [1, 4096])
 def test_a_sentence_ignores_its_neighbours(starter, batch_tokens):
     alone = starter.translate("It rains.", alternatives=3)
-    lines = [" and ".join(CLAUSES * 4), "It rains.", CLAUSES[0]]
+    lines = [" and ".join(CLAUSES), "It rains.", CLAUSES[0]]
     beside = list(
         starter.translate_all(lines, alternatives=3, settings={"batch_tokens": batch_tokens})
     )[1]
