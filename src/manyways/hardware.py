@@ -23,7 +23,8 @@ class Hardware:
         precision = "bf16" if self.dtype == torch.bfloat16 else "fp32"
         if self.device.type == "cuda":
             return f"{torch.cuda.get_device_name(self.device)}, {precision}"
-        return f"CPU, {torch.get_num_threads()} threads, {precision}"
+        threads = torch.get_num_threads()
+        return f"CPU, {threads} {'thread' if threads == 1 else 'threads'}, {precision}"
 
     @property
     def runs_ahead(self) -> bool:

@@ -45,7 +45,7 @@ class Cluster(Generic[Tool]):
             except ImportError as error:
                 raise InputError(
                     f"The cluster cannot import manyways ({first_line(error)}). On the scheduler "
-                    "and each worker: pip install 'manyways[cluster]'"
+                    "and each worker, run in a clone of this version: pip install '.[cluster]'"
                 ) from error
 
     def map(self, tasks: Iterable[Task[Tool, Result]]) -> Iterator[Result]:
