@@ -33,7 +33,7 @@ def mix_targets(
     _write(out / "corpus.jsonl", mixed)
 
 
-def sample(out: Path, corpus: Path, langs: str, keep: float, seed: int) -> None:
+def sample(out: Path, corpus: Path, langs: str, keep: float, seed: int | str) -> None:
     """Write a random fraction of a corpus, in its order, as `corpus.jsonl`."""
     if not 0 < keep <= 1:
         raise InputError(f"Give keep a fraction above 0 and up to 1, not {keep:g}.")

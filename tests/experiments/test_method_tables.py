@@ -217,6 +217,22 @@ def test_half_the_targets_are_replaced_and_trusted_sources_are_kept_out(tmp_path
         DATA["mix_targets"](tmp_path, *files[:2], write_lines(tmp_path / "x", ["a"]), 3, 1)
 
 
+def test_every_random_half_is_as_divergent_as_its_corpus(tmp_path):
+    columns = {"en": range(4000), "right": ["right"] * 4000, "other": ["other"] * 4000}
+    files = [write_lines(tmp_path / name, lines) for name, lines in columns.items()]
+    (sheet,) = open_sheets([TABLES["selection"]], {}, tmp_path, None)
+    steps = set().union(*(needed(cell.step) for cell in sheet.cells))
+    (mixture,) = (step for step in steps if step.action.endswith(":mix_targets"))
+    DATA["mix_targets"](tmp_path, *files, trusted=10, seed=mixture.arguments["seed"])
+    seeds = [step.arguments["seed"] for step in steps if step.action.endswith(":sample")]
+    assert len(seeds) == 3
+    (out := tmp_path / "half").mkdir()
+    for seed in seeds:
+        DATA["sample"](out, tmp_path / "corpus.jsonl", "en-de", 0.5, seed)
+        targets = [target for _, target in texts(out / "corpus.jsonl")]
+        assert targets.count("other") / len(targets) == pytest.approx(0.5, abs=0.04)
+
+
 def test_a_reversed_corpus_does_not_train_on_test_sources(tmp_path):
     splits = {
         "train": [("Hello", "Hallo"), ("Yes", "Ja")],
