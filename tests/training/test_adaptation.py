@@ -221,6 +221,12 @@ def test_what_cannot_be_adapted_is_refused(base, corpus, tmp_path, flags, messag
     assert not (tmp_path / "out").exists()
 
 
+@pytest.mark.parametrize("name", ["absent.tmx", "absent", "memory.docx"])
+def test_a_wrong_corpus_is_refused_before_the_model_is_fetched(name, tmp_path):
+    flags = ["--from=someone/large-model", "--langs=en-de", "--out", tmp_path / "out"]
+    assert_refused(cli("train", tmp_path / name, *flags), name)
+
+
 def test_our_own_models_take_no_adapter(corpus, tmp_path):
     flags = ["--from=starter", "--set=adaptation.rank=4"]
     assert_refused(cli("train", corpus, "--out", tmp_path, *flags), "Hugging Face")

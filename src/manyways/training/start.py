@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
-from manyways.corpus.formats import named_languages
+from manyways.corpus.formats import named_languages, reader_of
 from manyways.errors import InputError
 from manyways.hardware import Hardware
 from manyways.models.architectures import build_network
@@ -116,6 +116,8 @@ def _check_request(request: Request) -> None:
         )
     if not request.base:
         TrainSettings.parse({"model.latent": "none"} | request.values)  # refuses a flow without one
+    for corpus in request.corpora:  # a mistyped name should not wait for a download
+        reader_of(corpus)
 
 
 def _open_base(request: Request, adapting: bool) -> TranslationModel | None:
