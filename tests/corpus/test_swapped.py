@@ -10,7 +10,7 @@ PAIRS = [
 BACKWARDS = [pair[::-1] for pair in PAIRS]
 
 
-@pytest.mark.parametrize("command", ["train", "evaluate"])
+@pytest.mark.parametrize("command", ["train", "evaluate", "check", "convert"])
 @pytest.mark.parametrize(
     ("rows", "warns"), [(BACKWARDS, True), (PAIRS, False), ([("de", "en"), *BACKWARDS], False)]
 )
@@ -19,6 +19,8 @@ def test_sides_that_seem_swapped_are_pointed_out(tmp_path, command, rows, warns)
     flags = {
         "train": [*TINY_FLAGS, "--updates=1", "--out", tmp_path / "model"],
         "evaluate": ["--langs=en-de", "--hypotheses", output],
+        "check": ["--langs=en-de", "--detector=rules"],
+        "convert": [tmp_path / "a.tmx", "--langs=en-de"],
     }
     result = cli(command, write_tsv(tmp_path / "a.tsv", rows), *flags[command])
     assert result.status == 0

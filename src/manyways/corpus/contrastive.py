@@ -11,10 +11,11 @@ from pydantic import TypeAdapter, ValidationError
 
 from manyways.corpus import cocoa, csv, jsonl, tsv, xlsx
 from manyways.corpus.formats import reader_of
+from manyways.corpus.headings import find_sides
 from manyways.corpus.marks import CLOSE, OPEN, mark_differences
 from manyways.corpus.marks import strip_marks as strip_marks
 from manyways.corpus.reading import NoPairsError, Reading
-from manyways.corpus.table import HEADER_WINDOW, Row, find_sides
+from manyways.corpus.table import HEADER_WINDOW, Row
 from manyways.corpus.xlsx.workbook import opened
 from manyways.errors import InputError
 from manyways.files import read_lines

@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from manyways.corpus.edits import Decide, Reject, Trim
+from manyways.corpus.headings import find_sides
 from manyways.corpus.pair import Pair
 from manyways.corpus.reading import Reading
 from manyways.corpus.splicing import splicing
-from manyways.corpus.table import find_sides
 from manyways.errors import InputError
 from manyways.files import read_lines, writing
 from manyways.text.languages import Languages

@@ -17,6 +17,7 @@ from manyways.corpus.formats import (
 )
 from manyways.corpus.pair import Pair
 from manyways.corpus.reading import Reading
+from manyways.corpus.swapped import warning_if_swapped
 from manyways.corpus.table import Columns
 from manyways.files import refuse_overwriting, spooled
 from manyways.text.languages import Languages
@@ -74,7 +75,7 @@ def extract(
 def convert(path: Path, out: Path, languages: Languages | None, columns: Columns | None) -> int:
     """Write a corpus in the format that `out` names, and return the number of its pairs."""
     if not _keeps_format(path, out, languages):
-        pairs = read_pairs(path, languages, columns)
+        pairs = warning_if_swapped(read_pairs(path, languages, columns), path, languages)
         return write_pairs(pairs, out, languages or named_languages(path))
     with spooled(path) as copy:
         count = sum(1 for _ in read_pairs(copy, languages, columns, Counter()))

@@ -17,7 +17,7 @@ log = logging.getLogger(__name__)
 def warning_if_swapped(
     pairs: Iterator[Pair], path: Path, languages: Languages | None
 ) -> Iterator[Pair]:
-    """Pass on the pairs read from `path`. A model would learn, or be tested, backwards."""
+    """Pass on the pairs read from `path`. Swapped, they would be used backwards."""
     head = list(itertools.islice(pairs, SAMPLE))
     if languages and not named_languages(path):
         sides = [pair.source for pair in head], [pair.target for pair in head]

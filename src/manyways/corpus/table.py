@@ -2,27 +2,23 @@
 
 import itertools
 import logging
-import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+from manyways.corpus.headings import find_sides, language_places, languages_of
 from manyways.corpus.pair import Pair, Side
 from manyways.corpus.reading import UNTRANSLATED
 from manyways.errors import InputError
-from manyways.text.languages import Languages, language_of, matches, names_language
+from manyways.text.languages import Languages, names_language
 
 log = logging.getLogger(__name__)
 
 Columns = tuple[int, int]  # of source and target, counted from 1
 HEADER_WINDOW = 10  # a header is among this many first rows that are not empty
 
-_ROLES = (("source", "src", "original", "term"), ("target", "tgt", "trg", "translation"))
-_NAMED = re.compile(r"(.+?)[\s_-]+(?:text|term|segment|sentence|string)s?", re.IGNORECASE)
 _IDS = ("id", "key")
-_QUALIFIED = re.compile(r"([^()\[\]]+)[(\[](.+)[)\]]")  # Source (en-US)
-_JARGON = ("MT", "HT", "ST", "TT")  # machine and human translation, source and target text
 
 
 class Row(NamedTuple):
@@ -45,43 +41,6 @@ def parse_columns(text: str) -> Columns:
     except ValueError:
         raise InputError(f"Cannot read the columns {text!r}. Give two numbers, as 3,4.") from None
     return source, target
-
-
-def find_sides(labels: Sequence[str], languages: Languages | None) -> tuple[int, int] | None:
-    """Return the places of the labels that name source and target.
-
-    Languages come before roles: beside `en` and `de`, `source` says where a pair came from.
-    """
-    labels = list(map(_gist, labels))
-    by_role = [
-        [at for role in roles for at, label in enumerate(labels) if label.casefold() == role]
-        for roles in _ROLES
-    ]
-    by_language = [_places(labels, c, languages) for c in languages] if languages else [[], []]
-    mixed = [one + other for one, other in zip(by_language, by_role, strict=True)]
-    options = (sides for way in (by_language, by_role, mixed) for sides in itertools.product(*way))
-    return next(((source, target) for source, target in options if source != target), None)
-
-
-def _gist(label: str) -> str:
-    """Return `en` for `Source (en)`, and `Source` for `Source (old)` or `Source text`."""
-    if parts := _QUALIFIED.fullmatch(label := label.strip()):
-        role, remark = _unnamed(parts[1].strip()), parts[2].strip()
-        if any(role.casefold() in roles for roles in _ROLES):
-            code = language_of(remark) or language_of(remark.lower())
-            return code if code and remark not in _JARGON else role
-    return _unnamed(label)
-
-
-def _unnamed(label: str) -> str:
-    return named[1] if len(label) < 40 and (named := _NAMED.fullmatch(label)) else label
-
-
-def _places(labels: Sequence[str], code: str, languages: Languages) -> list[int]:
-    """The exact code is the best match, except a leading `id`, which is seldom Indonesian."""
-    found = [at for at, label in enumerate(labels) if names_language(label, code, languages)]
-    plain = [label.lower() for label in labels]
-    return sorted(found, key=lambda at: ((at, plain[at]) == (0, "id"), plain[at] != code.lower()))
 
 
 def find_header(rows: Sequence[Row], languages: Languages | None) -> Header | None:
@@ -109,16 +68,7 @@ def _repeats(row: Row, following: Row, places: Iterable[int]) -> bool:
 
 def header_languages(row: Row) -> Languages | None:
     """Return the languages of a row that names just two."""
-    labels = list(map(_gist, row.filled))
-    # Capitals are codes only beside English: NA and ND are text, though both are codes too.
-    has_english = any(matches("en", label) for label in labels)
-    return _two_languages(labels) or _two_languages([x.lower() for x in labels if has_english])
-
-
-def _two_languages(labels: list[str]) -> Languages | None:
-    codes = [code for code in map(language_of, labels) if code]
-    if len(labels) > 2 and labels[0] in ("id", "no"):  # not Indonesian or Norwegian
-        del codes[0]
+    codes = languages_of(row.filled)
     return Languages(*codes) if len(codes) == len(set(codes)) == 2 else None
 
 
@@ -179,14 +129,7 @@ class Table:
 
     def _language_places(self) -> list[int]:
         """Find the columns headed by a language, if source and target are among them."""
-        labels = enumerate(map(_gist, self.header.cells if self.header else []))
-        places = [
-            at
-            for at, label in labels
-            if label not in _JARGON
-            and (at, label.lower()) != (0, "no")
-            and (language_of(label) or language_of(label.lower()))
-        ]
+        places = language_places(self.header.cells if self.header else [])
         return places if all(column - 1 in places for column in self.columns) else []
 
     def _id_place(self) -> int | None:
@@ -206,7 +149,7 @@ def find_table(
     if columns and (min(columns) < 1 or columns[0] == columns[1]):
         raise InputError(f"Columns {columns} must be two different numbers, counted from 1.")
     head = first_rows(rows)
-    if header := find_header(head, languages):
+    if header := find_header(head, languages) or _header_over(columns, head):
         below = itertools.chain(head[head.index(header.row) + 1 :], rows)
         return Table(name, header.row, columns or header.columns, len(header.row.cells), below)
     if not columns:
@@ -220,6 +163,15 @@ def find_table(
     return Table(name, None, columns or (1, 2), width, itertools.chain(head, rows))
 
 
+def _header_over(columns: Columns | None, head: list[Row]) -> Header | None:
+    """Find a header that names the languages of the columns picked, whatever else it names."""
+    top = _below_titles(head)[0]
+    if not columns or max(columns) > len(top.cells):
+        return None
+    picked = Row(top.number, [top.cells[column - 1] for column in columns])
+    return Header(top, columns) if header_languages(picked) else None
+
+
 def _refuse_unusable_header(head: list[Row], name: str, languages: Languages | None) -> None:
     """Read as pairs, such a table could have its sides swapped or be in other languages."""
     top, *below = _below_titles(head)
@@ -227,6 +179,11 @@ def _refuse_unusable_header(head: list[Row], name: str, languages: Languages | N
         raise InputError(
             f"{name}:{top.number}: the header names {', '.join(top.filled)}, not "
             f"{languages}. Correct --langs, or pick the columns with --columns."
+        )
+    if len(codes := dict.fromkeys(languages_of(top.filled))) > 2:
+        raise InputError(
+            f"{name}:{top.number}: the header names the languages {', '.join(codes)}. "
+            "Choose two of them with --langs."
         )
     if languages and (lone := _lone_label(head, languages)):
         raise InputError(
@@ -236,7 +193,8 @@ def _refuse_unusable_header(head: list[Row], name: str, languages: Languages | N
     if not header_like([top], languages) and (late := header_like(below, languages)):
         raise InputError(
             f"{name}:{late.number}: this looks like a header, but row {top.number} above it fills "
-            "several cells. Remove the rows above the header or, if it is a pair, give --columns."
+            "several cells. Remove the rows above the header or, if it is a pair, head the table "
+            "source and target."
         )
 
 

@@ -2,6 +2,7 @@
 
 import csv
 import itertools
+import logging
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -23,6 +24,8 @@ from manyways.corpus.table import (
 from manyways.errors import InputError
 from manyways.files import read_lines, writing
 from manyways.text.languages import Languages
+
+log = logging.getLogger(__name__)
 
 _OTHER_SEPARATORS = {";": "semicolons", ",": "commas", "|": "bars"}
 # Quotation marks are text in a corpus. Only a spreadsheet wraps a cell and doubles those inside.
@@ -53,7 +56,10 @@ def _table(reading: Reading) -> tuple[Table, str | None]:
         raise InputError(f"{name}: its lines end in CR alone. Save it with LF or CRLF line ends.")
     separator = _quoting_separator(head, name, reading.languages)
     everything = itertools.chain(head, lines)
-    rows = _quoted_rows(everything, separator, name) if separator else plain_rows(everything)
+    if separator:
+        rows = _quoted_rows(everything, separator, name)
+    else:
+        rows = _warning_of_quotes(plain_rows(everything), name)
     return find_table(rows, name, reading.languages, reading.columns), separator
 
 
@@ -65,6 +71,20 @@ def plain_rows(lines: Iterable[tuple[int, str]]) -> Iterator[Row]:
 
 def _unquoted(cell: str) -> str:
     return cell[1:-1].replace('""', '"') if _SPREADSHEET_QUOTED.fullmatch(cell) else cell
+
+
+def _warning_of_quotes(rows: Iterator[Row], name: str) -> Iterator[Row]:
+    """Excel wraps every cell that holds a comma, so the first such cell shows if it might have."""
+    for row in rows:
+        yield row
+        if with_commas := [cell for cell in row.cells if "," in cell]:
+            if all(map(_CSV_QUOTED.fullmatch, with_commas)):
+                log.warning(
+                    f"{name}:{row.number}: the quotation marks round a cell are read as text. "
+                    "If a spreadsheet added them, save the table as .csv or .xlsx."
+                )
+            break
+    yield from rows
 
 
 def _quoted_rows(lines: Iterable[tuple[int, str]], separator: str, name: str) -> Iterator[Row]:

@@ -18,6 +18,7 @@ from manyways.corpus.formats import (
 )
 from manyways.corpus.pair import Pair, Side
 from manyways.corpus.reading import NoPairsError
+from manyways.corpus.swapped import warning_if_swapped
 from manyways.corpus.table import Columns
 from manyways.errors import InputError
 from manyways.files import describe, spooled
@@ -46,7 +47,8 @@ class Corpus:
     def of_file(cls, path: Path, languages: Languages | None, columns: Columns | None) -> Self:
         """`path` must bear reading many times."""
         skipped, name = Counter[str](), describe(path)
-        size = sum(1 for _ in read_pairs(path, languages, columns, skipped))
+        pairs = read_pairs(path, languages, columns, skipped)
+        size = sum(1 for _ in warning_if_swapped(pairs, path, languages))
         named = named_languages(path)
         if not (known := languages or named):
             raise InputError(f"{name} does not name its languages. Give --langs, as en-de.")
