@@ -95,6 +95,12 @@ def test_scores_alone_are_readable_and_higher_for_the_domain(folder, name):
     assert {(pair.source, pair.target) for pair, _ in best} == {*WANTED}
 
 
+def test_the_scores_beside_a_selection_are_that_selections(folder):
+    assert select("--scores-out=kept.jsonl").status == 0
+    rated = read_scores(folder / "kept.jsonl", manyways.read_corpus("out.tsv"))
+    assert sorted(rating.score for _, rating in rated) == sorted(scores("like.txt"))[-4:]
+
+
 def test_settings_reach_the_scores():
     assert scores("like.tsv", side="source") == scores("like.en")
     assert scores("like.en", side="target") != scores("like.en")

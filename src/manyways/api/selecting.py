@@ -27,7 +27,7 @@ def select(
 ) -> Selection:
     """Write the fraction `keep` of a corpus that is most like a text file or another corpus.
 
-    `scores_out` gets a number for each pair read, higher meaning more alike.
+    `scores_out` gets a number for each pair kept, or without `keep` for all. Higher is more alike.
     """
     if (keep is None) != (out is None) or (out is None and scores_out is None):
         raise InputError("Give --keep and --out together, or --scores-out, or all three.")

@@ -23,7 +23,7 @@ def select(
     ] = None,
     scores_out: Annotated[
         Path | None,
-        Option(metavar="FILE", help="Write every pair's score here; higher is more alike."),
+        Option(metavar="FILE", help="Write the kept pairs' scores here, or without --keep all."),
     ] = None,
     langs: options.Langs = None,
     columns: options.Columns = None,

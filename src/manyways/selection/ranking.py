@@ -26,7 +26,7 @@ class Ranking:
                 self._tally.update(scores)
                 stream.write("".join(f"{score:.{_DECIMALS}f}\n" for score in scores).encode())
 
-    def scores(self) -> Iterator[float]:
+    def _scores(self) -> Iterator[float]:
         with self._spool.open(encoding="ascii") as stream:
             yield from map(float, stream)
 
@@ -42,6 +42,6 @@ class Ranking:
     def choices(self, cutoff: Cutoff) -> Generator[tuple[float, bool], None, None]:
         """Yield each score and whether its pair is kept. Of two equals, the earlier is."""
         _, lowest, ties = cutoff
-        for score in self.scores():
+        for score in self._scores():
             ties -= score == lowest
             yield score, score > lowest or (score == lowest and ties >= 0)

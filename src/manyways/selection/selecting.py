@@ -45,25 +45,26 @@ class Selector:
     def select(
         self, domain: Domain, keep: float | None, out: Path | None, scores_out: Path | None
     ) -> Selection:
-        """Write `scores_out` and the best fraction to `out`, or on a failure neither."""
-        skipped, cutoff = Counter[str](), None
+        """Write the best fraction and its scores, or on a failure neither."""
+        skipped = Counter[str]()
         likeness = Likeness(domain, self._read(skipped), self.settings)
         runs = batches(self._read(), BATCH_TEXTS, BATCH_CHARACTERS, lambda pair: pair.characters)
         scores = tracked(map(likeness.score, runs), likeness.corpus_size, "Scoring", size=len)
         with TemporaryDirectory(prefix="manyways-") as folder, ExitStack() as unfinished:
             ranking = Ranking(scores, Path(folder, "scores"))
+            cutoff = ranking.cutoff(keep or 1)
             if scores_out:
-                scored = zip(self._read(), ranking.scores(), strict=True)
+                chosen = zip(self._read(), ranking.choices(cutoff), strict=True)
+                scored = ((pair, score) for pair, (score, kept) in chosen if kept)
                 lines = score_lines(scores_out, scored, describe(self.path))
                 unfinished.enter_context(writing(scores_out)).writelines(lines)
-            if out and keep:
-                cutoff = ranking.cutoff(keep)
+            if out:
                 choices = unfinished.enter_context(closing(ranking.choices(cutoff)))
                 self._write(choices, out)
         return Selection(
             pairs=likeness.corpus_size,
-            kept=cutoff.kept if cutoff else None,
-            lowest_kept=cutoff.lowest if cutoff else None,
+            kept=cutoff.kept if out else None,
+            lowest_kept=cutoff.lowest if out else None,
             sides=tuple(domain),
             skipped=dict(skipped),
             only_marked=out is not None and self._only_marks(out),
