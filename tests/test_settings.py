@@ -1,6 +1,8 @@
 import pytest
 
 from manyways import InputError
+from manyways.divergence.settings import CheckSettings
+from manyways.server.settings import ServeSettings
 from manyways.settings import parse_assignments, read_settings
 from manyways.training.settings import TrainSettings
 
@@ -58,3 +60,19 @@ def test_toml_past_what_python_can_hold_is_refused(tmp_path, value):
 def test_a_name_of_countless_parts_is_unknown():
     with pytest.raises(InputError, match="Unknown setting"):
         TrainSettings.parse(parse_assignments(["a." * 5000 + "a=1"]))
+
+
+@pytest.mark.parametrize(
+    ("group", "name", "items"),
+    [
+        (TrainSettings, "curriculum.scores", ["A.txt", "b.txt"]),
+        (TrainSettings, "data.weights", [2.0, 1.0]),
+        (CheckSettings, "ignore", ["numbers", "duplicate"]),
+        (ServeSettings, "hosts", ["one.test", "two.test"]),
+        (ServeSettings, "ignore_tags", ["code", "pre"]),
+    ],
+)
+def test_every_list_is_typed_in_the_same_ways(group, name, items):
+    for wanted in (items, items[:1]):
+        for text in (str(wanted), ", ".join(map(str, wanted))):
+            assert group.parse(parse_assignments([f"{name}={text}"])).flat()[name] == wanted

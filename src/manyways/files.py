@@ -24,13 +24,17 @@ BOM = "\ufeff"
 _SPOOL = "manyways-spool-"
 
 # Undecodable bytes arrive as lone surrogates, and UTF-16 as NULs.
-_NOT_TEXT = re.compile("[\x00\udc80-\udcff]")
+_NOT_TEXT = re.compile("[\x00\ud800-\udfff]")
+
+
+def is_text(text: str) -> bool:
+    return not _NOT_TEXT.search(text)
 
 
 def describe(path: Path) -> str:
-    if path.parent.name.startswith(_SPOOL):
-        return path.name
-    return "standard input" if path == STANDARD else str(path)
+    """Name a file in text that can be written, even if its name is not UTF-8."""
+    name = path.name if path.parent.name.startswith(_SPOOL) else path
+    return "standard input" if path == STANDARD else os.fsencode(name).decode(errors="replace")
 
 
 def is_stream(path: Path) -> bool:
@@ -123,6 +127,8 @@ def _reading(path: Path) -> Iterator[BinaryIO]:
 
 
 def _open_bytes(path: Path) -> BinaryIO:
+    if path == STANDARD and sys.stdin is None:
+        raise InputError("Standard input is closed. Name a file, or pipe text in.")
     # Not sys.stdin itself: Python aborts at exit if another thread is still waiting on that.
     return open(sys.stdin.fileno(), "rb", closefd=False) if path == STANDARD else path.open("rb")
 

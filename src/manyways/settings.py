@@ -5,7 +5,7 @@ import tomllib
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, NewType, Self, get_args
+from typing import Any, NewType, Self, get_args, get_origin
 
 from pydantic import BaseModel, ConfigDict, ValidationError, ValidationInfo, field_validator
 
@@ -23,9 +23,11 @@ class Settings(BaseModel):
 
     @field_validator("*", mode="before")
     @classmethod
-    def _in_lower_case(cls, value: Any, info: ValidationInfo) -> Any:
-        """Most text settings are one of a few lower-case words."""
+    def _as_people_type_it(cls, value: Any, info: ValidationInfo) -> Any:
+        """Most text settings are one of a few lower-case words, and a list needs no brackets."""
         kind = cls.model_fields[str(info.field_name)].annotation
+        if get_origin(kind) is tuple:
+            return _listed(value, of_names=str in get_args(kind))
         keeps_case = any(one in (Path, Verbatim) for one in (kind, *get_args(kind)))
         return value.lower() if isinstance(value, str) and not keeps_case else value
 
@@ -61,6 +63,16 @@ class Settings(BaseModel):
 
     def flat(self) -> Values:
         return flatten(self.model_dump(mode="json"))
+
+
+def _listed(value: Any, *, of_names: bool) -> Any:
+    """Split text at commas. The items of a list may be paths, which keep theirs."""
+    if of_names and isinstance(value, list | tuple):
+        value = ",".join(map(str, value))
+    if isinstance(value, str):
+        parts = (value.lower() if of_names else value).split(",")
+        return [part.strip() for part in parts if part.strip()]
+    return [value] if isinstance(value, int | float | Path) else value
 
 
 def flatten(values: Mapping[str, Any], prefix: str = "") -> Values:

@@ -1,6 +1,7 @@
 import csv
 import gzip
 import os
+import sys
 from pathlib import Path
 
 import pytest
@@ -223,6 +224,7 @@ def test_a_bad_score_is_refused(corpus, text, phrase):
         (["--out=o.tsv", "--scores-out=o.tsv"], "--out"),
         (["--out=o.tsv", "--keep=50"], "fraction"),
         (["--out=o.tsv", "--keep=0.5", "--threshold=0.5"], "--threshold"),
+        (["--out=o.tsv", "--scores=in.tsv", "--threshold=nan"], "not nan"),
         (["--out=o.tsv", "--detector=menaing"], "meaning"),
     ],
 )
@@ -246,3 +248,11 @@ def test_the_rules_do_not_wait_for_torch(corpus):
     result = spawn("check", corpus, *RULES, env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"})
     assert result.status == 0 and " manyways.divergence.rules\n" in result.err
     assert " torch\n" not in result.err
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such names")
+def test_a_file_whose_name_is_not_utf8_is_checked_and_reported(corpus):
+    name = os.fsdecode("Übersetzung.tsv".encode("latin-1"))
+    corpus.rename(name)
+    result = spawn("check", name, *RULES, "--format=jsonl", "--report=r.html")
+    assert result.status == 0 and "bersetzung.tsv" in result.out

@@ -123,28 +123,29 @@ def test_convert_passes_through_every_format(tmp_path):
         ("clean a.tsv --langs en-de --out b.tsv --device tpu", "tpu"),
         ("translate absent.txt", "no such file"),
         ("translate .", "Cannot read"),
-        ("translate a.tsv --out a.tsv", "an input too"),
-        ("translate a.tsv --out absent/b", "folder that exists"),
-        ("translate a.tsv --model starter --langs en-fr", "translates en-de"),
-        ("translate a.tsv --sample latent", "no latent variables"),
-        ("translate a.tsv --beam 0", "beam"),
+        ("translate a.txt --out a.txt", "an input too"),
+        ("translate a.txt --out absent/b", "folder that exists"),
+        ("translate a.txt --model starter --langs en-fr", "translates en-de"),
+        ("translate a.txt --sample latent", "no latent variables"),
+        ("translate a.txt --beam 0", "beam"),
         ("evaluate a.tsv --hypotheses empty.tsv", "0 lines"),
         ("convert a.tsv b --columns 0,1 --langs en-de", "counted from 1"),
         ("convert a.tsv b.tsv --columns x", "as 3,4"),
         ("convert a.tsv b", "--langs"),
         ("convert a.tsv . --langs en-de", "is a folder"),
-        ("translate a.tsv --sample words --set temperature=1e-50", "temperature"),
+        ("translate a.txt --sample words --set temperature=1e-50", "temperature"),
         ("convert a.tsv b.xls", "not a supported format"),
     ],
 )
 def test_bad_input_is_one_line_status_2_and_leaves_nothing(tmp_path, monkeypatch, command, message):
     monkeypatch.chdir(tmp_path)
     write_tsv(Path("a.tsv"), toy_pairs(3))
+    Path("a.txt").write_text("red dog\n")
     Path("empty.tsv").touch()
     result = cli(*command.split())
     assert_refused(result, message)
     assert result.err.count("\n") == 1
-    assert sorted(path.name for path in tmp_path.iterdir()) == ["a.tsv", "empty.tsv"]
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["a.tsv", "a.txt", "empty.tsv"]
 
 
 @pytest.mark.parametrize(
@@ -207,3 +208,15 @@ def test_the_demo_shows_both_registers_and_alternatives_as_the_readme_says():
     assert re.search(r"formal .*\bSie\b.*\n *informal .*\bdu\b", first)
     assert first in (demo.parents[1] / "README.md").read_text("utf-8")
     assert sum("\n  or " in block for block in others) >= 2
+
+
+@pytest.mark.parametrize("command", [["translate"], ["check", "-", "--langs=en-de"]])
+def test_a_closed_standard_input_is_named(command):
+    shell = ["sh", "-c", '"$@" <&-', "sh", *COMMAND, *command]
+    done = subprocess.run(shell, capture_output=True, text=True, check=False)
+    assert done.returncode == 2 and "Standard input is closed" in done.stderr
+
+
+def test_settings_of_another_kind_of_network_are_pointed_out(toy_corpus, tmp_path):
+    result = cli("train", toy_corpus, *TINY_FLAGS, "--updates=1", "--out", tmp_path / "model")
+    assert "no use for model.attention, model.hidden, model.latent_size." in result.err

@@ -64,6 +64,12 @@ def test_what_is_written_reads_back_or_is_refused_whole(name, pairs):
         "Notes\tTranslation\tTerm\n" + SWAPPED,
         "Original\ttarget_text\tSource segment\n" + SWAPPED,
         "Nr.\tGerman term\tEnglish term\n" + SWAPPED,
+        "Nr.\tGerman translation\tEnglish original\n" + SWAPPED,
+        "Source ID\tTarget DE\tSource EN\n" + SWAPPED,
+        "No\ttext_de\ttext_en\n" + SWAPPED,
+        "My translation\tGerman [de]\tEnglish [en]\n" + SWAPPED,
+        "Key\tTranslated text\tOriginal text\n" + SWAPPED,
+        "Source language\tTarget language\n" + ROWS,
         "Export\nid\tde-DE\tEN\n" + SWAPPED,
         'source;target\nHello, you.;Hallo, du.\nNone;NA\n"""Go.""";"""Geh"", sagte er."\n',
         'en,de\n"Hello, you.","Hallo, du."\nNone,NA\n"""Go.""","""Geh"", sagte er."\n',
@@ -84,6 +90,28 @@ def test_a_space_typed_after_every_comma_is_not_text(tmp_path):
 def test_what_may_be_a_title_without_a_header_is_pointed_out(tmp_path, caplog):
     assert read(tmp_path, "a.tsv", "My memory\t\n" + ROWS)[1:] == CLEAN
     assert "a.tsv:1 fills one cell" in caplog.text
+
+
+@pytest.mark.parametrize(("text", "warns"), [('"Yes, you."\t"Ja, du."\n', True), (ROWS, False)])
+def test_quotation_marks_that_excel_may_have_added_are_pointed_out(tmp_path, caplog, text, warns):
+    read(tmp_path, "a.tsv", f'Go\tGeh\n{text}"No, me."\t"Nein, ich."\n')
+    assert ("a.tsv:2: the quotation marks" in caplog.text, len(caplog.records)) == (warns, warns)
+
+
+def test_a_table_of_many_languages_needs_two_of_them_chosen(tmp_path):
+    table = "key,en,de,fr\nok,Yes,Ja,Oui\n"
+    for langs in (None, "en-es"):
+        with pytest.raises(InputError, match=r"a.csv:1: .* en, de, fr. Choose two .* --langs"):
+            read(tmp_path, "a.csv", table, langs=langs)
+    assert read(tmp_path, "a.csv", table, langs=None, columns=(2, 4)) == [("Yes", "Oui")]
+
+
+@pytest.mark.parametrize("name", ["a.tsv", "a.csv", "a.jsonl", "a.po", "a.tmx", "a.xlsx", "a"])
+@pytest.mark.parametrize("text", ["a\0b", "\ud83d"])
+def test_what_could_not_be_read_back_is_not_written(tmp_path, name, text):
+    with pytest.raises(InputError, match="Pair 7 holds"):
+        write_corpus([Pair("7", "Hi", text)], tmp_path / name, langs="en-de")
+    assert not list(tmp_path.iterdir())
 
 
 def test_a_leading_id_is_not_indonesian(tmp_path):
@@ -123,6 +151,7 @@ def test_columns_pick_from_a_wider_table(tmp_path):
         ("a.jsonl", '{"source": "a", "references": []}', "expected text"),
         ("a.jsonl", '{"source": "\\ud800", "target": "b"}', "expected text"),
         ("a.en", "a\n", "is one language"),
+        ("a.zip", "a\n", "not a supported format"),
         ("a.xls", "a\n", "not a supported format"),
         ("a.xlsx", "a\n", "as a workbook"),
     ],

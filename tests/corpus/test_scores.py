@@ -56,9 +56,19 @@ def test_scores_saved_again_by_another_program_are_the_same(tmp_path, text):
         ("0.9\r0.25\r", "CR alone"),
         (PLAIN.replace("\t", " "), ":1: expected a score"),
         ("score\tid\nn/a\t1\n0.5\t2\n", ":2: expected a score"),
+        ("1,90\n2,20\n3,70\n", "a row's number and its score"),
+        ("id,score\n7,0.25\n6,0.9\n", ":3 has the id 6, where pair 1 is due"),
         (PLAIN.replace("open", "shut"), ":2 was made from another corpus"),
     ],
 )
 def test_scores_that_cannot_be_used_are_refused_with_the_cause(tmp_path, text, cause):
     with pytest.raises(InputError, match=cause):
         scores(tmp_path, text)
+
+
+def test_named_rows_must_be_the_pairs_own(tmp_path):
+    pairs = [Pair("save", "Save", "Sichern", line=2), Pair("open", "Open", "Öffnen", line=3)]
+    (path := tmp_path / "scores.csv").write_text("id,score\nsave,1\nopen,0\n")
+    assert [rating.score for _, rating in read_scores(path, pairs)] == [1, 0]
+    with pytest.raises(InputError, match="id save, where pair open is due"):
+        list(read_scores(path, pairs[::-1]))

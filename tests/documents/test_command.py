@@ -84,12 +84,22 @@ def test_alternatives_become_notes(tmp_path):
         ("a.html", HTML, ["--formality", "formal", "--model", NO_SWITCH], "formality switch"),
         ("a.tmx", "<tmx/>", [], "translation memory"),
         ("a.docx", "PK", [], "XLIFF"),
+        ("en.json", '{"save": "Save"}', [], "is JSON"),
     ],
 )
 def test_a_refusal_names_its_cause_and_writes_nothing(tmp_path, name, content, flags, phrase):
     out = saved(tmp_path, "out", "earlier work")
     assert_refused(cli("translate", saved(tmp_path, name, content), "--out", out, *flags), phrase)
     assert out.read_text(encoding="utf-8") == "earlier work"
+
+
+def test_a_table_is_said_to_be_read_as_lines(tmp_path):
+    assert "every column" in cli("translate", saved(tmp_path, "a.csv", "id,text\n1,Hello\n")).err
+
+
+def test_a_document_is_not_restyled_as_lines(tmp_path):
+    catalogue = saved(tmp_path, "a.po", PO.format("de"))
+    assert_refused(cli("restyle", catalogue, "--formality=formal"), "is a document")
 
 
 @pytest.mark.parametrize(

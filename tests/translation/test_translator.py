@@ -144,3 +144,17 @@ def test_the_engine_follows_a_prefix_and_gives_attention(toy_model):
     assert [model.tokenizer.decode(one.tokens).split()[0] for one in best] == ["alt", "rot"]
     for one, attention in zip(best, engine.attention(requests, best), strict=True):
         assert [sum(row) for row in attention] == pytest.approx([1] * len(one.tokens), abs=1e-5)
+
+
+@pytest.mark.parametrize("live", [False, True])
+@pytest.mark.parametrize("cell", [None, float("nan"), b"Hello", "\ud83d"])
+def test_what_is_not_text_is_refused_and_never_dropped(toy_model, live, cell):
+    rows = manyways.load(toy_model).translate_all(iter(["a", cell, "b"]), live=live)
+    assert next(rows).source == "a"
+    with pytest.raises(manyways.InputError, match="Text 1 "):
+        next(rows)
+
+
+def test_a_translator_names_its_languages_to_other_calls(toy_model):
+    languages = manyways.load(toy_model).languages
+    assert manyways.load(toy_model, langs=languages).languages == languages

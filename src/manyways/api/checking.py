@@ -1,3 +1,5 @@
+import logging
+import math
 from collections.abc import Iterable, Mapping
 from contextlib import ExitStack
 from pathlib import Path
@@ -22,6 +24,8 @@ from manyways.files import is_stream, one_or_more, spooled
 from manyways.text.languages import parse_languages
 
 __all__ = ["Check", "Cleaning", "Reason", "Verdict", "check", "clean"]
+
+log = logging.getLogger(__name__)
 
 Name = str | Path
 
@@ -81,6 +85,8 @@ def clean(
         raise InputError(
             "Give --keep a fraction above 0 and up to 1, and no --threshold beside it."
         )
+    if threshold is not None and not math.isfinite(threshold):
+        raise InputError(f"Give --threshold a number, not {threshold}.")
     is_foreign = scores is not None and not repair  # another tool's scores have their own range
     chosen = _settings(settings, None if is_foreign else threshold, device)
     if threshold is None and "threshold" in chosen.model_fields_set:
@@ -91,6 +97,8 @@ def clean(
         )
     if Path(corpus).is_dir():
         raise InputError(f"{corpus} is a folder. Clean its files one at a time.")
+    if is_foreign and detector != "meaning":
+        log.warning("With --scores nothing is checked, so --detector has no use without --repair.")
     detector = "rules" if is_foreign else detector
     choice = _choice(detector, chosen, encoder, fit_on, labels, save_detector)
     if repair and not choice.traits.marks_words:

@@ -43,7 +43,7 @@ def check(
     from manyways.divergence.report.page import check_page_path
     from manyways.files import STANDARD, writing
 
-    failing = parse_reasons(",".join(fail_on or []))
+    failing = parse_reasons(fail_on or [])
     if failing and failing <= OF_MEANING and detector.lower() == "rules":
         log.warning("The rules never give the reasons in --fail-on. Choose another --detector.")
     if report:

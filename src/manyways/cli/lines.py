@@ -24,7 +24,7 @@ def answer_lines(
 ) -> None:
     live = file == STANDARD or not file.is_file()
     rows = answer(read_lines(file), live=live)
-    if file == STANDARD and sys.stdin.isatty():
+    if file == STANDARD and sys.stdin and sys.stdin.isatty():
         log.info(f"{activity}. Type a line and press Enter; {_END} ends.")
     elif not live and sys.stderr.isatty() and not (out == STANDARD and sys.stdout.isatty()):
         rows = tracked(rows, sum(1 for _ in read_lines(file)), activity)

@@ -16,7 +16,9 @@ def restyle(
     file: Annotated[
         Path, Argument(metavar="[FILE]", help="Text in the target language; - is standard input.")
     ] = Path("-"),
-    model: options.Model = None,
+    model: Annotated[
+        str | None, Option("--model", metavar="MODEL", help="A model folder. By default starter.")
+    ] = None,
     out: options.Out = Path("-"),
     output_format: Annotated[
         Literal["text", "jsonl"], Option("--format", case_sensitive=False, help="How to print.")
@@ -27,8 +29,12 @@ def restyle(
 ) -> None:
     """Rewrite text into the other register. Neutral sentences stay as they are."""
     from manyways.cli.lines import answer_lines
+    from manyways.documents.kinds import format_of
+    from manyways.errors import InputError
     from manyways.files import refuse_overwriting
 
+    if format_of(file):
+        raise InputError(f"{file} is a document. restyle takes plain text, a segment on each line.")
     refuse_overwriting(out, file)
     settings = options.settings_from(config, assignments)
     translator = manyways.load(model, device=device)

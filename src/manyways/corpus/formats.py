@@ -15,7 +15,7 @@ from manyways.corpus.pair import Pair
 from manyways.corpus.reading import NoPairsError, Reading
 from manyways.corpus.table import Columns, Row
 from manyways.errors import InputError
-from manyways.files import is_stream, split_compression
+from manyways.files import is_stream, is_text, split_compression
 from manyways.files import spooled as spooled
 from manyways.text.languages import Languages, is_code, matches
 
@@ -38,6 +38,7 @@ class Tabular(Protocol):
     def header_row(self, reading: Reading, /) -> Row | None: ...
 
 
+XLIFF_SUFFIXES = (".xlf", ".xliff", ".xlf2", ".sdlxliff", ".mqxliff", ".mxliff")
 # Modules are imported when they are needed, as some of their libraries are slow to load.
 FORMATS = {
     ".tsv": "tsv",
@@ -48,14 +49,13 @@ FORMATS = {
     ".jsonl": "jsonl",
     ".ndjson": "jsonl",
     ".tmx": "tmx",
-    ".xlf": "xliff",
-    ".xliff": "xliff",
-    ".sdlxliff": "xliff",
+    **dict.fromkeys(XLIFF_SUFFIXES, "xliff"),
     ".po": "po",
 }
 REPAIRS = ".repairs.jsonl"  # ends the name of the record that `clean --repair` writes
 # Any other extension may be part of a prefix, as in `corpus.clean`.
-_UNSUPPORTED = {".json", ".mo", ".ods", ".pot", ".sdltm", ".xls", ".xlsm", ".xml"}
+_UNSUPPORTED = {".json", ".mo", ".ods", ".parquet", ".pot", ".sdltm", ".tbx", ".xls", ".xlsm"}
+_UNSUPPORTED |= {".docx", ".pdf", ".sdlppx", ".xml", ".zip"}
 _CHOICES = (
     "Give a .tsv, .csv, .xlsx, .jsonl, .tmx, .xlf or .po file, or the prefix of two aligned files"
 )
@@ -98,6 +98,8 @@ def write_pairs(pairs: Iterable[Pair], path: Path, languages: Languages | None =
         nonlocal count
         for pair in pairs:
             count += 1
+            if not is_text(pair.source + "".join(pair.targets)):
+                raise InputError(f"Pair {pair.id} holds a NUL or half a surrogate pair. Remove it.")
             yield pair
 
     writer_of(path).write(counted(), path, languages)

@@ -1,6 +1,7 @@
 """Finding the scores in a file, as a tool wrote it or a spreadsheet saved it again."""
 
 import itertools
+import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -11,17 +12,20 @@ from manyways.errors import InputError
 from manyways.files import describe, read_lines
 
 _SEPARATORS = "\t;,|"  # the comma comes late, since it may be a decimal one
+_TWO_INTEGERS = re.compile(r"\s*(\d+),\d+\s*")
 
 
 class ScoreRow(NamedTuple):
     score: str
     others: list[str]
+    id: str = ""  # from a column with that heading
 
 
 class _Layout(NamedTuple):
     separator: str = "\t"
     first_line: int = 1  # below any titles and header
     column: int | None = None  # None: the last that is filled
+    id_column: int | None = None
 
 
 def score_rows(path: Path) -> Iterator[tuple[int, ScoreRow | str]]:
@@ -36,10 +40,16 @@ def score_rows(path: Path) -> Iterator[tuple[int, ScoreRow | str]]:
     if head and head[0][1].lstrip().startswith("{") and "\t" not in head[0][1]:
         yield from ((number, line) for number, line in enumerate(lines, 1) if line.strip())
         return
+    if _may_be_numbered([line for _, line in head]):
+        raise InputError(
+            f"{name}: {head[0][1].strip()} may be one number, or a row's number and its score. "
+            "Add the header line id,score or score."
+        )
     layout = _by_header(head) or _by_numbers(head) or _Layout()
     for number, cells in _rows(lines, layout.separator, name):
         if number >= layout.first_line and any(map(str.strip, cells)):
-            yield number, _parted(cells, layout.column)
+            row = _parted(cells, layout.column)
+            yield number, row._replace(id=_cell(cells, layout.id_column).strip(' "'))
 
 
 def as_number(text: str) -> float | None:
@@ -49,6 +59,13 @@ def as_number(text: str) -> float | None:
         return None
 
 
+def _may_be_numbered(lines: list[str]) -> bool:
+    """Tell whether the numbers before what could be decimal commas count the rows."""
+    starts = [found[1] if (found := _TWO_INTEGERS.fullmatch(line)) else "" for line in lines]
+    counts = ([str(first + at) for at in range(len(lines))] for first in (0, 1))
+    return len(lines) > 2 and starts in counts
+
+
 def _by_header(head: list[tuple[int, str]]) -> _Layout | None:
     for number, line in head:
         if as_number(_parted(line.split("\t"), None).score) is not None:
@@ -56,7 +73,8 @@ def _by_header(head: list[tuple[int, str]]) -> _Layout | None:
         for separator in _SEPARATORS:
             labels = [cell.strip(' "').lower() for cell in line.split(separator)]
             if places := [at for at, label in enumerate(labels) if label == "score"]:
-                return _Layout(separator, number + 1, places[-1])
+                id_column = labels.index("id") if "id" in labels else None
+                return _Layout(separator, number + 1, places[-1], id_column)
     return None
 
 
@@ -81,4 +99,8 @@ def _rows(lines: Iterable[str], separator: str, name: str) -> Iterator[Row]:
 def _parted(cells: list[str], column: int | None) -> ScoreRow:
     if column is None:
         column = max((at for at, cell in enumerate(cells) if cell.strip()), default=0)
-    return ScoreRow("".join(cells[column : column + 1]), cells[:column] + cells[column + 1 :])
+    return ScoreRow(_cell(cells, column), cells[:column] + cells[column + 1 :])
+
+
+def _cell(cells: list[str], column: int | None) -> str:
+    return cells[column] if column is not None and column < len(cells) else ""

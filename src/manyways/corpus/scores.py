@@ -73,6 +73,7 @@ def score_lines(path: Path, scored: Iterable[tuple[Pair, float]], corpus: str) -
 def read_scores(path: Path, pairs: Iterable[Pair]) -> Iterator[tuple[Pair, Rating]]:
     """Give each pair its rating. A file that was made from other pairs is refused."""
     name, pairs, lines = describe(path), iter(pairs), score_rows(path)
+    last_id = ""
     for count, (pair, found) in enumerate(itertools.zip_longest(pairs, lines)):
         if pair is None or found is None:
             more = count + 1 + sum(1 for _ in itertools.chain(pairs, lines))
@@ -80,9 +81,11 @@ def read_scores(path: Path, pairs: Iterable[Pair]) -> Iterator[tuple[Pair, Ratin
             raise InputError(f"{name} has {scores:,} scores for {wanted:,} pairs. {_REMEDY}")
         number, row = found
         place = f"{name}:{number}"
-        rating = (
-            _from_json(row, pair, place) if isinstance(row, str) else _from_cells(row, pair, place)
-        )
+        if isinstance(row, str):
+            rating = _from_json(row, pair, place)
+        else:
+            _refuse_reordered(row.id, last_id, pair, place)
+            rating, last_id = _from_cells(row, pair, place), row.id
         if rating is None:
             raise InputError(
                 f"{place} was made from another corpus: its text is not that of pair "
@@ -97,6 +100,19 @@ def read_score_columns(paths: Sequence[Path], pairs: Iterable[Pair]) -> NDArray[
     # Strict, so that each file is read to its end and one that is too long is refused.
     scores = (rating.score for row in zip(*readers, strict=True) for _, rating in row)
     return np.fromiter(scores, np.float64).reshape(-1, len(paths))
+
+
+def _refuse_reordered(found: str, last: str, pair: Pair, place: str) -> None:
+    """Another tool may count rows in its own way, but upwards. A name must be the pair's own."""
+    if found.isdecimal():
+        is_misplaced = last.isdecimal() and float(found) < float(last)
+    else:
+        is_misplaced = bool(found) and pair.id != str(pair.line)
+    if is_misplaced and found != pair.id:
+        raise InputError(
+            f"{place} has the id {found}, where pair {pair.id} is due. "
+            "Put the rows in the order of the corpus."
+        )
 
 
 def _from_json(line: str, pair: Pair, place: str) -> Rating | None:

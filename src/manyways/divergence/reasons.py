@@ -1,5 +1,6 @@
 """The plain causes that are given beside a score."""
 
+from collections.abc import Iterable
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -38,9 +39,10 @@ class Finding(NamedTuple):
     side: Side = "target"  # at fault, where that can be told
 
 
-def parse_reasons(text: str) -> frozenset[Reason]:
+def parse_reasons(names: Iterable[str]) -> frozenset[Reason]:
     """Read names between commas. Any part of a name will do, if no other name has it."""
     reasons: set[Reason] = set()
+    text = ",".join(names)
     for name in filter(None, map(str.strip, text.lower().replace(";", ",").split(","))):
         parts = name.replace("_", " ").replace("-", " ").split()
         found = [reason for reason in Reason if all(part in reason for part in parts)]

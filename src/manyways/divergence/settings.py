@@ -25,6 +25,6 @@ class CheckSettings(Settings):
     detector: DetectorSettings = DetectorSettings()
     cluster: ClusterSettings = ClusterSettings()
     threshold: float = Field(0.5, ge=0, le=1)
-    ignore: str = ""  # rules to switch off, between commas
+    ignore: tuple[str, ...] = ()  # rules to switch off
     cache: bool = True
     cuts: Cuts = "punctuation"  # where a repair may trim

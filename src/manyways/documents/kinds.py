@@ -1,16 +1,20 @@
 """Telling a document from plain text, and both from what `translate` cannot take."""
 
+import logging
 import re
 from pathlib import Path
 
+from manyways.corpus.formats import XLIFF_SUFFIXES
 from manyways.documents import html, po, xliff
 from manyways.documents.job import Format
 from manyways.errors import InputError
 from manyways.files import marked_encoding, read_chunks, split_compression
 
+log = logging.getLogger(__name__)
+
 FORMATS: dict[str, Format] = {
     **dict.fromkeys((".po", ".pot"), po),
-    **dict.fromkeys((".xlf", ".xliff", ".xlf2", ".sdlxliff", ".mqxliff", ".mxliff"), xliff),
+    **dict.fromkeys(XLIFF_SUFFIXES, xliff),
     **dict.fromkeys((".html", ".htm", ".xhtml"), html),
 }
 CHOICES = "a PO, XLIFF or HTML file"
@@ -21,6 +25,7 @@ _REFUSED = {
     **dict.fromkeys((".tmx", ".sdltm"), _MEMORY),
     **dict.fromkeys((".doc", ".docx", ".xls", ".xlsx", ".xlsm", ".ppt", ".pptx"), _EXPORT),
     **dict.fromkeys((".odt", ".ods", ".odp", ".rtf", ".pdf", ".idml"), _EXPORT),
+    **dict.fromkeys((".json", ".jsonl", ".ndjson"), "is JSON. Write its texts one on each line"),
     ".mo": "is a compiled catalogue. Get its PO file with msgunfmt",
     ".sdlppx": "is a package. Take its .sdlxliff files out of it",
 }
@@ -34,6 +39,8 @@ def format_of(path: Path) -> Format | None:
         return FORMATS[suffix]
     if suffix in _REFUSED:
         raise _refusal(path, _REFUSED[suffix])
+    if suffix in (".csv", ".tsv"):
+        log.warning(f"{path} is read as plain text, with every column and any header.")
     start = next(read_chunks(path), b"") if path.is_file() else b""
     text = start.decode(marked_encoding(start) or "latin-1", "replace").removeprefix("\ufeff")
     if "\0" in text.partition("\n")[0] and not text.replace("\0", "").split("\n")[0].isprintable():
@@ -61,4 +68,4 @@ def _suffix(path: Path) -> str:
 
 
 def _refusal(path: Path, reason: str) -> InputError:
-    return InputError(f"{path} {reason}. translate takes plain text, or {CHOICES}.")
+    return InputError(f"{path} {reason}. Give plain text, or for translate {CHOICES}.")

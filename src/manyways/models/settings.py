@@ -11,6 +11,11 @@ Latent = Literal["none", "sentence", "word"]
 FlowPlace = Literal["none", "posterior", "prior"]
 
 _FLOW_DEPTH = 2  # the least that moves both halves of z
+_UNUSED_BY = {
+    "transformer": ("hidden", "attention", "latent_entry"),
+    "lstm": ("encoder_layers", "decoder_layers", "heads", "feed_forward"),
+}
+_OF_LATENTS = ("latent_size", "latent_entry", "residual_posterior")
 
 
 class ModelSettings(Settings):
@@ -45,6 +50,11 @@ class ModelSettings(Settings):
         """As equal as `latent_size` allows."""
         size, larger = divmod(self.latent_size, self.latent_factors)
         return [size + (factor < larger) for factor in range(self.latent_factors)]
+
+    @property
+    def unused(self) -> set[str]:
+        """The names of those that do not shape this kind of network."""
+        return {*_UNUSED_BY[self.arch], *(_OF_LATENTS if self.latent == "none" else ())}
 
     @model_validator(mode="after")
     def _heads_divide_width(self) -> Self:

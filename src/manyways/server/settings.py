@@ -1,20 +1,10 @@
 """The server's own settings, beside those of the search that it runs."""
 
-from typing import Annotated, Any
+from typing import Any
 
-from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt, field_validator
+from pydantic import Field, PositiveFloat, PositiveInt, field_validator
 
 from manyways.translation.settings import TranslateSettings
-
-
-def _split_at_commas(value: Any) -> Any:
-    values = [value] if isinstance(value, str) else value
-    if not isinstance(values, list) or not all(isinstance(one, str) for one in values):
-        return value
-    return [name.strip() for one in values for name in one.split(",") if name.strip()]
-
-
-Names = Annotated[tuple[str, ...], BeforeValidator(_split_at_commas)]  # a list, or "a,b"
 
 
 class ServeSettings(TranslateSettings):
@@ -24,8 +14,8 @@ class ServeSettings(TranslateSettings):
     batch_characters: PositiveInt = 4000
     linger_ms: float = Field(10, ge=0, le=1000)  # the most that a batch waits for more clients
     upload_seconds: PositiveFloat = 30
-    origins: Names = ()  # of other sites whose pages may call the server
-    hosts: Names = ()  # names, besides localhost, that a keyless server on loopback answers to
+    origins: tuple[str, ...] = ()  # of other sites whose pages may call the server
+    hosts: tuple[str, ...] = ()  # besides localhost, for a keyless server on loopback
     log_requests: bool = False
 
     @field_validator("alternatives", "markup")
@@ -36,7 +26,7 @@ class ServeSettings(TranslateSettings):
     @field_validator("origins", "hosts")
     @classmethod
     def _as_browsers_write_them(cls, names: tuple[str, ...]) -> tuple[str, ...]:
-        return tuple(name.lower().rstrip("/") for name in names)
+        return tuple(name.rstrip("/") for name in names)
 
     def for_translator(self) -> dict[str, Any]:
         """Return those given for the search. Formality is apart, as only some models take it."""

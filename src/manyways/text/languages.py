@@ -18,6 +18,7 @@ class Languages(NamedTuple):
     @classmethod
     def parse(cls, text: str) -> Self:
         """Read `en-de`, or `en-US:pt-BR` where a code has a hyphen of its own."""
+        text = str(text)  # a translator's own `languages` will do too
         codes = text.strip().split(":" if ":" in text else "-")
         one_regional_code = re.fullmatch("[a-z]+-[A-Z]{2}", text)
         try:

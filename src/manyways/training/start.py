@@ -151,7 +151,12 @@ def _named_languages(request: Request) -> Languages | None:
 
 def _plan(given: Values, situation: Situation, base: TranslationModel | None) -> TrainSettings:
     if base is None:
-        return plan(given, situation)
+        settings = plan(given, situation)
+        model = settings.model
+        if unused := sorted(given.keys() & {f"model.{name}" for name in model.unused}):
+            kind = f"--arch {model.arch} --latent {model.latent}"
+            log.warning(f"A model with {kind} has no use for {', '.join(unused)}.")
+        return settings
     if isinstance(base.network, NativeNetwork):
         return plan(given, situation, base.network.settings)
     return plan_adaptation(given, situation, cast("PretrainedNetwork", base.network))

@@ -1,19 +1,24 @@
 """Grouping a stream of lines into batches without ever waiting to fill one."""
 
+import itertools
 import queue
+import re
 import threading
 from collections.abc import Iterable, Iterator, Sequence
 
+from manyways.errors import InputError
+
 _MAX_CHARACTERS = 32_000  # in a chunk: enough to sort by length, little enough to stream
 _MAX_LINES = 1000
+_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 def chunks(lines: Iterable[str], *, live: bool) -> Iterator[list[str]]:
     """Yield the lines in order. If they are `live`, a chunk also ends where the input pauses."""
     chunk: list[str] = []
-    size = 0
+    size, checked = 0, map(_checked, itertools.count(), lines)
     try:
-        for line in _with_pauses(lines) if live and not isinstance(lines, Sequence) else lines:
+        for line in _with_pauses(checked) if live and not isinstance(lines, Sequence) else checked:
             if line is not None:
                 chunk.append(line)
                 size += len(line)
@@ -26,6 +31,14 @@ def chunks(lines: Iterable[str], *, live: bool) -> Iterator[list[str]]:
         raise
     if chunk:
         yield chunk
+
+
+def _checked(index: int, line: object) -> str:
+    if not isinstance(line, str):  # such as the None or NaN of an empty cell
+        raise InputError(f"Text {index} is {line!r:.40}, not a string. Give '' for an empty one.")
+    if _SURROGATE.search(line):
+        raise InputError(f"Text {index} holds half a surrogate pair. Decode it as UTF-8.")
+    return line
 
 
 def _with_pauses(lines: Iterable[str]) -> Iterator[str | None]:

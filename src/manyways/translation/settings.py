@@ -1,8 +1,8 @@
 """Settings for searching and for choosing alternatives."""
 
-from typing import Annotated, Literal
+from typing import Literal
 
-from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt
+from pydantic import Field, PositiveFloat, PositiveInt
 
 from manyways.settings import Settings
 from manyways.text.registers import Register
@@ -10,16 +10,6 @@ from manyways.text.registers import Register
 Sampling = Literal["latent", "words"]
 MarkupKind = Literal["auto", "xml", "html", "none"]
 Splitting = Literal["all", "punctuation", "none"]
-
-
-def _names(value: object) -> object:
-    names = value.split(",") if isinstance(value, str) else value
-    return (
-        [str(name).strip().lower() for name in names] if isinstance(names, list | tuple) else names
-    )
-
-
-Elements = Annotated[tuple[str, ...], BeforeValidator(_names)]
 
 
 class TranslateSettings(Settings):
@@ -40,9 +30,9 @@ class TranslateSettings(Settings):
 
     markup: MarkupKind = "auto"  # auto is plain text that may hold tags and placeholders
     split: Splitting | None = None  # None: also at line breaks, except in HTML
-    ignore_tags: Elements = ()  # copied, with their content
-    splitting_tags: Elements = ()  # they end a sentence
-    non_splitting_tags: Elements = ()  # they never do
+    ignore_tags: tuple[str, ...] = ()  # copied, with their content
+    splitting_tags: tuple[str, ...] = ()  # they end a sentence
+    non_splitting_tags: tuple[str, ...] = ()  # they never do
 
     def tokens_in_batch(self, vocabulary: int) -> int:
         """Large batches are faster, until their logits take too much memory."""

@@ -16,6 +16,8 @@ def write_rows(
     if row_format == "jsonl":
         stream.writelines(json_row(one.pair, rating_of(one), one.file) for one in verdicts)
         return
+    if row_format != "tsv":
+        raise InputError(f"Rows are written as jsonl or tsv, not {row_format!r}.")
     if header:
         stream.write(tsv_row(header, "score"))
     places: list[set[int]] = []  # the columns that have held the source, and the target, so far

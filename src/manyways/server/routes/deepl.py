@@ -18,7 +18,6 @@ from manyways.server.routes.common import (
     translate_unless_gone,
 )
 from manyways.server.service import Order
-from manyways.server.settings import Names
 from manyways.text.languages import language_name
 from manyways.text.registers import Register
 from manyways.translation.settings import Splitting
@@ -37,6 +36,7 @@ _NO_GLOSSARIES = "This server stores no glossaries. Start it with --glossary to 
 
 _Formality = Literal["default", "more", "less", "prefer_more", "prefer_less"]
 _OneOrMore = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
+_Tags = Annotated[tuple[str, ...], _OneOrMore]  # a list, or "a,b"
 _AsDigit = BeforeValidator(lambda value: str(int(value) if isinstance(value, bool) else value))
 
 
@@ -49,9 +49,9 @@ class DeepLRequest(BaseModel):
     formality: Annotated[_Formality, AnyCase] = "default"
     tag_handling: Annotated[Literal["xml", "html"] | None, AnyCase] = None
     split_sentences: Annotated[Literal["0", "1", "nonewlines"] | None, _AsDigit] = None
-    ignore_tags: Names = Field((), examples=[[]])
-    splitting_tags: Names = Field((), examples=[[]])
-    non_splitting_tags: Names = Field((), examples=[[]])
+    ignore_tags: _Tags = Field((), examples=[[]])
+    splitting_tags: _Tags = Field((), examples=[[]])
+    non_splitting_tags: _Tags = Field((), examples=[[]])
 
     def order(self) -> Order:
         options = Options(
