@@ -42,6 +42,7 @@ def scores(tmp_path, text):
         + "".join(f"{c}\t{a}\t{b}\tok\n" for a, b, c in ROWS),
         "2026\nen\tde\tbicleaner\n" + PLAIN,
         "id,score\n1,0.9\n2,0.25\n",
+        "id,score,remark\n1.0,0.9,fine\n2.0,0.25,odd\n",
         "Our scores\nsimilarity\n0,9\n\n0,25\n",
     ],
 )

@@ -48,8 +48,7 @@ def score_rows(path: Path) -> Iterator[tuple[int, ScoreRow | str]]:
     layout = _by_header(head) or _by_numbers(head) or _Layout()
     for number, cells in _rows(lines, layout.separator, name):
         if number >= layout.first_line and any(map(str.strip, cells)):
-            row = _parted(cells, layout.column)
-            yield number, row._replace(id=_cell(cells, layout.id_column).strip(' "'))
+            yield number, _parted(cells, layout.column, layout.id_column)
 
 
 def as_number(text: str) -> float | None:
@@ -96,10 +95,11 @@ def _rows(lines: Iterable[str], separator: str, name: str) -> Iterator[Row]:
     return parse_rows((f"{line}\n" for line in lines), separator, name)
 
 
-def _parted(cells: list[str], column: int | None) -> ScoreRow:
+def _parted(cells: list[str], column: int | None, id_column: int | None = None) -> ScoreRow:
     if column is None:
         column = max((at for at, cell in enumerate(cells) if cell.strip()), default=0)
-    return ScoreRow(_cell(cells, column), cells[:column] + cells[column + 1 :])
+    others = [cell for at, cell in enumerate(cells) if at not in (column, id_column)]
+    return ScoreRow(_cell(cells, column), others, _cell(cells, id_column).strip(' "'))
 
 
 def _cell(cells: list[str], column: int | None) -> str:

@@ -104,8 +104,8 @@ def read_score_columns(paths: Sequence[Path], pairs: Iterable[Pair]) -> NDArray[
 
 def _refuse_reordered(found: str, last: str, pair: Pair, place: str) -> None:
     """Another tool may count rows in its own way, but upwards. A name must be the pair's own."""
-    if found.isdecimal():
-        is_misplaced = last.isdecimal() and float(found) < float(last)
+    if (number := as_number(found)) is not None:
+        is_misplaced = number < (as_number(last) or 0)
     else:
         is_misplaced = bool(found) and pair.id != str(pair.line)
     if is_misplaced and found != pair.id:
