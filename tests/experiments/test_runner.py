@@ -7,6 +7,7 @@ from sacrebleu import corpus_bleu
 
 import manyways
 from manyways.experiments import actions
+from manyways.training.checkpoints import RunFolder
 from manyways.training.loop import Trainer
 from tests.support import FIXTURES, TINY, assert_refused, cli, toy_pairs, weights_of, write_tsv
 
@@ -273,6 +274,15 @@ def test_every_action_has_its_arguments_checked(action):
             "outputs: give at most the beam",
         ),
         ("[systems.tuned]", "[systems.tuned]\nseeds = [2]", "seed 2"),
+        *(
+            (
+                '[systems.base]\nmodel = "{base}"',
+                f'[steps.s]\nrun = "{run}"\ncorpus = "a"\nlangs = "en-de"\nsettings.foo = 1\n{more}'
+                '[systems.base]\nmodel = "{s}"',
+                "Unknown setting 'foo'",
+            )
+            for run, more in [("check", ""), ("clean", ""), ("select", 'like = "b"\n')]
+        ),
         ("test.tsv", "tset.tsv", "tset.tsv: no such file"),
     ],
 )
@@ -294,3 +304,30 @@ def test_version_1_results_still_open_and_damaged_ones_are_never_overwritten(ben
         bench.results.write_text(content)
         assert_refused(bench.run(COPYING), phrase)
         assert bench.results.read_text() == content
+
+
+def test_a_setting_on_the_command_line_outranks_the_steps_own_argument(bench):
+    assert bench.run(TRAINING, "--only=base", "--set=run.updates=1", "--set=run.seed=7").status == 0
+    (folder,) = (bench.folder / "work").glob("base-????????????")
+    assert json.loads((folder / "training.json").read_text())["updates"] == 1
+    assert RunFolder(folder).read_record().settings.run.seed == 7
+
+
+def test_replacing_a_tests_own_variable_is_pointed_out(bench):
+    result = bench.run(f'{COPYING}variables.langs = "en-fr"', "--set=langs=en-de")
+    assert "replaces the langs of tests.made" in result.err
+
+
+@pytest.mark.parametrize(
+    ("model", "langs", "measure", "failure"),
+    [
+        ("model-v1-transformer", "de-en", "bleu", "translates en-de, not de-en"),
+        ("model-v1-exported", "en-de", "bleu", ""),
+        ("model-v1-exported", "en-de", "elbo", "gives no likelihood"),
+    ],
+)
+def test_a_model_is_measured_only_on_what_it_can_do(bench, model, langs, measure, failure):
+    system = f"title = 'One'\n[systems.one]\nmodel = '{FIXTURES / model}'\n"
+    test = f"[tests.toy]\ncorpus = '{{data}}/test.tsv'\nlangs = '{langs}'\ncolumns.{measure} = 'A'"
+    result = bench.run(system + test)
+    assert result.status == bool(failure) and failure in result.err

@@ -9,9 +9,10 @@ from typing import Any, get_type_hints
 
 from pydantic import ConfigDict, ValidationError, create_model
 
-from manyways.api import checking, training
+from manyways.api import checking, selecting, training
 from manyways.corpus.formats import write_pairs
 from manyways.corpus.pair import Pair
+from manyways.divergence.settings import CheckSettings
 from manyways.errors import InputError
 from manyways.experiments.decoding import Decoder, DecodeSettings
 from manyways.experiments.measures import MEASURES
@@ -20,8 +21,9 @@ from manyways.experiments.table import check_known, explain
 from manyways.experiments.trial import Trial
 from manyways.files import read_lines, replace_bytes, writing
 from manyways.hardware import choose_hardware, inference_hardware
-from manyways.models.folder import load_model
+from manyways.models.folder import load_any_model
 from manyways.plugins import Plugin, is_plugin
+from manyways.selection.settings import SelectSettings
 from manyways.settings import Values, given
 from manyways.text.languages import Languages
 from manyways.text.registers import Register
@@ -68,6 +70,10 @@ def prepare_call(action: str, arguments: Values) -> Callable[[], object]:
         _check_training(arguments)
     elif function is measure:
         DecodeSettings.parse(arguments["decode"])
+    elif function in (check, checking.clean):
+        CheckSettings.parse(arguments.get("settings", {}))
+    elif function is selecting.select:
+        SelectSettings.parse(arguments.get("settings", {}))
     if isinstance(langs := arguments.get("langs"), str):
         Languages.parse(langs)
     return functools.partial(function, **{name: getattr(checked, name) for name in arguments})
@@ -155,15 +161,16 @@ def measure(
     device: str,
 ) -> None:
     """Write a run's figures, and its outputs for the user to read."""
-    decoder, run = None, Run()
+    decoder, run, languages = None, Run(), Languages.parse(langs)
     if model is not None:
         hardware = inference_hardware(device)
-        decoder = Decoder(load_model(model), hardware, DecodeSettings.parse(decode))
+        loaded = load_any_model(model, None if restyle else languages)
+        decoder = Decoder(loaded, hardware, DecodeSettings.parse(decode))
         run.hardware = str(hardware)
         if (record := Path(model, _TRAINING)).exists():
             run.training = Training.model_validate_json(record.read_bytes())
             run.training.curve = run.training.curve if curves else None
-    trial = Trial(corpus, Languages.parse(langs), decoder, restyle)
+    trial = Trial(corpus, languages, decoder, restyle)
     run.sentences = len(trial.sources)
     run.figures = {name: MEASURES[name].figure(trial) for name in measures}
     shown = [trial.decode(examples, register) for register in list(trial.decoded) or [None]]

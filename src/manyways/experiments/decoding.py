@@ -7,12 +7,13 @@ from typing import Literal
 
 from pydantic import Field, ValidationInfo, field_validator
 
+from manyways.errors import InputError
 from manyways.formality.protocol import Scorer
 from manyways.formality.reranking import rerank
 from manyways.formality.rewrites import read_rewrites
 from manyways.formality.scorers import LabellerSettings, choose_scorer
 from manyways.hardware import Hardware
-from manyways.models.folder import TranslationModel
+from manyways.models.folder import AnyModel, ExportedModel, TranslationModel
 from manyways.search.hypothesis import Hypothesis
 from manyways.text.registers import Register
 from manyways.translation.engine import Request, TorchEngine
@@ -38,11 +39,18 @@ class DecodeSettings(TranslateSettings):
 
 
 class Decoder:
-    def __init__(
-        self, model: TranslationModel, hardware: Hardware, settings: DecodeSettings
-    ) -> None:
-        self.model, self.hardware, self.settings = model, hardware, settings
+    def __init__(self, model: AnyModel, hardware: Hardware, settings: DecodeSettings) -> None:
+        self._model, self.hardware, self.settings = model, hardware, settings
         self._translator = translator_for(model, hardware)
+
+    @property
+    def model(self) -> TranslationModel:
+        if isinstance(self._model, ExportedModel):
+            raise InputError(
+                "An exported model gives no likelihood and no whole beam. "
+                "Give the model it was made from."
+            )
+        return self._model
 
     def outputs(
         self, texts: Sequence[str], register: Register | None, *, restyle: bool

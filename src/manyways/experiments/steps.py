@@ -17,6 +17,17 @@ from manyways.settings import Values, flatten
 
 PLACEHOLDER = re.compile(r"\{([\w-]+)\}")
 _PART = re.compile(r"\{([\w-]+) */ *([1-9][0-9]*)\}")  # as {updates/2}, for a stage of a budget
+# The arguments of `train` that would outrank a setting.
+_RIVALS = {
+    **dict.fromkeys(["run.updates", "run.minutes"], ("updates", "minutes")),
+    "run.seed": ("seed",),
+    "run.device": ("device",),
+    "model.arch": ("arch",),
+    "model.latent": ("latent",),
+    "objective.name": ("objective",),
+    "curriculum.name": ("curriculum",),
+    "curriculum.scores": ("scores",),
+}
 
 
 @dataclass(frozen=True)
@@ -162,6 +173,8 @@ class _Scope:
                 for name, value in overrides.items()
                 if not name.startswith("model.") or name == "model.dropout"
             }
+        replaced = {rival for name in overrides for rival in _RIVALS.get(name, ())}
+        arguments = {name: value for name, value in arguments.items() if name not in replaced}
         return arguments | {"settings": {"run.device": "{device}"} | flatten(settings) | overrides}
 
 

@@ -1,6 +1,7 @@
 """The TOML file that describes a table."""
 
 import difflib
+import logging
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Annotated, Any
@@ -10,6 +11,8 @@ from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, ValidationErr
 from manyways.errors import InputError
 from manyways.experiments.measures import MEASURES
 from manyways.settings import Values, read_toml
+
+log = logging.getLogger(__name__)
 
 PLACES = ("data", "work", "out", "device")  # filled in last, so no fingerprint depends on them
 
@@ -115,6 +118,9 @@ def _read_table(path: Path, overrides: Values) -> Table:
         raise InputError(f"{path}: {explain(error)}") from None
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
+    for name, test in table.tests.items():
+        if own := sorted(overrides.keys() & test.variables):
+            log.warning(f"{path}: --set replaces the {', '.join(own)} of tests.{name} too.")
     return table
 
 
