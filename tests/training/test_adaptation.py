@@ -6,10 +6,13 @@ import pytest
 from transformers import AutoModelForSeq2SeqLM
 
 import manyways
+from manyways.hardware import inference_hardware
 from manyways.models.folder import load_model
 from manyways.text.languages import Languages
 from manyways.text.registers import REGISTERS
 from manyways.training.adaptation.guard import Standing
+from manyways.translation.engine import Request, TorchEngine
+from manyways.translation.settings import TranslateSettings
 from tests.pretrained import ADAPTING, FAMILIES
 from tests.support import (
     FIXTURES,
@@ -230,3 +233,13 @@ def test_a_wrong_corpus_is_refused_before_the_model_is_fetched(name, tmp_path):
 def test_our_own_models_take_no_adapter(corpus, tmp_path):
     flags = ["--from=starter", "--set=adaptation.rank=4"]
     assert_refused(cli("train", corpus, "--out", tmp_path, *flags), "Hugging Face")
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_an_endless_output_stops_at_the_models_last_position(tiny_pretrained, family):
+    model = load_model(tiny_pretrained(family), Languages("en", "de"))
+    engine = TorchEngine(model.network.eval(), model.tokenizer, inference_hardware("cpu"))
+    request = Request(model.tokenizer.encode_source("red dog " * 50)[-30:])
+    for settings in (TranslateSettings(beam=2), TranslateSettings(sample="words")):
+        ((best, *_),) = engine.generate([request], settings)
+        assert 0 < len(best.tokens) <= min(request.max_length, model.network.max_tokens)

@@ -59,7 +59,8 @@ def _close(client: Client) -> None:
 @contextmanager
 def _without_dask_logs() -> Iterator[None]:
     """Dask logs a traceback for each lost connection, also for those that it recovers from."""
-    before = {name: logging.getLogger(name).level for name in ("distributed", "distributed.client")}
+    names = "distributed", "distributed.client", "tornado.application"
+    before = {name: logging.getLogger(name).level for name in names}
     for name in before:
         logging.getLogger(name).setLevel(logging.CRITICAL + 1)
     try:

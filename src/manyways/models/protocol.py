@@ -61,6 +61,10 @@ class Model(Decodable, Protocol):
     """The parts beneath `step`, all differentiable."""
 
     @property
+    def max_tokens(self) -> int:
+        """The most positions on either side."""
+
+    @property
     def latent_size(self) -> int:
         """Z, or 0 for a model without latent variables."""
 

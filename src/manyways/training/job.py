@@ -49,7 +49,7 @@ class TrainingResult:
 def run_training(request: Request, out: Path, resume: bool, team: Team = ALONE) -> TrainingResult:
     request = replace(request, values=TrainSettings.validated(expand_preset(request.values)))
     folder = RunFolder(out)
-    with explaining_lost_ranks("Start all ranks again, with --resume."):
+    with explaining_lost_ranks("Mend any error that it gave, and start all with --resume."):
         if team.rank:
             return _follow(folder, team)
         result = _lead(request, folder, resume, team)

@@ -8,6 +8,7 @@ import atexit
 import functools
 import json
 import os
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
@@ -80,9 +81,11 @@ class _Ranks(Team):
 
     def parallel(self, module: nn.Module) -> nn.Module:
         # An objective need not use every weight, and no buffer changes in training.
-        return nn.parallel.DistributedDataParallel(
-            module, find_unused_parameters=True, broadcast_buffers=False
-        )
+        # Newer torch prefers a name for the latter that the oldest we admit lacks.
+        with warnings.catch_warnings(action="ignore", category=FutureWarning):
+            return nn.parallel.DistributedDataParallel(
+                module, find_unused_parameters=True, broadcast_buffers=False
+            )
 
 
 @functools.cache

@@ -167,6 +167,7 @@ class TorchEngine:
     def _rules(self, requests: list[Request]) -> Rules:
         tokenizer, device = self.tokenizer, self.hardware.device
         limits = torch.tensor([request.max_length for request in requests], device=device)
+        limits = limits.clamp(max=self.model.max_tokens - 1)
         prefixes = None
         if any(request.prefix for request in requests):
             prefixes = pad([request.prefix for request in requests], tokenizer).to(device)
