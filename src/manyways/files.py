@@ -64,12 +64,12 @@ def read_lines(path: Path, encoding: str = "utf-8") -> Iterator[str]:
     yield from map(without_ending, itertools.chain(first, lines))
 
 
-def read_raw_lines(path: Path, encoding: str = "utf-8") -> Iterator[str]:
-    """Stream lines as they stand, with their endings and any byte-order mark."""
+def read_raw_lines(path: Path, encoding: str = "utf-8", newline: str = "\n") -> Iterator[str]:
+    """Stream lines with their endings and any byte-order mark. `newline` is that of `open`."""
     with (
         _reading(path) as raw,
         xopen(
-            raw, "rt", encoding=encoding, errors="surrogateescape", newline="\n", threads=0
+            raw, "rt", encoding=encoding, errors="surrogateescape", newline=newline, threads=0
         ) as stream,
     ):
         for number in itertools.count(1):

@@ -57,6 +57,8 @@ def test_scores_saved_again_by_another_program_are_the_same(tmp_path, text):
         ("0.9\r0.25\r", "CR alone"),
         (PLAIN.replace("\t", " "), ":1: expected a score"),
         ("score\tid\nn/a\t1\n0.5\t2\n", ":2: expected a score"),
+        ("id\n1\n2\n", "last column holds ids"),
+        ("Our scores\nsimilarity;ID\n0,9;1\n0,25;2\n", "last column holds ids"),
         ("1,90\n2,20\n3,70\n", "a row's number and its score"),
         ("id,score\n7,0.25\n6,0.9\n", ":3 has the id 6, where pair 1 is due"),
         (PLAIN.replace("open", "shut"), ":2 was made from another corpus"),

@@ -25,6 +25,7 @@ FORMULAS = [("=1+1", "+1"), ("- Yes.", "@you"), ("'=1", "'tis")]
         SEMICOLONS,
         'en, de, note\n"Hi, you.", "Hallo; du.", x\nNone, NA,\n"two\nlines", null, y\n',
         "\ufeffsep=;\r\n" + SEMICOLONS,
+        'en,de\r"Hi, you.",Hallo; du.\r\rNone,NA\r"two\nlines",null\r',
         "Export, March\n\nSOURCE;Target\n;\n" + SEMICOLONS,
         "English,Deutsch\r\n" + COMMAS.replace("NA\n", "NA\r\n\r\n"),
         'no\tde-DE\ten\n1\tHallo; du.\tHi, you.\n2\tNA\tNone\n3\tnull\t"two\nlines"\n',
@@ -40,7 +41,6 @@ def test_a_csv_as_people_save_it_equals_the_clean_one(tmp_path, text):
         ('en,de\na,b\n"open,c\nd,e\n', "a.csv:3: not CSV"),
         ("en,de\nHi, you.,Hallo\n", "a.csv:2: expected 2 fields, found 3"),
         ("Hi, you.;Hallo\n", "sep=;"),
-        ("en,de\ra,b\r", "CR alone"),
         ("id,en,fr\n1,a,b\n", "names id, en, fr"),
     ],
 )
@@ -65,14 +65,15 @@ def test_columns_of_language_codes_are_not_a_header(tmp_path):
     assert texts(path, columns=(3, 4)) == [("a", "b"), ("c", "d")]
 
 
-def test_a_csv_keeps_its_dialect_and_loses_whole_rows(tmp_path):
-    head = "\ufeffsep=;\r\nen;de;note\r\n"
-    rows = '"a\r\nb";c;1\r\n"- Yes.";- Ja.;2\r\nd;"e;f g";"x\ny"\r\n=1;=1;3\r\n'
+@pytest.mark.parametrize("end", ["\r\n", "\n", "\r"])
+def test_a_csv_keeps_its_dialect_and_loses_whole_rows(tmp_path, end):
+    head = f"\ufeffsep=;{end}en;de;note{end}"
+    rows = f'"a\r\nb";c;1{end}"- Yes.";- Ja.;2{end}d;"e;f g";"x\ry"{end}=1;=1;3{end}'
     path = saved(tmp_path / "a.csv", head + rows)
     assert [pair.line for pair in read_pairs(path)] == [3, 5, 6, 8]
     reject, trim = rejecting("a\r\nb"), trimming("e;f g", (0, 3))
     out = rewritten(path, tmp_path / "b.csv", lambda pair: reject(pair) or trim(pair))
-    assert content(out) == head + '"- Yes.";- Ja.;2\r\nd;"e;f";"x\ny"\r\n\'=1;\'=1;3\r\n'
+    assert content(out) == head + f'"- Yes.";- Ja.;2{end}d;"e;f";"x\ry"{end}\'=1;\'=1;3{end}'
 
 
 def test_what_looks_like_a_formula_stays_text(tmp_path):

@@ -27,6 +27,7 @@ from manyways.text.languages import Languages
 
 _MAX_ROW = 5 * MAX_LINE  # characters; quoted cells let a row run over any number of lines
 _SEPARATORS = ",;\t|"
+_LINE_END = re.compile("\r\n?|\n")
 _DECLARATION = re.compile(r'"?sep=([^"\r\n])"?[,;\t]*\s*', re.IGNORECASE)
 # An apostrophe keeps a spreadsheet from running a cell. Text that already looks guarded gets one
 # more, so that reading can always take one off.
@@ -54,7 +55,7 @@ def _table(reading: Reading) -> tuple[Table, str]:
 
 
 def read_rows(reading: Reading) -> tuple[Iterator[Row], str]:
-    lines = read_raw_lines(reading.path)
+    lines = read_raw_lines(reading.path, newline="")  # "CSV (Macintosh)" ends its rows in CR
     head = [next(lines, "").removeprefix(BOM), *itertools.islice(lines, 100)]
     if declared := _DECLARATION.fullmatch(head[0]):
         head[0], separator = "\n", declared[1]
@@ -95,12 +96,10 @@ def parse_rows(
             yield Row(number, cells)
             number, characters = reader.line_num + 1, 0
     except csv.Error as error:
-        problem = (
-            "a line ends in CR alone. Save the file with LF or CRLF line ends."
-            if "new-line" in str(error)
-            else f"not CSV ({error}). Close each quoted cell, and double the marks inside it."
-        )
-        raise InputError(f"{name}:{number}: {problem}") from None
+        raise InputError(
+            f"{name}:{number}: not CSV ({error}). "
+            "Close each quoted cell, and double the marks inside it."
+        ) from None
 
 
 def _separator(head: list[str], reading: Reading) -> str:
@@ -158,10 +157,11 @@ def write(pairs: Iterable[Pair], path: Path, languages: Languages | None) -> Non
 
 def rewrite(reading: Reading, out: Path, decide: Decide) -> None:
     table, separator = _table(reading)
-    with splicing(reading.path, out) as lines:
+    with splicing(reading.path, out, newline="") as lines:
         for number, stored in table.pairs():
             pair = _unguarded(stored)
-            edit, height = decide(pair), 1 + sum(cell.count("\n") for cell in pair.cells)
+            edit = decide(pair)
+            height = 1 + sum(len(_LINE_END.findall(cell)) for cell in pair.cells)
             if isinstance(edit, Reject):
                 lines.replace(number, [], height)
             # Rows such as the dialogue "- Yes." stay as their owner's other tools know them.

@@ -46,6 +46,8 @@ def score_rows(path: Path) -> Iterator[tuple[int, ScoreRow | str]]:
             "Add the header line id,score or score."
         )
     layout = _by_header(head) or _by_numbers(head) or _Layout()
+    if _ends_in_ids(head, layout):
+        raise InputError(f"{name}: its last column holds ids. Head the column of scores `score`.")
     for number, cells in _rows(lines, layout.separator, name):
         if number >= layout.first_line and any(map(str.strip, cells)):
             yield number, _parted(cells, layout.column, layout.id_column)
@@ -87,6 +89,12 @@ def _by_numbers(head: list[tuple[int, str]]) -> _Layout | None:
             first = next(at for at, row in scored.items() if bool(row.others) == has_others)
             return _Layout(separator, first)
     return None
+
+
+def _ends_in_ids(head: list[tuple[int, str]], layout: _Layout) -> bool:
+    above = [line.split(layout.separator) for number, line in head if number < layout.first_line]
+    labels = [_parted(cells, layout.column).score for cells in above[-1:]]
+    return any(label.strip(' "').lower() == "id" for label in labels)
 
 
 def _rows(lines: Iterable[str], separator: str, name: str) -> Iterator[Row]:

@@ -22,7 +22,7 @@ class Splicer:
     def replace(self, number: int, new: Sequence[str], count: int = 1) -> None:
         """Put `new` in place of `count` lines, of which the first has this number."""
         for line in itertools.islice(self._lines, number - 1 - self._passed):
-            is_unended = new and not line.endswith("\n")  # as a file's last line may be
+            is_unended = new and not line.endswith(("\n", self._ending))  # as the last may be
             self._stream.write(line + self._ending if is_unended else line)
         for _ in range(count):
             next(self._lines, None)
@@ -37,7 +37,9 @@ class Splicer:
 
 
 @contextmanager
-def splicing(path: Path, out: Path, encoding: str = "utf-8") -> Iterator[Splicer]:
+def splicing(
+    path: Path, out: Path, encoding: str = "utf-8", newline: str = "\n"
+) -> Iterator[Splicer]:
     with writing(out, encoding) as stream:
-        yield (splicer := Splicer(read_raw_lines(path, encoding), stream))
+        yield (splicer := Splicer(read_raw_lines(path, encoding, newline), stream))
         splicer.finish()
