@@ -128,6 +128,7 @@ def test_convert_passes_through_every_format(tmp_path):
         ("translate a.txt --model starter --langs en-fr", "translates en-de"),
         ("translate a.txt --sample latent", "no latent variables"),
         ("translate a.txt --beam 0", "beam"),
+        ("evaluate absent.tsv --model unknown", "absent.tsv: no such file"),
         ("evaluate a.tsv --hypotheses empty.tsv", "0 lines"),
         ("convert a.tsv b --columns 0,1 --langs en-de", "counted from 1"),
         ("convert a.tsv b.tsv --columns x", "as 3,4"),

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from manyways.corpus.contrastive import contrastive_languages, is_contrastive, read_contrastive
-from manyways.corpus.formats import read_pairs
+from manyways.corpus.formats import read_pairs, reader_of
 from manyways.corpus.swapped import warning_if_swapped
 from manyways.errors import InputError
 from manyways.evaluation.comparison import Evaluation, compare
@@ -62,14 +62,15 @@ def evaluate(
         seed=seed,
     )
     hardware, languages = inference_hardware(device), parse_languages(langs)
-    files = one_or_more(hypotheses)
+    files, path = one_or_more(hypotheses), Path(corpus)
+    if not path.exists() and not is_contrastive(path):
+        reader_of(path)  # a mistyped name should not wait for a download
     loaded = []
     for name in one_or_more(models) or ([] if files else [default_model(languages)]):
         model = load_any_model(name, languages)
         languages = languages or model.languages
         check_model(str(name), model, hardware, chosen)
         loaded.append((str(name), model))
-    path = Path(corpus)
     if columns is None and is_contrastive(path, languages):
         contrasts = _within_limit(read_contrastive(path, languages, _MAX_PAIRS + 1), path)
         languages = languages or contrastive_languages(path)
