@@ -50,7 +50,7 @@ def sample(
 
 def _draw(log_probs: Tensor, uniforms: Tensor, temperature: float, min_p: float) -> Tensor:
     """Invert the cumulative distribution, without words below `min_p` times the likeliest."""
-    weights = ((log_probs - log_probs.amax(-1, keepdim=True)) / temperature).exp()
-    cumulative = weights.masked_fill(weights < min_p, 0).cumsum(-1)
+    weights = (log_probs - log_probs.amax(-1, keepdim=True)).div_(temperature).exp_()
+    cumulative = weights.masked_fill_(weights < min_p, 0).cumsum_(-1)
     # The goal lies in (0, total], so the first place that reaches it has weight of its own.
     return torch.searchsorted(cumulative, (1 - uniforms[:, None]) * cumulative[:, -1:])[:, 0]

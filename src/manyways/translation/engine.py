@@ -56,6 +56,8 @@ class TorchEngine:
         self.model = model
         self.tokenizer = tokenizer
         self.hardware = hardware
+        # Large batches are faster, until their logits take too much memory.
+        self._batch_tokens = min(max(2**26 // len(tokenizer), 4096), 16_384)
 
     @property
     def sampling(self) -> Sampling:
@@ -81,7 +83,7 @@ class TorchEngine:
         self._check_factor(settings.factor)
         search = self._sample if settings.sample else self._search_beam
         width = 1 if settings.sample else settings.beam
-        budget = settings.tokens_in_batch(len(self.tokenizer)) // width
+        budget = (settings.batch_tokens or self._batch_tokens) // width
         results: list[list[Hypothesis]] = [[] for _ in requests]
         advice = "Try a smaller beam, or --set batch_tokens=512."
         with torch.inference_mode(), self.hardware.autocast(), explaining_lack_of_memory(advice):

@@ -19,6 +19,7 @@ from manyways.translation.engine import Attention, Request
 from manyways.translation.settings import TranslateSettings
 
 _FRAMED = {"return_end_token": True, "max_input_length": 0}  # as our own search frames a sentence
+_BATCH_TOKENS = 4096  # its steps have little overhead, so larger batches only add padding
 
 
 class ExportedEngine:
@@ -61,7 +62,7 @@ class ExportedEngine:
             options |= {"sampling_topk": words, "sampling_temperature": settings.temperature}
         results: list[list[Hypothesis]] = [[] for _ in requests]
         lengths = [len(request.source) for request in requests]
-        budget = settings.tokens_in_batch(len(self._targets)) // width
+        budget = (settings.batch_tokens or _BATCH_TOKENS) // width
         for group in group_by_length(lengths, budget):
             batch = [requests[index] for index in group]
             limit = max(request.max_length for request in batch)

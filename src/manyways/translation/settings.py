@@ -34,10 +34,6 @@ class TranslateSettings(Settings):
     splitting_tags: tuple[str, ...] = ()  # they end a sentence
     non_splitting_tags: tuple[str, ...] = ()  # they never do
 
-    def tokens_in_batch(self, vocabulary: int) -> int:
-        """Large batches are faster, until their logits take too much memory."""
-        return self.batch_tokens or min(max(2**27 // vocabulary, 4096), 16_384)
-
     @property
     def splitting(self) -> Splitting:
         return self.split or ("punctuation" if self.markup == "html" else "all")
