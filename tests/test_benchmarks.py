@@ -1,14 +1,12 @@
 """The benchmarks' measure of a command."""
 
-import runpy
 import sys
-from pathlib import Path
 
 import pytest
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the benchmarks need Linux")
+from benchmarks.common import run
 
-run = runpy.run_path(str(Path(__file__).parents[1] / "benchmarks" / "common.py"))["run"]
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the benchmarks need Linux")
 
 
 @pytest.mark.parametrize("megabytes", [0, 100])
