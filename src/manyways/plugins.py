@@ -19,8 +19,8 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, Self
 
+from manyways.atomic import real_path
 from manyways.errors import InputError
-from manyways.files import real_path
 
 FORMS = "module:name or file.py:name"
 

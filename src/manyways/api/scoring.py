@@ -6,9 +6,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from manyways.atomic import check_writable
 from manyways.corpus.formats import files_of, named_languages
 from manyways.errors import InputError
-from manyways.files import check_writable, is_stream, refuse_overwriting, spooled
+from manyways.files import is_stream, refuse_overwriting, spooled
 from manyways.hardware import explaining_lack_of_memory, inference_hardware
 from manyways.models.folder import load_model
 from manyways.settings import Values, flatten, given

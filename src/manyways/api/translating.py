@@ -3,10 +3,11 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from manyways.atomic import check_writable
 from manyways.documents.filling import TranslatedDocument, check_languages, fill, implied_languages
 from manyways.documents.kinds import document_format
 from manyways.errors import InputError
-from manyways.files import check_writable, refuse_overwriting, spooled
+from manyways.files import refuse_overwriting, spooled
 from manyways.hardware import inference_hardware
 from manyways.models.folder import load_any_model
 from manyways.text.languages import base_language, parse_languages

@@ -2,9 +2,10 @@
 
 from pathlib import Path
 
+from manyways.atomic import check_writable, real_path
 from manyways.corpus.formats import files_of, writer_of
 from manyways.errors import InputError
-from manyways.files import check_writable, is_stream, real_path
+from manyways.files import is_stream
 from manyways.text.languages import Languages
 
 _CORPORA = ("out", "rejected")

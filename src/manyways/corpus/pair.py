@@ -28,6 +28,8 @@ class Pair:
     target_codes: tuple[Code, ...] = field(default=(), compare=False, kw_only=True)
     cells: tuple[str, ...] = field(default=(), compare=False, kw_only=True)  # a table's whole row
     is_plural_form: bool = field(default=False, compare=False, kw_only=True)
+    # The counts from 0 to 200 that a plural form serves, if the file states its plural rule.
+    plural_counts: tuple[int, ...] = field(default=(), compare=False, kw_only=True)
     # In a multilingual unit or row, the side that the other languages translate too.
     shared: Side | None = field(default=None, compare=False, kw_only=True)
     # What tells it from a pair with the same texts: a key, properties, other languages.

@@ -10,6 +10,7 @@ from typing import Any, get_type_hints
 from pydantic import ConfigDict, ValidationError, create_model
 
 from manyways.api import checking, selecting, training
+from manyways.atomic import replace_bytes
 from manyways.corpus.formats import write_pairs
 from manyways.corpus.pair import Pair
 from manyways.divergence.settings import CheckSettings
@@ -19,7 +20,7 @@ from manyways.experiments.measures import MEASURES
 from manyways.experiments.results import Run, Training
 from manyways.experiments.table import check_known, explain
 from manyways.experiments.trial import Trial
-from manyways.files import read_lines, replace_bytes, writing
+from manyways.files import read_lines, writing
 from manyways.hardware import choose_hardware, inference_hardware
 from manyways.models.folder import load_any_model
 from manyways.plugins import Plugin, is_plugin

@@ -7,12 +7,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from manyways.atomic import real_path
 from manyways.errors import InputError
 from manyways.experiments.report import Report, write_report
 from manyways.experiments.results import read_results
 from manyways.experiments.steps import Cell, plan_cells
 from manyways.experiments.table import Table, check_known, read_tables
-from manyways.files import real_path
 from manyways.settings import Values
 
 log = logging.getLogger(__name__)

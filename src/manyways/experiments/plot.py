@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from manyways.files import replacing
+from manyways.atomic import replacing
 
 if TYPE_CHECKING:
     from manyways.experiments.report import Column, Report

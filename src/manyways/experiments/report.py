@@ -5,12 +5,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from manyways.atomic import replace_bytes
 from manyways.experiments.figures import Estimate
 from manyways.experiments.measures import MEASURES
 from manyways.experiments.results import Results, Run
 from manyways.experiments.steps import Cell
 from manyways.experiments.table import Table
-from manyways.files import replace_bytes
 
 log = logging.getLogger(__name__)
 

@@ -5,10 +5,10 @@ from typing import Literal
 
 from pydantic import BaseModel, Field, ValidationError
 
+from manyways.atomic import replace_bytes
 from manyways.errors import InputError
 from manyways.experiments.figures import Figure
 from manyways.experiments.steps import Cell
-from manyways.files import replace_bytes
 from manyways.stored import read_versioned
 
 FORMAT_VERSION = 1

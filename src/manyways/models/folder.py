@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from manyways.atomic import replace_bytes
 from manyways.errors import InputError
-from manyways.files import replace_bytes
 from manyways.models.architectures import build_network
 from manyways.models.manifest import (
     ExportedManifest,

@@ -5,8 +5,8 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field, PositiveInt, TypeAdapter, field_validator
 
+from manyways.atomic import replace_bytes
 from manyways.errors import InputError
-from manyways.files import replace_bytes
 from manyways.models.pretrained.files import CONFIG
 from manyways.models.settings import ModelSettings
 from manyways.models.tags import Tagging

@@ -8,7 +8,7 @@ import safetensors.torch
 import torch
 from torch import Tensor
 
-from manyways.files import replace_bytes
+from manyways.atomic import replace_bytes
 
 Storage = Literal["fp32", "int8"]
 Weights = dict[str, Tensor]

@@ -10,7 +10,7 @@ from typing import Literal, Self
 import torch
 from pydantic import BaseModel
 
-from manyways.files import replace_bytes
+from manyways.atomic import replace_bytes
 from manyways.models.folder import TOKENIZER, read_tokenizer
 from manyways.models.native_tokenizer import NativeTokenizer
 from manyways.models.tags import Tagging

@@ -6,8 +6,8 @@ from contextlib import contextmanager, suppress
 
 from filelock import FileLock, Timeout
 
+from manyways.atomic import remove_partial_files
 from manyways.errors import InputError
-from manyways.files import remove_partial_files
 from manyways.models.folder import CARD, TOKENIZER, WEIGHTS
 from manyways.models.manifest import MANIFEST
 from manyways.models.pretrained.files import OWN_NAMES

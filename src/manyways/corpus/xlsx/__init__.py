@@ -10,6 +10,7 @@ import openpyxl
 from openpyxl.cell import Cell, WriteOnlyCell
 from openpyxl.worksheet.worksheet import Worksheet
 
+from manyways.atomic import destination
 from manyways.corpus.edits import Decide, Reject
 from manyways.corpus.pair import Pair
 from manyways.corpus.reading import Reading
@@ -33,7 +34,6 @@ from manyways.corpus.xlsx.workbook import (
     survives_saving,
 )
 from manyways.errors import InputError
-from manyways.files import destination
 from manyways.text.languages import Languages
 
 

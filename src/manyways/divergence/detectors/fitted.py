@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 import safetensors.numpy
 
+from manyways.atomic import replace_bytes
 from manyways.divergence.detectors.plugged import plugged_detector
 from manyways.divergence.detectors.protocol import Detector
 from manyways.divergence.detectors.scale import Scale
 from manyways.divergence.detectors.state import State, digest
 from manyways.errors import InputError
-from manyways.files import replace_bytes
 from manyways.plugins import FORMS, Plugin, is_plugin
 from manyways.stored import opening_stored, read_versioned
 from manyways.text.languages import Languages

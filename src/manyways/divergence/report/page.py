@@ -10,6 +10,7 @@ from pathlib import Path
 import jinja2
 from langcodes import Language
 
+from manyways.atomic import check_writable
 from manyways.divergence.reasons import Reason
 from manyways.divergence.report import phrases
 from manyways.divergence.report.excerpt import Excerpt
@@ -17,7 +18,7 @@ from manyways.divergence.report.histogram import histogram
 from manyways.divergence.report.phrases import harmless
 from manyways.divergence.summary import Entry, Summary
 from manyways.errors import InputError
-from manyways.files import check_writable, writing
+from manyways.files import writing
 from manyways.text.languages import language_name
 
 _RIGHT_TO_LEFT = {"Adlm", "Arab", "Aran", "Hebr", "Mand", "Nkoo", "Rohg", "Samr", "Syrc", "Thaa"}

@@ -12,8 +12,8 @@ import torch
 from transformers import AutoConfig, AutoModelForSeq2SeqLM, AutoTokenizer
 from transformers.utils import logging as their_logging
 
+from manyways.atomic import replacing
 from manyways.errors import InputError, first_line
-from manyways.files import replacing
 from manyways.models.network import Network
 from manyways.models.pretrained.families import FAMILIES, Frame
 from manyways.models.pretrained.network import PretrainedNetwork
