@@ -15,6 +15,7 @@ Method = Callable[[Sequence[Task]], Iterator[list[Candidate]]]
 def best_choices(
     forms: Sequence[Iterator[Masked]],
     first_number: int,
+    text_numbers: Sequence[int],
     method: Method,
     languages: Languages,
     settings: TranslateSettings,
@@ -23,7 +24,10 @@ def best_choices(
     choices: dict[int, Choice] = {}
     waiting = {at: next(form) for at, form in enumerate(forms)}
     while waiting:
-        tasks = [Task(masked.shown, first_number + at) for at, masked in waiting.items()]
+        tasks = [
+            Task(masked.shown, first_number + at, text_number=text_numbers[at])
+            for at, masked in waiting.items()
+        ]
         for (at, masked), candidates in zip(waiting.items(), method(tasks), strict=True):
             choice = choose(candidates, masked, languages, settings)
             choices[at] = min(choices.get(at, choice), choice, key=lambda one: one.gravity)

@@ -23,6 +23,7 @@ class Task(NamedTuple):
     number: int  # its place in the input
     register: Register | None = None
     rewrite: bool = False
+    text_number: int = 0  # the place in the input of the text that holds the sentence
 
 
 Search = Callable[[Sequence[Task], TranslateSettings], Iterator[list[Candidate]]]
@@ -42,11 +43,11 @@ def gather(
         requests = [
             # A sample differs each time its sentence comes; alternatives depend on the text alone.
             Request(
-                tokenizer.encode_source(text, register, rewrite=rewrite),
-                tokenizer.target_prefix(register),
-                _seed(settings.seed, number if settings.sample else text),
+                tokenizer.encode_source(task.text, task.register, rewrite=task.rewrite),
+                tokenizer.target_prefix(task.register),
+                _seed(settings.seed, task.number if settings.sample else task.text),
             )
-            for text, number, register, rewrite in tasks[start : start + step]
+            for task in tasks[start : start + step]
         ]
         for request, *found in zip(requests, *_searches(engine, requests, settings), strict=True):
             yield [_candidate(one, request, tokenizer) for search in found for one in search]

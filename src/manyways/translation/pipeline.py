@@ -39,7 +39,7 @@ class Pipeline:
     glossary: Glossary | None = None
 
     def stream(self, batches: Iterable[list[str]]) -> Iterator[Translation]:
-        done = 0
+        done = texts_done = 0
         for texts in batches:
             lines = [(self._split(text), escaper(text, self.settings.markup)) for text in texts]
             sentences = [
@@ -49,7 +49,14 @@ class Pipeline:
                 if translatable
             ]
             forms = [self._forms(*sentence) for sentence in sentences]
-            choices = best_choices(forms, done, self.method, self.languages, self.settings)
+            owners = [
+                number
+                for number, (line, _) in enumerate(lines, texts_done)
+                for segment in line.segments
+                if segment.translatable
+            ]
+            texts_done += len(texts)
+            choices = best_choices(forms, done, owners, self.method, self.languages, self.settings)
             choices = list(with_terms_grafted(choices, self._align))
             outcomes = self._outcomes(choices, [escape for _, escape in sentences])
             done += len(sentences)
