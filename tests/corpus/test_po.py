@@ -98,3 +98,22 @@ def test_gettext_accepts_what_is_written(tmp_path):
 def test_a_faulty_catalogue_gets_its_line(tmp_path, old, new, message):
     with pytest.raises(InputError, match=message):
         texts(saved(tmp_path / "a.po", TEXT.replace(old, new)))
+
+
+@pytest.mark.parametrize(
+    ("rule", "counts"),
+    [
+        ("nplurals=3; plural=n==0 ? 0 : n==1 ? 1 : 2;", [(0,), (1,), tuple(range(2, 201))]),
+        ("nplurals=3; plural=n%100==1 ? 0 : n>199 ? 1 : 2;", [(1, 101), (200,)]),
+        ("nplurals=INTEGER; plural=EXPRESSION;", [(), (), ()]),
+    ],
+)
+def test_a_plural_form_knows_the_counts_that_it_serves(tmp_path, rule, counts):
+    path = tmp_path / "counts.po"
+    path.write_text(
+        f'msgid ""\nmsgstr "Plural-Forms: {rule}\\n"\n\nmsgid "Open"\nmsgstr "o"\n\n'
+        'msgid "file"\nmsgid_plural "files"\nmsgstr[0] "a"\nmsgstr[1] "b"\nmsgstr[2] "c"\n'
+    )
+    plain, *forms = read_pairs(path)
+    assert plain.plural_counts == ()
+    assert [form.plural_counts for form in forms][: len(counts)] == counts

@@ -4,13 +4,14 @@ import itertools
 import logging
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
+from functools import lru_cache
 from pathlib import Path
 
 from manyways.corpus.direction import Direction
 from manyways.corpus.edits import Decide, Trim
 from manyways.corpus.pair import Pair
 from manyways.corpus.po.entries import Entry, read_entries, spell
-from manyways.corpus.po.header import Header, read_header
+from manyways.corpus.po.header import Header, PluralRule, read_header
 from manyways.corpus.po.marking import mark_fuzzy
 from manyways.corpus.reading import FUZZY, OBSOLETE, UNTRANSLATED, Reading
 from manyways.corpus.splicing import splicing
@@ -63,9 +64,25 @@ def _pairs(entry: Entry, header: Header, reading: Reading) -> Iterator[tuple[str
             source = message if plural is None or is_singular else plural
             name = f"{message.line}{keyword.removeprefix('msgstr')}"
             pair = Pair(
-                name, source.text, translation.text, line=message.line, is_plural_form=bool(plural)
+                name,
+                source.text,
+                translation.text,
+                line=message.line,
+                is_plural_form=bool(plural),
+                plural_counts=_counts_by_form(header.plural_rule).get(keyword, ()),
             )
             yield keyword, pair
+
+
+@lru_cache(maxsize=1)
+def _counts_by_form(rule: PluralRule | None) -> dict[str, tuple[int, ...]]:
+    """Map the keyword of each plural form to the counts that it serves."""
+    if rule is None:
+        return {}
+    return {
+        f"msgstr[{form}]": tuple(count for count in range(201) if rule.form_of(count) == form)
+        for form in range(rule.forms)
+    }
 
 
 def rewrite(reading: Reading, out: Path, decide: Decide) -> None:
