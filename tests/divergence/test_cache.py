@@ -1,4 +1,5 @@
 import itertools
+import sys
 
 import pytest
 
@@ -47,3 +48,13 @@ def test_a_damaged_cache_costs_one_warning(fitted, asked, tmp_path, caplog):
     (tmp_path / "detectors.sqlite").write_bytes(b"not a database" * 100)
     assert check(PAIRS, fitted("embedding")).pairs == len(PAIRS)
     assert caplog.text.count("without the cache") == 1
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs file modes")
+@pytest.mark.parametrize("is_there", [False, True])
+def test_only_its_owner_can_read_the_cache(fitted, asked, tmp_path, is_there):
+    cache = tmp_path / "detectors.sqlite"
+    if is_there:
+        cache.touch(0o644)
+    list(check(PAIRS[:3], fitted("embedding")))
+    assert cache.stat().st_size and not cache.stat().st_mode & 0o077

@@ -1,7 +1,11 @@
 """The `manyways` command. Commands import what they need when they run, to keep `--help` quick."""
 
 import logging
+import signal
 import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Annotated, NoReturn
 
 import typer
@@ -70,12 +74,29 @@ def _fail(message: object, status: int) -> NoReturn:
     sys.exit(status)
 
 
+@contextmanager
+def _exiting_on_signals() -> Iterator[None]:
+    """By default these end Python at once, which would leave temporary copies of users' text."""
+    names = ("SIGTERM", "SIGHUP") if threading.current_thread() is threading.main_thread() else ()
+    numbers = [getattr(signal, name) for name in names if hasattr(signal, name)]
+    # Under nohup, SIGHUP is ignored and stays so.
+    numbers = [number for number in numbers if signal.getsignal(number) == signal.SIG_DFL]
+    for number in numbers:
+        signal.signal(number, lambda received, _: sys.exit(128 + received))
+    try:
+        yield
+    finally:
+        for number in numbers:
+            signal.signal(number, signal.SIG_DFL)
+
+
 def main(arguments: list[str] | None = None) -> None:
     logger = logging.getLogger("manyways")
     logger.setLevel(logging.INFO)
     logger.handlers = [_Notices()]
     try:
-        app(arguments, prog_name="manyways")
+        with _exiting_on_signals():
+            app(arguments, prog_name="manyways")
     except InputError as error:
         _fail(error, 2)
     except JobError as error:

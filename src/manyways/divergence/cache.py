@@ -87,6 +87,10 @@ class Cache:
             return
         try:
             self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            # A fitted detector knows its corpus's words. SQLite gives its journal the same mode.
+            self._path.touch(0o600)
+            if self._path.stat().st_mode & 0o077:
+                self._path.chmod(0o600)
             with closing(sqlite3.connect(self._path, timeout=60)) as database, database:
                 database.execute(f"create table if not exists {table} (key unique, value)")
                 action(database)
