@@ -21,7 +21,7 @@ def test_only_lf_or_crlf_ends_a_line(tmp_path, inside, ending):
 )
 def test_another_encoding_is_reported_at_its_line(tmp_path, content, line):
     (path := tmp_path / "a").write_bytes(content)
-    with pytest.raises(InputError, match=rf"a:{line}: .*Save the file as UTF-8"):
+    with pytest.raises(InputError, match=rf"a:{line}: .*not UTF-8.* --encoding"):
         list(read_lines(path))
 
 

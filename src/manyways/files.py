@@ -1,5 +1,10 @@
-"""Reading and writing text files. `-` is standard input or output."""
+"""Reading and writing text files. `-` is standard input or output.
 
+Bytes become text in `decode`. A byte-order mark decides the encoding. Without one it is what the
+format declares, else what the user named with --encoding, else UTF-8.
+"""
+
+import codecs
 import io
 import itertools
 import os
@@ -8,10 +13,12 @@ import shutil
 import sys
 import tempfile
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar, copy_context
 from pathlib import Path
-from typing import BinaryIO, TextIO
+from typing import BinaryIO, TextIO, TypeVar, cast
 
+import webencodings
 from xopen import xopen
 
 from manyways.atomic import destination
@@ -21,11 +28,19 @@ STANDARD = Path("-")
 COMPRESSIONS = (".gz", ".bz2", ".xz", ".zst")
 MAX_LINE = 1_000_000  # characters
 BOM = "\ufeff"
+UTF8 = "utf-8"
 
 _SPOOL = "manyways-spool-"
 
-# Undecodable bytes arrive as lone surrogates, and UTF-16 as NULs.
 _NOT_TEXT = re.compile("[\x00\ud800-\udfff]")
+_QUOTED = re.compile('"[^"]*"')
+
+# Undecodable bytes become NULs, so that they are reported with their line.
+_AS_NUL = "manyways.nul"
+codecs.register_error(_AS_NUL, lambda error: ("\0", cast(UnicodeDecodeError, error).end))
+
+_named_encoding = ContextVar("encoding", default=UTF8)
+_Item = TypeVar("_Item")
 
 
 def is_text(text: str) -> bool:
@@ -53,29 +68,127 @@ def split_compression(path: Path) -> tuple[Path, str]:
     )
 
 
-def read_lines(path: Path, encoding: str = "utf-8") -> Iterator[str]:
-    """Stream the lines of a text file, plain or compressed. Only LF or CRLF ends one."""
-    lines = read_raw_lines(path, encoding)
-    first = [line.removeprefix(BOM) for line in itertools.islice(lines, 1) if line != BOM]
-    yield from map(without_ending, itertools.chain(first, lines))
+@contextmanager
+def using_encoding(label: str | None) -> Iterator[None]:
+    """Apply --encoding to the files that this block opens. None changes nothing."""
+    token = _named_encoding.set(_named_encoding.get() if label is None else _codec(label))
+    try:
+        yield
+    finally:
+        _named_encoding.reset(token)
 
 
-def read_raw_lines(path: Path, encoding: str = "utf-8", newline: str = "\n") -> Iterator[str]:
-    """Stream lines with their endings and any byte-order mark. `newline` is that of `open`."""
-    with (
-        _reading(path) as raw,
-        xopen(
-            raw, "rt", encoding=encoding, errors="surrogateescape", newline=newline, threads=0
-        ) as stream,
-    ):
-        for number in itertools.count(1):
-            if not (line := stream.readline(MAX_LINE + len(BOM + "\r\n"))):
-                return
-            if _NOT_TEXT.search(line):
+def with_encoding(items: Iterable[_Item], label: str | None) -> Iterator[_Item]:
+    """Apply --encoding to a stream that opens its files only when it is read."""
+    with using_encoding(label):
+        context = copy_context()
+
+    def stream() -> Iterator[_Item]:
+        iterator = context.run(iter, items)
+        with suppress(StopIteration):
+            while True:
+                yield context.run(next, iterator)
+
+    return stream()
+
+
+def _codec(label: str) -> str:
+    """Take Python's names and the web's. As on the web, Latin-1 means its superset Windows-1252."""
+    with suppress(LookupError, ValueError):
+        label = codecs.lookup(label).name.removesuffix("-sig")
+    known = webencodings.lookup(label)
+    name = known.codec_info.name if known and known.name != "replacement" else label
+    try:
+        "a".encode(name)
+    except (LookupError, ValueError):
+        raise InputError(
+            f"Unknown encoding {label!r}. Give --encoding a name such as windows-1252 or shift_jis."
+        ) from None
+    return name
+
+
+def encoding_of(path: Path, declared: str | None = None) -> str:
+    """Name the encoding in which a file is read, to write it again in the same."""
+    return marked_encoding(next(read_chunks(path), b"")) or declared or _named_encoding.get()
+
+
+def decode(chunks: Iterable[bytes], name: str, declared: str | None = None) -> Iterator[str]:
+    """Stream the text of the file `name`, with any byte-order mark. Check it with `is_text`."""
+    encoding = declared or _named_encoding.get()  # now, since another thread may do the reading
+    unmarked = webencodings.Encoding(encoding, codecs.lookup(encoding))
+    decoder = webencodings.IncrementalDecoder(unmarked, _AS_NUL)
+    if not declared and encoding != UTF8:
+        chunks = _refusing_utf8(iter(chunks), name, encoding)
+
+    def texts() -> Iterator[str]:
+        for chunk in chunks:
+            is_first = decoder.encoding is None
+            # A typed line may be shorter than a mark, and must not wait for the next one.
+            text = decoder.decode(chunk, final=is_first and len(chunk) < 3 and b"\n" in chunk)
+            yield BOM + text if is_first and decoder.encoding not in (None, unmarked) else text
+        yield decoder.decode(b"", final=True)
+
+    return texts()
+
+
+def _refusing_utf8(chunks: Iterator[bytes], name: str, encoding: str) -> Iterator[bytes]:
+    """One --encoding serves all of a command's files, and would garble one that is UTF-8."""
+    for chunk in chunks:
+        if chunk.isascii():
+            yield chunk
+            continue
+        with suppress(UnicodeDecodeError):
+            text = codecs.getincrementaldecoder(UTF8)().decode(chunk)
+            if not text.isascii() and not text.startswith(BOM):
                 raise InputError(
-                    f"{describe(path)}:{number}: a NUL, or bytes that are not {encoding.upper()}. "
-                    f"Save the file as {encoding.upper()} text."
+                    f"{name} is UTF-8, which --encoding {encoding} would garble. Leave that out "
+                    "and save any other input as UTF-8, or save this one with a byte-order mark."
                 )
+        yield chunk
+        yield from chunks
+
+
+def undecodable(path: Path, line: int, encoding: str, *, is_declared: bool) -> InputError:
+    remedy = (
+        f"Save the file as {encoding.upper()} text."
+        if is_declared
+        else "Name the file's encoding with --encoding, such as windows-1252, or save it as UTF-8."
+    )
+    return InputError(
+        f"{describe(path)}:{line}: a NUL, or bytes that are not {encoding.upper()}. {remedy}"
+    )
+
+
+def read_lines(path: Path, encoding: str | None = None) -> Iterator[str]:
+    """Stream the lines of a text file, plain or compressed.
+
+    Give an `encoding` only where the format fixes or declares it. It overrides --encoding.
+    """
+    return map(without_ending, without_mark(read_raw_lines(path, encoding)))
+
+
+def read_raw_lines(
+    path: Path, encoding: str | None = None, newline: str | None = None
+) -> Iterator[str]:
+    """Stream lines with their endings and any byte-order mark.
+
+    `newline` is that of `open`. By default LF and CRLF end a line, and CR only in a file that has
+    no other line ends, so that a stray one cannot misalign two files.
+    """
+    expected = encoding or _named_encoding.get()
+    lines = _split(decode(read_chunks(path), describe(path), encoding), newline)
+
+    def checked() -> Iterator[str]:
+        is_marked = False
+        for number, line in enumerate(lines, 1):
+            is_marked = is_marked or (number == 1 and line.startswith(BOM))
+            if _NOT_TEXT.search(line):
+                if is_marked:
+                    raise InputError(
+                        f"{describe(path)}:{number}: a NUL, or bytes that do not fit the file's "
+                        "byte-order mark. Save the file as UTF-8 text."
+                    )
+                raise undecodable(path, number, expected, is_declared=bool(encoding))
             if len(line) > MAX_LINE and len(without_ending(line).removeprefix(BOM)) > MAX_LINE:
                 raise InputError(
                     f"{describe(path)}:{number}: the line has more than {MAX_LINE:,} characters. "
@@ -83,15 +196,39 @@ def read_raw_lines(path: Path, encoding: str = "utf-8", newline: str = "\n") -> 
                 )
             yield line
 
+    return checked()
+
+
+def _split(texts: Iterable[str], newline: str | None) -> Iterator[str]:
+    rest = ""
+    for text in texts:
+        rest += text
+        if newline is None and ("\n" in text or "\r" in rest[:-1]):
+            # A spreadsheet that ends its rows in CR may still put LF inside a quoted cell.
+            unquoted = _QUOTED.sub("", rest)
+            newline = "" if "\r" in unquoted and "\n" not in unquoted else "\n"
+        lines = io.StringIO(rest, newline).readlines() if newline is not None else [rest]
+        is_unfinished = lines and not lines[-1].endswith("\n") and len(lines[-1]) <= 2 * MAX_LINE
+        rest = lines.pop() if is_unfinished else ""
+        yield from lines
+    if rest:
+        yield rest
+
+
+def without_mark(lines: Iterator[str]) -> Iterator[str]:
+    yield from (line.removeprefix(BOM) for line in itertools.islice(lines, 1) if line != BOM)
+    yield from lines
+
 
 def without_ending(line: str) -> str:
-    return line.removesuffix("\n").removesuffix("\r")
+    return line.removesuffix("\n").rstrip("\r")  # text written twice over on Windows has CR CR LF
 
 
 def read_chunks(path: Path) -> Iterator[bytes]:
-    """Stream the decompressed bytes of a file that states its own encoding."""
+    """Stream the decompressed bytes of a file. Those of a pipe come as soon as they arrive."""
     with _reading(path) as raw, xopen(raw, "rb", threads=0) as stream:
-        while chunk := stream.read(1 << 16):
+        read = cast(io.BufferedIOBase, stream).read1 if is_stream(path) else stream.read
+        while chunk := read(1 << 16):
             yield chunk
 
 

@@ -10,7 +10,7 @@ from typing import Any, NewType, Self, get_args, get_origin
 from pydantic import BaseModel, ConfigDict, ValidationError, ValidationInfo, field_validator
 
 from manyways.errors import InputError, first_line
-from manyways.files import MAX_LINE, read_lines
+from manyways.files import MAX_LINE, UTF8, read_lines
 
 MAX_DEPTH = 20  # of TOML, which is walked by recursion
 
@@ -104,7 +104,7 @@ def read_settings(path: Path) -> Values:
 
 def read_toml(path: Path) -> Values:
     text = ""
-    for line in read_lines(path):
+    for line in read_lines(path, UTF8):  # as TOML requires
         text += f"{line}\n"
         if len(text) > MAX_LINE:
             raise InputError(f"{path} has over {MAX_LINE:,} characters. Name a file of settings.")

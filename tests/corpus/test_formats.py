@@ -1,3 +1,5 @@
+import csv
+import io
 import tempfile
 from pathlib import Path
 
@@ -6,6 +8,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from manyways import InputError, Pair, read_corpus, write_corpus
+from tests.corpus.helpers import content, rejecting, rewritten
 
 CLEAN = [("Hello, you.", "Hallo, du."), ("None", "NA"), ('"Go."', '"Geh", sagte er.')]
 ROWS = 'Hello, you.\tHallo, du.\nNone\tNA\n"Go."\t"Geh", sagte er.\n'
@@ -54,7 +57,15 @@ def test_what_is_written_reads_back_or_is_refused_whole(name, pairs):
     [
         "\ufeff" + ROWS.replace("\n", "\r\n"),
         "\n\t\n" + ROWS.replace("\n", "\t\n \n"),
+        ROWS.replace("\n", "\r"),
+        ROWS.replace("\n", "\r\r\n"),
         "Source\tTARGET\n" + ROWS,
+        "Client\tAcme\nExported\tMonday\nNr.\tde\ten\n" + SWAPPED,
+        "Nr.\tZielsprache\tAusgangssprache\n" + SWAPPED,
+        "Nr.\tAllemand\tAnglais\n" + SWAPPED,
+        "Nr.\tドイツ語\t英語\n" + SWAPPED,
+        "Nr.\tAustrian German\tBritish English\n" + SWAPPED,
+        "Nr.\tÜbersetzung DE\tQuelle (en)\n" + SWAPPED,
         "My memory\t\n\nEnglish\tGerman (Austria)\n" + ROWS,
         "source\tde\ten\n" + SWAPPED,
         "Nr.\tDeutsch\tEnglisch\n" + SWAPPED,
@@ -80,6 +91,77 @@ def test_what_is_written_reads_back_or_is_refused_whole(name, pairs):
 )
 def test_a_table_as_people_save_it_equals_the_clean_one(tmp_path, text):
     assert read(tmp_path, "A.TSV", text) == CLEAN
+
+
+HEADERS = """Original,Übersetzung Ausgangstext,Zieltext QUELLE,ZIEL Begriff,Uebersetzung
+    Texte_source,Texte_cible Texto_de_origen,Traduccion Testo_originale,Traduzione Fonte,Tradução
+    Brontekst,Vertaling Källtext,Måltext Tekst_źródłowy,Tłumaczenie Originál,Překlad
+    Lähdeteksti,Käännös Kaynak_metin,Çeviri Исходный_текст,Перевод Πρωτότυπο,Μετάφραση
+    النص_الأصلي,الترجمة מקור,תרגום 原文,译文 原文,訳文 源语言,目标语言 원문,번역 मूल,अनुवाद
+    Text,Translation English,Translation Original,Deutsch msgid,msgstr sourceText,targetText"""
+
+
+@pytest.mark.parametrize("header", HEADERS.split())
+def test_a_header_may_be_in_the_users_language(tmp_path, header):
+    source, target = header.replace("_", " ").split(",")
+    for langs in ("en-de", None):
+        text = f"{target},{source}\nHund,dog\n"
+        assert read(tmp_path, "a.csv", text, langs=langs) == [("dog", "Hund")]
+
+
+@pytest.mark.parametrize(
+    "pair", ["Source,Quelle", "Translation,Übersetzung", "German,Deutsch", "Text,Text", "word,Wort"]
+)
+def test_a_word_that_heads_columns_may_also_be_translated(tmp_path, pair):
+    for langs in ("en-de", None):
+        assert len(read(tmp_path, "a.csv", f"{pair}\ndog,Hund\n", langs=langs)) == 2
+
+
+CELLS = [
+    ("two\nlines", "zwei\n\nZeilen"),
+    ("a\tb", 'ein "Tab"'),
+    ("Yes, you.", "Ja.\n"),
+    ("a", "b"),
+]
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize("header", [[], [("Original", "Übersetzung")]])
+@pytest.mark.parametrize("quoting", [csv.QUOTE_MINIMAL, csv.QUOTE_ALL])
+def test_quoted_cells_of_a_tsv_are_read_and_removed_whole(tmp_path, ending, header, quoting):
+    def exported(rows):
+        lines = []
+        for row in header + rows:
+            csv.writer(line := io.StringIO(), delimiter="\t", quoting=quoting).writerow(row)
+            lines.append(line.getvalue().removesuffix("\r\n") + ending)
+        return "".join(lines)
+
+    assert read(tmp_path, "a.tsv", exported(CELLS)) == CELLS
+    out = rewritten(tmp_path / "a.tsv", tmp_path / "b.tsv", rejecting("two\nlines", "Yes, you."))
+    assert content(out) == exported(CELLS[1::2])
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [('"Hello.', "„Hallo."), ('Bye."', "Tschüss.“")],
+        [("Hello.", '"Hallo.'), ('Bye."', "Tschüss.")],
+        [('"Hello.', 'Hallo."'), ("Bye.", "Tschüss.")],
+        [('"Yes, you."', "„Ja, du.“")] * 3,
+    ],
+)
+def test_quotations_in_a_corpus_are_text_even_across_lines(tmp_path, rows):
+    assert read(tmp_path, "a.tsv", "".join(f"{a}\t{b}\n" for a, b in rows)) == rows
+
+
+def test_the_marks_that_excel_puts_round_a_comma_are_not_text(tmp_path):
+    text = 'Go\tGeh\nI know it\t"Ich weiß, dass"\n'
+    assert read(tmp_path, "a.txt", text)[1] == ("I know it", "Ich weiß, dass")
+
+
+def test_a_tsv_quotes_the_cells_that_need_it(tmp_path):
+    write_corpus([Pair("1", *pair) for pair in CELLS], tmp_path / "a.tsv")
+    assert texts(tmp_path / "a.tsv") == CELLS
 
 
 def test_a_space_typed_after_every_comma_is_not_text(tmp_path):
@@ -134,9 +216,10 @@ def test_columns_pick_from_a_wider_table(tmp_path):
         ("a.tsv", "My title\n" + ROWS, "a.tsv:1: .*title"),
         ("a.tsv", SWAPPED, "--columns"),
         ("a.tsv", "a;b\nc;d\n", "semicolons"),
-        ("a.tsv", ROWS.replace("\n", "\r"), "CR alone"),
         ("a.tsv", "en\tfr\n" + ROWS, "names en, fr"),
         ("a.tsv", "English\tFrench\n" + ROWS, "names English, French"),
+        ("a.tsv", "Anglais\tEspagnol\n" + ROWS, "names Anglais, Espagnol"),
+        ("a.tsv", "French\tTranslation\n" + ROWS, "names French, Translation"),
         ("a.tsv", "EN\tFR\n" + ROWS, "names EN, FR"),
         ("a.tsv", "Source (en)\tTarget (fr)\n" + ROWS, "header names .*fr"),
         ("a.tsv", "Client\tAcme\nde\ten\n" + ROWS, "a.tsv:2: .*a header, but row 1"),

@@ -90,7 +90,6 @@ def test_gettext_accepts_what_is_written(tmp_path):
         ('msgstr "Schütteln."', "", ":36: msgid cannot follow msgid"),
         ('"Serve."\nmsgstr ""', '"Serve."', ":36: the last entry has no msgstr"),
         ("UTF-8", "ASCII", ":28: .*not ASCII"),
-        ("\n", "\r", ":1: .*CR alone"),
         ("linken", r"\344", ":19: .*344 does not spell UTF-8"),
         ("linken", r"\0", ":19: .*0 does not spell"),
     ],

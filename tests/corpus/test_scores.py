@@ -33,6 +33,8 @@ def scores(tmp_path, text):
         from_spreadsheet(csv.QUOTE_MINIMAL),
         from_spreadsheet(csv.QUOTE_ALL),
         PLAIN.replace("\n", "\t\n"),
+        PLAIN.replace("\n", "\r"),
+        "0.9\r0.25\r",
         PLAIN.replace("\t", " \t "),
         unicodedata.normalize("NFD", PLAIN),
         "\ufeffen\tde\tscore\n\n" + PLAIN.replace("0.", "0,"),
@@ -53,8 +55,6 @@ def test_scores_saved_again_by_another_program_are_the_same(tmp_path, text):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        (PLAIN.replace("\n", "\r"), "CR alone"),
-        ("0.9\r0.25\r", "CR alone"),
         (PLAIN.replace("\t", " "), ":1: expected a score"),
         ("score\tid\nn/a\t1\n0.5\t2\n", ":2: expected a score"),
         ("id\n1\n2\n", "last column holds ids"),

@@ -2,6 +2,7 @@ import logging
 import math
 from collections.abc import Iterable, Mapping
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -20,7 +21,7 @@ from manyways.divergence.settings import CheckSettings
 from manyways.divergence.sifting import sift, stored_verdicts
 from manyways.divergence.verdict import Verdict
 from manyways.errors import InputError
-from manyways.files import is_stream, one_or_more, spooled
+from manyways.files import is_stream, one_or_more, spooled, using_encoding, with_encoding
 from manyways.text.languages import parse_languages
 
 __all__ = ["Check", "Cleaning", "Reason", "Verdict", "check", "clean"]
@@ -41,6 +42,7 @@ def check(
     labels: Name | None = None,
     save_detector: Name | None = None,
     columns: tuple[int, int] | None = None,
+    encoding: str | None = None,
     device: str = "auto",
     settings: Mapping[str, Any] | None = None,
 ) -> Check:
@@ -53,9 +55,10 @@ def check(
     paths = [Path(item) for item in items if isinstance(item, str | Path)]
     if len(items) not in (len(pairs), len(paths)):
         raise InputError("Give files and folders, or else manyways.Pair objects.")
-    with ExitStack() as copies:
+    with using_encoding(encoding), ExitStack() as copies:
         if paths:
-            return Check(open_corpora(paths, languages, columns, copies), choice, copies)
+            opened = open_corpora(paths, languages, columns, copies)
+            return Check([_read_later(corpus, encoding) for corpus in opened], choice, copies)
         return Check([Corpus.of_pairs(pairs, languages)], choice, copies)
 
 
@@ -77,6 +80,7 @@ def clean(
     labels: Name | None = None,
     save_detector: Name | None = None,
     columns: tuple[int, int] | None = None,
+    encoding: str | None = None,
     device: str = "auto",
     settings: Mapping[str, Any] | None = None,
 ) -> Cleaning:
@@ -111,7 +115,11 @@ def clean(
     outputs = Outputs(Path(out), *map(_path, (rejected, scores_out, changes)))
     languages = choice.languages(parse_languages(langs))
 
-    with spooled(Path(corpus)) as path, TemporaryDirectory(prefix="manyways-") as folder:
+    with (
+        using_encoding(encoding),
+        spooled(Path(corpus)) as path,
+        TemporaryDirectory(prefix="manyways-") as folder,
+    ):
         opened = Corpus.of_file(path, languages, columns)
         others = filter(None, (_path(scores), choice.labels, *choice.fit_on))
         inputs = [*files_of(path, opened.languages), *others]
@@ -124,6 +132,11 @@ def clean(
             sifted = sift(verdicts, opened.size, panel if repair else None)
             outcomes = Outcomes(sifted, Path(folder, "outcomes"), keep)
         return Cleaner(path, languages, columns, opened, outcomes).write(outputs)
+
+
+def _read_later(corpus: Corpus, encoding: str | None) -> Corpus:
+    """The verdicts are a stream, so the files are read again after `check` has returned."""
+    return replace(corpus, read=lambda: with_encoding(corpus.read(), encoding))
 
 
 def _settings(

@@ -4,19 +4,25 @@ from pathlib import Path
 from manyways.corpus.formats import read_pairs, write_pairs
 from manyways.corpus.pair import Pair
 from manyways.corpus.rewriting import convert
+from manyways.files import using_encoding, with_encoding
 from manyways.text.languages import parse_languages
 
 __all__ = ["Pair", "read_corpus", "write_corpus"]
 
 
 def read_corpus(
-    path: str | Path, *, langs: str | None = None, columns: tuple[int, int] | None = None
+    path: str | Path,
+    *,
+    langs: str | None = None,
+    columns: tuple[int, int] | None = None,
+    encoding: str | None = None,
 ) -> Iterator[Pair]:
     """Stream the pairs of a file, or of two aligned files named by their prefix.
 
-    `columns` picks the source and target columns of a table, counting from 1.
+    `columns` picks the source and target columns of a table, counting from 1. `encoding` is that
+    of a text file that is not UTF-8 and has no byte-order mark.
     """
-    return read_pairs(Path(path), parse_languages(langs), columns)
+    return with_encoding(read_pairs(Path(path), parse_languages(langs), columns), encoding)
 
 
 def write_corpus(pairs: Iterable[Pair], path: str | Path, *, langs: str | None = None) -> int:
@@ -25,6 +31,12 @@ def write_corpus(pairs: Iterable[Pair], path: str | Path, *, langs: str | None =
 
 
 def convert_corpus(
-    path: Path, out: Path, *, langs: str | None = None, columns: tuple[int, int] | None = None
+    path: Path,
+    out: Path,
+    *,
+    langs: str | None = None,
+    columns: tuple[int, int] | None = None,
+    encoding: str | None = None,
 ) -> int:
-    return convert(path, out, parse_languages(langs), columns)
+    with using_encoding(encoding):
+        return convert(path, out, parse_languages(langs), columns)

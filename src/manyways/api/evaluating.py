@@ -17,11 +17,11 @@ from manyways.evaluation.registers import (
 )
 from manyways.evaluation.settings import EvaluateSettings
 from manyways.evaluation.systems import check_model, read_system, run_model
-from manyways.files import one_or_more
-from manyways.hardware import inference_hardware
+from manyways.files import one_or_more, using_encoding
+from manyways.hardware import Hardware, inference_hardware
 from manyways.models.folder import load_any_model
 from manyways.models.naming import default_model
-from manyways.text.languages import parse_languages
+from manyways.text.languages import Languages, parse_languages
 from manyways.text.registers import Register
 from manyways.translation.settings import Sampling
 
@@ -45,6 +45,7 @@ def evaluate(
     sample: Sampling | None = None,
     seed: int | None = None,
     columns: tuple[int, int] | None = None,
+    encoding: str | None = None,
     device: str = "auto",
     settings: Mapping[str, Any] | None = None,
 ) -> list[Evaluation]:
@@ -62,11 +63,24 @@ def evaluate(
         seed=seed,
     )
     hardware, languages = inference_hardware(device), parse_languages(langs)
-    files, path = one_or_more(hypotheses), Path(corpus)
+    with using_encoding(encoding):
+        systems = one_or_more(models), one_or_more(hypotheses)
+        return _evaluate(Path(corpus), *systems, languages, columns, hardware, chosen)
+
+
+def _evaluate(
+    path: Path,
+    models: list[str | Path],
+    files: list[str | Path],
+    languages: Languages | None,
+    columns: tuple[int, int] | None,
+    hardware: Hardware,
+    chosen: EvaluateSettings,
+) -> list[Evaluation]:
     if not path.exists() and not is_contrastive(path):
         reader_of(path)  # a mistyped name should not wait for a download
     loaded = []
-    for name in one_or_more(models) or ([] if files else [default_model(languages)]):
+    for name in models or ([] if files else [default_model(languages)]):
         model = load_any_model(name, languages)
         languages = languages or model.languages
         check_model(str(name), model, hardware, chosen)

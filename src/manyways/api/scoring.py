@@ -9,7 +9,7 @@ from typing import Any
 from manyways.atomic import check_writable
 from manyways.corpus.formats import files_of, named_languages
 from manyways.errors import InputError
-from manyways.files import is_stream, refuse_overwriting, spooled
+from manyways.files import is_stream, refuse_overwriting, spooled, using_encoding
 from manyways.hardware import explaining_lack_of_memory, inference_hardware
 from manyways.models.folder import load_model
 from manyways.settings import Values, flatten, given
@@ -46,6 +46,7 @@ def score(
     updates: int | None = None,
     seed: int | None = None,
     columns: tuple[int, int] | None = None,
+    encoding: str | None = None,
     device: str = "auto",
     settings: Mapping[str, Any] | None = None,
 ) -> Scoring:
@@ -66,11 +67,12 @@ def score(
     run_settings = TrainSettings.parse(recipe.noisy)
     hardware = inference_hardware(run_settings.run.device if device == "auto" else device)
     tuned, noisy = (str(name) if name else None for name in (model, against))
-    languages = _languages(langs, Path(corpus), noisy)
+    with using_encoding(encoding):
+        languages = _languages(langs, Path(corpus), noisy)
     _check_out(out, [Path(name) for name in (corpus, trusted, domain) if name], languages)
     if work is None and not is_stream(out):
         work = out.with_name(f"{out.name}.work")
-    with ExitStack() as stack:
+    with using_encoding(encoding), ExitStack() as stack:
 
         def readable(name: str | Path) -> Path:
             return stack.enter_context(spooled(Path(name)))

@@ -5,7 +5,7 @@ from typing import Any
 from manyways.corpus.formats import files_of, named_languages, reader_of
 from manyways.corpus.outputs import check_outputs
 from manyways.errors import InputError
-from manyways.files import STANDARD, describe, spooled
+from manyways.files import STANDARD, describe, spooled, using_encoding
 from manyways.selection.domain import read_domain
 from manyways.selection.selecting import Selection, Selector
 from manyways.selection.settings import SelectSettings
@@ -23,6 +23,7 @@ def select(
     scores_out: str | Path | None = None,
     langs: str | None = None,
     columns: tuple[int, int] | None = None,
+    encoding: str | None = None,
     settings: Mapping[str, Any] | None = None,
 ) -> Selection:
     """Write the fraction `keep` of a corpus that is most like a text file or another corpus.
@@ -39,7 +40,7 @@ def select(
     out, scores_out = (None if name is None else Path(name) for name in (out, scores_out))
     reader_of(Path(corpus))  # refuses what is no corpus
 
-    with spooled(Path(corpus)) as path, spooled(Path(like)) as text:
+    with using_encoding(encoding), spooled(Path(corpus)) as path, spooled(Path(like)) as text:
         if not (known := languages or named_languages(path)):
             raise InputError(
                 f"{describe(path)} does not name its languages. Give --langs, as en-de."

@@ -2,7 +2,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from manyways.files import one_or_more
+from manyways.files import one_or_more, using_encoding
 from manyways.models.settings import Architecture, Latent
 from manyways.settings import flatten, given
 from manyways.text.languages import parse_languages
@@ -33,6 +33,7 @@ def train(
     from_model: str | Path | None = None,
     resume: bool = False,
     columns: tuple[int, int] | None = None,
+    encoding: str | None = None,
     device: str = "auto",
     settings: Mapping[str, Any] | None = None,
 ) -> TrainingResult:
@@ -60,4 +61,5 @@ def train(
         values=given(values),
         rewrites=None if rewrites is None else Path(rewrites),
     )
-    return run_training(request, Path(out), resume, join_team())
+    with using_encoding(encoding):
+        return run_training(request, Path(out), resume, join_team())

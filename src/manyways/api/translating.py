@@ -7,7 +7,7 @@ from manyways.atomic import check_writable
 from manyways.documents.filling import TranslatedDocument, check_languages, fill, implied_languages
 from manyways.documents.kinds import document_format
 from manyways.errors import InputError
-from manyways.files import refuse_overwriting, spooled
+from manyways.files import refuse_overwriting, spooled, using_encoding
 from manyways.hardware import inference_hardware
 from manyways.models.folder import load_any_model
 from manyways.text.languages import base_language, parse_languages
@@ -53,6 +53,7 @@ def translate_document(
     sample: Sampling | None = None,
     seed: int | None = None,
     glossary: str | Path | Mapping[str, str] | None = None,
+    encoding: str | None = None,
     settings: Mapping[str, Any] | None = None,
 ) -> TranslatedDocument:
     """Fill the untranslated units of a PO or XLIFF file, or translate an HTML file, into `out`.
@@ -74,7 +75,7 @@ def translate_document(
     if chosen.markup != "auto":
         raise InputError(f"The format of {document} decides its markup. Leave out that setting.")
 
-    with spooled(document) as path:
+    with using_encoding(encoding), spooled(document) as path:
         stated = kind.stated(path)
         if wanted := parse_languages(langs):
             check_languages(path, stated, wanted)  # before a model is fetched for nothing

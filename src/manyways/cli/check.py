@@ -34,6 +34,7 @@ def check(
     labels: detecting.Labels = None,
     save_detector: detecting.SaveDetector = None,
     columns: options.Columns = None,
+    encoding: options.Encoding = None,
     device: options.Device = "auto",
     config: options.Config = None,
     assignments: options.Assignments = None,
@@ -58,6 +59,7 @@ def check(
         labels=labels,
         save_detector=save_detector,
         columns=options.columns_from(columns),
+        encoding=encoding,
         device=device,
         settings=options.settings_from(config, assignments),
     )

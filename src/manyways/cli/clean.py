@@ -39,6 +39,7 @@ def clean(
     labels: detecting.Labels = None,
     save_detector: detecting.SaveDetector = None,
     columns: options.Columns = None,
+    encoding: options.Encoding = None,
     device: options.Device = "auto",
     config: options.Config = None,
     assignments: options.Assignments = None,
@@ -61,6 +62,7 @@ def clean(
         labels=labels,
         save_detector=save_detector,
         columns=options.columns_from(columns),
+        encoding=encoding,
         device=device,
         settings=options.settings_from(config, assignments),
     )

@@ -14,9 +14,12 @@ def convert(
     out: Annotated[Path, Argument(metavar="OUT", help="The same; its name chooses the format.")],
     langs: options.Langs = None,
     columns: options.Columns = None,
+    encoding: options.Encoding = None,
 ) -> None:
     """Write a corpus's pairs in another format. Within one format, everything is kept."""
     from manyways.api.corpora import convert_corpus
 
-    count = convert_corpus(corpus, out, langs=langs, columns=options.columns_from(columns))
+    count = convert_corpus(
+        corpus, out, langs=langs, columns=options.columns_from(columns), encoding=encoding
+    )
     log.info(f"Pairs written: {count:,}.")

@@ -37,6 +37,7 @@ def evaluate(
         Literal["text", "json"], Option("--format", case_sensitive=False, help="How to print.")
     ] = "text",
     columns: options.Columns = None,
+    encoding: options.Encoding = None,
     device: options.Device = "auto",
     config: options.Config = None,
     assignments: options.Assignments = None,
@@ -56,6 +57,7 @@ def evaluate(
         sample=sample,
         seed=seed,
         columns=options.columns_from(columns),
+        encoding=encoding,
         device=device,
         settings=options.settings_from(config, assignments),
     )

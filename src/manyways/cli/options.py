@@ -19,6 +19,13 @@ Langs = Annotated[
 Columns = Annotated[
     str | None, Option(metavar="3,4", help="The source and target columns of a table.")
 ]
+Encoding = Annotated[
+    str | None,
+    Option(
+        metavar="NAME",
+        help="Of text files that are not UTF-8 and have no byte-order mark, as windows-1252.",
+    ),
+]
 Model = Annotated[
     str | None,
     Option(

@@ -23,6 +23,7 @@ def restyle(
     output_format: Annotated[
         Literal["text", "jsonl"], Option("--format", case_sensitive=False, help="How to print.")
     ] = "text",
+    encoding: options.Encoding = None,
     device: options.Device = "auto",
     config: options.Config = None,
     assignments: options.Assignments = None,
@@ -31,12 +32,13 @@ def restyle(
     from manyways.cli.lines import answer_lines
     from manyways.documents.kinds import format_of
     from manyways.errors import InputError
-    from manyways.files import refuse_overwriting
+    from manyways.files import refuse_overwriting, using_encoding
 
     if format_of(file):
         raise InputError(f"{file} is a document. restyle takes plain text, a segment on each line.")
     refuse_overwriting(out, file)
     settings = options.settings_from(config, assignments)
-    translator = manyways.load(model, device=device)
-    answer = functools.partial(translator.restyle_all, formality=formality, settings=settings)
-    answer_lines(answer, file, out, output_format, f"Restyling {translator.languages.target}")
+    with using_encoding(encoding):
+        translator = manyways.load(model, device=device)
+        answer = functools.partial(translator.restyle_all, formality=formality, settings=settings)
+        answer_lines(answer, file, out, output_format, f"Restyling {translator.languages.target}")

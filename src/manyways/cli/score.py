@@ -40,6 +40,7 @@ def score(
     updates: Annotated[int | None, Option(metavar="N", help="The same, in updates.")] = None,
     seed: Annotated[int | None, Option(metavar="S", help="The random seed; 1 by default.")] = None,
     columns: options.Columns = None,
+    encoding: options.Encoding = None,
     device: options.Device = "auto",
     config: options.Config = None,
     assignments: options.Assignments = None,
@@ -59,6 +60,7 @@ def score(
         updates=updates,
         seed=seed,
         columns=options.columns_from(columns),
+        encoding=encoding,
         device=device,
         settings=options.settings_from(config, assignments),
     )

@@ -27,6 +27,7 @@ def select(
     ] = None,
     langs: options.Langs = None,
     columns: options.Columns = None,
+    encoding: options.Encoding = None,
     config: options.Config = None,
     assignments: options.Assignments = None,
 ) -> None:
@@ -39,6 +40,7 @@ def select(
         scores_out=scores_out,
         langs=langs,
         columns=options.columns_from(columns),
+        encoding=encoding,
         settings=options.settings_from(config, assignments),
     )
     log.info(f"Pairs: {done.pairs:,} scored by their {' and '.join(done.sides)}.")

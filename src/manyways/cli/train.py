@@ -78,6 +78,7 @@ def train(
     ] = None,
     resume: Annotated[bool, Option("--resume", help="Go on with the run in --out.")] = False,
     columns: options.Columns = None,
+    encoding: options.Encoding = None,
     device: options.Device = "auto",
     config: options.Config = None,
     assignments: options.Assignments = None,
@@ -101,6 +102,7 @@ def train(
         from_model=from_model,
         resume=resume,
         columns=options.columns_from(columns),
+        encoding=encoding,
         device=device,
         settings=options.settings_from(config, assignments),
     )

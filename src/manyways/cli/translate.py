@@ -32,6 +32,7 @@ def translate(
         Literal["text", "jsonl", "nbest"],
         Option("--format", case_sensitive=False, help="In text, tabs separate alternatives."),
     ] = "text",
+    encoding: options.Encoding = None,
     device: options.Device = "auto",
     config: options.Config = None,
     assignments: options.Assignments = None,
@@ -39,7 +40,7 @@ def translate(
     """Translate text, one line for each line, or a PO, XLIFF or HTML file in its own format."""
     from manyways.cli.lines import answer_lines
     from manyways.documents.kinds import format_of
-    from manyways.files import refuse_overwriting
+    from manyways.files import refuse_overwriting, using_encoding
 
     refuse_overwriting(out, file, glossary)
     request: dict[str, Any] = {
@@ -52,14 +53,15 @@ def translate(
         "settings": options.settings_from(config, assignments),
     }
     if format_of(file) is None:
-        translator = manyways.load(model, langs=langs, device=device)
-        answer = functools.partial(translator.translate_all, **request)
-        answer_lines(answer, file, out, output_format, f"Translating {translator.languages}")
+        with using_encoding(encoding):
+            translator = manyways.load(model, langs=langs, device=device)
+            answer = functools.partial(translator.translate_all, **request)
+            answer_lines(answer, file, out, output_format, f"Translating {translator.languages}")
         return
     if output_format != "text":
         raise InputError(f"{file} is written back in its own format. Leave out --format.")
     done = manyways.translate_document(
-        file, out=out, model=model, langs=langs, device=device, **request
+        file, out=out, model=model, langs=langs, encoding=encoding, device=device, **request
     )
     log.info(f"Units translated ({done.languages}): {done.filled:,}.")
     if done.left:

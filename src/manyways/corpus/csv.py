@@ -27,7 +27,7 @@ from manyways.text.languages import Languages
 
 _MAX_ROW = 5 * MAX_LINE  # characters; quoted cells let a row run over any number of lines
 _SEPARATORS = ",;\t|"
-_LINE_END = re.compile("\r\n?|\n")
+LINE_END = re.compile("\r\n?|\n")
 _DECLARATION = re.compile(r'"?sep=([^"\r\n])"?[,;\t]*\s*', re.IGNORECASE)
 # An apostrophe keeps a spreadsheet from running a cell. Text that already looks guarded gets one
 # more, so that reading can always take one off.
@@ -135,13 +135,15 @@ def _guard(text: str) -> str:
     return f"'{text}" if _FORMULA.match(text) else text
 
 
+def quoted(cell: str) -> str:
+    return '"' + cell.replace('"', '""') + '"'
+
+
 def spell_row(cells: Sequence[str], separator: str = ",", *, quote_all: bool = False) -> str:
     def spell(cell: str) -> str:
         # Any separator is quoted, because a spreadsheet splits on that of its own locale.
         is_plain = not quote_all and set(cell).isdisjoint(f'{_SEPARATORS}{separator}"\r\n')
-        return (
-            cell if is_plain and not cell.startswith(" ") else '"' + cell.replace('"', '""') + '"'
-        )
+        return cell if is_plain and not cell.startswith(" ") else quoted(cell)
 
     return separator.join(map(spell, cells))
 
@@ -161,7 +163,7 @@ def rewrite(reading: Reading, out: Path, decide: Decide) -> None:
         for number, stored in table.pairs():
             pair = _unguarded(stored)
             edit = decide(pair)
-            height = 1 + sum(len(_LINE_END.findall(cell)) for cell in pair.cells)
+            height = 1 + sum(len(LINE_END.findall(cell)) for cell in pair.cells)
             if isinstance(edit, Reject):
                 lines.replace(number, [], height)
             # Rows such as the dialogue "- Yes." stay as their owner's other tools know them.

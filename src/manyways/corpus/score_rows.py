@@ -9,7 +9,7 @@ from typing import NamedTuple
 from manyways.corpus.csv import parse_rows
 from manyways.corpus.table import HEADER_WINDOW, Row
 from manyways.errors import InputError
-from manyways.files import describe, read_lines
+from manyways.files import UTF8, describe, read_lines
 
 _SEPARATORS = "\t;,|"  # the comma comes late, since it may be a decimal one
 _TWO_INTEGERS = re.compile(r"\s*(\d+),\d+\s*")
@@ -31,12 +31,11 @@ class _Layout(NamedTuple):
 def score_rows(path: Path) -> Iterator[tuple[int, ScoreRow | str]]:
     """Yield each row with its line's number. A row of JSON comes as its text."""
     name = describe(path)
-    lines, ahead = itertools.tee(read_lines(path))
+    # `check` writes UTF-8, whatever --encoding its corpus needed.
+    lines, ahead = itertools.tee(read_lines(path, UTF8))
     filled = ((number, line) for number, line in enumerate(ahead, 1) if line.strip(" \t;,"))
     head = list(itertools.islice(filled, HEADER_WINDOW))
     del filled, ahead  # or `tee` would keep every line for them
-    if head and "\r" in head[0][1].strip():
-        raise InputError(f"{name}: its lines end in CR alone. Save it with LF or CRLF line ends.")
     if head and head[0][1].lstrip().startswith("{") and "\t" not in head[0][1]:
         yield from ((number, line) for number, line in enumerate(lines, 1) if line.strip())
         return

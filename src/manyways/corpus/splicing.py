@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TextIO
 
-from manyways.files import BOM, read_raw_lines, without_ending, writing
+from manyways.files import BOM, STANDARD, UTF8, encoding_of, read_raw_lines, without_ending, writing
 
 
 class Splicer:
@@ -24,10 +24,10 @@ class Splicer:
         for line in itertools.islice(self._lines, number - 1 - self._passed):
             is_unended = new and not line.endswith(("\n", self._ending))  # as the last may be
             self._stream.write(line + self._ending if is_unended else line)
-        for _ in range(count):
-            next(self._lines, None)
+        old = "".join(itertools.islice(self._lines, count))
+        ending = old[len(without_ending(old)) :] or self._ending
         self._passed = number - 1 + count
-        self._stream.writelines(line + self._ending for line in new)
+        self._stream.writelines(line + ending for line in new)
 
     def insert(self, before: int, new: Sequence[str]) -> None:
         self.replace(before, new, count=0)
@@ -38,8 +38,10 @@ class Splicer:
 
 @contextmanager
 def splicing(
-    path: Path, out: Path, encoding: str = "utf-8", newline: str = "\n"
+    path: Path, out: Path, encoding: str | None = None, newline: str | None = None
 ) -> Iterator[Splicer]:
-    with writing(out, encoding) as stream:
+    """The copy keeps its encoding, though standard output is UTF-8 unless the file declares one."""
+    written = (encoding or UTF8) if out == STANDARD else encoding_of(path, encoding)
+    with writing(out, written) as stream:
         yield (splicer := Splicer(read_raw_lines(path, encoding, newline), stream))
         splicer.finish()

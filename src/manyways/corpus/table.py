@@ -4,10 +4,11 @@ import itertools
 import logging
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from manyways.corpus.headings import find_sides, language_places, languages_of
+from manyways.corpus.keys import SAMPLE, Field, Fields, Keys
 from manyways.corpus.pair import Pair, Side
 from manyways.corpus.reading import UNTRANSLATED
 from manyways.errors import InputError
@@ -19,6 +20,7 @@ Columns = tuple[int, int]  # of source and target, counted from 1
 HEADER_WINDOW = 10  # a header is among this many first rows that are not empty
 
 _IDS = ("id", "key")
+_MAX_FIELDS = 50  # of a table without a header, which in a workbook has no last column
 
 
 class Row(NamedTuple):
@@ -44,13 +46,19 @@ def parse_columns(text: str) -> Columns:
 
 
 def find_header(rows: Sequence[Row], languages: Languages | None) -> Header | None:
-    """Find the header. Only titles, which have one filled cell, may stand above it."""
-    row, *below = _below_titles(rows)
-    if not (sides := find_sides(row.cells, languages or header_languages(row))):
-        return None
-    if len(row.cells) > 2 and below and _repeats(row, below[0], sides):
-        return None  # columns of language codes beside the texts
-    return Header(row, (sides[0] + 1, sides[1] + 1))
+    """Find the header. Only titles and notes may stand above it."""
+    rows = _below_titles(rows)
+    for at, row in enumerate(rows):
+        below = rows[at + 1 :]
+        # Notes such as `Client, Acme` could be pairs, unless the table below them is wider.
+        if at and not (len(row.filled) > 2 and all(len(note.filled) == 2 for note in rows[:at])):
+            continue
+        has_codes = not below or bool(languages_of(below[0].filled))
+        if sides := find_sides(row.cells, languages or header_languages(row), has_codes=has_codes):
+            if len(row.cells) > 2 and below and _repeats(row, below[0], sides):
+                return None  # columns of language codes beside the texts
+            return Header(row, (sides[0] + 1, sides[1] + 1))
+    return None
 
 
 def header_like(rows: Iterable[Row], languages: Languages | None) -> Row | None:
@@ -104,28 +112,46 @@ class Table:
     def pairs(self, skipped: Counter[str] | None = None) -> Iterator[tuple[int, Pair]]:
         """Yield each pair with the number of its row."""
         source, target = (column - 1 for column in self.columns)
-        needed, key = max(self.columns), self._id_place()
-        has_keys = self.header and "key" in map(str.lower, self.header.filled)
-        others = [at for at in self._language_places() if at not in (source, target, key)]
-        shared: Side = "source" if source < target else "target"
-        for number, cells in self.rows:
-            if not any(map(str.strip, cells)):
-                continue
+        needed, id_place = max(self.columns), self._id_place()
+        original: Side = "source" if source < target else "target"
+        others = self._other_fields()
+        is_multilingual = any(field.is_language for field in others.values())
+
+        def fields_of(cells: list[str]) -> Fields:
+            found = ((field, cells[at].strip()) for at, field in others.items() if at < len(cells))
+            return {field: text for field, text in found if text}
+
+        rows = (row for row in self.rows if any(map(str.strip, row.cells)))
+        sample = list(itertools.islice(rows, SAMPLE if others else 0))
+        keys = Keys((fields_of(row.cells) for row in sample), numbered_resources=True)
+        for number, cells in itertools.chain(sample, rows):
+            fields = fields_of(cells) if others else {}
+            has_key = keys.has_key(fields)
+            if has_key and source < len(cells) < needed:  # an editor trimmed its empty cells
+                cells = cells + [""] * (needed - len(cells))
             if len(cells) < needed or any(map(str.strip, cells[self.width :])):
                 problem = _misfit(len(cells), max(self.width, needed))
                 raise InputError(f"{self.name}:{number}: {problem}")
-            name = (key is not None and key < len(cells) and cells[key].strip()) or str(number)
-            pair = Pair(name, cells[source], cells[target], line=number, cells=tuple(cells))
-            # A program asks for a string by its key. An id with digits mostly just counts rows.
-            if key is not None and (has_keys or not any(map(str.isdigit, name))):
-                pair = replace(pair, context=(name,))
-            if others and not (pair.source.strip() and pair.target.strip()):
+            if (is_multilingual or has_key) and not (
+                cells[source].strip() and cells[target].strip()
+            ):
                 if skipped is not None:
                     skipped[UNTRANSLATED] += 1
                 continue
-            if texts := [cells[at] for at in others if at < len(cells) and cells[at].strip()]:
-                pair = replace(pair, shared=shared, context=(*pair.context, *texts))
-            yield number, pair
+            name = "" if id_place is None else "".join(cells[id_place : id_place + 1]).strip()
+            texts = cells[source], cells[target]
+            pair = Pair(name or str(number), *texts, line=number, cells=tuple(cells))
+            yield number, keys.with_context(pair, fields, original) if fields else pair
+
+    def _other_fields(self) -> dict[int, Field]:
+        """Describe each column that holds neither source nor target, by its place."""
+        headings = self.header.cells if self.header else [""] * min(self.width, _MAX_FIELDS)
+        languages = set(self._language_places()) - {self._id_place()}
+        return {
+            at: Field(heading, at + 1 - min(self.columns), at in languages)
+            for at, heading in enumerate(headings)
+            if at + 1 not in self.columns
+        }
 
     def _language_places(self) -> list[int]:
         """Find the columns headed by a language, if source and target are among them."""
@@ -175,7 +201,8 @@ def _header_over(columns: Columns | None, head: list[Row]) -> Header | None:
 def _refuse_unusable_header(head: list[Row], name: str, languages: Languages | None) -> None:
     """Read as pairs, such a table could have its sides swapped or be in other languages."""
     top, *below = _below_titles(head)
-    if languages and header_languages(top) not in (None, languages):
+    names_one = len(languages_of(top.filled)) == 1 and find_sides(top.cells, None)
+    if languages and (names_one or header_languages(top) not in (None, languages)):
         raise InputError(
             f"{name}:{top.number}: the header names {', '.join(top.filled)}, not "
             f"{languages}. Correct --langs, or pick the columns with --columns."

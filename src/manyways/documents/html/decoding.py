@@ -7,7 +7,7 @@ from typing import NamedTuple
 import webencodings
 
 from manyways.errors import InputError
-from manyways.files import describe, marked_encoding, read_chunks
+from manyways.files import UTF8, decode, describe, encoding_of, read_chunks, undecodable
 
 _MAX_BYTES = 20_000_000  # a page is held whole
 _DECLARED = re.compile(
@@ -24,13 +24,14 @@ class Page(NamedTuple):
 
 def read_page(path: Path) -> Page:
     content = _read_whole(path)
-    encoding = marked_encoding(content) or _declared(content)
-    try:
-        text = content.decode(encoding)
-    except UnicodeDecodeError as error:
-        raise _undecodable(path, content[: error.start].count(b"\n"), encoding) from None
-    if "\0" in text:  # UTF-16 without its mark
-        raise _undecodable(path, text.partition("\0")[0].count("\n"), encoding)
+    declared = _declared(content)
+    text, encoding = (
+        "".join(decode([content], describe(path), declared)),
+        encoding_of(path, declared),
+    )
+    if "\0" in text:
+        line = text.partition("\0")[0].count("\n") + 1
+        raise undecodable(path, line, encoding, is_declared=bool(declared))
     return Page(text, encoding)
 
 
@@ -43,16 +44,10 @@ def _read_whole(path: Path) -> bytes:
     return bytes(content)
 
 
-def _declared(content: bytes) -> str:
+def _declared(content: bytes) -> str | None:
     labels = (found[1].decode() for found in _DECLARED.finditer(content) if found[1])
-    known = next(filter(None, map(webencodings.lookup, labels)), webencodings.UTF8)
+    if not (known := next(filter(None, map(webencodings.lookup, labels)), None)):
+        return None
     # A declaration that can be read as ASCII is not in UTF-16, whatever it says.
     is_false = known.name.startswith(("utf-16", "x-user", "replacement"))
-    return "utf-8" if is_false else known.codec_info.name
-
-
-def _undecodable(path: Path, lines_before: int, encoding: str) -> InputError:
-    return InputError(
-        f"{describe(path)}:{lines_before + 1}: a NUL, or bytes that are not {encoding.upper()}. "
-        'Save the page as UTF-8, with <meta charset="utf-8">.'
-    )
+    return UTF8 if is_false else known.codec_info.name

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from manyways.errors import InputError
-from manyways.files import describe, read_lines
+from manyways.files import UTF8, describe, read_lines
 from manyways.formality.lexical.vectors import words_of
 from manyways.text.languages import base_language
 from manyways.text.registers import REGISTERS
@@ -23,9 +23,9 @@ _DRAWN = 100  # for each register
 _MIN_Z = 2.0
 
 
-def read_seeds(path: Path) -> list[str]:
+def read_seeds(path: Path, encoding: str | None = None) -> list[str]:
     """Read words, one on a line or parted by commas. A line that starts with # is a comment."""
-    lines = (line for line in read_lines(path) if not line.lstrip().startswith("#"))
+    lines = (line for line in read_lines(path, encoding) if not line.lstrip().startswith("#"))
     fields = (field.strip().strip('"') for line in lines for field in re.split("[\t\r,;]", line))
     if not (words := [unicodedata.normalize("NFC", field) for field in fields if field]):
         raise InputError(f"{describe(path)} has no seed words. Put one word on each line.")
@@ -34,7 +34,7 @@ def read_seeds(path: Path) -> list[str]:
 
 def own_seeds(language: str) -> Seeds | None:
     formal, informal = (_LISTS / f"{base_language(language)}.{each}.txt" for each in REGISTERS)
-    return (read_seeds(formal), read_seeds(informal)) if formal.exists() else None
+    return (read_seeds(formal, UTF8), read_seeds(informal, UTF8)) if formal.exists() else None
 
 
 def own_neutral_word(language: str) -> str | None:

@@ -1,0 +1,104 @@
+import csv
+import io
+import json
+
+import openpyxl
+import pytest
+
+from tests.support import cli
+
+FORMATS = ["csv", "tsv", "jsonl", "xlsx"]
+TEXTS = [("Cancel", "Abbrechen"), ("Cancel", "Abbrechen"), ("New", ""), ("5 files", "7 Dateien")]
+
+
+def save(path, rows):
+    if path.suffix == ".xlsx":
+        book = openpyxl.Workbook()
+        for row in rows:
+            book.active.append(row)
+        book.save(path)
+    elif path.suffix == ".jsonl":
+        objects = (dict(zip(rows[0], row, strict=True)) for row in rows[1:])
+        path.write_text("".join(f"{json.dumps(one)}\n" for one in objects))
+    else:
+        csv.writer(text := io.StringIO(), delimiter=separator(path)).writerows(rows)
+        path.write_bytes(text.getvalue().encode())
+
+
+def load(path):
+    if path.suffix == ".xlsx":
+        return [[cell or "" for cell in row] for row in openpyxl.load_workbook(path).active.values][
+            1:
+        ]
+    lines = path.read_text("utf-8").splitlines()
+    if path.suffix == ".jsonl":
+        return [list(json.loads(line).values()) for line in lines]
+    return list(csv.reader(lines, delimiter=separator(path)))[1:]
+
+
+def separator(path):
+    return "," if path.suffix == ".csv" else "\t"
+
+
+def cleaned(tmp_path, kind, heading, values, texts=TEXTS):
+    rows = [[value, *pair] for value, pair in zip(values, texts, strict=True)]
+    path, out = tmp_path / f"a.{kind}", tmp_path / f"b.{kind}"
+    save(path, [[heading, "English", "German"], *rows])
+    result = cli("clean", path, "--out", out, "--langs=en-de", "--detector=rules")
+    assert result.status == 0, result
+    return load(out)
+
+
+@pytest.mark.parametrize("kind", FORMATS)
+@pytest.mark.parametrize(
+    ("heading", "keys"),
+    [
+        ("String ID", ["login.cancel", "signup.cancel", "menu.new", "list.count"]),
+        ("Bezeichner", ["IDS_1", "IDS_2", "IDS_3", "IDS_4"]),
+        ("id", ["btn1", "btn2", "btn3", "label7"]),
+        ("context", ["Login page", "Menu", "Menu", "Menu"]),
+        ("key", ["1", "2", "3", "4"]),
+        ("Resource ID", ["4001", "4002", "5001", "5002"]),
+    ],
+)
+def test_no_key_is_lost_and_only_a_faulty_cell_is_emptied(tmp_path, kind, heading, keys):
+    expected = [[key, *pair] for key, pair in zip(keys, TEXTS, strict=True)]
+    expected[-1][-1] = ""
+    assert cleaned(tmp_path, kind, heading, keys) == expected
+
+
+@pytest.mark.parametrize("kind", FORMATS)
+@pytest.mark.parametrize(
+    ("heading", "values"),
+    [
+        ("id", ["1", "2", "3", "4"]),
+        ("#", ["501", "502", "503", "504"]),
+        ("bicleaner", ["0.91", "0,5", "1e-3", "NaN"]),
+        ("page", [f"https://example.com/{name}" for name in "abcd"]),
+        ("seen", [f"2024-01-0{day}T10:00:00Z" for day in range(1, 5)]),
+        ("corpus", ["news", "europarl", "books", "ted"]),
+    ],
+)
+def test_row_numbers_scores_and_origins_are_no_keys(tmp_path, kind, heading, values):
+    assert cleaned(tmp_path, kind, heading, values) == [[values[0], *TEXTS[0]]]
+
+
+@pytest.mark.parametrize("kind", FORMATS)
+def test_a_row_repeated_with_its_key_goes_whole(tmp_path, kind):
+    assert cleaned(tmp_path, kind, "key", ["a.b", "a.b"], TEXTS[:2]) == [["a.b", *TEXTS[0]]]
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.tsv", "key\ten\tde\na.yes\tYes\tJa\na.new\tNew\n"),
+        ("a.jsonl", '{"key": "a.yes", "en": "Yes", "de": "Ja"}\n{"key": "a.new", "en": "New"}\n'),
+    ],
+)
+def test_an_untranslated_row_may_lack_its_last_field(tmp_path, name, text):
+    (path := tmp_path / name).write_text(text)
+    result = cli(
+        "clean", path, "--out", out := tmp_path / f"b{name}", "--langs=en-de", "--detector=rules"
+    )
+    assert "1 untranslated" in result.err
+    assert out.read_text() == text
