@@ -1,4 +1,4 @@
-"""Measure a model's formality switch and its restyling, and print JSON.
+"""Measure how a model keeps to one register, its formality switch and its restyling, as JSON.
 
 python benchmarks/formality.py DATA [--model MODEL] [--split dev] [--time]
 
@@ -7,6 +7,8 @@ The development split is the quarter of CoCoA-MT that `starter_corpus.py --hold-
 
 import argparse
 import json
+import random
+import re
 import time
 from pathlib import Path
 from statistics import fmean
@@ -22,6 +24,12 @@ from manyways.text.registers import REGISTERS, opposite
 
 MARKERS = markers_for("de", "en")
 TIMED_SENTENCES = 600
+TEXTS = 200
+# Judges by pronouns alone, apart from the markers that the translator itself checks with.
+PRONOUNS = (
+    re.compile(r"(?i)\b(du|dich|dir|dein\w*|euch|euer|eure\w*)\b"),
+    re.compile(r"(?<=[\w,] )(Sie|Ihnen|Ihre?[mnrs]?)\b"),
+)
 
 
 def control(translator: manyways.Translator, rows: list) -> dict[str, float]:
@@ -34,6 +42,26 @@ def control(translator: manyways.Translator, rows: list) -> dict[str, float]:
         figures[f"{register} coverage"] = matched.coverage
         missed = [row for row in output if any("was found" in text for text in row.warnings)]
         figures[f"{register} misses"] = len(missed)
+    return figures
+
+
+def texts_that_say_you(sources: list[str]) -> list[str]:
+    sentences = sorted({source for source in sources if re.search(r"(?i)\byou\b", source)})
+    generator = random.Random(0)
+    return [" ".join(generator.sample(sentences, 3)) for _ in range(TEXTS)]
+
+
+def one_register(translator: manyways.Translator, texts: list[str]) -> dict[str, dict[str, int]]:
+    """Count the texts that mix registers, with no register asked for."""
+    figures = {}
+    for name, settings in (("unchecked", {"check_formality": False}), ("by default", {})):
+        rows = list(translator.translate_all(texts, settings=settings))
+        figures[name] = {
+            "texts": len(rows),
+            "mixed by markers": sum(MARKERS.find(r.text, r.source).kind == "mixed" for r in rows),
+            "mixed by pronouns": sum(all(one.search(r.text) for one in PRONOUNS) for r in rows),
+            "warned of": sum("was found" in "".join(row.warnings) for row in rows),
+        }
     return figures
 
 
@@ -83,7 +111,14 @@ def main() -> None:
     else:
         rows, names = read_contrastive(data / "cocoa/en-de/test"), ["test.tsv", "test.multi.jsonl"]
     pairs = [pair for name in names for pair in manyways.read_corpus(tatoeba(data, "en-de", name))]
-    figures = control(translator, rows) | restyling(translator, pairs)
+    figures = {
+        f"one register on {name}": one_register(
+            translator, texts_that_say_you([one.source for one in corpus])
+        )
+        for name, corpus in (("Tatoeba", pairs), ("CoCoA-MT", rows))
+    }
+    if translator.has_formality:
+        figures |= control(translator, rows) | restyling(translator, pairs)
     if arguments.time:
         figures["time on CoCoA-MT"] = cost(translator, [row.source for row in rows[::3]])
         sources = list(dict.fromkeys(pair.source for pair in pairs))[:TIMED_SENTENCES]

@@ -1,4 +1,5 @@
 import gzip
+import re
 
 import polib
 import pytest
@@ -30,6 +31,48 @@ def test_formality_applies(tmp_path, name):
     for formality, wording in wordings.items():
         text, _ = translated(tmp_path, name, DOCUMENTS[name], formality=formality, **request)
         assert wording in text
+
+
+BOTH = {
+    "Can you come?": ["Kannst du kommen?", "Können Sie kommen?"],
+    "Can you go?": ["Kannst du gehen?", "Können Sie gehen?"],
+    "Where do you live?": ["Wo wohnen Sie?", "Wo wohnst du?"],
+}
+
+
+def document(name, units):
+    """Each unit is a source and its translation, which may be empty."""
+    if name == "a.html":
+        return "".join(f"<p>{source}</p>" for source, _ in units)
+    if name == "a.po":
+        return "".join(f'msgid "{source}"\nmsgstr "{target}"\n' for source, target in units)
+    body = "".join(
+        f'<trans-unit id="{at}"><source>{source}</source><target>{target}</target></trans-unit>'
+        for at, (source, target) in enumerate(units)
+    )
+    return re.sub("<trans-unit.*</trans-unit>", body, XLIFF.format("de"))
+
+
+@pytest.mark.parametrize("name", DOCUMENTS)
+def test_a_file_gets_one_register(tmp_path, name):
+    content = document(name, [(source, "") for source in BOTH])
+    text, done = translated(tmp_path, name, content, speaking(BOTH))
+    assert (text.count(" du"), "Sie" in text, done.warnings) == (3, False, ())
+
+
+@pytest.mark.parametrize("name", ["a.po", "a.xlf"])
+def test_a_file_with_translations_keeps_their_register(tmp_path, name):
+    units = [("Do you see?", "Sehen Sie?"), *((source, "") for source in BOTH)]
+    text, _ = translated(tmp_path, name, document(name, units), speaking(BOTH))
+    assert (text.count(" Sie"), " du" in text) == (4, False)
+
+
+def test_drafts_set_the_register_only_if_nothing_else_does(tmp_path):
+    drafts = '#, fuzzy\nmsgid "You {}."\nmsgstr "Das tust du."\n'
+    content = drafts.format("do") + drafts.format("did") + 'msgid "Where do you live?"\nmsgstr ""\n'
+    assert "Wo wohnst du?" in translated(tmp_path, "a.po", content, speaking(BOTH))[0]
+    content += 'msgid "Do you see?"\nmsgstr "Sehen Sie?"\n'
+    assert "Wo wohnen Sie?" in translated(tmp_path, "a.po", content, speaking(BOTH))[0]
 
 
 def test_the_command_writes_the_document_and_sums_up(tmp_path):

@@ -64,6 +64,57 @@ def test_a_model_without_the_switch_refuses_unless_asked_to_rerank():
     assert translator.translate(ASKED, formality="formal", settings={"rerank": True}).text == SIE
 
 
+WHERE, WOHNST, WOHNEN = "Where do you live?", "Wo wohnst du?", "Wo wohnen Sie?"
+MIXING = {ASKED: [DU, SIE], WHERE: [WOHNEN, WOHNST], "It rains.": ["Es regnet."]}
+
+
+@pytest.mark.parametrize("tagging", [{}, {"rewrites": False}])
+@pytest.mark.parametrize(
+    ("sentences", "expected"),
+    [
+        ([ASKED, "It rains.", WHERE], [SIE, "Es regnet.", WOHNEN]),
+        ([ASKED, WHERE, ASKED], [DU, WOHNST, DU]),
+    ],
+)
+def test_a_text_takes_the_register_of_most_of_its_sentences(tagging, sentences, expected):
+    row = scripted(MIXING, **tagging).translate(" ".join(sentences), alternatives=3)
+    assert (row.text, row.alternatives, row.warnings) == (" ".join(expected), (), ())
+
+
+def test_texts_are_independent_and_one_that_does_not_mix_is_searched_once():
+    translator = scripted(MIXING)
+    rows = translator.translate_all([ASKED, f"{WHERE} It rains. {WHERE}"])
+    assert [row.text for row in rows] == [DU, f"{WOHNEN} Es regnet. {WOHNEN}"]
+    assert len(translator._engine.asked) == 4
+
+
+def test_a_single_sentence_keeps_its_alternative_in_the_other_register():
+    assert scripted(MIXING).translate(ASKED, alternatives=1).alternatives[0].text == SIE
+
+
+def test_without_the_switch_the_register_that_can_be_had_is_taken_or_there_is_a_warning():
+    text, only_du = f"{ASKED} {WHERE}", MIXING | {ASKED: [DU]}
+    row = scripted(only_du).translate(text)
+    assert (row.text, row.warnings) == (f"{DU} {WOHNST}", ())
+    row = scripted(only_du | {WHERE: [WOHNEN]}).translate(text)
+    assert row.warnings == ("No formal translation was found; this one is informal.",)
+
+
+def test_a_sentence_that_is_tried_again_for_a_term_keeps_to_the_register():
+    again = ["Haben Sie Muße?", "Hast du Muße?"]
+    script = {WHERE: [WOHNST], ASKED: [DU], "Do you have Muße?": again}
+    row = scripted(script).translate(f"{WHERE} {ASKED}", glossary={"time": "Muße"})
+    assert row.text == f"{WOHNST} Hast du Muße?"
+
+
+def test_a_caller_can_learn_a_register_and_go_on_in_it():
+    translator = scripted(MIXING)
+    register = translator.register_of([(ASKED, "Hast <b>du</b> Zeit?")])
+    rows = translator.translate_all([WHERE, "It rains."], prefer=register)
+    assert [row.text for row in rows] == [WOHNST, "Es regnet."]
+    assert translator.register_of([("It rains.", "Es regnet.")]) is None
+
+
 @pytest.mark.parametrize(
     ("text", "candidates", "expected", "warning"),
     [
@@ -126,7 +177,8 @@ def test_a_model_of_an_unlabelled_corpus_translates_and_restyles(polite_model, t
 @pytest.mark.parametrize(
     ("command", "phrase"), [("translate", "no formality switch"), ("restyle", "--rewrites")]
 )
-def test_the_command_says_how_to_get_the_switch(toy_model, toy_corpus, command, phrase):
-    result = cli(command, toy_corpus, "--model", toy_model, "--formality", "formal")
+def test_the_command_says_how_to_get_the_switch(toy_model, tmp_path, command, phrase):
+    (text := tmp_path / "text").write_text("red dog\n")
+    result = cli(command, text, "--model", toy_model, "--formality", "formal")
     assert_refused(result, phrase, "manyways train")
     assert not result.out

@@ -28,6 +28,12 @@ def test_one_register_holds_through_a_text(starter, register):
     assert registers_of(starter.translate(text, formality=register).text) == {register}
 
 
+def test_one_register_holds_unasked(starter):
+    text = "Can you help me? Where do you live? Could you spell your name? I love you."
+    assert len(registers_of(starter.translate(text, settings={"check_formality": False}).text)) == 2
+    assert len(registers_of(starter.translate(text).text)) == 1
+
+
 @pytest.mark.parametrize("register", FORMS)
 @pytest.mark.parametrize("text", ["It rains.", "She is my sister.", "They have two dogs."])
 def test_a_sentence_with_nothing_to_mark_is_left_alone(starter, text, register):

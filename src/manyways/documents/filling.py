@@ -1,19 +1,31 @@
 """The way of a document: collect its texts, translate each once, and write it again."""
 
 import contextlib
+import itertools
+import logging
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
+from manyways.corpus.xliff.units import VERSIONS, stated_languages, xliff_pieces
+from manyways.corpus.xml.pieces import name_of
+from manyways.documents import po, xliff
 from manyways.documents.job import Format, Job, Stated
 from manyways.documents.store import Markup, Store
+from manyways.documents.xliff.inline import text_of
 from manyways.errors import InputError
 from manyways.files import describe
 from manyways.text.languages import Languages
+from manyways.text.registers import Register, opposite
 from manyways.translation.glossary import Glossary
 from manyways.translation.result import Translation
 from manyways.translation.settings import TranslateSettings
 from manyways.translation.translator import Translator
+
+log = logging.getLogger(__name__)
+
+_REGISTER_SAMPLE = 10_000  # translations
 
 
 @dataclass(frozen=True)
@@ -46,15 +58,51 @@ def fill(
     settings: TranslateSettings,
     glossary: Glossary | None,
 ) -> TranslatedDocument:
-    def translate(texts: Iterable[str], markup: Markup) -> Iterator[Translation]:
+    def translate(
+        texts: Iterable[str], markup: Markup, prefer: Register | None = None
+    ) -> Iterator[Translation]:
         chosen = settings.flat() | {"markup": markup}
         if markup == "xml":  # two styled stretches are not two fields
             chosen["non_splitting_tags"] = ("g",)
-        return translator.translate_all(texts, glossary=glossary, settings=chosen)
+        return translator.translate_all(texts, glossary=glossary, settings=chosen, prefer=prefer)
 
     translate([], "auto")  # refuses what the model cannot do, even if nothing is to be filled
     with contextlib.closing(Store()) as store:
         job = Job(path, languages, settings, store)
-        store.fill(kind.texts(job), translate, f"Translating {languages}")
+        is_free = settings.formality is None and settings.check_formality
+        theirs = _register_in_file(kind, job, translator) if is_free else None
+        store.fill(kind.texts(job), partial(translate, prefer=theirs), f"Translating {languages}")
+        if is_free and not theirs and (ours := _register_of(store, translator)):
+            store.revise(
+                lambda one: _register_of([one], translator) == opposite(ours),
+                partial(translate, prefer=ours),
+                f"Keeping to the {ours} register",
+            )
         kind.write(job, out)
     return TranslatedDocument(str(languages), job.filled, dict(job.left), tuple(job.warnings))
+
+
+def _register_of(rows: Iterable[Translation], translator: Translator) -> Register | None:
+    return translator.register_of((row.source, row.text) for row in rows)
+
+
+def _register_in_file(kind: Format, job: Job, translator: Translator) -> Register | None:
+    """Return the register of the translations that a file has. Drafts count only if none other."""
+    for are_drafts in (False, True):
+        pairs = itertools.islice(_pairs_in_file(kind, job, are_drafts), _REGISTER_SAMPLE)
+        if register := translator.register_of(pairs):
+            log.info(f"{describe(job.path)} is translated in the {register} register; keeping it.")
+            return register
+    return None
+
+
+def _pairs_in_file(kind: Format, job: Job, are_drafts: bool) -> Iterator[tuple[str, str]]:
+    if kind is po:
+        yield from po.translated(job, are_drafts)
+    elif kind is xliff:
+        for piece in xliff_pieces(job.path):
+            is_unit = piece.is_whole(*VERSIONS)
+            if is_unit and Stated(*stated_languages(piece.element)).fit(job.languages):
+                for segment in VERSIONS[name_of(piece.element)].segments(piece.element):
+                    if segment.target is not None and bool(segment.unfit) == are_drafts:
+                        yield text_of(segment.source), text_of(segment.target)

@@ -12,6 +12,7 @@ from manyways.hardware import Hardware
 from manyways.models.folder import AnyModel, ExportedModel
 from manyways.models.tokenizer import Tokenizer
 from manyways.text.languages import Languages
+from manyways.text.placeholders import blank_markup
 from manyways.text.registers import Register, parse_register
 from manyways.translation.attempts import Method
 from manyways.translation.chunks import chunks
@@ -19,7 +20,7 @@ from manyways.translation.engine import Engine, TorchEngine
 from manyways.translation.gathering import Search, gather, widened
 from manyways.translation.glossary import Glossary, read_glossary
 from manyways.translation.pipeline import Pipeline
-from manyways.translation.register import RegisterControl
+from manyways.translation.register import OneRegister, RegisterControl, prevailing_register
 from manyways.translation.restyling import restyle
 from manyways.translation.result import Translation
 from manyways.translation.settings import Sampling, TranslateSettings
@@ -80,9 +81,12 @@ class Translator:
         glossary: Terms | None = None,
         settings: Mapping[str, Any] | None = None,
         live: bool = False,
+        prefer: Register | None = None,
     ) -> Iterator[Translation]:
         """Translate a stream of texts, in batches and in order.
 
+        Without `formality`, each text keeps to one register: the model's choice, or `prefer`.
+        That is never refused, and changes only the sentences that come out in the other one.
         A `glossary` is a corpus of terms, or a mapping from each term to its translation.
         With `live`, a thread reads `texts`, and what has arrived is answered without waiting.
         """
@@ -101,9 +105,20 @@ class Translator:
             chosen = chosen.model_copy(
                 update={"seed": secrets.randbits(32) if chosen.sample else 0}
             )
-        method, terms = self._translating(chosen), self._glossary(glossary)
-        pipeline = self._pipeline(self.languages, method, chosen, terms)
+        method = self._translating(chosen, None if prefer is None else parse_register(prefer))
+        pipeline = self._pipeline(self.languages, method, chosen, self._glossary(glossary))
         return pipeline.stream(chunks(texts, live=live))
+
+    def register_of(self, pairs: Iterable[tuple[str, str]]) -> Register | None:
+        """Return the register of most of these (source, translation) pairs, if any has one.
+
+        Give it as `prefer` to go on in that register with further parts of the same text.
+        """
+        markers = markers_for(self.languages.target, self.languages.source)
+        if markers is None:
+            return None
+        prose = ([" ".join(blank_markup(side).split()) for side in pair] for pair in pairs)
+        return prevailing_register(markers.find(text, source) for source, text in prose)
 
     def restyle(
         self, text: str, *, formality: Register, settings: Mapping[str, Any] | None = None
@@ -129,11 +144,13 @@ class Translator:
         within = Languages(self.languages.target, self.languages.target)
         return self._pipeline(within, method, chosen).stream(chunks(texts, live=live))
 
-    def _translating(self, settings: TranslateSettings) -> Method:
+    def _translating(self, settings: TranslateSettings, preferred: Register | None) -> Method:
         register, tagging = settings.formality, self._tokenizer.tagging
-        if register is None:
-            return self._asking(settings)
         markers = markers_for(self.languages.target, self.languages.source)
+        if register is None:
+            if markers and settings.check_formality and (tagging or settings.rerank is not False):
+                return OneRegister(self._search, tagging, markers, preferred, settings)
+            return self._asking(settings, preferred if tagging else None)
         rerank = self._tokenizer.is_pretrained if settings.rerank is None else settings.rerank
         if not tagging and not (markers and rerank):
             reranking = "--set rerank=true" if markers else "--format nbest and manyways rerank"

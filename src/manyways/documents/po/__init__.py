@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from manyways.corpus.po.entries import Entry, Field, read_entries, spell
-from manyways.corpus.po.header import PluralRule
+from manyways.corpus.po.header import PluralRule, read_header
 from manyways.corpus.po.marking import mark_fuzzy
 from manyways.corpus.reading import FUZZY, OBSOLETE
 from manyways.corpus.splicing import Splicer
@@ -38,6 +38,14 @@ def texts(job: Job) -> Iterator[Text]:
     for unit in _units(job, Catalogue.read(job.path)):
         for message in unit.gaps.values():
             yield from message.texts
+
+
+def translated(job: Job, is_fuzzy: bool) -> Iterator[tuple[str, str]]:
+    """Yield the messages that have a translation, each with its first."""
+    for entry in read_entries(job.path, read_header(job.path).encoding):
+        text = next(iter(entry.translations.values())).text
+        if text and entry.is_fuzzy == is_fuzzy and not (entry.is_header or entry.is_obsolete):
+            yield entry.fields["msgid"].text, text
 
 
 def write(job: Job, out: Path) -> None:
