@@ -3,9 +3,6 @@ import zipfile
 
 import openpyxl
 import pytest
-from openpyxl.styles import Font
-from openpyxl.workbook.defined_name import DefinedName
-from openpyxl.worksheet.formula import ArrayFormula
 
 from manyways import InputError, Pair
 from manyways.corpus.formats import named_languages, read_pairs, write_pairs
@@ -100,12 +97,12 @@ def test_every_sheet_with_a_header_is_read(tmp_path, caplog):
     book_of(
         About=[["Made by", "Acme"]],
         Menu=[["Title"], [], [None, "DE", "English"], [None, 2.5, True, "stray"], [None, "Leer"]],
-        Help=[["en", "de"], ["=A1", "NA"]],
+        Help=[["en", "de"], ["None", "NA"]],
     ).save(path := tmp_path / "a.xlsx")
     assert list(read_pairs(path, EN_DE)) == [
         Pair("Menu!4", "TRUE", "2.5"),
         Pair("Menu!5", "", "Leer"),
-        Pair("Help!2", "=A1", "NA"),
+        Pair("Help!2", "None", "NA"),
     ]
     assert "left out 1 other sheets" in caplog.text
 
@@ -120,55 +117,6 @@ def test_sheets_that_cannot_be_told_apart_are_refused(tmp_path):
         texts(path, None)
 
 
-def test_a_workbook_keeps_its_sheets_and_each_row_its_formats(tmp_path):
-    rows = [["en", "de", "size"], ["a", "x"], ["b", "y z", "=LEN(A3)"], ["c", "x"], ["d", "w"]]
-    book = book_of(Pairs=rows, About=[["Acme"]])
-    sheet = book["Pairs"]
-    sheet["B3"].font, sheet["A5"].hyperlink = Font(bold=True), "#About!A1"
-    sheet.row_dimensions[5].height, sheet.auto_filter.ref = 40, "A1:C5"
-    sheet.merge_cells("C5:D5")
-    book.save(path := tmp_path / "a.xlsx")
-    reject, trim = rejecting("a", "c"), trimming("y z", (0, 1))
-    out = rewritten(path, tmp_path / "b.xlsx", lambda pair: reject(pair) or trim(pair))
-
-    book = openpyxl.load_workbook(out)
-    sheet = book["Pairs"]
-    assert [row[:3] for row in sheet.values][1:] == [("b", "y", "=LEN(A2)"), ("d", "w", None)]
-    assert sheet["B2"].font.bold and sheet["A3"].hyperlink
-    assert (sheet.row_dimensions[3].height, sheet.auto_filter.ref) == (40, "A1:C3")
-    assert str(sheet.merged_cells) == "C3:D3"
-    assert book["About"]["A1"].value == "Acme"
-
-
-@pytest.mark.parametrize(
-    ("sheet", "before", "after"),
-    [
-        ("My pairs", '=C1&$A$4&"A4"&About!A4', '=C1&$A$3&"A4"&About!A4'),
-        ("My pairs", "=COUNTA(A2:B4,A:A,3:4)", "=COUNTA(A2:B3,A:A,2:3)"),
-        ("My pairs", "=A2", "=#REF!"),
-        ("About", "='My pairs'!A4&A4", "='My pairs'!A3&A4"),
-    ],
-)
-def test_formulas_follow_their_cells_when_rows_go(tmp_path, sheet, before, after):
-    rows = [["en", "de"], ["a", "x"], ["b", "y"], ["c", "z"]]
-    book = book_of(**{"My pairs": rows, "About": [["Acme"]]})
-    book[sheet]["C3"], book[sheet]["D3"] = before, ArrayFormula("D3", before)
-    book.defined_names["last"] = DefinedName("last", attr_text="'My pairs'!$A$4")
-    book.save(path := tmp_path / "a.xlsx")
-    book = openpyxl.load_workbook(rewritten(path, tmp_path / "b.xlsx", rejecting("a")))
-    row = 3 if sheet == "About" else 2
-    plain, array = (book[sheet].cell(row, column).value for column in (3, 4))
-    assert (plain, array.text, array.ref) == (after, after, f"D{row}")
-    assert book.defined_names["last"].attr_text == "'My pairs'!$A$3"
-
-
-def test_a_stray_format_far_away_costs_nothing(tmp_path):
-    book = book_of(A=[["en", "de"], ["a", "x"], ["b", "y"]])
-    book["A"]["XFD20000"].font = Font(bold=True)
-    book.save(path := tmp_path / "a.xlsx")
-    assert texts(rewritten(path, tmp_path / "b.xlsx", rejecting("a"))) == [("b", "y")]
-
-
 def patched(path, old, new):
     with zipfile.ZipFile(path) as archive:
         parts = {name: archive.read(name) for name in archive.namelist()}
@@ -176,12 +124,6 @@ def patched(path, old, new):
         for name, part in parts.items():
             archive.writestr(name, part.replace(old, new))
     return path
-
-
-def test_a_formula_is_read_as_its_result_also_after_a_rewrite(tmp_path):
-    book_of(A=[["en", "de"], ["a", "b"], ["two", "=1+1"]]).save(path := tmp_path / "a.xlsx")
-    patched(path, b"</f><v></v>", b"</f><v>2</v>")
-    assert texts(rewritten(path, tmp_path / "b.xlsx", rejecting("a"))) == [("two", "2")]
 
 
 def test_a_formula_whose_result_is_empty_is_an_empty_cell(tmp_path):

@@ -1,20 +1,22 @@
 """Excel workbooks. Every sheet whose header names the two sides is read."""
 
 import itertools
+import logging
+import zipfile
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
 import openpyxl
-from openpyxl.cell import Cell, WriteOnlyCell
-from openpyxl.worksheet.worksheet import Worksheet
+from openpyxl.cell import WriteOnlyCell
 
 from manyways.atomic import destination
-from manyways.corpus.edits import Decide, Reject
+from manyways.corpus.edits import Decide, Reject, Trim
 from manyways.corpus.pair import Pair
 from manyways.corpus.reading import Reading
 from manyways.corpus.table import (
+    Columns,
     Row,
     Table,
     find_header,
@@ -23,18 +25,24 @@ from manyways.corpus.table import (
     labels_for,
     languages_named,
 )
-from manyways.corpus.xlsx.deleting import delete_rows
+from manyways.corpus.xlsx.package import Package
+from manyways.corpus.xlsx.sheet import Sheet
 from manyways.corpus.xlsx.workbook import (
     MAX_COLUMNS,
     MAX_ROWS,
+    NoResult,
     Sheets,
-    load,
     opened,
     set_text,
-    survives_saving,
+    understood,
 )
 from manyways.errors import InputError
+from manyways.files import describe
 from manyways.text.languages import Languages
+
+log = logging.getLogger(__name__)
+
+_NO_RESULT = "with a formula that has no stored result"
 
 
 def read(reading: Reading) -> Iterator[Pair]:
@@ -77,12 +85,24 @@ def _tables(sheets: Sheets, reading: Reading) -> dict[str, Table]:
 
 
 def _table(rows: Iterator[Row], title: str, reading: Reading) -> Table:
-    """A sheet omits empty cells at the end of a row, and no separator can stray into its text."""
+    """A sheet omits empty cells at the end of a row, and no separator can stray into its text.
+
+    A row with neither text, as one that was emptied in place, is no pair.
+    """
     table = find_table(rows, f"{reading.name}[{title}]", reading.languages, reading.columns)
     least = max(*table.columns, table.width)
-    padded = (Row(number, cells + [""] * (least - len(cells))) for number, cells in table.rows)
     is_labelled = table.header or reading.columns
-    return replace(table, rows=padded, width=MAX_COLUMNS if is_labelled else table.width)
+
+    def padded() -> Iterator[Row]:
+        for number, cells in table.rows:
+            row = Row(number, cells + [""] * (least - len(cells)))
+            texts = [row.cells[column - 1] for column in table.columns]
+            if any(isinstance(text, NoResult) for text in texts):
+                reading.skipped[_NO_RESULT] += 1
+            elif any(map(str.strip, texts)) or not is_labelled:
+                yield row
+
+    return replace(table, rows=padded(), width=MAX_COLUMNS if is_labelled else table.width)
 
 
 def _pairs(
@@ -112,22 +132,39 @@ def write(pairs: Iterable[Pair], path: Path, languages: Languages | None) -> Non
 
 
 def rewrite(reading: Reading, out: Path, decide: Decide) -> None:
-    with opened(reading.path) as sheets, destination(out) as place:
-        book, tables = load(reading.path, rich_text=True), _tables(sheets, reading)
-        rejected: dict[str, list[int]] = {}
+    """Copy the workbook. Rows are deleted where nothing depends on their place, or else emptied."""
+    with opened(reading.path) as sheets, zipfile.ZipFile(reading.path) as archive:
+        with understood(reading.path):
+            package = Package(archive)
+        tables, released = _tables(sheets, reading), set[int]()
         for title, table in tables.items():
-            for number, pair in _pairs(table, title if len(tables) > 1 else None):
-                if isinstance(edit := decide(pair), Reject):
-                    rejected.setdefault(title, []).append(number)
-                else:
-                    _store(edit.apply(pair) if edit else pair, book[title], number, table)
-        delete_rows(book, rejected)
-        book.save(place)
+            pairs = _pairs(table, title if len(tables) > 1 else None)
+            if edits := [(row, pair, edit) for row, pair in pairs if (edit := decide(pair))]:
+                with understood(reading.path):
+                    sheet = Sheet(package, title)
+                    _apply(edits, sheet, table.columns, f"{describe(out)}[{title}]")
+                released |= sheet.released
+        with understood(reading.path):
+            package.finish(released)
+        with destination(out) as place:
+            package.save(place)
 
 
-def _store(pair: Pair, sheet: Worksheet, number: int, table: Table) -> None:
-    """Leave alone what would read back the same, so that numbers and rich text stay as they are."""
-    for column, text in zip(table.columns, (pair.source, pair.target), strict=True):
-        cell, is_unchanged = sheet.cell(number, column), text == pair.cells[column - 1]
-        if isinstance(cell, Cell) and not (is_unchanged and survives_saving(cell, text)):
-            set_text(cell, text, pair)
+def _apply(
+    edits: list[tuple[int, Pair, Reject | Trim]], sheet: Sheet, columns: Columns, name: str
+) -> None:
+    rejected = [row for row, _, edit in edits if isinstance(edit, Reject)]
+    obstacle = sheet.obstacle(rejected[0]) if rejected else None
+    for row, pair, edit in edits:
+        if isinstance(edit, Trim) or obstacle:
+            spans = (edit.source, edit.target) if isinstance(edit, Trim) else ((0, 0), (0, 0))
+            for column, text, span in zip(columns, (pair.source, pair.target), spans, strict=True):
+                sheet.cut(row, column, text, span)
+    if obstacle:
+        rows = f"{len(rejected):,} {'row' if len(rejected) == 1 else 'rows'}"
+        log.info(
+            f"{name}: source and target were emptied in {rows}. "
+            f"No row of the sheet was deleted, because {obstacle}."
+        )
+    elif rejected:
+        sheet.delete_rows(rejected)

@@ -13,6 +13,7 @@ from typing import Any
 import openpyxl
 from lxml import etree
 from openpyxl.cell import Cell
+from openpyxl.worksheet.formula import ArrayFormula, DataTableFormula
 
 from manyways.corpus.pair import Pair
 from manyways.corpus.table import Row
@@ -23,23 +24,29 @@ from manyways.files import describe
 MAX_UNPACKED = 200_000_000  # bytes
 MAX_ROWS, MAX_COLUMNS, MAX_CELL = 1_048_576, 16_384, 32_767  # Excel's own limits
 
+
+class NoResult(str):
+    """The empty text of a formula that was never worked out, or that failed."""
+
+
 Sheets = dict[str, Iterator[Row]]
 
 # Excel spells a carriage return _x000D_, and the underscore of text that looks so _x005F_.
 _ESCAPE = re.compile("_x(000[1-9A-F]|001[0-9A-F]|005F)_")
-_LOOKS_ESCAPED = re.compile("_(?=x[0-9A-Fa-f]{4}_)")
+_NEEDS_ESCAPE = re.compile("_(?=x[0-9A-Fa-f]{4}_)|[\x01-\x08\x0b\x0c\x0e-\x1f]")
 
 
 @contextmanager
 def opened(path: Path) -> Iterator[Sheets]:
     """Stream the rows of each sheet as text."""
-    with _understood(path):
+    with understood(path):
         _check_archive(path)
     with ExitStack() as stack:
 
         @functools.cache
         def book(results: bool) -> openpyxl.Workbook:
-            loaded = load(path, read_only=True, data_only=results)
+            with understood(path):
+                loaded = _quietly(openpyxl.load_workbook, path, read_only=True, data_only=results)
             stack.callback(loaded.close)
             return loaded
 
@@ -47,19 +54,21 @@ def opened(path: Path) -> Iterator[Sheets]:
             """Yield rows of values and formulas, or else of cells that hold the results."""
             sheet: Any = book(results)[title]
             sheet.reset_dimensions()  # many programs state them wrongly
-            yield from sheet.iter_rows(values_only=not results)
+            rows = sheet.iter_rows(values_only=not results)
+            yield from iter(functools.partial(_quietly, next, rows, None), None)
 
         titles = [sheet.title for sheet in book(False).worksheets]
         yield {title: _rows(functools.partial(values, title), path) for title in titles}
 
 
-def load(path: Path, **options: bool) -> openpyxl.Workbook:
-    with _understood(path), warnings.catch_warnings(action="ignore"):  # of features it lacks
-        return openpyxl.load_workbook(path, **options)
+def _quietly(function: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
+    """openpyxl warns of the features that it would lose on saving, which it is never asked to."""
+    with warnings.catch_warnings(action="ignore"):
+        return function(*arguments, **options)
 
 
 @contextmanager
-def _understood(path: Path) -> Iterator[None]:
+def understood(path: Path) -> Iterator[None]:
     try:
         yield
     except InputError:
@@ -85,9 +94,9 @@ def _check_archive(path: Path) -> None:
 
 
 def _rows(values: Callable[[bool], Iterator[tuple[Any, ...]]], path: Path) -> Iterator[Row]:
-    """A formula stands for its result or, if none was ever worked out, for itself."""
+    """A formula stands for its stored result."""
     results = enumerate(values(True), 1)  # lazy: a sheet without formulas is parsed once
-    with _understood(path):
+    with understood(path):
         for number, row in enumerate(values(False), 1):
             if number > MAX_ROWS:
                 raise ValueError(f"a sheet has over {MAX_ROWS:,} rows")
@@ -98,9 +107,11 @@ def _rows(values: Callable[[bool], Iterator[tuple[Any, ...]]], path: Path) -> It
             yield Row(number, cells)
 
 
-def _result(cell: Any, formula: str) -> str:
-    is_empty_string = cell.data_type == "str"
-    return _text(cell.value) or ("" if is_empty_string else formula)
+def _result(cell: Any, written: str) -> str:
+    if not written.startswith("="):
+        return written
+    is_missing = cell.value is None and cell.data_type != "str"  # which is an empty string
+    return NoResult() if is_missing or cell.data_type == "e" else _text(cell.value)
 
 
 def _text(value: Any) -> str:
@@ -108,24 +119,29 @@ def _text(value: Any) -> str:
         case None:
             return ""
         case str():
-            return _ESCAPE.sub(lambda escape: chr(int(escape[1], 16)), value)
+            return unescaped(value)
         case bool():
             return str(value).upper()
         case float():
             return f"{value:.15g}"  # the digits that Excel shows
         case datetime.datetime():
             return str(value).removesuffix(" 00:00:00")
-    return str(getattr(value, "text", value))  # an array formula has its own class
+        case ArrayFormula() | DataTableFormula():
+            return "="
+    return str(value)
 
 
-def survives_saving(cell: Cell, text: str) -> bool:
-    """Loading and saving forgets a formula's result, and the escape of an underscore."""
-    return cell.data_type != "f" and not _LOOKS_ESCAPED.search(text)
+def unescaped(text: str) -> str:
+    return _ESCAPE.sub(lambda escape: chr(int(escape[1], 16)), text)
+
+
+def escaped(text: str) -> str:
+    return _NEEDS_ESCAPE.sub(lambda found: f"_x{ord(found[0]):04X}_", text)
 
 
 def set_text(cell: Cell, text: str, pair: Pair) -> Cell:
     """Store `text` as a string, even if it looks like a formula or an error value."""
-    text = _LOOKS_ESCAPED.sub("_x005F_", xml_text(text, pair))
+    text = escaped(xml_text(text, pair))
     if len(text) > MAX_CELL:
         raise InputError(
             f"Pair {pair.id} has over {MAX_CELL:,} characters, which a cell cannot hold. "
