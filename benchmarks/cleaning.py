@@ -1,6 +1,6 @@
-"""Measure `check` and `clean` on Tatoeba, and print JSON. Time only on an idle machine.
+"""Measure `check` and `clean` on Tatoeba and Multi30k, and print JSON. Time only on an idle machine.
 
-python benchmarks/cleaning.py repair|speed|scaling DATA [--langs en-de] [--detector NAME]
+python benchmarks/cleaning.py repair|noise|speed|scaling DATA [--langs en-de] [--detector NAME]
 """
 
 import argparse
@@ -8,6 +8,7 @@ import itertools
 import json
 import random
 import sys
+from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
 from statistics import fmean, median
@@ -20,6 +21,7 @@ import manyways
 from manyways import Pair
 from manyways.divergence.detectors.fitted import detector_class
 from manyways.divergence.detectors.meaning import DEFAULT_ENCODER
+from manyways.files import read_lines
 
 # Every timing is of a whole process: starting, loading, and for `lexical` fitting too.
 EMBED = f"""
@@ -31,6 +33,7 @@ for side in zip(*rows):
     encoder.encode(list(side))
 """
 ENCODED_PAIRS, ROUNDS = 6000, 3
+WRONG_SHARES = (0, 0.1, 0.3, 0.5, 0.7)
 
 
 class Benchmark:
@@ -79,6 +82,24 @@ class Benchmark:
             "padded pairs cut wrongly": restored.count(False) / len(right),
         }
 
+    def noise(self) -> dict[str, object]:
+        """Multi30k in German, with some targets swapped for another caption of their picture."""
+        right = list(manyways.read_corpus(self.data / "multi30k/train", langs="en-de"))
+        captions = list(read_lines(self.data / "multi30k/train.comparable.de.gz"))
+        figures: dict[str, object] = {}
+        for share in WRONG_SHARES:
+            wrong = set(random.Random(0).sample(range(len(right)), round(share * len(right))))
+            pairs = [
+                replace(pair, target=captions[at]) if at in wrong else pair
+                for at, pair in enumerate(right)
+            ]
+            verdicts = manyways.check(pairs, langs="en-de", detector=self.detector)
+            kept = defaultdict(list)
+            for at, verdict in enumerate(verdicts):
+                kept["wrong kept" if at in wrong else "right kept"].append(not verdict.divergent)
+            figures[f"{share:.0%} wrong"] = {kind: fmean(flags) for kind, flags in kept.items()}
+        return figures
+
     def speed(self) -> dict[str, object]:
         pairs = self.shuffled()
         small, large, rounds = self.write(pairs[:ENCODED_PAIRS]), self.write(pairs), []
@@ -118,10 +139,10 @@ def with_sentence(pair: Pair, donor: Pair, number: int) -> Pair:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("benchmark", choices=["repair", "speed", "scaling"])
-    parser.add_argument("data", type=Path, help="the folder that holds tatoeba/")
+    parser.add_argument("benchmark", choices=["repair", "noise", "speed", "scaling"])
+    parser.add_argument("data", type=Path, help="the folder that holds tatoeba/ and multi30k/")
     parser.add_argument("--langs", default="en-de")
-    parser.add_argument("--detector", default="meaning", help="for repair and scaling")
+    parser.add_argument("--detector", default="meaning", help="for all but speed")
     arguments = parser.parse_args()
     with TemporaryDirectory() as folder:
         figures = getattr(Benchmark(arguments, Path(folder)), arguments.benchmark)()

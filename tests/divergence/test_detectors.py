@@ -1,4 +1,5 @@
 import json
+import random
 import shutil
 
 import numpy as np
@@ -12,7 +13,7 @@ from manyways.divergence.detectors.fitted import Fitted
 from manyways.divergence.detectors.scale import Scale, best_threshold
 from manyways.divergence.prose import Prose, pieces
 from manyways.text.words import word_spans
-from tests.divergence.corpora import LANGS, as_pairs, invented, mismatched
+from tests.divergence.corpora import LANGS, as_pairs, invented, material_of, mismatched
 from tests.support import FIXTURES, assert_refused, cli, write_tsv
 
 LEARNERS = ["lexical", "pairwise", "embedding", "translation", "entailment", "tagger"]
@@ -130,6 +131,52 @@ def test_typical_pairs_score_far_from_the_line_whatever_the_spreads(good_spread,
     raw = np.concatenate([good_spread * steps, -bad_spread * steps])
     scaled = Scale.fit(raw, raw > 0).apply(raw)
     assert np.median(scaled.reshape(2, -1), axis=1) == pytest.approx([0.9, 0.1], abs=1e-3)
+
+
+def partly_wrong(kind, share, count=2000):
+    """Return pairs and which are right. A related target keeps two words of the right one."""
+    generator, pairs = random.Random(0), invented(count)
+    right = np.array([generator.random() >= share for _ in pairs])
+    for at in np.flatnonzero(~right):
+        (source, target), (_, other) = pairs[at], invented(1, seed=count + int(at))[0]
+        if kind == "related":
+            other = " ".join(target.split()[:2] + other.split()[2:])
+        pairs[at] = source, other
+    return pairs, right
+
+
+@pytest.mark.parametrize(
+    ("name", "kind", "share"),
+    [
+        ("lexical", "related", 0.1),
+        ("lexical", "related", 0.5),
+        ("lexical", "related", 0.7),
+        ("lexical", "unrelated", 0.7),
+        ("embedding", "unrelated", 0.5),
+    ],
+)
+def test_a_detector_finds_the_wrong_pairs_of_the_corpus_that_it_learns_from(name, kind, share):
+    pairs, right = partly_wrong(kind, share)
+    kept = np.array(scores(pairs, name)) >= 0.5
+    assert kept[right].mean() > 0.95 and kept[~right].mean() < 0.1
+
+
+def test_free_translations_are_not_taken_for_wrong_pairs():
+    generator, pairs = random.Random(0), invented(1000)
+    for at, (source, target) in enumerate(pairs[:500]):
+        words = target.split()
+        words[generator.randrange(len(words) - 1)] = generator.choice(pairs[-at][1].split()[:-1])
+        pairs[at] = source, " ".join(words)
+    assert not material_of(pairs).is_wrong.any()
+
+
+@pytest.mark.parametrize(
+    "pairs",
+    [mismatched(invented(300)), [(f"a{n} b{n}", f"c{n} d{n}") for n in range(300)]],
+    ids=["all wrong", "no word twice"],
+)
+def test_a_corpus_with_nothing_to_learn_from_still_gets_scores(pairs):
+    assert all(0 <= score <= 1 for score in scores(pairs, "lexical"))
 
 
 def test_a_saved_detector_acts_as_it_did_when_fresh(tmp_path):

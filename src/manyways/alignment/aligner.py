@@ -72,6 +72,13 @@ class Aligner:
         """(V, V): 1 where a source word has been linked to a target word."""
         return self._matrix(self.linked[1:].astype(np.float32))
 
+    def likely_translations(self, probability: float) -> csr_array:
+        """(V, V): 1 where the geometric mean of the two directions is above `probability`."""
+        is_likely = self.tables[:, 1:].prod(0) > probability**2
+        matrix = self._matrix(is_likely.astype(np.float32)).copy()  # it shares our indices
+        matrix.eliminate_zeros()
+        return matrix
+
     def _matrix(self, values: Floats | Ids) -> csr_array:
         return csr_array((values, self.partners, self.starts), (self.size, self.size))
 

@@ -18,7 +18,7 @@ class Lexical(AlignmentClassifier):
 
         examples = material.training
         classifier = LogisticRegression(class_weight="balanced", solver="newton-cholesky", C=0.01)
-        bitext = material.bitext.take(*examples)
+        bitext = material.bitext.take(examples.sources, examples.targets)
         learnt = Lexical.learn(classifier, bitext, examples.equivalent, material.aligner)
         return material.aligner_state() | learnt
 

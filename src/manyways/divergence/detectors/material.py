@@ -6,16 +6,19 @@ import random
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from manyways.alignment.aligner import Aligner
 from manyways.alignment.bitext import Bitext, Vocabulary
+from manyways.alignment.links import Mask
+from manyways.alignment.mixture import translation_probabilities
 from manyways.corpus.pair import Texts
 from manyways.divergence.detectors.state import State, from_json, nested
 from manyways.divergence.prose import prose_of
 from manyways.divergence.settings import DetectorSettings
-from manyways.divergence.synthetic.mismatches import NEGATIVES, Pairing, mismatches
+from manyways.divergence.synthetic.mismatches import NEGATIVES, mismatches
 from manyways.errors import InputError
 from manyways.grouping import Indices
 from manyways.text.languages import Languages
@@ -28,6 +31,15 @@ _FEW_PAIRS = 5000
 _MAX_WORDS = 120  # on one side of a pair that is learnt from
 _MAX_CHARACTERS = 160  # of an average pair in a full sample; fewer are taken of longer ones
 _POSITIVES, _TUNING_POSITIVES = 5000, 600
+_MIN_WRONG_SHARE = 0.03  # a smaller one is found in clean corpora too, and misleads no detector
+_OWN_NEGATIVES = 4  # of the negatives for each positive, those that are the corpus's wrong pairs
+_LENGTH_SMOOTHING = 5  # characters, so that short texts do not have extreme ratios
+
+
+class Examples(NamedTuple):
+    sources: Indices  # rows of the sample
+    targets: Indices
+    equivalent: Mask
 
 
 @dataclass
@@ -68,29 +80,47 @@ class Material:
         return self.vocabulary.encode(self.sample)
 
     @cached_property
-    def rows(self) -> list[Indices]:
-        """Three parts of the sample: for tuning, for training a classifier, for learning words.
+    def is_wrong(self) -> Mask:
+        """The pairs of the sample that are no translations, unless they are too few to matter."""
+        lengths = np.array([(len(source), len(target)) for source, target in self.sample])
+        ratios = np.diff(np.log(lengths + _LENGTH_SMOOTHING))[:, 0]
+        is_wrong = translation_probabilities(self.bitext, self._first_aligner, ratios) < 0.5
+        if is_wrong.mean() < _MIN_WRONG_SHARE or (~is_wrong).sum() < MIN_PAIRS:
+            return np.zeros_like(is_wrong)
+        log.info(
+            f"About {is_wrong.mean():.0%} of the pairs to learn from seem not to be translations. "
+            "They serve as examples of wrong pairs."
+        )
+        return is_wrong
 
-        A classifier must see pairs that taught no words, as most of a large corpus will be.
-        """
-        count = len(self.sample)
-        tuning, training = min(_TUNING_POSITIVES, count // 8), min(_POSITIVES, count // 6)
-        return np.split(np.arange(count), [tuning, tuning + training])
+    @cached_property
+    def rows(self) -> list[Indices]:
+        """The right pairs of the sample, in the three parts of `_split`."""
+        return _split(np.flatnonzero(~self.is_wrong))
 
     @cached_property
     def aligner(self) -> Aligner:
-        return Aligner.fit(self.bitext.take(self.rows[2]), len(self.vocabulary))
+        return self._aligner_of(self.rows[2]) if self.is_wrong.any() else self._first_aligner
 
     @cached_property
-    def tuning(self) -> Pairing:
-        return self._examples(self.rows[0])
+    def _first_aligner(self) -> Aligner:
+        """Learnt before it is known which pairs are wrong."""
+        return self._aligner_of(_split(np.arange(len(self.sample)))[2])
+
+    def _aligner_of(self, rows: Indices) -> Aligner:
+        return Aligner.fit(self.bitext.take(rows), len(self.vocabulary))
 
     @cached_property
-    def training(self) -> Pairing:
-        return self._examples(self.rows[1])
+    def tuning(self) -> Examples:
+        return self._examples(self.rows[0], np.flatnonzero(self.is_wrong)[::2])
 
-    def texts(self, examples: Pairing) -> list[Texts]:
-        return [(self.sample[i][0], self.sample[j][1]) for i, j in zip(*examples, strict=True)]
+    @cached_property
+    def training(self) -> Examples:
+        return self._examples(self.rows[1], np.flatnonzero(self.is_wrong)[1::2])
+
+    def texts(self, examples: Examples) -> list[Texts]:
+        rows = zip(examples.sources, examples.targets, strict=True)
+        return [(self.sample[i][0], self.sample[j][1]) for i, j in rows]
 
     def vocabulary_state(self) -> State:
         return {"vocabulary": from_json(self.vocabulary.words)}
@@ -98,9 +128,11 @@ class Material:
     def aligner_state(self) -> State:
         return self.vocabulary_state() | nested("aligner", self.aligner.arrays())
 
-    def _examples(self, rows: Indices) -> Pairing:
+    def _examples(self, rows: Indices, wrong: Indices) -> Examples:
+        """Wrong pairs of the corpus's own, if it has any, stand in for most of the mismatches."""
         generator = np.random.default_rng(self.settings.seed)
-        bitext, wanted = self.bitext.take(rows), NEGATIVES * len(rows)
+        wrong = np.resize(wrong, _OWN_NEGATIVES * len(rows)) if len(wrong) else wrong
+        bitext, wanted = self.bitext.take(rows), NEGATIVES * len(rows) - len(wrong)
         hard = mismatches(bitext, self.aligner.dictionary(), wanted, generator)
         if shortfall := wanted - len(hard.sources):
             log.info(
@@ -114,8 +146,20 @@ class Material:
                 "The pairs to learn from all have the same source, or the same target. "
                 "Give a varied corpus with --fit-on, or use --detector meaning."
             )
-        sides = zip(hard, plain, strict=True)
-        return Pairing(*(np.concatenate([rows, rows[one], rows[other]]) for one, other in sides))
+        sources, targets = (
+            np.concatenate([rows, rows[one], rows[other], wrong])
+            for one, other in zip(hard, plain, strict=True)
+        )
+        return Examples(sources, targets, np.arange(len(sources)) < len(rows))
+
+
+def _split(rows: Indices) -> list[Indices]:
+    """Three parts: for tuning, for training a classifier, for learning words.
+
+    A classifier must see pairs that taught no words, as most of a large corpus will be.
+    """
+    tuning, training = min(_TUNING_POSITIVES, len(rows) // 8), min(_POSITIVES, len(rows) // 6)
+    return np.split(rows, [tuning, tuning + training])
 
 
 def _is_usable(pair: Texts) -> bool:

@@ -40,7 +40,7 @@ class Pairwise:
         with hardware.seeded(settings.seed):
             network = PairwiseNetwork(vectors, settings.width or _HIDDEN, settings.grid)
         network.to(hardware.device)
-        bitext = material.bitext.take(*examples)
+        bitext = material.bitext.take(examples.sources, examples.targets)
         labels = torch.tensor(examples.equivalent, dtype=torch.float32, device=hardware.device)
         generator = np.random.default_rng(settings.seed)
         batches = [rows for _ in range(settings.epochs) for rows in _epoch(bitext, generator)]

@@ -15,14 +15,10 @@ _ATTEMPTS = 60
 
 
 class Pairing(NamedTuple):
-    """Examples, as rows of a corpus."""
+    """Pairs, as the rows of a corpus that their two sides come from."""
 
     sources: Indices
     targets: Indices
-
-    @property
-    def equivalent(self) -> Mask:
-        return self.sources == self.targets
 
 
 def looks_parallel(bitext: Bitext, dictionary: csr_array) -> Mask:
