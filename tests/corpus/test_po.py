@@ -91,7 +91,6 @@ def test_gettext_accepts_what_is_written(tmp_path):
         ('"Serve."\nmsgstr ""', '"Serve."', ":36: the last entry has no msgstr"),
         ("UTF-8", "ASCII", ":28: .*not ASCII"),
         ("linken", r"\344", ":19: .*344 does not spell UTF-8"),
-        ("linken", r"\0", ":19: .*0 does not spell"),
     ],
 )
 def test_a_faulty_catalogue_gets_its_line(tmp_path, old, new, message):

@@ -1,4 +1,4 @@
-"""The first entry of a catalogue, which describes the rest."""
+"""The entry with an empty msgid, which describes the rest. It is usually the first."""
 
 import contextlib
 import gettext
@@ -7,7 +7,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
-from manyways.corpus.po.entries import Entry, encoding_of, read_entries
+from manyways.corpus.po.entries import Entry, read_entries
+from manyways.files import encoding_of, marked_encoding, read_chunks
 from manyways.text.languages import standard_code
 
 
@@ -26,9 +27,8 @@ class Header(NamedTuple):
 
 
 def read_header(path: Path) -> Header:
-    encoding = encoding_of(path)
-    first = next(read_entries(path, encoding), None)
-    entry = first if first and first.is_header else None
+    encoding = _encoding_of(path)
+    entry = _header_entry(path, encoding)
     text = entry.fields["msgstr"].text if entry else ""
     values = {key.lower(): value for key, value in re.findall(r"(?m)^([\w-]+):(.*)", text)}
     source, target = (
@@ -37,6 +37,27 @@ def read_header(path: Path) -> Header:
     rule = plural_rule(values.get("plural-forms", ""))
     singular = f"msgstr[{rule.form_of(1) if rule else 0}]"
     return Header(entry, encoding, source, target, rule, singular)
+
+
+def _header_entry(path: Path, encoding: str) -> Entry | None:
+    return next((entry for entry in read_entries(path, encoding) if entry.is_header), None)
+
+
+def _encoding_of(path: Path) -> str:
+    """An editor that saves a byte-order mark does not update the header."""
+    if marked := marked_encoding(next(read_chunks(path), b"")):
+        return marked
+    entry = _header_entry(path, "latin-1")  # which reads any bytes
+    return encoding_of(path, declared_charset(entry.fields["msgstr"].text) if entry else None)
+
+
+def declared_charset(header: str) -> str | None:
+    """Return None for what names no character set, such as a template's `CHARSET`."""
+    found = re.search(r"charset=([\w.:-]+)", header)
+    with contextlib.suppress(LookupError, ValueError):
+        if found and "msgid".encode(found[1]) == b"msgid":
+            return found[1]
+    return None
 
 
 def plural_rule(plural_forms: str) -> PluralRule | None:

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from manyways.corpus.po.entries import Entry, Field, read_entries, spell
-from manyways.corpus.po.header import PluralRule, read_header
-from manyways.corpus.po.marking import mark_fuzzy
+from manyways.corpus.po.entries import Entry, read_entries, read_rows, spell
+from manyways.corpus.po.header import PluralRule, declared_charset, read_header
+from manyways.corpus.po.marking import mark_fuzzy, replace_field
 from manyways.corpus.reading import FUZZY, OBSOLETE
 from manyways.corpus.splicing import Splicer
 from manyways.documents.job import EMPTY, FAILED, LOCKED, TRANSLATED, Job, Stated
@@ -17,7 +17,7 @@ from manyways.documents.po.directives import syntax_of
 from manyways.documents.po.message import Message
 from manyways.documents.po.plurals import Form, plural_sources
 from manyways.documents.store import Text
-from manyways.files import BOM, read_raw_lines, writing
+from manyways.files import BOM, writing
 
 log = logging.getLogger(__name__)
 
@@ -51,25 +51,29 @@ def translated(job: Job, is_fuzzy: bool) -> Iterator[tuple[str, str]]:
 def write(job: Job, out: Path) -> None:
     catalogue = Catalogue.read(job.path)
     encoding = _encoding_for(job, catalogue)
-    old_lines = read_raw_lines(job.path, catalogue.header.encoding)
-    first = next(old_lines, "").removeprefix(BOM)  # gettext cannot read the mark
+    language, old_rows = job.languages.target, read_rows(job.path, catalogue.header.encoding)
+    first = next(old_rows, "").removeprefix(BOM)  # gettext cannot read the mark
     with writing(out, encoding) as stream:
-        lines = Splicer(itertools.chain([first], old_lines), stream)
-        catalogue.complete_header(job.languages.target, encoding, lines)
+        rows = Splicer(itertools.chain([first], old_rows), stream)
+        if catalogue.header.entry is None:
+            entries = read_entries(job.path, catalogue.header.encoding)
+            catalogue.add_header(next(entries, None), language, encoding, rows)
         for unit in _units(job, catalogue):
-            filled = {} if unit.left else _fill(job, unit, encoding, lines)
+            if unit.entry.is_header:  # each domain may have one
+                catalogue.complete_header(unit.entry, language, encoding, rows)
+                continue
+            filled = {} if unit.left else _fill(job, unit, encoding, rows)
             job.filled += bool(filled)
             job.left.update([] if filled else [unit.left or FAILED])
-            _respell(unit.entry, filled, encoding != catalogue.header.encoding, lines)
-        lines.finish()
+            _respell(unit.entry, filled, encoding != catalogue.header.encoding, rows)
+        rows.finish()
 
 
 def _units(job: Job, catalogue: Catalogue) -> Iterator[_Unit]:
     rule = catalogue.plural_rule(job.languages.target)
     for entry in read_entries(job.path, catalogue.header.encoding):
-        if not entry.is_header:
-            left = _why_left(entry)
-            yield _Unit(entry, left, {} if left else _gaps(entry, rule))
+        left = _why_left(entry)
+        yield _Unit(entry, left, {} if left else _gaps(entry, rule))
 
 
 def _why_left(entry: Entry) -> str | None:
@@ -96,6 +100,10 @@ def _gaps(entry: Entry, rule: PluralRule) -> dict[str, Message]:
 def _encoding_for(job: Job, catalogue: Catalogue) -> str:
     """Keep the file's character set if it can hold the translations."""
     encoding = catalogue.header.encoding
+    entry = catalogue.header.entry
+    is_declared = entry and declared_charset(entry.fields["msgstr"].text)
+    if not is_declared or encoding.startswith(("utf-16", "utf-32")):  # gettext reads neither
+        return "utf-8"
     try:
         for text in texts(job):
             job.translations[text].text.encode(encoding)
@@ -106,7 +114,7 @@ def _encoding_for(job: Job, catalogue: Catalogue) -> str:
     return encoding
 
 
-def _fill(job: Job, unit: _Unit, encoding: str, lines: Splicer) -> dict[str, str]:
+def _fill(job: Job, unit: _Unit, encoding: str, rows: Splicer) -> dict[str, str]:
     """Mark the entry, and return its new translations by keyword: all of them, or none."""
     line = unit.entry.fields["msgid"].line
     wordings = {key: message.wording(job.translations) for key, message in unit.gaps.items()}
@@ -117,24 +125,20 @@ def _fill(job: Job, unit: _Unit, encoding: str, lines: Splicer) -> dict[str, str
     warnings = [warning for wording in found.values() for warning in wording.warnings]
     alternatives = [text for wording in found.values() for text in wording.alternatives]
     notes = job.report(line, warnings, alternatives)
-    mark_fuzzy(unit.entry, [n.encode(encoding, "replace").decode(encoding) for n in notes], lines)
+    mark_fuzzy(unit.entry, [n.encode(encoding, "replace").decode(encoding) for n in notes], rows)
     return {keyword: wording.text for keyword, wording in found.items()}
 
 
-def _respell(entry: Entry, filled: dict[str, str], is_recoded: bool, lines: Splicer) -> None:
+def _respell(entry: Entry, filled: dict[str, str], is_recoded: bool, rows: Splicer) -> None:
     """Write the new translations, in as many plural forms as the language has."""
     pending, prefix = dict(filled), "#~ " * entry.is_obsolete
     last = next(reversed(entry.fields))
     for keyword, field in entry.fields.items():
         if keyword in pending:
-            _replace(field, spell(keyword, pending.pop(keyword)), lines)
+            replace_field(field, spell(keyword, pending.pop(keyword)), rows)
         elif filled and keyword in entry.translations and not field.text:
-            _replace(field, [], lines)
+            replace_field(field, [], rows)
         elif is_recoded and field.spells_bytes:
-            _replace(field, [prefix + line for line in spell(keyword, field.text)], lines)
+            replace_field(field, [prefix + line for line in spell(keyword, field.text)], rows)
     if added := [line for keyword, text in pending.items() for line in spell(keyword, text)]:
-        lines.insert(entry.fields[last].last_line + 1, added)
-
-
-def _replace(field: Field, new: list[str], lines: Splicer) -> None:
-    lines.replace(field.line, new, field.last_line - field.line + 1)
+        rows.insert(entry.fields[last].last_row + 1, added)

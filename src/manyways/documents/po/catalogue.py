@@ -1,12 +1,12 @@
 """What a catalogue's header says, and what it must say once the catalogue is filled."""
 
 import codecs
-import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from manyways.corpus.po.entries import read_entries, spell
-from manyways.corpus.po.header import Header, PluralRule, plural_rule, read_header
+from manyways.corpus.po.entries import Entry, flags_in, read_entries, spell
+from manyways.corpus.po.header import Header, PluralRule, declared_charset, plural_rule, read_header
+from manyways.corpus.po.marking import replace_field
 from manyways.corpus.splicing import Splicer
 from manyways.documents.job import Stated
 from manyways.documents.po.plurals import plural_forms_of
@@ -44,34 +44,35 @@ class Catalogue:
         assert rule is not None
         return rule
 
-    def complete_header(self, language: str, encoding: str, lines: Splicer) -> None:
+    def add_header(self, first: Entry | None, language: str, encoding: str, rows: Splicer) -> None:
+        """Put a header before the first entry, and so into its domain."""
+        row = min([*first.comments, *(one.row for one in first.fields.values())]) if first else 1
+        text = self._completed(_NEW_HEADER, language, encoding)
+        rows.insert(row, ['msgid ""', *spell("msgstr", text), ""])
+
+    def complete_header(self, entry: Entry, language: str, encoding: str, rows: Splicer) -> None:
+        for row, comment in entry.comments.items():
+            if self.is_template and flags_in(comment) == ["fuzzy"]:
+                rows.replace(row, [])
+        field = entry.fields["msgstr"]
+        if (text := self._completed(field.text, language, encoding)) != field.text:
+            replace_field(field, spell("msgstr", text), rows)
+
+    def _completed(self, old: str, language: str, encoding: str) -> str:
         """Change only what `msgfmt -c` would refuse, and a template's language."""
-        entry, values = self.header.entry, {}
-        old = entry.fields["msgstr"].text if entry else _NEW_HEADER
+        values = {}
         if not _declares(old, encoding):
             values["Content-Type"] = f"text/plain; charset={encoding.upper()}"
         if self.is_template:
             values["Language"] = _locale(language)
-        if self.is_template or (self.has_plurals and not self.header.plural_rule):
+        if self.is_template or (self.has_plurals and not plural_rule(old)):
             values["Plural-Forms"] = plural_forms_of(language)
-        new = spell("msgstr", _with_values(old, values))
-        if entry is None:
-            lines.insert(1, ['msgid ""', *new, ""])
-            return
-        for number, line in entry.comments.items():
-            if self.is_template and line.split() == ["#,", "fuzzy"]:
-                lines.replace(number, [])
-        field = entry.fields["msgstr"]
-        if values:
-            lines.replace(field.line, new, field.last_line - field.line + 1)
+        return _with_values(old, values) if values else old
 
 
 def _declares(header: str, encoding: str) -> bool:
-    found = re.search(r"charset=([\w.:-]+)", header)
-    try:
-        return found is not None and codecs.lookup(found[1]).name == codecs.lookup(encoding).name
-    except LookupError:  # a template's "CHARSET"
-        return False
+    charset = declared_charset(header)
+    return charset is not None and codecs.lookup(charset).name == codecs.lookup(encoding).name
 
 
 def _locale(language: str) -> str:
