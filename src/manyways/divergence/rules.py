@@ -15,7 +15,6 @@ from manyways.text.numbers import DIGITS
 
 _VISIBLE = re.compile(r"[^\s\u200b-\u200f\u2060\ufeff]")
 _CREDITS = {"translator-credits", "translator_credits"}  # gettext's slot for names and years
-_MARKUP = re.compile("[%{<]")
 _PERCENTAGE = re.compile(r"\d\s?%|per ?cent", re.IGNORECASE)
 _PERCENT_FIRST = re.compile(r"%(?=\d++(?![$a-z]))")
 _PERCENT_FIRST_LANGUAGES = {"tr", "eu", "ku", "az"}
@@ -58,8 +57,7 @@ class Rules:
             plural = pair.is_plural_form
             odd = odd_numbers(pair.source, pair.target, self.languages, is_plural_form=plural)
             yield Finding(Reason.NUMBERS, *odd) if odd else None
-        has_markup = pair.source_codes or pair.target_codes or _MARKUP.search(both)
-        if has_markup and Reason.PLACEHOLDERS not in self.ignore:
+        if Reason.PLACEHOLDERS not in self.ignore:
             yield compare_markup(pair)
 
 

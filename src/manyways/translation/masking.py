@@ -6,13 +6,12 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
+from manyways.text.syntax import find_markup
 from manyways.translation.glossary import Term
 from manyways.translation.markup import Escape, Mark, Marked
 
 # A term is left to the model, given in the target language to be copied, or hidden.
 TermForm = Literal["source", "target", "stand-in"]
-
-_BY_POSITION = re.compile(r"(?<!%)%(?![%(]|\d+\$)[-+ #'\d.*]*[hlLqjzt]*[diouxXeEfFgGcsp@]|\{\}")
 
 
 class Masked(NamedTuple):
@@ -54,7 +53,7 @@ class Masked(NamedTuple):
     def by_position(self, text: str) -> list[str]:
         """List the stand-ins of placeholders such as `%s`, which take their values in order."""
         found = (one[0] for one in self.stand_ins(text))
-        return [one for one in found if _BY_POSITION.search(self.fillers.get(one, ""))]
+        return [one for one in found if _is_in_order(self.fillers.get(one, ""))]
 
     def is_reordered(self, translation: str) -> bool:
         return self.by_position(translation) != self.by_position(self.text)
@@ -63,7 +62,7 @@ class Masked(NamedTuple):
 def maskings(
     sentence: Marked, terms: Sequence[Term], forms: Sequence[str], escape: Escape
 ) -> Iterator[Masked]:
-    """Yield ever blunter forms. The last has no stand-ins, so its marks cannot be lost."""
+    """Try the sentence with each form of stand-in, and last with none, which can lose no mark."""
     has_words = any(mark.kind == "word" for mark in sentence.marks)
     if terms:
         yield _masked(sentence, terms, "source", forms[0], escape)
@@ -93,6 +92,10 @@ def _masked(
     fillers = {name: raw for _, raw, name in named}
     pattern = _pattern(form) if fillers else None
     return Masked(text, [mark for mark in marks if mark.kind != "word"], fillers, pattern, terms)
+
+
+def _is_in_order(raw: str) -> bool:
+    return any(token.is_in_order for token in find_markup(raw))
 
 
 def _pattern(form: str) -> re.Pattern[str]:

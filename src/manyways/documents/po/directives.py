@@ -6,55 +6,33 @@ So directives travel as named placeholders, which also shows in what order they 
 
 import re
 from collections.abc import Iterable
-from typing import NamedTuple
 
+from manyways.text.syntax.formats import FORMATS, Format
 
-class Syntax(NamedTuple):
-    directive: str
-    doubled: str = ""  # characters that stand for themselves only when written twice
-    unnamed: str = "(?!)"  # how a directive starts that takes the next argument
-    can_number: bool = False  # as `%2$s`
-    takes_all: bool = False  # even a singular must use every argument
-
-
-_PRINTF = Syntax(
-    r"%(?:\{\w+\}|(?:\d+\$|\([^)]*\)|<(?!PRI)\w+>)?[-+ #0'I]*(?:\*(?:\d+\$)?|\d+)?"
-    r"(?:\.(?:\*(?:\d+\$)?|\d*))?(?:hh|ll|[hlLqjzZt](?=[A-Za-z]))?(?:<PRI\w+>|[A-Za-z@<>]))",
-    doubled="%",
-    unnamed=r"%(?!\d+\$|[({]|<(?!PRI)|m$)",
-)
-_NUMBERED = _PRINTF._replace(can_number=True)
-_BRACES = Syntax(r"\{(?:[^{}]|\{[^{}]*\})*\}", doubled="{}", unnamed=r"\{[:!}]")
-_LISP = Syntax(r"~[-\d,#:@']*[^~]", doubled="~", unnamed="~[^%&\n]")
-_SYNTAXES = {
-    **dict.fromkeys(("c", "objc", "awk", "perl", "php", "tcl", "javascript"), _NUMBERED),
-    **dict.fromkeys(("java-printf", "gcc-internal", "elisp", "librep", "d"), _NUMBERED),
-    **dict.fromkeys(("lua", "go"), _PRINTF),
-    **dict.fromkeys(("python-brace", "csharp", "c++", "rust"), _BRACES),
-    **dict.fromkeys(("lisp", "scheme"), _LISP),
-    **dict.fromkeys(("kde", "kde-kuit", "ycp", "smalltalk"), Syntax(r"%[1-9]\d?")),
-    "python": _PRINTF._replace(takes_all=True),
-    "ruby": _NUMBERED._replace(takes_all=True),
-    "qt": Syntax(r"%L?\d\d?", takes_all=True),
-    "qt-plural": Syntax(r"%L?n"),
-    "java": Syntax(rf"'[{{}}][^']*'|{_BRACES.directive}", doubled="'"),
-    "perl-brace": Syntax(r"\{\w+\}"),
-    "sh": Syntax(r"\$(?:\{\w+\}|[A-Za-z_]\w*)"),
-}
+_NUMBERED = re.compile(r"%(?:\d+[$:]|[^a-z]*\[\d+\]|<[a-z]$)")
 
 REORDERED = "The placeholders must keep the source's order, so they may be in each other's places."
 
 
-def syntax_of(flags: Iterable[str]) -> Syntax | None:
-    names = (flag.removeprefix("possible-").removesuffix("-format") for flag in flags)
-    return next((_SYNTAXES[name] for name in names if name in _SYNTAXES), None)
+def syntax_of(flags: Iterable[str]) -> Format | None:
+    """Return the format of an entry. One with several, such as Qt's two, must satisfy them all."""
+    names = {flag.removeprefix("possible-").removesuffix("-format") for flag in flags}
+    found = [one for name, one in FORMATS.items() if name in names]
+    if len(found) < 2:
+        return found[0] if found else None
+    return Format(
+        "|".join(one.directive for one in found),
+        "".join(dict.fromkeys("".join(one.doubled for one in found))),
+        "|".join(one.unnamed for one in found),
+        takes_all=any(one.takes_all for one in found),
+    )
 
 
 class FormatString:
     """A message as the translator gets it, and the way back."""
 
-    def __init__(self, message: str, syntax: Syntax | None) -> None:
-        self._syntax = syntax or Syntax("(?!)")
+    def __init__(self, message: str, syntax: Format | None) -> None:
+        self._syntax = syntax or Format("(?!)")
         self._stem = "arg"
         while "{" + self._stem in message:
             self._stem += "x"
@@ -100,11 +78,16 @@ class FormatString:
         """Spell the directives in their new order, so that each still gets its own argument."""
         spelled, warnings = dict(self.directives), []
         unnamed = [mask for mask, directive in spelled.items() if self.is_unnamed(directive)]
+        # In Go's `%[2]d %s`, the second directive takes the argument after the first one's.
+        is_mixed = bool(unnamed) and any(map(_NUMBERED.match, spelled.values()))
+        unnamed = list(spelled) if is_mixed else unnamed
         if (moved := [mask for mask in masks if mask in unnamed]) != unnamed:
             # A `*` takes an argument of its own.
-            if self._syntax.can_number and not any("*" in spelled[mask] for mask in unnamed):
+            has_star = any("*" in spelled[mask] for mask in unnamed)
+            if self._syntax.numbering and not (is_mixed or has_star):
                 spelled |= {
-                    mask: f"%{at}${spelled[mask][1:]}" for at, mask in enumerate(unnamed, 1)
+                    mask: self._syntax.numbered(spelled[mask], number)
+                    for number, mask in enumerate(unnamed, 1)
                 }
             else:
                 spelled |= {new: spelled[old] for new, old in zip(moved, unnamed, strict=True)}

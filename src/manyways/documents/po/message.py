@@ -3,9 +3,10 @@
 import re
 from typing import NamedTuple
 
-from manyways.documents.po.directives import FormatString, Syntax
+from manyways.documents.po.directives import FormatString
 from manyways.documents.po.plurals import Form, counter_in, placeholders_of
 from manyways.documents.store import Store, Text
+from manyways.text.syntax.formats import Format
 
 
 class Wording(NamedTuple):
@@ -15,7 +16,7 @@ class Wording(NamedTuple):
 
 
 class Message:
-    def __init__(self, form: Form, syntax: Syntax | None) -> None:
+    def __init__(self, form: Form, syntax: Format | None) -> None:
         # gettext insists on the same line breaks at both ends, so the model is not asked.
         self._before, core, self._after = (
             form.message.partition(form.message.strip())

@@ -10,8 +10,9 @@ from babel import UnknownLocaleError
 from babel.messages.plurals import get_plural
 
 from manyways.corpus.po.header import PluralRule, plural_rule
-from manyways.documents.po.directives import FormatString, Syntax
+from manyways.documents.po.directives import FormatString
 from manyways.text.placeholders import find_placeholders
+from manyways.text.syntax.formats import Format
 
 _COUNTS = [*range(1, 1001), 0]  # in the order in which they make natural examples
 _SIMPLE_RULES = ("nplurals=2; plural=(n != 1);", "nplurals=2; plural=(n > 1);")
@@ -46,7 +47,7 @@ def _counts_by_form(rule: PluralRule) -> list[tuple[int, ...]]:
 
 
 def plural_sources(
-    singular: str, plural: str, rule: PluralRule, syntax: Syntax | None
+    singular: str, plural: str, rule: PluralRule, syntax: Format | None
 ) -> list[Form]:
     forms = []
     for counts in _counts_by_form(rule):
@@ -57,7 +58,7 @@ def plural_sources(
     return forms
 
 
-def _for_one(singular: str, plural: str, counts: tuple[int, ...], syntax: Syntax | None) -> Form:
+def _for_one(singular: str, plural: str, counts: tuple[int, ...], syntax: Format | None) -> Form:
     """ "One file" will not do for a form that also covers 21, nor in every format syntax."""
     has, needs = _arguments(singular, syntax), _arguments(plural, syntax)
     if has == needs or (counts == (1,) and _may_omit(has, needs, syntax)):
@@ -69,7 +70,7 @@ def _for_one(singular: str, plural: str, counts: tuple[int, ...], syntax: Syntax
     return Form(plural, counts[:2][-1])
 
 
-def _arguments(message: str, syntax: Syntax | None) -> list[str]:
+def _arguments(message: str, syntax: Format | None) -> list[str]:
     """List the directives: the unnamed in their order, then the others sorted."""
     string = FormatString(message, syntax)
     found = list(placeholders_of(string).values())
@@ -77,7 +78,7 @@ def _arguments(message: str, syntax: Syntax | None) -> list[str]:
     return unnamed + sorted(directive for directive in found if directive not in unnamed)
 
 
-def _may_omit(has: list[str], needs: list[str], syntax: Syntax | None) -> bool:
+def _may_omit(has: list[str], needs: list[str], syntax: Format | None) -> bool:
     if syntax is None:
         return True
     if not any(re.match(syntax.unnamed, directive) or "$" in directive[1:] for directive in needs):

@@ -83,8 +83,9 @@ def lex(text: str, markup: MarkupKind) -> Iterator[Token]:
 
 def _lex_plain(text: str, escape: Escape) -> Iterator[Token]:
     done = 0
-    for (start, end), name, _ in find_tags(text) if "<" in text else ():
-        raw, name = text[start:end], name.strip("</>")
+    for tag in find_tags(text):
+        start, end = tag.span
+        raw, name = text[start:end], tag.name.strip("</>")
         yield Token("text", escape(text[done:start]), text=text[done:start])
         yield Token("empty" if _VOID.fullmatch(name) else _kind(raw), escape(raw), name)
         done = end

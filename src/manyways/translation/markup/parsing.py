@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import regex
 
-from manyways.text.placeholders import accelerator_offsets, message_syntax
 from manyways.text.spans import Span, merge_spans
-from manyways.text.verbatim import emoji_spans, verbatim_spans
+from manyways.text.syntax import BARRIER, Token, scan
+from manyways.text.syntax.tokens import overwritten
 from manyways.text.words import word_spans
 from manyways.translation.markup.elements import Piece, pieces
 from manyways.translation.markup.lexing import escaper, lex
@@ -21,52 +21,43 @@ Knows = Callable[[str], bool]
 _SPACED_LETTER = regex.compile(
     r"(?V1)[\p{L}--[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]]"
 )
-_NOT_BLANK = re.compile("[^\0]+")
-_JOINT = re.compile(r"[-/:.,_=+*@#|\\x]{1,2}")  # as in `%H:%M`
+_JOINT = re.compile(r"[-/:.,_=+*@#\\x]{1,2}")  # as in `%H:%M`
 _UNIT = re.compile(r"[A-Za-z]{1,2}\b")  # as in `%dms`
-_PROSE = re.compile(r"[A-Za-zÀ-ɏА-я ,'?!]*+\.?")  # most sentences, with nothing to look for
+# Every other kind of token counts as a word.
+_MARKS: dict[str, Kind] = {
+    "frame": "break",
+    "marker": "break",
+    "open": "open",
+    "close": "close",
+    "key": "key",
+    "emoji": "aside",
+}
 
 
 def parse(text: str, settings: TranslateSettings, knows: Knows) -> Marked:
     """Take out tags and all that must be copied, with any word that the model cannot read."""
-    if settings.markup == "none" or (_PROSE.fullmatch(text) and knows(text)):
+    if settings.markup == "none":
         return Marked(text)
-    escape, has_keys = escaper(text, settings.markup), settings.markup != "html"
-    parts: list[Piece] = []
-    for piece in pieces([token for token in lex(text, settings.markup) if token.raw], settings):
-        is_text = piece.kind == "text"
-        parts += _cut(piece.raw, escape, knows, has_keys=has_keys) if is_text else [piece]
-    return _marked(parts)
+    parts = list(pieces([token for token in lex(text, settings.markup) if token.raw], settings))
+    # The text is read whole, since a plural's branches or a link's words may have tags in them.
+    texts = [part.raw if part.kind == "text" else BARRIER for part in parts]
+    starts = itertools.accumulate(map(len, texts), initial=0)
+    tags = {at: part for at, part in zip(starts, parts, strict=False) if part.kind != "text"}
+    outline = "".join(texts)
+    tokens = _tokens(outline, knows, has_keys=settings.markup != "html")
+    return _marked(_nested(list(_cut(outline, tokens, tags, escaper(text, settings.markup)))))
 
 
-def _cut(text: str, escape: Escape, knows: Knows, *, has_keys: bool) -> Iterator[Piece]:
-    found: list[tuple[Span, Kind]] = [(span, "break") for span in message_syntax(text)]
-    rest = _blanked(text, [span for span, _ in found])
-    words = [span for whole in verbatim_spans(text) for span in _unblanked(rest, whole)]
-    rest = _blanked(rest, words)
-    keys = merge_spans((at, at + 1) for at in accelerator_offsets(rest)) if has_keys else ()
-    found += [(span, "key" if span[1] - span[0] == 1 else "aside") for span in keys]
-    found += [(span, "aside") for span in emoji_spans(rest)]
-    rest = _blanked(rest, [span for span, _ in found])
-    if not knows(prose := rest.replace("\0", " ")):
+def _tokens(text: str, knows: Knows, *, has_keys: bool) -> list[Token]:
+    """Scan the text, and join what the model is to move as one word."""
+    tokens = [token for token in scan(text) if has_keys or token.kind != "key"]
+    words = [token.span for token in tokens if token.kind not in _MARKS]
+    rest = overwritten(text, tokens, BARRIER)
+    if not knows(prose := rest.replace(BARRIER, " ")):
         words += [span for span in word_spans(prose) if not knows(prose[slice(*span)])]
-    found += [(span, "word") for span in _compounds(rest, words)]
-    done = 0
-    for (start, end), kind in sorted(found):
-        yield from (Piece("text", text[done:start]), Piece(kind, escape(text[start:end])))
-        done = end
-    yield Piece("text", text[done:])
-
-
-def _blanked(text: str, spans: Sequence[Span]) -> str:
-    chars = list(text)
-    for start, end in spans:
-        chars[start:end] = "\0" * (end - start)
-    return "".join(chars)
-
-
-def _unblanked(text: str, span: Span) -> list[Span]:
-    return [found.span() for found in _NOT_BLANK.finditer(text, *span)]
+    others = [token for token in tokens if token.kind in _MARKS]
+    joined = [Token(span, "literal") for span in _compounds(rest, words)]
+    return sorted([*others, *joined], key=lambda token: token.span)
 
 
 def _compounds(text: str, words: Sequence[Span]) -> tuple[Span, ...]:
@@ -77,6 +68,52 @@ def _compounds(text: str, words: Sequence[Span]) -> tuple[Span, ...]:
         if glue := joint if joint and joint.end() in starts else _UNIT.match(text, end):
             more.append(glue.span())
     return merge_spans([*words, *more])
+
+
+def _cut(
+    text: str, tokens: Sequence[Token], tags: dict[int, Piece], escape: Escape
+) -> Iterator[Piece]:
+    """Cut the text at its tokens, and put the tags back in their places."""
+
+    def stretch(start: int, end: int, like: Piece) -> Iterator[Piece]:
+        places = [at for at in range(start, end) if at in tags] if tags else []
+        if places and like.kind in ("open", "close"):
+            like = Piece("aside", "")
+        for after, before in itertools.pairwise([start - 1, *places, end]):
+            if raw := text[after + 1 : before]:
+                yield like._replace(raw=raw if like.kind == "text" else escape(raw))
+            if before < end:
+                yield tags[before]
+
+    done = 0
+    for token in tokens:
+        start, end = token.span
+        kind = _MARKS.get(token.kind, "word")
+        if kind == "key" and end - start > 1:  # `(&F)`
+            kind = "aside"
+        # Tags number their elements from 0 up.
+        element = 0 if token.opening is None else -2 - token.opening
+        yield from stretch(done, start, Piece("text", ""))
+        yield from stretch(start, end, Piece(kind, "", element))
+        done = end
+    yield from stretch(done, len(text), Piece("text", ""))
+
+
+def _nested(parts: Sequence[Piece]) -> list[Piece]:
+    """Unpair the markup that crosses a tag or other markup, as in `*a <b>b* c</b>`."""
+    stack: list[int] = []
+    nesting: set[int] = set()
+    for kind, _, element in parts:
+        if kind == "open":
+            stack.append(element)
+        elif kind == "close" and (element >= 0 or stack[-1:] == [element]):
+            while stack and stack.pop() != element:
+                pass
+            nesting.add(element)
+    return [
+        Piece("aside", part.raw) if part.element < 0 and part.element not in nesting else part
+        for part in parts
+    ]
 
 
 def _marked(parts: Sequence[Piece]) -> Marked:
