@@ -1,5 +1,7 @@
 """Texts in each syntax. ⟦ and ⟧ go round what is not words."""
 
+# ruff: noqa: E501
+
 import re
 
 # A check compares these.
@@ -94,6 +96,8 @@ PROSE = """
 
 def cases(table):
     """Map each name to its text, and to the pieces of it that are not words."""
+
+# ruff: noqa: E501
     rows = (line.strip().split(" | ", 1) for line in table.strip().split("\n"))
     marked = {name: re.sub(r"\\n(?!otes)", "\n", text) for name, text in rows}
     return {

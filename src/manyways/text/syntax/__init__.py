@@ -1,7 +1,7 @@
 """One reading of a text's syntax: what in it is words, and what a translation must keep.
 
 Checks compare the tokens of two texts, and translation hides them from the model. No text says
-which format it is in, so every format is looked for at once, and prose has the benefit of the doubt.
+which format it is in, so all formats are looked for at once, and doubt goes in favour of prose.
 Repeats in the patterns are bounded or possessive, which keeps time linear on any line.
 """
 

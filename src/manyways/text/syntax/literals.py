@@ -36,8 +36,8 @@ _MARKER = re.compile(
 _EXTENSIONS = """txt pdf png jpe?g gif svg webp ico csv tsv jsonl? x?html? xml ya?ml toml conf cfg
     ini log zip tar gz exe dll docx? xlsx? pptx? od[tsp] rtf py js ts css md rst sh bat java cpp php
     rb pot? mo xli?f tmx mp[34] wav sql db bak tmp iso deb rpm apk env lock"""
-_DOMAINS = """com org net edu gov info biz io dev app ai co eu uk de fr es nl pl ru jp cn ch br ca au
-    cz tv example local"""
+_DOMAINS = """com org net edu gov info biz io dev app ai co eu uk de fr es nl pl ru jp cn ch br ca
+    au cz tv example local"""
 _PART = rf"\.?[{ALNUM}\0_$~@+#*-]++(?:\.[{ALNUM}\0_*-]++)*+"
 _LINKING_WORD = "(?:an?|and|or|to|in|into|on|at|as|is|of|the|for|from|with|und|oder|nach|et|ou)"
 
@@ -50,7 +50,8 @@ def _path(separator: str) -> str:
     follows = separator if separator != "/" else rf"/(?:{_PART}/)*+[\w-]++\.\w"
     folder = rf"{_PART}{ending}(?:{more}){{1,3}}(?={follows})"
     file = rf"{_PART}{ending}\ (?!{_LINKING_WORD}\b)[{ALNUM}_-]++\.(?:{_any(_EXTENSIONS)})\b"
-    return rf"(?:{separator}(?:{folder}|{title}|{file}|{_PART}|\.\.?(?={separator})))++(?:{separator})?"
+    name = rf"{folder}|{title}|{file}|{_PART}|\.\.?(?={separator})"
+    return rf"(?:{separator}(?:{name}))++(?:{separator})?"
 
 
 def _any(words: str) -> str:
@@ -65,7 +66,8 @@ _LOCATION = re.compile(
     | (?<![{ALNUM}\0_\\/.~@+-])(?:
           (?:[A-Za-z]:|\\(?=\\)|\.{{1,2}}|HK[A-Z_]++|\0++(?!\\[nrt])){_WINDOWS} | [A-Z]:\\
         | [{ALNUM}_-]++(?=\\(?![nrt])[\w -]{{1,60}}+[\\.]\w){_WINDOWS}
-        | (?<![)\]<>\1])(?:~|\.{{1,2}}|[A-Z]:|\0++(?=/[\w.-]++[/.]\w))?(?=/\.?[{LETTERS}\0_]){_POSIX}
+        | (?<![)\]<>\1])(?:~|\.{{1,2}}|[A-Z]:|\0++(?=/[\w.-]++[/.]\w))?
+          (?=/\.?[{LETTERS}\0_]){_POSIX}
         | (?:[{ALNUM}\0_-]++\.)++(?:{_any(_DOMAINS)})\b(?::\d++)?(?:/{_URL_REST}|/)?(?!\.\w)
         | (?:[{ALNUM}\0_.-]++/)*+(?:\*|[{ALNUM}\0_-]*+)(?:\.[{ALNUM}_-]++)*?
           (?:\.(?:{_any(_EXTENSIONS)})\b)++
