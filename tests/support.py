@@ -98,6 +98,13 @@ def weights_of(folder):
     return (folder / "weights.safetensors").read_bytes()
 
 
+def flip_a_bit(path):
+    """Near the end, where a file of tensors holds numbers and so stays readable."""
+    content = bytearray(path.read_bytes())
+    content[-12] ^= 1
+    path.write_bytes(content)
+
+
 class Result(NamedTuple):
     status: int
     out: str

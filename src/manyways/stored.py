@@ -1,7 +1,8 @@
 """Opening files that manyways itself wrote, perhaps in another release."""
 
+import hashlib
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -23,6 +24,31 @@ def check_version(place: str, found: int, newest: int) -> None:
             f"{place} has format version {found}, and this manyways reads up to {newest}. "
             "Upgrade manyways."
         )
+
+
+def digest_of(path: Path) -> str:
+    """Return a file's SHA-256. In JSON, CRLF counts as LF, since git may convert line ends."""
+    with path.open("rb") as file:
+        if path.suffix == ".json":
+            return hashlib.sha256(file.read().replace(b"\r\n", b"\n")).hexdigest()
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def digests_of(folder: Path, names: Iterable[str]) -> dict[str, str]:
+    return {name: digest_of(folder / name) for name in sorted(names)}
+
+
+def check_digests(folder: Path, digests: Mapping[str, str]) -> None:
+    """Refuse damage that leaves a file readable, such as a stretch of zeros among the weights."""
+    for name, digest in digests.items():
+        with opening_stored(folder / name) as path:
+            if not path.is_file():
+                raise FileNotFoundError(path)
+            if digest_of(path) != digest:
+                raise InputError(
+                    f"{path} is damaged: it does not match the SHA-256 digest that was stored "
+                    "with it. Copy the folder again, or train anew."
+                )
 
 
 @contextmanager

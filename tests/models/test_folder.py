@@ -1,3 +1,4 @@
+import hashlib
 import json
 import shutil
 
@@ -5,8 +6,10 @@ import pytest
 import torch
 
 import manyways
-from manyways.models.folder import load_model, save_model
-from tests.support import FIXTURES, assert_refused, cli
+from manyways.models.folder import load_any_model, load_model, save_model
+from manyways.models.naming import local_folder
+from manyways.stored import digest_of
+from tests.support import FIXTURES, assert_refused, cli, flip_a_bit
 
 
 @pytest.fixture
@@ -55,3 +58,57 @@ def test_int8_storage_is_smaller_and_close(toy_model, tmp_path):
     for name, weight in load_model(tmp_path).network.state_dict().items():
         original = model.network.state_dict()[name]
         torch.testing.assert_close(weight, original, rtol=0, atol=original.abs().max() / 250)
+
+
+def test_the_starter_with_half_its_weights_zeroed_is_refused(tmp_path):
+    folder = shutil.copytree(local_folder("starter"), tmp_path / "model")
+    content = (folder / "weights.safetensors").read_bytes()
+    half = content[: len(content) // 2]
+    (folder / "weights.safetensors").write_bytes(half.ljust(len(content), b"\0"))
+    assert_refused(cli("translate", "--model", folder), "weights.safetensors is damaged", "digest")
+
+
+@pytest.mark.parametrize("exported", [False, True])
+@pytest.mark.parametrize("kind", ["transformer", "pretrained"])
+def test_one_wrong_bit_in_any_file_that_is_read_is_refused(tmp_path, kind, exported):
+    original, folder = FIXTURES / f"model-v1-{kind}", tmp_path / "model"
+    if exported:
+        manyways.export(original, out=folder)
+    else:
+        save_model(load_model(original), folder, "card")
+    unread = {"manyways.json", "MODEL_CARD.md", "generation_config.json"}
+    files = [path for path in folder.rglob("*.*") if path.name not in unread]
+    assert len(files) >= 2
+    for path in files:
+        flip_a_bit(path)
+        with pytest.raises(manyways.InputError, match=f"{path.name} is damaged"):
+            load_any_model(folder)
+        flip_a_bit(path)
+    for path in [*folder.rglob("*.json"), folder / "MODEL_CARD.md"]:  # as git does on Windows
+        path.write_bytes(path.read_bytes().replace(b"\n", b"\r\n"))
+    assert manyways.load(folder).translate("red dog").text
+
+
+def test_a_damaged_download_is_refused(tmp_path):
+    folder = shutil.copytree(FIXTURES / "transformers-marian", tmp_path / "snapshot")
+    weights = folder / "model.safetensors"
+    blob = tmp_path / "blobs" / hashlib.sha256(weights.read_bytes()).hexdigest()
+    blob.parent.mkdir()
+    weights.symlink_to(weights.rename(blob))
+    load_model(folder)
+    flip_a_bit(blob)
+    assert_refused(cli("translate", "--model", folder), f"{blob.name} is damaged", "Delete it")
+
+
+def test_a_model_that_is_saved_while_it_is_being_opened_is_not_called_damaged(folder, monkeypatch):
+    model = load_model(folder)
+    save_model(model, folder, "card")
+    model.network.embedding.weight.data += 1
+
+    def save_first(path):
+        monkeypatch.undo()
+        save_model(model, folder, "card")
+        return digest_of(path)
+
+    monkeypatch.setattr("manyways.stored.digest_of", save_first)
+    assert load_model(folder).network.embedding.weight.equal(model.network.embedding.weight)

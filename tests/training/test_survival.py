@@ -12,7 +12,8 @@ from pathlib import Path
 import pytest
 
 import manyways
-from tests.support import COMMAND, FIXTURES, TINY_FLAGS, assert_refused, cli, weights_of
+from manyways.models.folder import load_model
+from tests.support import COMMAND, FIXTURES, TINY_FLAGS, assert_refused, cli, flip_a_bit, weights_of
 
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="sends POSIX signals")
 
@@ -70,8 +71,11 @@ def test_the_disk_may_fill_at_any_write(toy_corpus, tmp_path, monkeypatch):
             break
         assert result.status == 1
         assert "No space left" in result.err.splitlines()[-1]
+        if (out / "manyways.json").exists():  # even between its weights and their digest
+            load_model(out)
         assert cli(*command, "--resume").status == 0
         assert weights_of(out) == weights_of(tmp_path / "whole")
+        assert "weights.safetensors" in (out / "manyways.json").read_text("utf-8")
     assert failing > 10
 
 
@@ -85,3 +89,29 @@ def test_a_damaged_run_is_one_line(tmp_path, name):
     out = shutil.copytree(FIXTURES / "run-v1", tmp_path / "model")
     (out / "run" / name).write_bytes((out / "run" / name).read_bytes()[:-8])
     assert_refused(cli("train", "--resume", "--out", out), "damaged")
+
+
+def test_one_wrong_bit_in_a_run_is_refused(toy_corpus, tmp_path):
+    assert cli(*arguments(toy_corpus, tmp_path, 5)).status == 0
+    tensors = ["last.safetensors", "steady.safetensors", "update-3.safetensors"]
+    for name in [*tensors, "train.tokens", "train.index", "dev.tokens", "tokenizer.model"]:
+        flip_a_bit(tmp_path / "run" / name)
+        assert_refused(cli("train", "--resume", "--out", tmp_path), f"{name} is damaged")
+        flip_a_bit(tmp_path / "run" / name)
+    flip_a_bit(tmp_path / "weights.safetensors")  # which the run can write again
+    assert cli("train", "--resume", "--out", tmp_path).status == 0
+    load_model(tmp_path)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="reads POSIX modes")
+def test_only_its_owner_can_read_the_corpus_in_a_run(toy_corpus, tmp_path):
+    new, old = tmp_path / "new", shutil.copytree(FIXTURES / "run-v1", tmp_path / "old")
+    assert cli(*arguments(toy_corpus, new, 1)).status == 0
+    assert cli("train", "--resume", "--out", old).status == 0
+    for path in (
+        new / "run",
+        new / "run" / "train.tokens",
+        new / "run" / "dev.tokens",
+        old / "run",
+    ):
+        assert not path.stat().st_mode & 0o077

@@ -41,6 +41,7 @@ def write_exported(model: TranslationModel, out: Path, card: str, settings: Expo
         spec.validate()
         spec.optimize(settings.quantization)
         spec.save(str(folder))
+        files = [path.relative_to(folder) for path in folder.rglob("*") if path.is_file()]
         (folder / CARD).write_bytes(card.encode())
         ExportedManifest(
             languages=model.languages,
@@ -49,7 +50,7 @@ def write_exported(model: TranslationModel, out: Path, card: str, settings: Expo
             tagging=model.tokenizer.tagging,
             original=original,
             vocabulary=len(model.tokenizer),
-        ).write(folder)
+        ).write(folder, map(Path.as_posix, files))
         if out.exists():
             out.rmdir()
         folder.rename(out)

@@ -11,13 +11,15 @@ from manyways.models.manifest import (
     Manifest,
     NativeManifest,
     PretrainedManifest,
+    forget_weights_digest,
     read_manifest,
+    read_verified_manifest,
 )
 from manyways.models.naming import default_model, hub_name, local_folder
 from manyways.models.native import NativeNetwork
 from manyways.models.native_tokenizer import NativeTokenizer
 from manyways.models.network import Network
-from manyways.models.pretrained.files import CONFIG, check_family, missing_from
+from manyways.models.pretrained.files import CONFIG, check_downloaded, check_family, missing_from
 from manyways.models.tags import Tagging
 from manyways.models.tokenizer import Tokenizer
 from manyways.models.weights import Storage, dequantise, quantise, read_tensors, write_tensors
@@ -76,19 +78,21 @@ def save_model(model: TranslationModel, folder: Path, card: str, storage: Storag
         "tagging": tokenizer.tagging,
     }
     folder.mkdir(parents=True, exist_ok=True)
+    forget_weights_digest(folder)
     manifest: Manifest
     if isinstance(network, NativeNetwork) and isinstance(tokenizer, NativeTokenizer):
         manifest = NativeManifest.model_validate(facts | {"network": network.settings})
         weights = network.state_dict()
         write_tensors(folder / WEIGHTS, quantise(weights) if storage == "int8" else weights)
         replace_bytes(folder / TOKENIZER, tokenizer.subwords.proto)
+        files = [WEIGHTS, TOKENIZER]
     else:
         from manyways.models.pretrained.storage import write_pretrained
 
         manifest = PretrainedManifest.model_validate(facts)
-        write_pretrained(network, tokenizer, folder)
+        files = write_pretrained(network, tokenizer, folder)
     replace_bytes(folder / CARD, card.encode())
-    manifest.write(folder)
+    manifest.write(folder, files)
 
 
 def load_model(name: str | Path | None, wanted: Languages | None = None) -> TranslationModel:
@@ -111,8 +115,9 @@ def load_any_model(name: str | Path | None, wanted: Languages | None = None) -> 
         from manyways.models.pretrained.downloading import fetch  # the hub's client is slow to load
 
         folder = fetch(hub_name(name))
-    manifest = read_manifest(name, folder)
+    manifest = read_verified_manifest(name, folder)
     if manifest is None:
+        check_downloaded(folder)
         return _load_pretrained(str(name), folder, wanted, None)
     languages = manifest.languages
     if wanted and list(map(base_language, wanted)) != list(map(base_language, languages)):

@@ -1,5 +1,7 @@
 """Tensors on disk, as safetensors: nothing is unpickled."""
 
+import json
+import zlib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Literal
@@ -14,16 +16,31 @@ Storage = Literal["fp32", "int8"]
 Weights = dict[str, Tensor]
 
 _SCALE = ":scale"
+_CHECKSUM = "crc32"
 
 
 def write_tensors(path: Path, tensors: Mapping[str, Tensor]) -> None:
     plain = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
-    replace_bytes(path, safetensors.torch.save(plain))
+    replace_bytes(path, safetensors.torch.save(plain, {_CHECKSUM: _checksum(plain)}))
 
 
 def read_tensors(path: Path) -> Weights:
     # Not mapped: Windows could not replace the file while a tensor from it lived.
-    return safetensors.torch.load(path.read_bytes())
+    content = path.read_bytes()
+    tensors = safetensors.torch.load(content)
+    header = json.loads(content[8 : 8 + int.from_bytes(content[:8], "little")])
+    stored = header.get("__metadata__", {}).get(_CHECKSUM)
+    if stored and stored != _checksum(tensors):
+        raise ValueError("the tensors do not match their checksum")
+    return tensors
+
+
+def _checksum(tensors: Mapping[str, Tensor]) -> str:
+    """It is kept inside the file, so that a checkpoint is still replaced in one step."""
+    crc = 0
+    for name in sorted(tensors):
+        crc = zlib.crc32(tensors[name].flatten().view(torch.uint8).numpy().data, crc)
+    return f"{crc:08x}"
 
 
 def quantise(weights: Mapping[str, Tensor]) -> Weights:

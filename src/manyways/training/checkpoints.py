@@ -16,7 +16,7 @@ from manyways.models.native_tokenizer import NativeTokenizer
 from manyways.models.tags import Tagging
 from manyways.models.weights import Weights, read_tensors, write_tensors
 from manyways.settings import Values
-from manyways.stored import check_version, opening_stored, read_versioned
+from manyways.stored import check_digests, check_version, digests_of, opening_stored, read_versioned
 from manyways.text.languages import Languages
 from manyways.training.batches import Place
 from manyways.training.curricula.protocol import Ranking
@@ -55,6 +55,7 @@ class RunRecord(BaseModel):
     rewrites: str | None = None
     tagging: Tagging | None = None
     origin: Origin | None = None
+    sha256: dict[str, str] = {}  # of the examples and the tokenizer, by file name
 
 
 class Tally(BaseModel):
@@ -118,6 +119,16 @@ class RunFolder:
     def read_record(self) -> RunRecord:
         with opening_stored(self._record) as path:
             return RunRecord.model_validate(read_versioned(path, FORMAT_VERSION))
+
+    def data_digests(self) -> dict[str, str]:
+        """Return the digests of the files that never change during a run."""
+        patterns = ("*.tokens", "*.index", TOKENIZER)
+        return digests_of(
+            self.path, (path.name for one in patterns for path in self.path.glob(one))
+        )
+
+    def check_data(self, record: RunRecord) -> None:
+        check_digests(self.path, record.sha256)
 
     def write_tokenizer(self, tokenizer: NativeTokenizer) -> None:
         replace_bytes(self.path / TOKENIZER, tokenizer.subwords.proto)

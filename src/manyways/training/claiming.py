@@ -10,7 +10,7 @@ from manyways.atomic import remove_partial_files
 from manyways.errors import InputError
 from manyways.models.folder import CARD, TOKENIZER, WEIGHTS
 from manyways.models.manifest import MANIFEST
-from manyways.models.pretrained.files import OWN_NAMES
+from manyways.models.pretrained.files import OWN_NAMES, STAGING
 from manyways.training.checkpoints import RunFolder
 from manyways.training.loop import LOG
 
@@ -50,6 +50,10 @@ def claimed(folder: RunFolder) -> Iterator[None]:
         raise InputError(f"Another run is using {folder.out}. Wait, or change --out.") from None
     try:
         with lock:
+            with suppress(OSError):  # some file systems have no modes
+                folder.path.chmod(0o700)  # its examples can be decoded into the user's corpus
+            for leftover in folder.out.glob(f"{STAGING}*"):
+                shutil.rmtree(leftover)
             remove_partial_files(folder.out)
             remove_partial_files(folder.path)
             yield

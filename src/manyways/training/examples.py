@@ -42,10 +42,10 @@ class ExampleWriter:
 
 @contextmanager
 def writing_examples(prefix: Path) -> Iterator[ExampleWriter]:
-    with (
-        prefix.with_suffix(".tokens").open("wb") as tokens,
-        prefix.with_suffix(".index").open("wb") as records,
-    ):
+    paths = prefix.with_suffix(".tokens"), prefix.with_suffix(".index")
+    for path in paths:
+        path.touch(0o600)  # they can be decoded into the user's corpus
+    with paths[0].open("wb") as tokens, paths[1].open("wb") as records:
         yield ExampleWriter(tokens, records)
 
 

@@ -31,6 +31,7 @@ def resume_run(request: Request, folder: RunFolder) -> RunRecord:
     stored = record.settings.flat()
     _refuse_changes(request, record)
     check_resumed_objective(record.settings, request.values)
+    folder.check_data(record)
     if request.corpora:
         log.info("Resuming on the pairs read at the start. Changes to the corpus are not seen.")
     changes = {name: request.values[name] for name in _FREE_ON_RESUME & request.values.keys()}

@@ -95,6 +95,7 @@ def start_run(request: Request, folder: RunFolder, hardware: Hardware) -> RunRec
         origin=origin,
         given=request.values,
         settings=settings,
+        sha256=folder.data_digests(),
     )
     folder.write_record(record)  # last, because it marks the run as started
     return record

@@ -16,6 +16,7 @@ from manyways.atomic import replacing
 from manyways.errors import InputError, first_line
 from manyways.models.network import Network
 from manyways.models.pretrained.families import FAMILIES, Frame
+from manyways.models.pretrained.files import CONFIG, STAGING
 from manyways.models.pretrained.network import PretrainedNetwork
 from manyways.models.pretrained.tokenizer import PretrainedTokenizer
 from manyways.models.tags import CONTROL_TAGS, Tagging
@@ -55,14 +56,18 @@ def read_pieces(
     return PretrainedTokenizer(pieces, frame, _words(size, tagging), tagging)
 
 
-def write_pretrained(network: Network, tokenizer: Tokenizer, folder: Path) -> None:
+def write_pretrained(network: Network, tokenizer: Tokenizer, folder: Path) -> list[str]:
+    """Return the names of the files that we will read back."""
     assert isinstance(network, PretrainedNetwork) and isinstance(tokenizer, PretrainedTokenizer)
-    with _quietly(), TemporaryDirectory(prefix=".staging-", dir=folder) as staging:
+    with _quietly(), TemporaryDirectory(prefix=STAGING, dir=folder) as staging:
         network.model.save_pretrained(staging)
         tokenizer.pieces.save_pretrained(staging)
-        for file in Path(staging).iterdir():
+        # A folder counts as a model once it has a configuration.
+        files = sorted(Path(staging).iterdir(), key=lambda file: file.name == CONFIG)
+        for file in files:
             with replacing(folder / file.name) as temporary:
                 shutil.copyfile(file, temporary)  # moved, the weights would stay private
+    return [file.name for file in files if file.name != "generation_config.json"]
 
 
 def _pieces_and_frame(name: str, folder: Path, wanted: Languages | None) -> tuple[Any, Frame]:
