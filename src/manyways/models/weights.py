@@ -39,7 +39,8 @@ def _checksum(tensors: Mapping[str, Tensor]) -> str:
     """It is kept inside the file, so that a checkpoint is still replaced in one step."""
     crc = 0
     for name in sorted(tensors):
-        crc = zlib.crc32(tensors[name].flatten().view(torch.uint8).numpy().data, crc)
+        flat = tensors[name].as_strided([tensors[name].numel()], [1])  # even an empty one
+        crc = zlib.crc32(flat.view(torch.uint8).numpy().data, crc)
     return f"{crc:08x}"
 
 
