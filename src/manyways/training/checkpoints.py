@@ -23,7 +23,7 @@ from manyways.training.curricula.protocol import Ranking
 from manyways.training.examples import Examples
 from manyways.training.settings import TrainSettings
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _RANKING_VERSION = 1
 
 # `steady` is the last state before the learning rate began to depend on the budget.
@@ -38,12 +38,13 @@ class Origin(BaseModel):
     perplexity: float  # on the development set
     chrf: float
     has_switch: bool = False  # of formality
+    letters: str = ""  # that the run adds to its vocabulary
 
 
 class RunRecord(BaseModel):
     """What was decided before the first update."""
 
-    format_version: Literal[1] = 1
+    format_version: Literal[1, 2] = 1  # 2 where `origin` has letters, which 1 would overlook
     corpora: list[str]
     dev: str | None
     base: str | None  # the model that is being fine-tuned

@@ -17,7 +17,7 @@ from manyways.models.native_tokenizer import NativeTokenizer
 from manyways.settings import Values
 from manyways.text.languages import Languages
 from manyways.training.adaptation.planning import HOLDING, check_adaptation, plan_adaptation
-from manyways.training.adaptation.stages import start_adapting
+from manyways.training.adaptation.stages import extend_vocabulary, start_adapting
 from manyways.training.checkpoints import Checkpoint, RunFolder, RunRecord, Tally
 from manyways.training.choosing import build_objective, check_objective
 from manyways.training.curricula.preparing import check_curriculum, prepare_curriculum
@@ -56,6 +56,8 @@ def start_run(request: Request, folder: RunFolder, hardware: Hardware) -> RunRec
         settings = _plan(request.values, situation, base)
         announce_scaling(settings.objective, settings.run)
         untagged = base.tokenizer if base else spool.learn_tokenizer(settings.model.vocabulary)
+        if extension := extend_vocabulary(base, spool) if base and adapting else None:
+            untagged = extension.tokenizer
         tokenizer = untagged.with_tagging(material.tagging)
         settings = TrainSettings.parse(settings.flat() | {"model.vocabulary": len(tokenizer)})
         build_objective(settings, tokenizer)  # a plug-in that fails here leaves no run behind
@@ -65,8 +67,10 @@ def start_run(request: Request, folder: RunFolder, hardware: Hardware) -> RunRec
     limit = max(_source_limit(folder.read_examples("train")), base.max_source_tokens if base else 0)
     tally, origin = Tally(), None
     with hardware.seeded(settings.run.seed):
-        if base and adapting:
-            network, origin = start_adapting(request, base, tokenizer, settings, folder, hardware)
+        if base and extension:
+            network, origin = start_adapting(
+                request, base, extension, tokenizer.tagging, settings, folder, hardware
+            )
         else:
             network = build_network(settings.model)
         random = hardware.random_state()
@@ -84,6 +88,7 @@ def start_run(request: Request, folder: RunFolder, hardware: Hardware) -> RunRec
         )
     folder.write("last", Checkpoint(tally, network.learnt(), {}, random))
     record = RunRecord(
+        format_version=2 if extension and extension.letters else 1,
         corpora=[str(path) for path in request.corpora],
         dev=str(request.dev) if request.dev else None,
         rewrites=str(request.rewrites) if request.rewrites else None,

@@ -54,7 +54,10 @@ class PretrainedNetwork(Network):
     def embed(self, tokens: Tensor) -> Tensor:
         table = self.model.get_decoder().embed_tokens
         if tokens.is_floating_point():
-            return tokens @ table.weight * getattr(table, "embed_scale", 1.0)
+            mixed = tokens @ table.weight
+            if hasattr(table, "offsets"):  # while the rows of new letters train
+                mixed = mixed + table.offsets.mix(tokens)
+            return mixed * getattr(table, "embed_scale", 1.0)
         return table(tokens)
 
     def decode(self, embeddings: Tensor, state: PretrainedState) -> tuple[Tensor, PretrainedState]:

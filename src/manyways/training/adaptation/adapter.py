@@ -8,7 +8,9 @@ from torch import nn
 
 from manyways.models.folder import TranslationModel
 from manyways.models.pretrained.network import PretrainedNetwork
+from manyways.models.pretrained.vocabulary import Extension
 from manyways.models.tags import Tagging
+from manyways.training.adaptation.letters import insert_rows, trainable_rows
 from manyways.training.settings import TrainSettings
 
 
@@ -16,12 +18,17 @@ class Adapter:
     """Takes over `base`, whose network it changes in place. Only what trains has a gradient."""
 
     def __init__(
-        self, base: TranslationModel, tagging: Tagging | None, settings: TrainSettings
+        self,
+        base: TranslationModel,
+        extension: Extension,
+        tagging: Tagging | None,
+        settings: TrainSettings,
     ) -> None:
         network = base.network
         assert isinstance(network, PretrainedNetwork)
         self.base_digest = _digest(network)
-        self.model = replace(base, tokenizer=base.tokenizer.with_tagging(tagging))
+        self.model = replace(base, tokenizer=extension.tokenizer.with_tagging(tagging))
+        insert_rows(network, extension)
         network.grow_vocabulary(len(self.model.tokenizer))
         network.set_dropout(settings.model.dropout)
         self._lora = None
@@ -34,6 +41,7 @@ class Adapter:
         else:
             for name, weight in network.named_parameters():
                 weight.requires_grad_("embed_positions" not in name)  # sinusoids are never stored
+        self._new_rows = trainable_rows(network, extension)
 
     def merged(self) -> TranslationModel:
         """Add the adapter into the weights, after which the model costs what its base did."""
@@ -42,6 +50,8 @@ class Adapter:
             self._lora.merge_adapter()
             self._lora.unload()
             self._lora = None
+        while self._new_rows:
+            self._new_rows.pop().merge()
         return self.model
 
 

@@ -4,7 +4,7 @@ Likelihood alone is too easily raised: a model that merely grows surer of itself
 translations get worse. So the development sources are translated as well.
 """
 
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from sacrebleu import CHRF
@@ -15,6 +15,9 @@ from manyways.models.folder import TranslationModel
 from manyways.training.examples import Examples
 from manyways.translation.engine import Request, TorchEngine
 from manyways.translation.settings import TranslateSettings
+
+if TYPE_CHECKING:
+    from manyways.models.pretrained.vocabulary import Extension
 
 _WORTH_OF_A_SWITCH = 1.0  # chrF, which noise alone can cost a model that has learnt formality
 
@@ -32,21 +35,37 @@ class Standing(NamedTuple):
 
 
 def measure_standing(
-    model: TranslationModel, dev: Examples, corpora: int, hardware: Hardware
+    model: TranslationModel,
+    dev: Examples,
+    corpora: int,
+    hardware: Hardware,
+    lacking: "Extension | None" = None,
 ) -> Standing:
-    """Score the examples of the first `corpora`, for the rest are rewrites and no fair test."""
+    """Score the examples of the first `corpora`, for the rest are rewrites and no fair test.
+
+    A starting point is `lacking` the letters that `dev` was written with, and sees them as unknown.
+    """
     tokenizer, network = model.tokenizer, model.network.to(hardware.device).eval()
     translations = np.flatnonzero(dev.corpora < corpora)
-    # A starting point without the switch has no ids for the tags, and does without them.
     sources, targets = (
-        [[int(token) for token in ids if token < len(tokenizer)] for ids in side]
+        [list(map(int, ids)) for ids in side]
         for side in dev.sentences(translations if len(translations) else np.arange(len(dev)))
     )
+    references = list(map((lacking.tokenizer if lacking else tokenizer).decode, targets))
+    if lacking:
+        sources = [lacking.source.undone(ids, tokenizer.unknown) for ids in sources]
+        targets = [lacking.target.undone(ids, tokenizer.unknown) for ids in targets]
+    # A starting point without the switch has no ids for the tags, and does without them.
+    if lacking and network.shares_vocabulary:
+        sources, targets = (
+            [[token for token in ids if token < len(tokenizer)] for ids in side]
+            for side in (sources, targets)
+        )
     tags = tokenizer.target_tags
     batches = scoring_batches(sources, targets, tokenizer)
     likelihood = measure_likelihood(network, batches, hardware, tags=tags)
     requests = [Request(s, t[:tags]) for s, t in zip(sources, targets, strict=True)]
     found = TorchEngine(network, tokenizer, hardware).generate(requests, TranslateSettings(beam=1))
     outputs = [tokenizer.decode(best.tokens) for best, *_ in found]
-    chrf = CHRF().corpus_score(outputs, [list(map(tokenizer.decode, targets))])
+    chrf = CHRF().corpus_score(outputs, [references])
     return Standing(likelihood.perplexity, chrf.score)

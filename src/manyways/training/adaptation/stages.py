@@ -1,7 +1,8 @@
 """What adapting adds to a run: at its start, on reopening it, and at its end."""
 
 import logging
-from typing import TYPE_CHECKING
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, cast
 
 from manyways.errors import InputError
 from manyways.hardware import Hardware
@@ -9,35 +10,54 @@ from manyways.models.folder import TranslationModel, load_model, save_model
 from manyways.models.naming import lasting_name
 from manyways.models.network import Network
 from manyways.models.tags import Tagging
-from manyways.models.tokenizer import Tokenizer
 from manyways.training.adaptation.guard import Standing, measure_standing
 from manyways.training.card import unchanged_card
 from manyways.training.checkpoints import Origin, RunFolder, RunRecord
 from manyways.training.request import Request
 from manyways.training.settings import TrainSettings
+from manyways.training.spool import Lesson
 
 if TYPE_CHECKING:
+    from manyways.models.pretrained.network import PretrainedNetwork
+    from manyways.models.pretrained.tokenizer import PretrainedTokenizer
+    from manyways.models.pretrained.vocabulary import Extension
     from manyways.training.adaptation.adapter import Adapter
 
 log = logging.getLogger(__name__)
+
+_LISTED_LETTERS = 60
+
+
+def extend_vocabulary(base: TranslationModel, lessons: Iterable[Lesson]) -> "Extension":
+    """Return the tokenizer of `base` with the letters that `lessons` need."""
+    from manyways.training.adaptation.letters import missing_letters  # imports transformers
+
+    letters = missing_letters(cast("PretrainedTokenizer", base.tokenizer), lessons)
+    if letters:
+        more = " ..." if len(letters) > _LISTED_LETTERS else ""
+        log.info(f"Letters added to the vocabulary: {' '.join(letters[:_LISTED_LETTERS])}{more}")
+    return _extension(base, letters)
 
 
 def start_adapting(
     request: Request,
     base: TranslationModel,
-    tokenizer: Tokenizer,
+    extension: "Extension",
+    tagging: Tagging | None,
     settings: TrainSettings,
     folder: RunFolder,
     hardware: Hardware,
 ) -> tuple[Network, Origin]:
     """Measure `base`, then give it a new adapter."""
-    start = measure_standing(base, folder.read_examples("dev"), len(request.corpora), hardware)
+    dev = folder.read_examples("dev")
+    start = measure_standing(base, dev, len(request.corpora), hardware, extension)
     log.info(f"Before adapting: development {start}.")
-    adapter = _adapter(base, tokenizer.tagging, settings)
+    adapter = _adapter(base, extension, tagging, settings)
     origin = Origin(
         name=lasting_name(str(request.base)),
         digest=adapter.base_digest,
         has_switch=base.tokenizer.tagging is not None,
+        letters=extension.letters,
         **start._asdict(),
     )
     return adapter.model.network, origin
@@ -45,7 +65,10 @@ def start_adapting(
 
 def reopen_adapter(record: RunRecord) -> "Adapter":
     assert record.origin
-    adapter = _adapter(_base(record), record.tagging, record.settings)
+    base = _base(record)
+    adapter = _adapter(
+        base, _extension(base, record.origin.letters), record.tagging, record.settings
+    )
     if adapter.base_digest != record.origin.digest:
         raise InputError(
             f"{record.origin.name} has changed since this run began, and the checkpoints fit only "
@@ -88,7 +111,16 @@ def _base(record: RunRecord) -> TranslationModel:
         raise InputError(f"This run needs the model that it began --from. {error}") from error
 
 
-def _adapter(base: TranslationModel, tagging: Tagging | None, settings: TrainSettings) -> "Adapter":
+def _extension(base: TranslationModel, letters: str) -> "Extension":
+    from manyways.models.pretrained.vocabulary import with_letters
+
+    config = cast("PretrainedNetwork", base.network).model.config
+    return with_letters(cast("PretrainedTokenizer", base.tokenizer), config, letters)
+
+
+def _adapter(
+    base: TranslationModel, extension: "Extension", tagging: Tagging | None, settings: TrainSettings
+) -> "Adapter":
     from manyways.training.adaptation.adapter import Adapter  # peft imports transformers
 
-    return Adapter(base, tagging, settings)
+    return Adapter(base, extension, tagging, settings)
