@@ -1,4 +1,4 @@
-"""Measure `check` and `clean` on Tatoeba and Multi30k, and print JSON. Time only on an idle machine.
+"""Measure `check` and `clean`, and print JSON. Time only on an idle machine.
 
 python benchmarks/cleaning.py repair|noise|speed|scaling DATA [--langs en-de] [--detector NAME]
 """

@@ -25,7 +25,12 @@ from tests.corpus.helpers import EN_DE, rejecting, rewritten, texts, trimming
 from tests.support import cli
 
 TITLE, QUOTED = "Tom's & mine", "'Tom''s & mine'"
-ROWS = [["en", "de", "note"], ["a", "w", "one"], ["b", "x y", "two"], ["c", "z", "three"]]
+ROWS = [
+    ["en", "de", "note"],
+    ["a", "w", "Seen once."],
+    ["b", "x y", "Seen twice."],
+    ["c", "z", "Not seen."],
+]
 SHEET, OTHER, LINKS = (
     "xl/worksheets/sheet1.xml",
     "xl/worksheets/sheet2.xml",
@@ -154,7 +159,7 @@ TIES |= {"extension": {"patch": extension}, "pivot table": {"patch": pivot_cache
 def test_rows_that_something_is_tied_to_are_emptied_in_place(tmp_path, caplog, tie):
     caplog.set_level(logging.INFO, "manyways")
     out = after(path := workbook(tmp_path, **TIES[tie]), rejecting("a"))
-    assert rows_of(out) == [ROWS[0], [None, None, "one"], *ROWS[2:]]
+    assert rows_of(out) == [ROWS[0], [None, None, "Seen once."], *ROWS[2:]]
     assert texts(out) == [("b", "x y"), ("c", "z")]
     assert "emptied in 1 row" in caplog.text
     old, new = parts_of(path), parts_of(out)
@@ -177,7 +182,10 @@ def test_a_plain_sheet_loses_its_rows_and_the_rest_keep_their_formats(tmp_path, 
     reject, trim = rejecting("a"), trimming("x y", (0, 1))
     out = after(path, lambda pair: reject(pair) or trim(pair))
     sheet = sheet_of(out)
-    assert [[cell.value for cell in row] for row in sheet["A3:C4"]] == [["b", "x", "two"], ROWS[3]]
+    assert [[cell.value for cell in row] for row in sheet["A3:C4"]] == [
+        ["b", "x", "Seen twice."],
+        ROWS[3],
+    ]
     assert sheet["B3"].font.bold and sheet["XFD19999"].font.bold
     assert (sheet.row_dimensions[4].height, sheet.auto_filter.ref) == (40, "A2:C4")
     assert parts_of(out)[OTHER] == parts_of(path)[OTHER]
@@ -186,7 +194,7 @@ def test_a_plain_sheet_loses_its_rows_and_the_rest_keep_their_formats(tmp_path, 
 def test_rows_and_cells_need_no_addresses(tmp_path):
     reject, trim = rejecting("a"), trimming("x y", (2, 3))
     out = after(workbook(tmp_path, patch=without_addresses), lambda p: reject(p) or trim(p))
-    assert rows_of(out) == [ROWS[0], ["b", "y", "two"], ROWS[3]]
+    assert rows_of(out) == [ROWS[0], ["b", "y", "Seen twice."], ROWS[3]]
 
 
 @pytest.mark.filterwarnings("error")
@@ -257,7 +265,7 @@ def test_the_heading_of_an_excel_table_is_never_emptied(tmp_path):
     rows = [["Dog", "Hund", "Cat"], *ROWS[1:]]
     path = workbook(tmp_path, BUILT["table"], rows=rows)
     out = rewritten(path, tmp_path / "b.xlsx", rejecting("Dog", "a"), columns=(1, 2))
-    assert rows_of(out)[:2] == [rows[0], [None, None, "one"]]
+    assert rows_of(out)[:2] == [rows[0], [None, None, "Seen once."]]
 
 
 def test_clean_says_that_rows_were_emptied(tmp_path):

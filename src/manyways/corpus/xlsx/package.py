@@ -103,7 +103,7 @@ class Package:
             indices = indices - shared_indices(self.read(part))
         for index in indices:
             item = self.strings[index]
-            item[:] = [item.makeelement(item.tag.removesuffix("si") + "t")]
+            item[:] = [item.makeelement(etree.QName(etree.QName(item).namespace, "t"))]
 
     def _recalculate_on_opening(self) -> None:
         """Stored results stay for programs that only read, though their inputs have changed."""

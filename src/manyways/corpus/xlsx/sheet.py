@@ -42,7 +42,7 @@ class Sheet:
         self._root = package.edit(self._part)
         self._rows = _addressed_rows(self._root)
         self._table_headers = [
-            CellRange(table.get("ref"))
+            CellRange(table.attrib["ref"])
             for table in map(package.read, package.related(self._part, "table").values())
             if table.get("headerRowCount") != "0"
         ]
