@@ -82,17 +82,39 @@ def test_any_corpus_is_a_glossary(starter, tmp_path, name, caplog):
     assert "'dog' is listed again" in caplog.text
 
 
+def with_table(folder, rows, texts):
+    (path := folder / "terms.csv").write_text(rows, "utf-8")
+    return [row.text for row in scripted(lambda text: [text]).translate_all(texts, glossary=path)]
+
+
 @pytest.mark.parametrize(
-    ("rows", "warns"),
-    [("Köter,dog\n", True), ("dog,Köter\n", False), ("de,en\nKöter,dog\n", False)],
+    ("rows", "texts"),
+    [
+        ("Hotel,hotel\nPforte,door\n", ["The Hotel has a door."]),
+        ("Hotel,hotel\nTor,gate\n", ["The Hotel.", "A gate.", "The gate."]),
+        ("Gift,poison\nRat,advice\nTor,gate\n", ["Gift and Rat.", "Tor is a gate."]),
+        ("Schlüssel,key\n", ["Nothing of either column."]),
+    ],
 )
-def test_swapped_columns_are_read_by_their_header_or_pointed_out(tmp_path, caplog, rows, warns):
-    (path := tmp_path / "terms.csv").write_text(rows, "utf-8")
-    translator = scripted(lambda text: [text])
-    first, _ = translator.translate_all(["My dog.", "Your dog."], glossary=path)
-    assert caplog.text.count("If they are swapped") == warns
-    assert ("Köter" in first.text) != warns
+def test_swapped_columns_get_one_warning_whatever_the_text_holds(tmp_path, caplog, rows, texts):
+    with_table(tmp_path, rows, texts)
+    assert caplog.text.count("are swapped") == 1
+
+
+@pytest.mark.parametrize(
+    "rows", ["dog,Köter\nhotel,Hotel\n", "de,en\nKöter,dog\n", "dog,Köter\ncar park,Car Park\n"]
+)
+def test_a_table_in_order_or_with_a_header_gets_none(tmp_path, caplog, rows):
+    assert "Köter" in with_table(tmp_path, rows, ["My dog.", "The Hotel car park."])[0]
+    assert "WARNING" not in caplog.text
+
+
+def test_columns_that_are_clearly_swapped_are_used_the_right_way_round(tmp_path, caplog):
+    rows = "Schlüssel,key\nRechnung,invoice\nEinstellungen,settings\nZahlung,payment\n"
+    assert with_table(tmp_path, rows, ["My key."]) == ["My Schlüssel."]
+    assert "second is taken as the source" in caplog.text
 
 
 def test_a_missing_glossary_is_refused(tmp_path):
-    assert_refused(cli("translate", "--glossary", tmp_path / "no.tsv", __file__), "no.tsv")
+    (text := tmp_path / "text").write_text("My dog.\n")
+    assert_refused(cli("translate", "--glossary", tmp_path / "no.tsv", text), "no.tsv")

@@ -3,11 +3,12 @@
 import logging
 import re
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from manyways.corpus.formats import named_languages, read_pairs, table_header
+from manyways.text.identification import SAMPLE, guess_languages
 from manyways.text.languages import Languages
 from manyways.text.spans import Span
 from manyways.text.words import word_spans
@@ -15,6 +16,10 @@ from manyways.text.words import word_spans
 log = logging.getLogger(__name__)
 
 _LETTER = "[A-Za-zÀ-ɏЀ-ӿ]"  # of the scripts that part words by spaces
+_HEAD_THEM = "head the columns with their languages"
+# Nats of evidence on a table's order. Of right tables with one real term, one in a hundred passes
+# the first against it, and none of 3,800 passed the second.
+_LIKELY, _CERTAIN = 3, 15
 
 
 class Term(NamedTuple):
@@ -65,8 +70,8 @@ class Glossary:
         return terms
 
 
-class _Unheaded(Glossary):
-    """A table that does not name its sides. Terms are too short to identify, so the text tells."""
+class _Doubtful(Glossary):
+    """A table whose terms are too few to tell which side is which, so the text may tell."""
 
     def __init__(self, terms: Mapping[str, str], path: Path) -> None:
         super().__init__(terms)
@@ -74,27 +79,61 @@ class _Unheaded(Glossary):
         self._reversed: Glossary | None = Glossary({b: a for a, b in terms.items()})
 
     def find(self, text: str) -> list[Term]:
-        if terms := super().find(text):
-            self._reversed = None
-        elif (backwards := self._reversed) and backwards.find(text):
-            self._reversed = None
-            log.warning(
-                f"{self._path}: the text has a term of its second column, and so far none of its "
-                "first. If they are swapped, head the columns with their languages."
-            )
+        terms = super().find(text)
+        if (backwards := self._reversed) and (others := backwards.find(text)):
+            # A word such as "hotel" is in both columns, and says nothing.
+            taken = {at for term in terms for at in range(*term.span)}
+            if other := next((one for one in others if not taken >= {*range(*one.span)}), None):
+                self._reversed = None
+                log.warning(
+                    f"{self._path}: the text has {other.source!r}, which is in the second column "
+                    f"and so is not used. If they are swapped, {_HEAD_THEM}."
+                )
         return terms
 
 
 def read_glossary(path: Path, languages: Languages | None) -> Glossary:
     """Read any corpus format. Of two translations of a term, the first holds."""
+    rows = [(_tidy(p.source), _tidy(p.target), p.line) for p in read_pairs(path, languages)]
+    is_headed = named_languages(path) or table_header(path, languages, None)
+    order = "right" if is_headed else _order_of([row[:2] for row in rows], languages)
+    if order == "swapped":
+        rows = [(target, source, line) for source, target, line in rows]
+        log.warning(
+            f"{path}: its columns are swapped, so the second is taken as the source. "
+            f"To be sure of that, {_HEAD_THEM}."
+        )
+    elif order == "suspect":
+        log.warning(
+            f"{path}: the first column is taken as the source, but looks like the target. "
+            f"If they are swapped, {_HEAD_THEM}."
+        )
     terms: dict[str, str] = {}
-    for source, target, line in ((p.source, p.target, p.line) for p in read_pairs(path, languages)):
-        source, target = _tidy(source), _tidy(target)
+    for source, target, line in rows:
         if target and (first := terms.setdefault(source, target)) != target:
             place = f"{path}:{line}" if line else path
             log.warning(f"{place}: {source!r} is listed again, as {target!r}; {first!r} is used.")
-    is_headed = named_languages(path) or table_header(path, languages, None)
-    return Glossary(terms) if is_headed else _Unheaded(terms, path)
+    return _Doubtful(terms, path) if order == "unknown" else Glossary(terms)
+
+
+def _order_of(
+    rows: Sequence[tuple[str, str]], languages: Languages | None
+) -> Literal["right", "unknown", "suspect", "swapped"]:
+    """Weigh the columns of a table that does not name them by the spelling of their terms."""
+    rows = [row for row in rows if all(row) and _key(row[0]) != _key(row[1])][:SAMPLE]
+    if not (languages and rows):
+        return "unknown"
+
+    def like_source(terms: Sequence[str]) -> float:
+        """Return by how many nats they are likelier in the source language than the target."""
+        source, target = (guess_languages(terms, code) for code in languages)
+        return sum(one.lead for one in target if one) - sum(one.lead for one in source if one)
+
+    first, second = map(like_source, zip(*rows, strict=True))
+    # Each column must fit its language: both may be English, as in a list of abbreviations.
+    if abs(first - second) >= _CERTAIN and first * second < 0:
+        return "right" if first > second else "swapped"
+    return "suspect" if second - first >= _LIKELY else "unknown"
 
 
 def _tidy(term: str) -> str:
