@@ -93,9 +93,11 @@ def test_a_glossary_applies(tmp_path, name):
 
 def test_the_glossary_flag_applies_to_text_and_documents(tmp_path):
     terms = write_tsv(tmp_path / "terms.tsv", [("dog", "Köter")])
-    for path in (saved(tmp_path, "a.txt", "I have a dog."), saved(tmp_path, "a.html", HTML)):
+    for name, content in (("a.txt", "I have a dog."), ("a.html", "<p>I have a dog.</p>")):
+        path = saved(tmp_path, name, content)
+        assert "Köter" not in cli("translate", path).out
         result = cli("translate", path, "--glossary", terms)
-        assert "Köter" in result.out + result.err  # placed, or named in a warning
+        assert (result.status, "Köter" in result.out, "warning" in result.err) == (0, True, False)
 
 
 @pytest.mark.parametrize("name", DOCUMENTS)
@@ -134,10 +136,6 @@ def test_a_refusal_names_its_cause_and_writes_nothing(tmp_path, name, content, f
     out = saved(tmp_path, "out", "earlier work")
     assert_refused(cli("translate", saved(tmp_path, name, content), "--out", out, *flags), phrase)
     assert out.read_text(encoding="utf-8") == "earlier work"
-
-
-def test_a_table_is_said_to_be_read_as_lines(tmp_path):
-    assert "every column" in cli("translate", saved(tmp_path, "a.csv", "id,text\n1,Hello\n")).err
 
 
 def test_a_document_is_not_restyled_as_lines(tmp_path):

@@ -133,9 +133,10 @@ class OneRegister:
         texts: dict[int, list[_Attempt]] = defaultdict(list)
         for attempt in attempts:
             texts[attempt.task.text_number].append(attempt)
-        self._settled = {text: self._settled.get(text, {}) for text in texts}
+        if texts and self._settled.keys().isdisjoint(texts):  # the last batch is done
+            self._settled.clear()
         for task in tasks:
-            self._settled[task.text_number].pop(task.number, None)
+            self._settled.setdefault(task.text_number, {}).pop(task.number, None)
         choices = {text: self._choices(text, sentences) for text, sentences in texts.items()}
         self._agree(texts, choices)
         self._note(attempts)
