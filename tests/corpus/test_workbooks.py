@@ -275,3 +275,14 @@ def test_clean_says_that_rows_were_emptied(tmp_path):
     assert "emptied in 1 row" in result.err and "because it has comments" in result.err
     assert texts(out) == [("Hello.", "Hallo."), ("Yes.", "Ja.")]
     assert sheet_of(out)["B4"].comment.text == "Too long?"
+
+
+def test_clean_says_that_a_row_with_a_key_lost_one_cell(tmp_path):
+    rows = [
+        ["key", "en", "de"],
+        ["price", "It costs 12.", "Es kostet 99."],
+        ["hi", "Hi.", "Hallo."],
+    ]
+    path, out = workbook(tmp_path, rows=rows), tmp_path / "b.xlsx"
+    assert "cell was emptied in 1 row" in cli("clean", path, "--detector=rules", "--out", out).err
+    assert rows_of(out) == [rows[0], ["price", "It costs 12.", None], rows[2]]

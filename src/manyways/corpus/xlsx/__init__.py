@@ -43,6 +43,7 @@ from manyways.text.languages import Languages
 log = logging.getLogger(__name__)
 
 _NO_RESULT = "with a formula that has no stored result"
+_NOTHING = (0, 0)  # the span that is left of an emptied cell
 
 
 def read(reading: Reading) -> Iterator[Pair]:
@@ -155,16 +156,26 @@ def _apply(
 ) -> None:
     rejected = [row for row, _, edit in edits if isinstance(edit, Reject)]
     obstacle = sheet.obstacle(rejected[0]) if rejected else None
+    spared = 0
     for row, pair, edit in edits:
         if isinstance(edit, Trim) or obstacle:
-            spans = (edit.source, edit.target) if isinstance(edit, Trim) else ((0, 0), (0, 0))
+            spans = (edit.source, edit.target) if isinstance(edit, Trim) else (_NOTHING, _NOTHING)
+            spared += spans.count(_NOTHING) == 1
             for column, text, span in zip(columns, (pair.source, pair.target), spans, strict=True):
                 sheet.cut(row, column, text, span)
-    if obstacle:
-        rows = f"{len(rejected):,} {'row' if len(rejected) == 1 else 'rows'}"
+    if spared:
         log.info(
-            f"{name}: source and target were emptied in {rows}. "
+            f"{name}: only the faulty cell was emptied in {_rows(spared)}, "
+            "to keep a key or other languages."
+        )
+    if obstacle:
+        log.info(
+            f"{name}: source and target were emptied in {_rows(len(rejected))}. "
             f"No row of the sheet was deleted, because {obstacle}."
         )
     elif rejected:
         sheet.delete_rows(rejected)
+
+
+def _rows(count: int) -> str:
+    return "1 row" if count == 1 else f"{count:,} rows"
