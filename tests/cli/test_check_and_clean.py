@@ -47,7 +47,10 @@ def test_rows_keep_input_order_and_spans_count_code_points(corpus):
 
 
 def test_tsv_adds_the_score_to_the_columns_of_a_pipe():
-    lines = [f"url-{n}\t{n}\t{source}\t{target}" for n, (source, target) in enumerate(PAIRS)]
+    lines = [
+        f"https://example.com/{n}\t{n}\t{source}\t{target}"
+        for n, (source, target) in enumerate(PAIRS)
+    ]
     piped = gzip.compress("\n".join(lines).encode())
     result = spawn("check", "-", *RULES, "--columns=3,4", "--format=tsv", stdin=piped)
     rows = [line.rsplit("\t", 1) for line in result.out.splitlines()]
@@ -156,10 +159,11 @@ def test_a_report_cannot_overwrite_the_corpus(corpus):
     assert texts(corpus) == PAIRS
 
 
-def test_a_lost_inline_code_marks_the_word_beside_it():
+def test_a_lost_inline_code_marks_no_word():
     pair = manyways.Pair("1", "Press  now.", "Jetzt drücken.", source_codes=(Code(6, "x1"),))
     (verdict,) = manyways.check([pair], langs="en-de", detector="rules")
-    assert (verdict.source_spans, verdict.target_spans) == (((7, 10),), ())
+    assert (verdict.source_spans, verdict.target_spans) == ((), ())
+    assert verdict.divergent
 
 
 def test_a_formula_stays_text_in_a_spreadsheet(corpus):

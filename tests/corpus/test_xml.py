@@ -109,6 +109,8 @@ def test_languages_come_from_the_file_unless_it_has_a_choice(tmp_path):
     assert named_languages(SAMPLES / "version1.xlf") == ("en", "de-DE")
     with pytest.raises(InputError, match=r"names en-US, de-DE, fr-FR\. Choose"):
         texts(MEMORY, None)
+    regions = saved(tmp_path / "a.tmx", content(MEMORY).replace("fr-FR", "de-CH"))
+    assert named_languages(regions) == ("en-US", "de")
     two = saved(tmp_path / "a.tmx", content(MEMORY).replace("fr-FR", "DE-de"))
     assert named_languages(two) == ("en-US", "de-DE")
     with pytest.raises(InputError, match="it holds en, de-DE"):

@@ -20,7 +20,7 @@ def test_what_is_shown_keeps_its_place_and_its_mark_however_often_shortened(case
     in_span = {offset for span in spans for offset in range(*span)}
     stretches = shorten(excerpt(text, spans, first), second)
     offset = 0
-    for marked, head, omitted, tail in stretches:
+    for marked, head, omitted, tail, _ in stretches:
         end = offset + len(head) + omitted + len(tail)
         assert text[offset:end].startswith(head) and text[offset:end].endswith(tail)
         marks = {position in in_span for position in range(offset, end)}
@@ -34,5 +34,5 @@ def test_what_is_shown_keeps_its_place_and_its_mark_however_often_shortened(case
 def test_a_mark_deep_in_a_long_text_keeps_whole_words_on_both_sides():
     text = "before " * 1000 + "HERE" + " after" * 1000
     before, mark, after = excerpt(text, [(7000, 7004)], 100)
-    assert mark == (True, "HERE", 0, "")
+    assert mark == (True, "HERE", 0, "", False)
     assert set((before.tail + after.head).split()) == {"before", "after"}

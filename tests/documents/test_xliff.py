@@ -171,6 +171,84 @@ def test_a_warning_names_its_unit_and_stays_in_the_file(tmp_path, content, place
     assert note.text == f"manyways: {warning.partition(place)[2]}"
 
 
+NO, YES = '<sm id="n" translate="no"/>', '<sm id="y" translate="yes"/>'
+END_NO, END_YES = '<em startRef="n"/>', '<em startRef="y"/>'
+
+
+def parts(*sources, outer=""):
+    """A source in a tuple is an ignorable's."""
+    content = "".join(
+        f"<ignorable><source>{each[0]}</source></ignorable>"
+        if isinstance(each, tuple)
+        else f"<segment><source>{each}</source></segment>"
+        for each in sources
+    )
+    return f'<unit id="u"{outer}>{content}</unit>'
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        (parts(f"Run {NO}make", f"all{END_NO} now"), ["RUN make", "all NOW"]),
+        (parts(f"Run {NO}a", "whole line", f"b{END_NO} now"), ["RUN a", "whole line", "b NOW"]),
+        (parts("Run", (f" {NO}",), "make", (END_NO,), "now"), ["RUN", " ", "make", "", "NOW"]),
+        (parts("Run", (" ",), "now"), ["RUN", None, "NOW"]),
+        (parts(f"Run {NO}make {YES}red{END_NO} or{END_YES} blue"), ["RUN make RED OR BLUE"]),
+        (parts(f'Run {NO}a <pc id="1">b{END_NO} red</pc> now'), ["RUN a b RED NOW"]),
+        (parts(f'Run {NO}a <mrk id="t" type="term">b</mrk>{END_NO} now'), ["RUN a b NOW"]),
+        (
+            parts('Run <mrk id="1" translate="no">a <mrk id="2" translate="yes">red</mrk> b</mrk>'),
+            ["RUN a RED b"],
+        ),
+        (
+            parts('ls <mrk id="1" translate="yes">folder</mrk> -l', "pwd", outer=' translate="no"'),
+            ["ls FOLDER -l", None],
+        ),
+        (
+            parts(f"ls {YES}red", "blue", f"{END_YES}pwd", outer=' translate="no"'),
+            ["ls RED", "BLUE", "pwd"],
+        ),
+        (
+            '<group id="g" translate="no">' + parts("Go", outer=' translate="yes"') + "</group>",
+            ["GO"],
+        ),
+        (f'<group id="g" translate="no">{parts("Go")}</group>', [None]),
+    ],
+    ids=range(12),
+)
+def test_the_innermost_translate_attribute_holds_across_segments(tmp_path, content, expected):
+    text, done = translated(tmp_path, "a.xlf", version2(content))
+    found = [
+        (part.find("{*}source"), part.find("{*}target"))
+        for part in etree.fromstring(text).iter("{*}segment", "{*}ignorable")
+    ]
+    assert [None if t is None else "".join(t.itertext()) for _, t in found] == expected
+    for source, target in found:
+        if target is not None:
+            assert [e.attrib for e in target.iter("{*}*")] == [
+                e.attrib for e in source.iter("{*}*")
+            ]
+    assert not done.warnings
+
+
+def test_no_word_moves_into_a_span_that_ends_in_another_segment(tmp_path):
+    content = version2(parts(f"first run {NO}make", f"all{END_NO} then wait"))
+    text, _ = translated(tmp_path, "a.xlf", content, speaking(backwards))
+    targets = re.findall("<target>(.*?)</target>", text.lower().replace("ref=", "Ref="))
+    assert targets == [f"run first {NO}make", f"all{END_NO} wait then"]
+
+
+def test_a_protected_mark_of_version_1_holds_round_segments_and_can_be_lifted(tmp_path):
+    free = '<mrk mtype="x-its-Translate-Yes">red</mrk>'
+    sides = (
+        '<seg-source><mrk mtype="seg" mid="1">Go</mrk> <mrk mtype="protected">'
+        f'<mrk mtype="seg" mid="2">make</mrk> <mrk mtype="seg" mid="3">ls {free}</mrk>'
+        "</mrk></seg-source>"
+    )
+    text, _ = translated(tmp_path, "a.xlf", version1(unit("Go make ls red", sides)))
+    assert re.sub("<.*?>", "", target_in(text)) == "GO make ls RED"
+
+
 SHAPES = ['<g id="#">{}</g>', '<bpt id="#">[</bpt>{}<ept id="#">]</ept>', '<bx id="#"/>{}']
 CONTENT = st.recursive(
     st.sampled_from(["red", "a file.", "Go", '<x id="#"/>', "&lt;", "%s", "<!--c-->", "\n"]),

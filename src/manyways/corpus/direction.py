@@ -35,6 +35,7 @@ class Direction(Enum):
             target=pair.source,
             source_codes=pair.target_codes,
             target_codes=pair.source_codes,
+            languages=pair.languages and Languages(*reversed(pair.languages)),
         )
 
     def translation_span(self, trim: Trim, pair: Pair, name: str) -> Span:

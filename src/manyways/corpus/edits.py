@@ -1,10 +1,19 @@
 """What can happen to a pair when its file is written back."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from manyways.corpus.pair import Pair, Side
 from manyways.text.spans import Span
+
+_SCORED_NOTE = re.compile(r"(?P<place>(?:Segment .*?: )?)manyways: [a-z ,]+ \(score -?[\d.]+\)")
+
+
+def supersedes(note: str, old: str) -> bool:
+    """Tell whether both notes give a verdict on one segment, so that only the later holds."""
+    new, earlier = _SCORED_NOTE.fullmatch(note), _SCORED_NOTE.fullmatch(old)
+    return bool(new and earlier and new["place"] == earlier["place"])
 
 
 @dataclass(frozen=True, slots=True)

@@ -12,7 +12,7 @@ from manyways.corpus import aligned, tsv
 from manyways.corpus.direction import Direction
 from manyways.corpus.edits import Decide
 from manyways.corpus.pair import Pair
-from manyways.corpus.reading import NoPairsError, Reading
+from manyways.corpus.reading import FUZZY, NoPairsError, Reading, listed
 from manyways.corpus.table import Columns, Row
 from manyways.errors import InputError
 from manyways.files import is_stream, is_text, split_compression
@@ -66,24 +66,31 @@ def read_pairs(
     languages: Languages | None = None,
     columns: Columns | None = None,
     skipped: Counter[str] | None = None,
+    *,
+    for_checking: bool = False,
 ) -> Iterator[Pair]:
     """Stream a corpus. One without any pair is an error.
 
     Text that is not a pair is added to `skipped` by its cause, or else told in one notice.
+    So are the pairs that are `check_only`, unless they are read `for_checking`.
     """
     empty, reader, reading = True, reader_of(path), Reading(path, languages, columns)
     if columns and not isinstance(reader, Tabular):
         log.warning(f"{reading.name} is not a table, so --columns does not apply to it.")
     try:
         for pair in reader.read(reading):
-            empty = False
-            yield pair
+            if pair.check_only and not for_checking:
+                reading.skipped[pair.check_only] += 1
+            else:
+                empty = False
+                yield pair
     finally:
         if skipped is not None:
             skipped.update(reading.skipped)
-    counts = ", ".join(f"{count:,} {cause}" for cause, count in reading.skipped.most_common())
+    counts = listed(reading.skipped)
     if empty and counts:
-        raise NoPairsError(f"{reading.name} holds no pairs, only {counts}. Give a translated file.")
+        remedy = "Review them first" if reading.skipped[FUZZY] else "Give a translated file"
+        raise NoPairsError(f"{reading.name} holds no pairs, only {counts}. {remedy}.")
     if empty:
         raise NoPairsError(f"{reading.name} holds no pairs. Give sources and their translations.")
     if counts and skipped is None:

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
+from manyways.text.languages import Languages
+
 Texts = tuple[str, str]  # a source and a target alone
 Side = Literal["source", "target"]
 
@@ -12,6 +14,7 @@ class Code(NamedTuple):
 
     offset: int  # in code points of the text
     name: str  # the same for a code and its counterpart on the other side
+    markup: str = ""  # what it stands for in the original document, if the file says
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,6 +37,14 @@ class Pair:
     shared: Side | None = field(default=None, compare=False, kw_only=True)
     # What tells it from a pair with the same texts: a key, properties, other languages.
     context: tuple[str, ...] = field(default=(), compare=False, kw_only=True)
+    # The codes that a TMX or XLIFF file gives these very texts, such as de-CH.
+    languages: Languages | None = field(default=None, compare=False, kw_only=True)
+    # Stretches that are marked as not for translation, and so belong on both sides.
+    protected: tuple[str, ...] = field(default=(), compare=False, kw_only=True)
+    # Why it is checked but not learnt from: it is fuzzy, say, or a unit's second variant.
+    check_only: str | None = field(default=None, compare=False, kw_only=True)
+    # Equal for the variants of a TMX unit, and for pairs that can only be marked fuzzy together.
+    unit: int | None = field(default=None, compare=False, kw_only=True)
 
     @property
     def characters(self) -> int:

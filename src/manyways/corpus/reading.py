@@ -8,13 +8,17 @@ from manyways.errors import InputError
 from manyways.files import describe
 from manyways.text.languages import Languages
 
-# Why text in a file is not a pair. Each label follows a count: "3 fuzzy".
+# Why text in a file is no pair, or one to check only. Each label follows a count: "3 fuzzy".
 UNTRANSLATED = "untranslated"
 FUZZY = "fuzzy"
 OBSOLETE = "obsolete"
 ALTERNATIVE = "alternative"
 PROTECTED = "not for translation"
 OTHER_LANGUAGES = "in other languages"
+
+
+def listed(causes: Counter[str]) -> str:
+    return ", ".join(f"{count:,} {cause}" for cause, count in (+causes).most_common())
 
 
 class NoPairsError(InputError):

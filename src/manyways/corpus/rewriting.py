@@ -1,8 +1,11 @@
 """Writing a corpus again: within its format all else survives, and across formats the pairs do."""
 
+import itertools
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
+from typing import TypeVar
 
 from manyways.corpus import aligned, tmx
 from manyways.corpus.edits import Decide, Edit, Reject, Trim
@@ -16,23 +19,81 @@ from manyways.corpus.formats import (
     writer_of,
 )
 from manyways.corpus.pair import Pair
-from manyways.corpus.reading import Reading
+from manyways.corpus.reading import ALTERNATIVE, Reading
 from manyways.corpus.swapped import warning_if_swapped
 from manyways.corpus.table import Columns
 from manyways.files import refuse_overwriting, spooled
 from manyways.text.languages import Languages
 
+T = TypeVar("T")
+_Edited = tuple[Pair, Edit, T]  # with a value that goes along, such as its score
+
 
 def rewrite(
-    path: Path, out: Path, languages: Languages | None, columns: Columns | None, decide: Decide
+    path: Path,
+    out: Path,
+    languages: Languages | None,
+    columns: Columns | None,
+    decide: Decide,
+    *,
+    for_checking: bool = False,
 ) -> None:
-    """Write the corpus with each pair kept, rejected or trimmed, whole or not at all."""
+    """Write the corpus with each pair kept, rejected or trimmed, whole or not at all.
+
+    `decide` is given the pairs that `read_pairs` gives with the same `for_checking`.
+    """
+
+    def decided(pair: Pair) -> Edit:
+        return decide(pair) if for_checking or not pair.check_only else None
+
+    def exported(pair: Pair) -> Edit:
+        edit = decide(pair)
+        return edit if is_exported(pair) else Reject("not reviewed")
+
     if not _keeps_format(path, out, languages):
-        _write_survivors(path, out, languages, columns, decide)
+        _write_survivors(path, out, languages, columns, exported, for_checking)
     elif isinstance(reader_of(path), Tabular):
         _copy(path, out, languages, columns, lambda pair: _sparing_the_row(pair, decide(pair)))
     else:
-        _copy(path, out, languages, columns, decide)
+        _copy(path, out, languages, columns, decided)
+
+
+def is_exported(pair: Pair) -> bool:
+    """In another format, a pair that still needs review would pass for finished work."""
+    return pair.check_only in (None, ALTERNATIVE)
+
+
+def read_back(path: Path, out: Path, edited: Iterable[_Edited[T]]) -> Iterator[tuple[Pair, T]]:
+    """Foresee the pairs that `out` will give once it is rewritten, each with its own value."""
+    if reader_of(path) is writer_of(out) and is_working_file(path):
+        edited = (row for unit in _by_unit(edited) for row in _unmarked(unit))
+    elif reader_of(path) is writer_of(out) is tmx:
+        edited = (row for unit in _by_unit(edited) for row in _main_variant(unit))
+    for pair, edit, value in edited:
+        if is_exported(pair) and not isinstance(edit, Reject):
+            pair = edit.apply(pair) if edit else pair
+            yield replace(pair, check_only=None) if pair.check_only else pair, value
+
+
+def _by_unit(rows: Iterable[_Edited[T]]) -> Iterator[list[_Edited[T]]]:
+    for unit, group in itertools.groupby(rows, key=lambda row: row[0].unit):
+        if unit is None:
+            yield from ([row] for row in group)
+        else:
+            yield list(group)
+
+
+def _unmarked(unit: list[_Edited[T]]) -> list[_Edited[T]]:
+    return [] if any(edit for _, edit, _ in unit) else unit
+
+
+def _main_variant(unit: list[_Edited[T]]) -> list[_Edited[T]]:
+    """Where a TMX unit loses its main variant, the next of that language takes its place."""
+    pair, edit, _ = unit[0]
+    if isinstance(edit, Reject):
+        lost = edit.leaving(pair)
+        unit = [row for row in unit if row[0].shared != lost and not isinstance(row[1], Reject)]
+    return unit[:1]
 
 
 def _copy(
@@ -57,17 +118,22 @@ def extract(
     languages: Languages | None,
     columns: Columns | None,
     wanted: Callable[[Pair], bool],
+    *,
+    for_checking: bool = False,
 ) -> None:
     """Write only the wanted pairs: within a format, as whole rows or whole TMX units."""
 
+    def is_wanted(pair: Pair) -> bool:
+        return (for_checking or not pair.check_only) and wanted(pair)
+
     def decide(pair: Pair) -> Reject | None:
-        return None if wanted(pair) else Reject("not wanted")
+        return None if is_wanted(pair) else Reject("not wanted")
 
     # Rewriting a working file would delete nothing.
     if not _keeps_format(path, out, languages) or is_working_file(path):
-        _write_survivors(path, out, languages, columns, decide)
+        _write_survivors(path, out, languages, columns, decide, for_checking)
     elif reader_of(path) is tmx:
-        tmx.extract(Reading(path, languages, columns), out, wanted)
+        tmx.extract(Reading(path, languages, columns), out, is_wanted)
     else:
         _copy(path, out, languages, columns, decide)
 
@@ -84,10 +150,15 @@ def convert(path: Path, out: Path, languages: Languages | None, columns: Columns
 
 
 def _write_survivors(
-    path: Path, out: Path, languages: Languages | None, columns: Columns | None, decide: Decide
+    path: Path,
+    out: Path,
+    languages: Languages | None,
+    columns: Columns | None,
+    decide: Decide,
+    for_checking: bool,
 ) -> None:
     def survivors() -> Iterator[Pair]:
-        for pair in read_pairs(path, languages, columns, Counter()):
+        for pair in read_pairs(path, languages, columns, Counter(), for_checking=for_checking):
             if not isinstance(edit := decide(pair), Reject):
                 yield edit.apply(pair) if edit else pair
 

@@ -43,12 +43,14 @@ class _Row(BaseModel):
     target_spans: tuple[Span, ...] = ()
     reasons: tuple[str, ...] = ()
     side: Side = "target"
+    check_only: str | None = None
 
 
 def json_row(pair: Pair, rating: Rating, file: str) -> str:
     texts = {"id": pair.id, "source": pair.source, "target": pair.target}
     place = {"file": file, "line": pair.line, "format_version": FORMAT_VERSION}
-    return json.dumps(texts | rating._asdict() | place, ensure_ascii=False) + "\n"
+    marks = {"check_only": pair.check_only} if pair.check_only else {}
+    return json.dumps(texts | rating._asdict() | marks | place, ensure_ascii=False) + "\n"
 
 
 def tsv_row(cells: Sequence[str], score: str) -> str:
@@ -70,9 +72,19 @@ def score_lines(path: Path, scored: Iterable[tuple[Pair, float]], corpus: str) -
         yield json_row(pair, Rating(score), corpus) if as_json else f"{score}\n"
 
 
-def read_scores(path: Path, pairs: Iterable[Pair]) -> Iterator[tuple[Pair, Rating]]:
-    """Give each pair its rating. A file that was made from other pairs is refused."""
-    name, pairs, lines = describe(path), iter(pairs), score_rows(path)
+def count_scores(path: Path) -> int:
+    return sum(1 for _ in score_rows(path))
+
+
+def read_scores(
+    path: Path, pairs: Iterable[Pair], *, for_checking: bool = False
+) -> Iterator[tuple[Pair, Rating]]:
+    """Give each pair its rating. A file that was made from other pairs is refused.
+
+    Rows that say `check_only` are passed over, unless the pairs were read `for_checking`.
+    """
+    name, pairs = describe(path), iter(pairs)
+    lines = (found for found in score_rows(path) if for_checking or not _is_check_only(found[1]))
     last_id = ""
     for count, (pair, found) in enumerate(itertools.zip_longest(pairs, lines)):
         if pair is None or found is None:
@@ -100,6 +112,15 @@ def read_score_columns(paths: Sequence[Path], pairs: Iterable[Pair]) -> NDArray[
     # Strict, so that each file is read to its end and one that is too long is refused.
     scores = (rating.score for row in zip(*readers, strict=True) for _, rating in row)
     return np.fromiter(scores, np.float64).reshape(-1, len(paths))
+
+
+def _is_check_only(row: ScoreRow | str) -> bool:
+    if not (isinstance(row, str) and '"check_only"' in row):
+        return False
+    try:
+        return bool(_Row.model_validate_json(row).check_only)
+    except ValidationError:
+        return False  # the fault is named when the row is read
 
 
 def _refuse_reordered(found: str, last: str, pair: Pair, place: str) -> None:

@@ -1,15 +1,20 @@
-"""Translation memories in TMX 1.1 to 1.4. A unit gives one pair, whatever else it holds."""
+"""Translation memories in TMX 1.1 to 1.4.
+
+A unit gives one pair, and one more to check for each further variant of the two languages.
+"""
 
 import itertools
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
+from functools import lru_cache
 from importlib.metadata import version
 from pathlib import Path
 from typing import NamedTuple
 from xml.sax.saxutils import quoteattr
 
 from manyways.corpus.edits import Decide, Reject, Trim
-from manyways.corpus.pair import Pair
+from manyways.corpus.pair import Pair, Side
 from manyways.corpus.reading import ALTERNATIVE, UNTRANSLATED, Reading
 from manyways.corpus.xml.inline import keep_only, read_pair
 from manyways.corpus.xml.output import (
@@ -23,9 +28,10 @@ from manyways.corpus.xml.output import (
 )
 from manyways.corpus.xml.pieces import XML_LANG, Element, Piece, line_of, read_pieces
 from manyways.errors import InputError
-from manyways.text.languages import Languages, matches, standard_code
+from manyways.text.languages import Languages, base_language, matches, standard_code
 
 _SAMPLE = 1000  # units that are read to learn a memory's languages
+_standard_code = lru_cache(maxsize=1024)(standard_code)  # asked again for every variant
 
 
 class _Variant(NamedTuple):
@@ -34,7 +40,7 @@ class _Variant(NamedTuple):
     segment: Element
 
 
-class _Unit(NamedTuple):
+class _Found(NamedTuple):
     pair: Pair
     source: _Variant
     target: _Variant
@@ -53,7 +59,15 @@ def _variants(unit: Element) -> list[_Variant]:
 
 
 def named_languages(path: Path) -> Languages | None:
-    codes = _first_codes(path)
+    return _two_languages(_first_codes(path))
+
+
+def _two_languages(codes: list[str]) -> Languages | None:
+    """Several regions of one language are read together, under its plain code."""
+    if len(codes) > 2:
+        regions = Counter(map(base_language, codes))
+        sole = {base_language(code): code for code in codes}
+        codes = [sole[base] if count == 1 else base for base, count in regions.items()]
     return Languages(*codes) if len(codes) == 2 else None
 
 
@@ -73,47 +87,51 @@ def _first_codes(path: Path) -> list[str]:
 
 
 def read(reading: Reading) -> Iterator[Pair]:
-    return (unit.pair for _, unit in _units(reading) if unit)
+    return (each.pair for _, pairs in _units(reading) for each in pairs)
 
 
-def _units(reading: Reading) -> Iterator[tuple[Piece, _Unit | None]]:
-    """Yield every piece of the file, with its pair if it has one."""
+def _units(reading: Reading) -> Iterator[tuple[Piece, list[_Found]]]:
+    """Yield every piece of the file with its pairs, all read before any is changed."""
     languages = reading.languages or _own_languages(reading)
-    source_code, has_pairs = "", False
-    found: set[str] = set()
-    for piece in _pieces(reading.path):
-        unit = None
+    source_code, has_languages = "", False
+    others: set[str] = set()
+    for number, piece in enumerate(_pieces(reading.path)):
+        pairs = []
         if piece.is_whole("header"):
             source_code = piece.element.get("srclang", "")
         elif piece.is_whole("tu"):
             variants = _variants(piece.element)
             own_source = piece.element.get("srclang", source_code)
-            if sides := _sides(variants, languages, own_source, reading):
-                unit, has_pairs = _unit(piece.element, *sides, own_source, reading), True
-            elif not has_pairs:
-                found.update(variant.code or "unlabelled text" for variant in variants)
-            if unit is None:
+            if sides := _sides(variants, languages, own_source):
+                pairs = _pairs(piece.element, number, variants, sides, own_source, reading.name)
+                has_languages = True
+            elif not has_languages:
+                others.update(variant.code or "unlabelled text" for variant in variants)
+            if not pairs:
                 reading.skipped[UNTRANSLATED] += 1
-        yield piece, unit
-    if found and not has_pairs:
-        codes = {standard_code(code) or code for code in found}
+        yield piece, pairs
+    if others and not has_languages:
+        codes = {standard_code(code) or code for code in others}
         raise replace(reading, languages=languages).wrong_languages(sorted(codes))
 
 
 def _own_languages(reading: Reading) -> Languages:
     codes = _first_codes(reading.path) if reading.path.is_file() else []
-    if len(codes) != 2:
+    if not (languages := _two_languages(codes)):
         raise InputError(
             f"{reading.name} names {', '.join(codes) or 'no languages'}. "
             "Choose source and target with --langs, as en-de or en-US:pt-BR."
         )
-    return Languages(*codes)
+    return languages
 
 
 def _sides(
-    variants: list[_Variant], languages: Languages, own_source: str, reading: Reading
-) -> tuple[_Variant, _Variant] | None:
-    """Among several regions prefer the very code asked for, then the unit's own source."""
+    variants: list[_Variant], languages: Languages, own_source: str
+) -> list[tuple[_Variant, _Variant]]:
+    """Return the main source and target, and then each further variant with one of those.
+
+    Among several regions the main one has the very code asked for, or else the unit's own source.
+    """
 
     def candidates(wanted: str) -> list[_Variant]:
         fitting = [variant for variant in variants if matches(wanted, variant.code)]
@@ -123,64 +141,87 @@ def _sides(
     sources, targets = map(candidates, languages)
     for source, target in itertools.product(sources, targets):
         if source is not target:
-            if unread := len({*sources, *targets}) - 2:
-                reading.skipped[ALTERNATIVE] += unread
-            return source, target
-    return None
+            further = [(source, each) for each in targets if each not in (source, target)]
+            taken = {source, *targets}
+            further += [(each, target) for each in sources if each not in taken]
+            return [(source, target), *further]
+    return []
 
 
-def _unit(
-    element: Element, source: _Variant, target: _Variant, own_source: str, reading: Reading
-) -> _Unit | None:
-    pair = read_pair(
-        element.get("tuid") or str(line_of(element)),
-        source.segment,
-        target.segment,
-        unit=element,
-        file=reading.name,
+def _pairs(
+    unit: Element,
+    number: int,
+    variants: list[_Variant],
+    sides: list[tuple[_Variant, _Variant]],
+    own_source: str,
+    file: str,
+) -> list[_Found]:
+    name, (main_source, main_target) = unit.get("tuid") or str(line_of(unit)), sides[0]
+    is_multilingual = len(variants) > 2
+    parts = [*unit.iterchildren("{*}prop"), *(v.segment for v in variants if is_multilingual)]
+    context = tuple("".join(part.itertext()) for part in parts)
+    is_backward = matches(own_source, main_target.code) and not matches(
+        own_source, main_source.code
     )
-    others = [variant for variant in _variants(element) if variant not in (source, target)]
-    context = [*element.iterchildren("{*}prop"), *(variant.segment for variant in others)]
-    if context:
-        pair = replace(pair, context=tuple("".join(part.itertext()) for part in context))
-    if others:
-        is_backward = target.code.lower() == own_source.lower()
-        pair = replace(pair, shared="target" if is_backward else "source")
-    return _Unit(pair, source, target) if pair.source.strip() or pair.target.strip() else None
+    pairs: list[_Found] = []
+    codes = Counter[str]()
+    for source, target in sides:
+        label = name
+        shared: Side = "target" if is_backward else "source"
+        if pairs:
+            further = target if source is main_source else source
+            shared = "source" if source is main_source else "target"
+            codes[further.code] += 1
+            repeat = f"/{codes[further.code]}" if codes[further.code] > 1 else ""
+            label = f"{name}/{further.code}{repeat}"
+        pair = read_pair(label, source.segment, target.segment, unit=unit, file=file)
+        if not (pairs or pair.source.strip() or pair.target.strip()):
+            return []
+        source_code, target_code = _standard_code(source.code), _standard_code(target.code)
+        pair = replace(
+            pair,
+            context=context,
+            shared=shared if is_multilingual else None,
+            languages=Languages(source_code, target_code) if source_code and target_code else None,
+            check_only=ALTERNATIVE if pairs else None,
+            unit=number,
+        )
+        pairs.append(_Found(pair, source, target))
+    return pairs
 
 
 def rewrite(reading: Reading, out: Path, decide: Decide) -> None:
-    kept = (
-        piece for piece, unit in _units(reading) if not unit or _edit(piece.element, unit, decide)
-    )
+    units = _units(reading)
+    kept = (piece for piece, pairs in units if not pairs or _edit(piece.element, pairs, decide))
     write_pieces(kept, out)
 
 
-def _edit(element: Element, unit: _Unit, decide: Decide) -> bool:
+def _edit(unit: Element, pairs: list[_Found], decide: Decide) -> bool:
     """Change a unit as decided, and tell whether it stays."""
-    match decide(unit.pair):
-        case Reject() as reject:
-            faulty = unit.source if reject.leaving(unit.pair) == "source" else unit.target
-            remove_child(element, faulty.element)
-            return unit.pair.shared is not None
-        case Trim(source, target, note):
-            keep_only(unit.source.segment, source)
-            keep_only(unit.target.segment, target)
-            add_note(element, element.index(_variants(element)[0].element), note)
-    return True
+    removed: set[_Variant] = set()
+    for pair, source, target in pairs:
+        edit = decide(pair)
+        if removed & {source, target}:  # it was compared with a faulty text, which proves nothing
+            continue
+        match edit:
+            case Reject():
+                faulty = source if edit.leaving(pair) == "source" else target
+                remove_child(unit, faulty.element)
+                removed.add(faulty)
+            case Trim():
+                keep_only(source.segment, edit.source)
+                keep_only(target.segment, edit.target)
+                add_note(unit, unit.index(next(unit.iterchildren("{*}tuv"))), edit.note)
+    return len(_variants(unit)) > 1
 
 
 def extract(reading: Reading, out: Path, wanted: Callable[[Pair], bool]) -> None:
-    """Copy the header and the wanted units, each with all its languages."""
-    units = _units(reading)
-    write_pieces(
-        (
-            piece
-            for piece, unit in units
-            if (wanted(unit.pair) if unit else not piece.is_whole("tu"))
-        ),
-        out,
-    )
+    """Copy the header and the units that have a wanted pair, each with all its languages."""
+
+    def is_copied(piece: Piece, pairs: list[_Found]) -> bool:
+        return not piece.is_whole("tu") or sum(wanted(each.pair) for each in pairs) > 0
+
+    write_pieces((piece for piece, pairs in _units(reading) if is_copied(piece, pairs)), out)
 
 
 def write(pairs: Iterable[Pair], path: Path, languages: Languages | None) -> None:

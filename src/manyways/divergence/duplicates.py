@@ -40,4 +40,5 @@ class Duplicates:
 
 
 def _hash(pair: Pair) -> int:
-    return hash((pair.source, pair.target, pair.source_codes, pair.target_codes, pair.context))
+    codes = pair.source_codes, pair.target_codes
+    return hash((pair.source, pair.target, codes, pair.context, pair.languages))

@@ -4,7 +4,7 @@ import logging
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
 
@@ -36,6 +36,24 @@ class Corpus:
     skipped: Counter[str] = field(default_factory=Counter)
     header: tuple[str, ...] | None = None
     original: Side | None = None  # the side of a working file that is not the translator's
+    check_only: Counter[str] = field(default_factory=Counter)  # those of its pairs, by cause
+    for_checking: bool = True  # whether `read` gives them
+
+    def scored_by(self, scores: int) -> Self:
+        """Leave out the pairs to check only, if there are just enough scores for the others.
+
+        `select`, `score` and other tools give those pairs none.
+        """
+        if not self.check_only or not scores or scores != self.size - self.check_only.total():
+            return self
+        return replace(
+            self,
+            size=scores,
+            read=lambda: (pair for pair in self.read() if not pair.check_only),
+            skipped=self.skipped + self.check_only,
+            check_only=Counter(),
+            for_checking=False,
+        )
 
     @classmethod
     def of_pairs(cls, pairs: Sequence[Pair], languages: Languages | None) -> Self:
@@ -47,21 +65,22 @@ class Corpus:
     def of_file(cls, path: Path, languages: Languages | None, columns: Columns | None) -> Self:
         """`path` must bear reading many times."""
         skipped, name = Counter[str](), describe(path)
-        pairs = read_pairs(path, languages, columns, skipped)
-        size = sum(1 for _ in warning_if_swapped(pairs, path, languages))
+        pairs = read_pairs(path, languages, columns, skipped, for_checking=True)
+        causes = Counter(pair.check_only for pair in warning_if_swapped(pairs, path, languages))
+        check_only = Counter({cause: count for cause, count in causes.items() if cause})
         named = named_languages(path)
         if not (known := languages or named):
             raise InputError(f"{name} does not name its languages. Give --langs, as en-de.")
 
         def read() -> Iterator[Pair]:
-            return read_pairs(path, languages, columns, Counter())
+            return read_pairs(path, languages, columns, Counter(), for_checking=True)
 
         original: Side | None = None
         if is_working_file(path):
             backward = named and Direction.of(known, *named) is Direction.BACKWARD
             original = "target" if backward else "source"
         header = table_header(path, languages, columns)
-        return cls(name, known, size, read, skipped, header, original)
+        return cls(name, known, causes.total(), read, skipped, header, original, check_only)
 
 
 def open_corpora(

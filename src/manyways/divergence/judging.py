@@ -1,7 +1,8 @@
 """One verdict from a detector's assessment and the rules' findings."""
 
+import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from manyways.corpus.pair import Pair
 from manyways.divergence.detectors.protocol import Assessment
@@ -34,7 +35,9 @@ class Judge:
         self, pairs: Sequence[Pair], file: str, repeated: Sequence[bool] = ()
     ) -> list[Verdict]:
         assessments = self.scorer.assess([(pair.source, pair.target) for pair in pairs])
-        findings = self.rules.find(pairs)
+        findings = self.rules.find(list(map(_without_protected, pairs)))
+        if Reason.PLACEHOLDERS not in self.rules.ignore:
+            findings = list(map(_with_lost_protected, pairs, findings))
         for at, is_repeat in enumerate(repeated):
             if is_repeat:
                 findings[at] += (Finding(Reason.DUPLICATE),)
@@ -56,6 +59,44 @@ class Judge:
         score, side = round(score, 6), findings[0].side if findings else "target"
         divergent = score < self.threshold
         return Verdict(pair, file, score, divergent, reasons, source_spans, target_spans, side)
+
+
+def _without_protected(pair: Pair) -> Pair:
+    """Blank out the protected text that both sides have: it is right that it is a copy."""
+    for text in pair.protected:
+        pattern = re.compile(rf"(?<![0-9A-Za-z]){_pattern_of(text)}(?![0-9A-Za-z])")
+        if pattern.search(pair.source) and pattern.search(pair.target):
+            source, target = (
+                pattern.sub(lambda found: " " * len(found[0]), side)
+                for side in (pair.source, pair.target)
+            )
+            pair = replace(pair, source=source, target=target)
+    return pair
+
+
+def _with_lost_protected(pair: Pair, findings: tuple[Finding, ...]) -> tuple[Finding, ...]:
+    """Protected text must survive as a placeholder must, so losing it has the same reason."""
+    source_spans, target_spans = [], []
+    for pattern in map(_pattern_of, pair.protected):
+        source, target = re.search(pattern, pair.source), re.search(pattern, pair.target)
+        if source and not target:
+            source_spans.append(source.span())
+        elif target and not source:
+            target_spans.append(target.span())
+    if not (source_spans or target_spans):
+        return findings
+    own = next((f for f in findings if f.reason is Reason.PLACEHOLDERS), None)
+    lost = own or Finding(Reason.PLACEHOLDERS)
+    lost = lost._replace(
+        source_spans=merge_spans([*lost.source_spans, *source_spans]),
+        target_spans=merge_spans([*lost.target_spans, *target_spans]),
+    )
+    return (*(finding for finding in findings if finding is not own), lost)
+
+
+def _pattern_of(text: str) -> str:
+    """An editor may wrap the two sides differently, or add no-break spaces."""
+    return r"\s+".join(map(re.escape, text.split()))
 
 
 def _explain(

@@ -21,11 +21,12 @@ class Outcomes:
     """Can be read many times. With `keep`, the line falls below that best share of the pairs."""
 
     def __init__(self, outcomes: Iterable[Outcome], spool: Path, keep: float | None) -> None:
-        self._spool = spool
+        self._spool, self.count = spool, 0
         with spool.open("w", encoding="utf-8") as stream:
             for rating, trim, _ in outcomes:
                 stream.write(json.dumps([rating, trim and (trim.source, trim.target, trim.note)]))
                 stream.write("\n")
+                self.count += 1
         self._cutoff = None if keep is None else self._lowest_kept(keep)
 
     def __iter__(self) -> Iterator[Outcome]:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from manyways.corpus.formats import find_corpora, read_pairs
 from manyways.corpus.pair import Texts
+from manyways.corpus.reading import FUZZY
 from manyways.divergence.briefing import Briefing, PluginFile
 from manyways.divergence.cache import Cache
 from manyways.divergence.detectors.fitted import (
@@ -117,7 +118,10 @@ class DetectorChoice:
 
         def read() -> Iterator[Texts]:
             if not self.fit_on:
-                yield from ((p.source, p.target) for corpus in corpora for p in corpus.read())
+                if drafts := sum(corpus.check_only[FUZZY] for corpus in corpora):
+                    log.info(f"Fuzzy pairs, which the detector does not learn from: {drafts:,}.")
+                pairs = (pair for corpus in corpora for pair in corpus.read())
+                yield from ((pair.source, pair.target) for pair in pairs if not pair.check_only)
             for path in find_corpora(self.fit_on, languages):
                 try:
                     yield from ((p.source, p.target) for p in read_pairs(path, languages))

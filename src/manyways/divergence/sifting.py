@@ -6,7 +6,7 @@ from pathlib import Path
 
 from manyways.corpus.edits import Trim
 from manyways.corpus.pair import Pair
-from manyways.corpus.scores import read_scores
+from manyways.corpus.scores import Rating, count_scores, read_scores
 from manyways.divergence.inputs import Corpus
 from manyways.divergence.outcomes import Outcome
 from manyways.divergence.panel import Panel
@@ -15,7 +15,7 @@ from manyways.divergence.repair import Repair, Tried
 from manyways.divergence.report.rows import rating_of
 from manyways.divergence.verdict import Verdict
 from manyways.errors import InputError
-from manyways.files import describe
+from manyways.files import describe, spooled
 from manyways.grouping import batches
 from manyways.progress import tracked
 
@@ -29,7 +29,7 @@ def stored_verdicts(
     """Without a `threshold`, a row's own verdict holds, or else the line is at a half."""
 
     def verdicts() -> Iterator[Verdict]:
-        for pair, rating in read_scores(scores, corpus.read()):
+        for pair, rating in _ratings(scores, corpus):
             score, divergent, source_spans, target_spans, names, side = rating
             if threshold is not None:
                 divergent = score < threshold
@@ -45,6 +45,14 @@ def stored_verdicts(
             yield Verdict(pair, corpus.name, score, divergent, reasons, *spans, side)
 
     return batches(verdicts(), _BATCH_PAIRS, _BATCH_CHARACTERS, lambda one: one.pair.characters)
+
+
+def _ratings(scores: Path, corpus: Corpus) -> Iterator[tuple[Pair, Rating]]:
+    if not corpus.check_only:
+        yield from read_scores(scores, corpus.read(), for_checking=True)
+        return
+    with spooled(scores) as copy:
+        yield from read_scores(copy, corpus.scored_by(count_scores(copy)).read(), for_checking=True)
 
 
 def sift(

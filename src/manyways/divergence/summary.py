@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from manyways.divergence.reasons import Reason
-from manyways.divergence.report.excerpt import Excerpt, excerpt
+from manyways.divergence.report.excerpt import Excerpt, excerpt, placed_codes
 from manyways.divergence.verdict import Verdict
 from manyways.text.languages import Languages
 
@@ -75,6 +75,9 @@ class Summary:
         self.divergent = 0
         self.reasons: Counter[Reason] = Counter()  # of divergent pairs
         self.skipped: Counter[str] = Counter()  # text that was counted and not checked, by kind
+        self.check_only: Counter[str] = Counter()  # pairs that are not learnt from, by cause
+        self.pairs_in: Counter[Languages] = Counter()  # by the codes that the files give them
+        self.divergent_in: Counter[Languages] = Counter()
         self.languages: set[Languages] = set()
         self.files: dict[str, FileSummary] = {}
         self.divergent_histogram = [0] * BINS
@@ -99,6 +102,10 @@ class Summary:
         column = int(score * BINS) if score < 1 else BINS - 1
         self.pairs += 1
         file.pairs += 1
+        languages = verdict.pair.languages or file.languages
+        self.pairs_in[languages] += 1
+        if verdict.pair.check_only:
+            self.check_only[verdict.pair.check_only] += 1
         if not verdict.divergent:
             self.passed_histogram[column] += 1
             if score < self._lowest_passed.bar:
@@ -107,6 +114,7 @@ class Summary:
         self.divergent_histogram[column] += 1
         self.divergent += 1
         file.divergent += 1
+        self.divergent_in[languages] += 1
         shortlists = [self._worst, file.worst]
         for reason in verdict.reasons:
             self.reasons[reason] += 1
@@ -129,7 +137,10 @@ class Summary:
 
     def _entry(self, verdict: Verdict) -> Entry:
         # Not the verdict itself, whose texts, id and cells may each run to megabytes.
-        place = verdict.place
+        place, pair = verdict.place, verdict.pair
+        marking = Reason.PLACEHOLDERS in verdict.reasons
+        source_codes = placed_codes(pair.source_codes, pair.target_codes, marking)
+        target_codes = placed_codes(pair.target_codes, pair.source_codes, marking)
         return Entry(
             verdict.score,
             self.pairs,
@@ -137,7 +148,7 @@ class Summary:
             verdict.reasons,
             verdict.file,
             place if len(place) <= LONGEST else f"{place[:LONGEST]}...",
-            self.files[verdict.file].languages,
-            excerpt(verdict.pair.source, verdict.source_spans, LONGEST),
-            excerpt(verdict.pair.target, verdict.target_spans, LONGEST),
+            pair.languages or self.files[verdict.file].languages,
+            excerpt(pair.source, verdict.source_spans, LONGEST, source_codes),
+            excerpt(pair.target, verdict.target_spans, LONGEST, target_codes),
         )

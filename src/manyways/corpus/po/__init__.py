@@ -8,13 +8,13 @@ from functools import lru_cache
 from pathlib import Path
 
 from manyways.corpus.direction import Direction
-from manyways.corpus.edits import Decide, Trim
+from manyways.corpus.edits import Decide, Trim, supersedes
 from manyways.corpus.pair import Pair
 from manyways.corpus.po.entries import Entry, read_entries, spell
 from manyways.corpus.po.header import Header, PluralRule, read_header
-from manyways.corpus.po.marking import mark_fuzzy
+from manyways.corpus.po.marking import editing, mark_fuzzy, replace_field
 from manyways.corpus.reading import FUZZY, OBSOLETE, UNTRANSLATED, Reading
-from manyways.corpus.splicing import splicing
+from manyways.corpus.splicing import Splicer
 from manyways.files import spooled, writing
 from manyways.text.languages import Languages
 
@@ -41,11 +41,14 @@ def read(reading: Reading) -> Iterator[Pair]:
                 f"{reading.name} says Language: {header.target}, so msgstr is read as the source. "
                 "If that is wrong, correct its header."
             )
-        for entry in read_entries(path, header.encoding):
-            yield from (direction.orient(pair) for _, pair in _pairs(entry, header, reading))
+        for number, entry in enumerate(read_entries(path, header.encoding)):
+            for _, pair in _pairs(entry, number, header, reading):
+                yield direction.orient(pair)
 
 
-def _pairs(entry: Entry, header: Header, reading: Reading) -> Iterator[tuple[str, Pair]]:
+def _pairs(
+    entry: Entry, number: int, header: Header, reading: Reading
+) -> Iterator[tuple[str, Pair]]:
     """Yield each pair with the keyword of its translation."""
     if entry.is_header:
         return
@@ -56,8 +59,6 @@ def _pairs(entry: Entry, header: Header, reading: Reading) -> Iterator[tuple[str
             reading.skipped[OBSOLETE] += 1
         elif not translation.text:
             reading.skipped[UNTRANSLATED] += 1
-        elif entry.is_fuzzy:
-            reading.skipped[FUZZY] += 1
         else:
             # A language's only form serves every count, so it is worded like the plural.
             is_singular = keyword == header.singular and len(translations) > 1
@@ -70,6 +71,8 @@ def _pairs(entry: Entry, header: Header, reading: Reading) -> Iterator[tuple[str
                 line=message.line,
                 is_plural_form=bool(plural),
                 plural_counts=_counts_by_form(header.plural_rule).get(keyword, ()),
+                check_only=FUZZY if entry.is_fuzzy else None,
+                unit=number,
             )
             yield keyword, pair
 
@@ -88,10 +91,10 @@ def _counts_by_form(rule: PluralRule | None) -> dict[str, tuple[int, ...]]:
 def rewrite(reading: Reading, out: Path, decide: Decide) -> None:
     header = read_header(reading.path)
     direction = _direction(header, reading)
-    with splicing(reading.path, out, header.encoding) as lines:
-        for entry in read_entries(reading.path, header.encoding):
+    with editing(reading.path, out, header.encoding) as rows:
+        for number, entry in enumerate(read_entries(reading.path, header.encoding)):
             notes, trimmed = [], {}
-            for keyword, stored in _pairs(entry, header, reading):
+            for keyword, stored in _pairs(entry, number, header, reading):
                 if edit := decide(pair := direction.orient(stored)):
                     notes.append(
                         edit.note.encode(header.encoding, "replace").decode(header.encoding)
@@ -100,10 +103,21 @@ def rewrite(reading: Reading, out: Path, decide: Decide) -> None:
                     span = direction.translation_span(edit, pair, reading.name)
                     trimmed[keyword] = stored.target[slice(*span)]
             if notes:
-                mark_fuzzy(entry, notes, lines)
+                _drop_outdated(entry, notes, rows)
+                mark_fuzzy(entry, notes, rows)
             for keyword, text in trimmed.items():
-                old = entry.fields[keyword]
-                lines.replace(old.line, spell(keyword, text), old.last_line - old.line + 1)
+                replace_field(entry.fields[keyword], spell(keyword, text), rows)
+
+
+def _drop_outdated(entry: Entry, notes: list[str], rows: Splicer) -> None:
+    """Remove an earlier run's verdicts from the translator's comments, which come first."""
+    start = min(field.row for field in entry.fields.values())
+    for row, comment in entry.comments.items():
+        if row >= start or comment[1:2].strip():
+            return
+        old = comment[1:].strip()
+        if old not in notes and any(supersedes(note, old) for note in notes):
+            rows.replace(row, [])
 
 
 def write(pairs: Iterable[Pair], path: Path, languages: Languages | None) -> None:

@@ -3,6 +3,7 @@
 import itertools
 import tempfile
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 from xml.sax.saxutils import quoteattr
@@ -11,9 +12,10 @@ from manyways.corpus.direction import Direction
 from manyways.corpus.edits import Decide, Trim
 from manyways.corpus.pair import Pair
 from manyways.corpus.reading import ALTERNATIVE, OTHER_LANGUAGES, PROTECTED, UNTRANSLATED, Reading
-from manyways.corpus.xliff import trados
+from manyways.corpus.xliff import trados, version2
+from manyways.corpus.xliff.protection import Protection
 from manyways.corpus.xliff.segment import Segment
-from manyways.corpus.xliff.units import VERSIONS, inherited, stated_languages, xliff_pieces
+from manyways.corpus.xliff.units import VERSIONS, stated_languages, xliff_pieces
 from manyways.corpus.xml.inline import keep_only, read_pair
 from manyways.corpus.xml.output import escaped, required, write_document, write_pieces, xml_text
 from manyways.corpus.xml.pieces import Element, Piece, line_of, name_of
@@ -45,14 +47,19 @@ def _units(reading: Reading) -> Iterator[tuple[Piece, list[_Found]]]:
     """Yield every piece of the file with its pairs, all read before any is changed."""
     wanted, has_languages = reading.languages, False
     others: dict[str, None] = {}
-    for piece in xliff_pieces(reading.path):
+    for number, piece in enumerate(xliff_pieces(reading.path)):
         found = []
         if piece.is_whole(*VERSIONS):
             source, target = stated_languages(piece.element)
             if wanted is None and source and target:  # a later <file> may be in other languages
                 wanted = Languages(source, target)
             if direction := Direction.of(wanted, source, target):
-                found, has_languages = list(_pairs(piece.element, direction, reading)), True
+                codes = Languages(source, target) if source and target else None
+                found = [
+                    _Found(direction.orient(pair), segment, direction)
+                    for pair, segment in _pairs(piece.element, number, codes, reading)
+                ]
+                has_languages = True
             else:
                 reading.skipped[OTHER_LANGUAGES] += 1
                 others |= dict.fromkeys(filter(None, (source, target)))
@@ -61,12 +68,16 @@ def _units(reading: Reading) -> Iterator[tuple[Piece, list[_Found]]]:
         raise reading.wrong_languages(list(others))
 
 
-def _pairs(unit: Element, direction: Direction, reading: Reading) -> Iterator[_Found]:
+def _pairs(
+    unit: Element, number: int, languages: Languages | None, reading: Reading
+) -> Iterator[tuple[Pair, Segment]]:
     reading.skipped.update(ALTERNATIVE for _ in unit.iter("{*}alt-trans", "{*}match"))
-    is_protected = inherited(unit, "translate") == "no"
+    protection, in_targets = Protection(unit), Protection(unit, "target")
+    data = version2.original_data(unit)
     for segment in VERSIONS[name_of(unit)].segments(unit):
-        if is_protected or segment.target is None:
-            reading.skipped[PROTECTED if is_protected else UNTRANSLATED] += 1
+        is_excluded = protection.excludes(segment.source)
+        if is_excluded or segment.target is None:
+            reading.skipped[PROTECTED if is_excluded else UNTRANSLATED] += 1
             continue
         pair = read_pair(
             segment.id or str(line_of(unit)),
@@ -74,11 +85,24 @@ def _pairs(unit: Element, direction: Direction, reading: Reading) -> Iterator[_F
             segment.target,
             unit=unit if segment.label is None else segment.source,
             file=reading.name,
+            data=data,
         )
-        if unfit := segment.unfit if pair.target.strip() else UNTRANSLATED:
-            reading.skipped[unfit] += 1
-        else:
-            yield _Found(direction.orient(pair), segment, direction)
+        is_copy = segment.unfit and pair.target.split() == pair.source.split()
+        if not pair.target.strip() or (is_copy and segment.is_new):
+            reading.skipped[UNTRANSLATED] += 1
+            continue
+        protected = protection.texts(segment.source)
+        if in_targets.is_annotated:  # many tools drop annotations from a target
+            protected += in_targets.texts(segment.target)
+        pair = replace(
+            pair,
+            languages=languages,
+            protected=tuple(dict.fromkeys(protected)),
+            # In a protected unit most of the text is a copy, which would teach copying.
+            check_only=segment.unfit or (PROTECTED if protection.is_default else None),
+            unit=number if segment.shares_state else None,
+        )
+        yield pair, segment
 
 
 def rewrite(reading: Reading, out: Path, decide: Decide) -> None:
@@ -96,14 +120,21 @@ def rewrite(reading: Reading, out: Path, decide: Decide) -> None:
 
 
 def _edited(reading: Reading, decide: Decide, comments: trados.Comments) -> Iterator[Piece]:
+    earlier: trados.Comments = {}
     for piece, found in _units(reading):
+        if piece.is_whole("doc-info"):
+            earlier = trados.own_comments(piece.element)
         for pair, segment, direction in found:
             if (edit := decide(pair)) is None:
                 continue
             if isinstance(edit, Trim) and segment.target is not None:
                 keep_only(segment.target, direction.translation_span(edit, pair, reading.name))
-            if not trados.mark(segment, edit.note, comments):
-                VERSIONS[name_of(segment.unit)].mark(segment, edit.note)
+            if trados.mark(segment, edit.note, comments, earlier):
+                continue
+            version = VERSIONS[name_of(segment.unit)]
+            if not segment.unfit:  # or its state asks for review already, and says what kind
+                version.mark(segment)
+            version.add_notes(segment, edit.note)
         yield piece
 
 

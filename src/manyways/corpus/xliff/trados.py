@@ -6,6 +6,7 @@ from datetime import datetime
 
 from lxml import etree
 
+from manyways.corpus.edits import supersedes
 from manyways.corpus.xliff.segment import Segment
 from manyways.corpus.xml.output import new_child, note_text
 from manyways.corpus.xml.pieces import Element, Piece
@@ -26,13 +27,28 @@ def is_unconfirmed(definition: Element | None) -> bool:
     return definition is not None and definition.get("conf", "").startswith(("Draft", "Rejected"))
 
 
-def mark(segment: Segment, note: str, comments: Comments) -> bool:
+def own_comments(info: Element) -> Comments:
+    """Return the comments that an earlier run defined in `<doc-info>`."""
+    return {key: comment.text or "" for key, comment in _own_comments(info)}
+
+
+def _own_comments(info: Element) -> Iterator[tuple[str, Element]]:
+    for definition in info.iter(f"{_SDL}cmt-def"):
+        if (comment := definition.find(f".//{_SDL}Comment[@user='manyways']")) is not None:
+            yield definition.get("id", ""), comment
+
+
+def mark(segment: Segment, note: str, comments: Comments, earlier: Comments) -> bool:
     """Reject a segment and comment on it. Return False if it is not one of Studio's."""
     definition, target = segment.definition, segment.target
     if definition is None or target is None:
         return False
     definition.set("conf", "RejectedTranslation")
-    comment(segment, target, note, comments)
+    keys = (marker.get(f"{_SDL}cid", "") for marker in target.iter("{*}mrk"))
+    if outdated := next((key for key in keys if supersedes(note, earlier.get(key, ""))), None):
+        comments[outdated] = note
+    else:
+        comment(segment, target, note, comments)
     return True
 
 
@@ -67,6 +83,8 @@ def _define(info: Element, comments: Comments) -> None:
         following = info.find(f"{_SDL}cmt-meta-defs")
         at = len(info) if following is None else info.index(following)
         definitions = new_child(info, at, "cmt-defs")
+    for key, old in _own_comments(info):
+        old.text = comments.get(key, old.text)
     known = {definition.get("id") for definition in definitions}
     date = datetime.now().astimezone().isoformat(timespec="seconds")
     about = {"severity": "Medium", "user": "manyways", "date": date, "version": "1.0"}

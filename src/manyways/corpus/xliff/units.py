@@ -1,10 +1,10 @@
-"""Finding the units of an XLIFF file, and what they inherit."""
+"""Finding the units of an XLIFF file, and their languages."""
 
 from collections.abc import Iterator
 from pathlib import Path
 
 from manyways.corpus.xliff import version1, version2
-from manyways.corpus.xml.pieces import XML_LANG, Element, Piece, read_pieces
+from manyways.corpus.xml.pieces import XML_LANG, Element, Piece, inherited, read_pieces
 from manyways.text.languages import standard_code
 
 VERSIONS = {"trans-unit": version1, "unit": version2}  # by the name of a unit
@@ -12,11 +12,6 @@ VERSIONS = {"trans-unit": version1, "unit": version2}  # by the name of a unit
 
 def xliff_pieces(path: Path) -> Iterator[Piece]:
     return read_pieces(path, "xliff", ["file", "body", "group", "bin-unit"])
-
-
-def inherited(unit: Element, *attributes: str) -> str | None:
-    elements = (unit, *unit.iterancestors())
-    return next(filter(None, (each.get(name) for each in elements for name in attributes)), None)
 
 
 def stated_languages(unit: Element) -> tuple[str | None, str | None]:

@@ -41,12 +41,16 @@ def _unfit(target: Element) -> str | None:
     return FUZZY if state.startswith("needs-") or is_fuzzy_match else None
 
 
-def mark(segment: Segment, *notes: str) -> None:
+def mark(segment: Segment) -> None:
     """Only a whole target has a state, so its other segments will need review too."""
     unit = segment.unit
     unit.findall("{*}target")[0].set("state", "needs-review-translation")
     if unit.get("approved") == "yes":
         unit.set("approved", "no")
+
+
+def add_notes(segment: Segment, *notes: str) -> None:
+    unit = segment.unit
     for note in notes:
         last = (unit.findall("{*}target") + unit.findall("{*}note"))[-1]
         add_note(unit, unit.index(last) + 1, segment.placed(note), **{"from": "manyways"})

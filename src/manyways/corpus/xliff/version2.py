@@ -22,12 +22,20 @@ def segments(unit: Element) -> list[Segment]:
     ]
 
 
-def mark(segment: Segment, *notes: str) -> None:
+def original_data(unit: Element) -> dict[str, str]:
+    elements = unit.iterfind("{*}originalData/{*}data")
+    return {element.get("id", ""): "".join(element.itertext()) for element in elements}
+
+
+def mark(segment: Segment) -> None:
     """No state means "needs review", so the segment goes back to the start."""
-    unit = segment.unit
     element = next(segment.source.iterancestors())
     element.set("state", "initial")
     element.set("subState", "manyways:needs-review")
+
+
+def add_notes(segment: Segment, *notes: str) -> None:
+    unit = segment.unit
     for note in notes:
         if (holder := unit.find("{*}notes")) is None:
             # The schema puts notes after modules and before these.

@@ -1,6 +1,6 @@
 """The text of a segment, apart from the inline elements in it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Literal, NamedTuple
 
 from lxml import etree
@@ -14,9 +14,10 @@ _WRAPPERS = {"g", "pc"}  # codes round text
 # What these hold is the original document's markup. Any other element is a mere marker.
 _STARTS, _ENDS = {"bpt", "bx", "sc"}, {"ept", "ex", "ec"}
 _CODES = {*_STARTS, *_ENDS, "it", "ph", "x", "ut", "cp"}
+_LONGEST_MARKUP = 40
 
 
-class _Run(NamedTuple):
+class Run(NamedTuple):
     """Where lxml keeps one stretch of the text."""
 
     element: Element
@@ -27,6 +28,23 @@ class _Run(NamedTuple):
         return getattr(self.element, self.place) or ""
 
 
+class _Tag(NamedTuple):
+    """A code, or one end of a code that goes round text."""
+
+    element: Element
+    name: str
+    end: Literal["", "Start", "End"] = ""  # as XLIFF 2 spells it in `dataRefStart`
+
+    def markup(self, data: Mapping[str, str]) -> str:
+        code, end = self.element, self.end
+        held = "" if end else "".join(code.itertext())
+        shown = (code.get(name) for name in (f"disp{end}", f"equiv{end}", "equiv-text"))
+        text = data.get(code.get(f"dataRef{end}", "")) or held or next(filter(None, shown), "")
+        if len(text := text.strip()) > _LONGEST_MARKUP:
+            return f"{text[: _LONGEST_MARKUP - 4]}...{text[-1]}"
+        return text
+
+
 def read_pair(
     identifier: str,
     source: Element,
@@ -34,9 +52,12 @@ def read_pair(
     *,
     unit: Element,
     file: str,
+    data: Mapping[str, str] | None = None,
 ) -> Pair:
+    """`data` is the markup that XLIFF 2 keeps apart from its codes, by id."""
     try:
-        (source_text, source_codes), (target_text, target_codes) = map(_content, (source, target))
+        source_text, source_codes = _content(source, data or {})
+        target_text, target_codes = _content(target, data or {})
     except MarkupError as error:
         raise error.placed(file) from None
     return Pair(
@@ -49,23 +70,32 @@ def read_pair(
     )
 
 
+def runs_of(segment: Element) -> list[Run]:
+    return [part for part in _parts(segment, {}) if isinstance(part, Run)]
+
+
 def keep_only(segment: Element, span: Span) -> None:
     """Cut the text outside `span`. Every element stays, so paired codes still match."""
     start, end = span
-    for run in [part for part in _parts(segment, {}) if isinstance(part, _Run)]:
+    for run in runs_of(segment):
         text = run.text
         if (kept := text[max(start, 0) : max(end, 0)]) != text:
             setattr(run.element, run.place, kept)
         start, end = start - len(text), end - len(text)
 
 
-def _content(segment: Element) -> tuple[str, tuple[Code, ...]]:
+def _content(segment: Element, data: Mapping[str, str]) -> tuple[str, tuple[Code, ...]]:
     text, codes = "", []
     for part in _parts(segment, {}):
-        if isinstance(part, _Run):
-            text += part.text
+        if isinstance(part, _Tag):
+            codes.append(Code(len(text), part.name, part.markup(data)))
+        elif isinstance(entity := part.element, etree._Entity):
+            raise MarkupError(
+                line_of(next(entity.iterancestors())),
+                f"{entity.text} is an entity, and entities are never loaded. Write out its text.",
+            )
         else:
-            codes.append(Code(len(text), part))
+            text += part.text
     if len(text) > MAX_LINE:
         raise MarkupError(
             line_of(segment), f"a segment has more than {MAX_LINE:,} characters. Split it."
@@ -73,28 +103,23 @@ def _content(segment: Element) -> tuple[str, tuple[Code, ...]]:
     return text, tuple(codes)
 
 
-def _parts(element: Element, starts: dict[str, Element]) -> Iterator[_Run | str]:
-    """Yield the runs of text and the names of the codes, in reading order.
+def _parts(element: Element, starts: dict[str, Element]) -> Iterator[Run | _Tag]:
+    """Yield the runs of text and the codes, in reading order.
 
     `starts` gathers the `<bpt>` elements passed so far, by number.
     """
-    yield _Run(element, "text")
+    yield Run(element, "text")
     for child in element:
         name = name_of(child)
-        if isinstance(child, etree._Entity):
-            raise MarkupError(
-                line_of(element),
-                f"{child.text} is an entity, and entities are never loaded. Write out its text.",
-            )
         if name in _WRAPPERS:
-            yield f"<{_label(child)}>"
+            yield _Tag(child, f"<{_label(child)}>", "Start")
             yield from _parts(child, starts)
-            yield f"</{_label(child)}>"
+            yield _Tag(child, f"</{_label(child)}>", "End")
         elif name in _CODES:
-            yield _code_name(child, starts)
+            yield _Tag(child, _code_name(child, starts))
         elif name and child.get("mtype") != "x-sdl-deleted":  # a tracked deletion
             yield from _parts(child, starts)
-        yield _Run(child, "tail")
+        yield Run(child, "tail")
 
 
 def _code_name(code: Element, starts: dict[str, Element]) -> str:

@@ -7,6 +7,7 @@ from xml.sax.saxutils import escape
 
 from lxml import etree
 
+from manyways.corpus.edits import supersedes
 from manyways.corpus.pair import Pair
 from manyways.corpus.xml.pieces import Element, Piece
 from manyways.errors import InputError
@@ -82,10 +83,13 @@ def remove_child(parent: Element, child: Element) -> None:
 
 
 def add_note(parent: Element, at: int, note: str, **attributes: str) -> None:
-    """Insert a `<note>`, unless an earlier run left the same one."""
+    """Insert a `<note>`, or renew the one that an earlier run left."""
     note = note_text(note)
-    if all(old.text != note for old in parent.iterchildren("{*}note")):
-        new_child(parent, at, "note", **attributes).text = note
+    for old in parent.iterchildren("{*}note"):
+        if old.text == note or supersedes(note, old.text or ""):
+            old.text = note
+            return
+    new_child(parent, at, "note", **attributes).text = note
 
 
 def note_text(note: str) -> str:

@@ -42,6 +42,11 @@ def name_of(element: Element) -> str:
     return element.tag.rpartition("}")[2] if isinstance(element.tag, str) else ""
 
 
+def inherited(element: Element, *attributes: str) -> str | None:
+    elements = (element, *element.iterancestors())
+    return next(filter(None, (each.get(name) for each in elements for name in attributes)), None)
+
+
 def line_of(element: Element) -> int:
     line = element.sourceline or 0
     # Past this line libxml2 knows only where the element's first text ends.

@@ -1,10 +1,12 @@
-"""A segment cut at its marks, and shortened round them."""
+"""A segment with its inline codes in place, cut at its marks and shortened round them."""
 
 import itertools
 import re
-from collections.abc import Sequence
+from collections import Counter, deque
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from manyways.corpus.pair import Code
 from manyways.text.spans import Span
 
 _SHORTEST = 40  # characters left of a stretch; fewer would say nothing
@@ -19,6 +21,7 @@ class Stretch(NamedTuple):
     head: str
     omitted: int = 0  # characters between the head and the tail
     tail: str = ""
+    is_code: bool = False
 
     @property
     def shown(self) -> int:
@@ -28,19 +31,52 @@ class Stretch(NamedTuple):
 Excerpt = tuple[Stretch, ...]
 
 
-def excerpt(text: str, spans: Sequence[Span], limit: int) -> Excerpt:
+PlacedCode = tuple[int, Stretch]  # by its offset in the text
+
+
+def excerpt(
+    text: str, spans: Sequence[Span], limit: int, codes: Sequence[PlacedCode] = ()
+) -> Excerpt:
     """Cut `text` at spans that are sorted and apart, keeping at most `limit` characters."""
+    waiting, stretches = deque(codes), []
     edges = itertools.pairwise([0, *itertools.chain.from_iterable(spans), len(text)])
-    parts = (text[start:end] for start, end in edges)
-    return shorten(tuple(Stretch(i % 2 == 1, part) for i, part in enumerate(parts) if part), limit)
+    for number, (start, end) in enumerate(edges):
+        while waiting and waiting[0][0] <= end:
+            offset, code = waiting.popleft()
+            stretches += [Stretch(number % 2 == 1, text[start:offset]), code]
+            start = offset
+        stretches.append(Stretch(number % 2 == 1, text[start:end]))
+    return shorten(tuple(stretch for stretch in stretches if stretch.head), limit)
+
+
+def placed_codes(ours: Sequence[Code], theirs: Sequence[Code], marking: bool) -> list[PlacedCode]:
+    """Spell one side's codes. If `marking`, mark those that the other side lacks."""
+    odd = _odd(ours, theirs) if marking else set()
+    # Two codes may hold the same markup and differ in their numbers alone.
+    twins = {theirs[at].markup for at in _odd(theirs, ours)}
+    placed = []
+    for at, code in enumerate(ours):
+        label = code.name if at in odd and code.markup in twins else code.markup or code.name
+        placed.append((code.offset, Stretch(at in odd, label, is_code=True)))
+    return placed
+
+
+def _odd(ours: Sequence[Code], theirs: Sequence[Code]) -> set[int]:
+    unused, odd = Counter(code.name for code in theirs), set()
+    for at, code in enumerate(ours):
+        unused[code.name] -= 1
+        if unused[code.name] < 0:
+            odd.add(at)
+    return odd
 
 
 def shorten(stretches: Excerpt, limit: int) -> Excerpt:
     """Take the middles out of the longest stretches, so that a mark keeps its neighbours."""
     if sum(stretch.shown for stretch in stretches) <= limit:
         return stretches
-    least = itertools.accumulate(min(stretch.shown, _SHORTEST) for stretch in stretches)
-    room = sum(total <= limit for total in least)
+    if _room(stretches, limit) < len(stretches):  # many codes must not crowd out a mark
+        stretches = tuple(_with_plain_codes(stretches))
+    room = _room(stretches, limit)
     kept, rest = stretches[:room], stretches[room:]
     share = _fair_share([stretch.shown for stretch in kept], limit)
     shortened = tuple(_cut(stretch, share) for stretch in kept)
@@ -48,6 +84,26 @@ def shorten(stretches: Excerpt, limit: int) -> Excerpt:
         return shortened
     omitted = sum(stretch.shown + stretch.omitted for stretch in rest)
     return (*shortened, Stretch(any(stretch.marked for stretch in rest), "", omitted))
+
+
+def _room(stretches: Excerpt, limit: int) -> int:
+    least = itertools.accumulate(min(stretch.shown, _SHORTEST) for stretch in stretches)
+    return sum(total <= limit for total in least)
+
+
+def _with_plain_codes(stretches: Iterable[Stretch]) -> Iterator[Stretch]:
+    """Join each run of unmarked stretches, codes and all, into one that can be shortened."""
+    for marked, group in itertools.groupby(stretches, lambda stretch: stretch.marked):
+        run = list(group)
+        if marked or len(run) == 1:
+            yield from run
+        elif cuts := [at for at, stretch in enumerate(run) if stretch.omitted]:
+            head = "".join(stretch.head for stretch in run[: cuts[0] + 1])
+            tail = run[cuts[-1]].tail + "".join(stretch.head for stretch in run[cuts[-1] + 1 :])
+            length = sum(stretch.shown + stretch.omitted for stretch in run)
+            yield Stretch(False, head, length - len(head) - len(tail), tail)
+        else:
+            yield Stretch(False, "".join(stretch.head for stretch in run))
 
 
 def _fair_share(lengths: list[int], total: int) -> int:
@@ -65,4 +121,4 @@ def _cut(stretch: Stretch, length: int) -> Stretch:
     head = _LAST_WORD.sub("", stretch.head[: length // 2])
     tail = _FIRST_WORD.sub("", (stretch.tail or stretch.head)[-(length // 2) :])
     omitted = stretch.omitted + stretch.shown - len(head) - len(tail)
-    return Stretch(stretch.marked, head, omitted, tail)
+    return stretch._replace(head=head, omitted=omitted, tail=tail)

@@ -29,10 +29,11 @@ function searchable(pair) {
   return (pair.folded ??= [pair.place, text(pair.source), text(pair.target)].map(fold).join("\n"));
 }
 
-function drawStretch([marked, head, omitted, tail]) {
+function drawStretch([marked, head, omitted, tail, isCode]) {
   const label = `… ${counted(omitted, "character")} …`;
   const gap = omitted ? [element("span", { className: "gap", lang: "en", dir: "ltr" }, label)] : [];
-  return element(marked ? "mark" : "span", {}, head, ...gap, tail);
+  const properties = isCode ? { className: "inline-code", dir: "ltr", title: "Inline code" } : {};
+  return element(marked ? "mark" : "span", properties, head, ...gap, tail);
 }
 
 function drawSegment(side, { lang, dir, stretches }) {

@@ -60,6 +60,7 @@ def _template() -> jinja2.Template:
     environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
     environment.filters |= {
         "counted": phrases.counted,
+        "fuzzy_pairs": phrases.fuzzy_pairs,
         "harmless": harmless,
         "headline": phrases.headline,
         "language_name": language_name,
@@ -100,15 +101,20 @@ def _data(summary: Summary, entries: list[Entry]) -> dict[str, object]:
 def _segment(segment: Excerpt, language: str) -> dict[str, object]:
     # Cut here, because JavaScript counts UTF-16 units and spans count code points.
     stretches = [
-        (marked, harmless(head, in_own_block=True), omitted, harmless(tail, in_own_block=True))
-        for marked, head, omitted, tail in segment
+        stretch._replace(
+            head=harmless(stretch.head, in_own_block=True),
+            tail=harmless(stretch.tail, in_own_block=True),
+        )
+        for stretch in segment
     ]
     return {"lang": language, "dir": _direction(segment, language), "stretches": stretches}
 
 
 def _direction(segment: Excerpt, language: str) -> str:
     """Follow the letters where they agree, as in an untranslated copy, and else the language."""
-    characters = set("".join(stretch.head + stretch.tail for stretch in segment))
+    characters = set(
+        "".join(stretch.head + stretch.tail for stretch in segment if not stretch.is_code)
+    )
     classes = set(map(unicodedata.bidirectional, characters))
     directions = {direction for name, direction in _DIRECTIONS.items() if name in classes}
     return directions.pop() if len(directions) == 1 else _usual_direction(language)

@@ -3,6 +3,7 @@
 import math
 import re
 
+from manyways.corpus.reading import FUZZY, listed
 from manyways.divergence.summary import Summary
 
 # Controls and lone surrogates; then what breaks a line or reorders the rest of it.
@@ -45,5 +46,9 @@ def headline(summary: Summary) -> str:
 
 
 def skipped_kinds(summary: Summary) -> str:
-    kinds = (+summary.skipped).most_common()
-    return ", ".join(f"{count:,} {harmless(kind)}" for kind, count in kinds)
+    return harmless(listed(summary.skipped))
+
+
+def fuzzy_pairs(summary: Summary) -> str:
+    fuzzy = summary.check_only[FUZZY]
+    return f"{fuzzy:,} fuzzy or awaiting review" if fuzzy else ""

@@ -1,5 +1,6 @@
 """The worst pairs and the totals, for a terminal or a log."""
 
+from collections import Counter
 from collections.abc import Iterator
 from typing import TextIO
 
@@ -9,6 +10,7 @@ from rich.text import Text
 from manyways.divergence.report.excerpt import Excerpt, shorten
 from manyways.divergence.report.phrases import (
     counted,
+    fuzzy_pairs,
     harmless,
     headline,
     percent,
@@ -16,6 +18,7 @@ from manyways.divergence.report.phrases import (
     skipped_kinds,
 )
 from manyways.divergence.summary import Entry, Summary
+from manyways.text.languages import Languages, base_language
 
 LONGEST = 300  # characters of a segment
 
@@ -54,13 +57,21 @@ def _pair(entry: Entry, coloured: bool) -> Iterator[_Line]:
 def _segment(segment: Excerpt, coloured: bool) -> Iterator[_Part]:
     if not segment:
         yield "(empty)", "dim"
-    for marked, head, omitted, tail in shorten(segment, LONGEST):
-        style = "bold red underline" if marked else ""  # underlined, as a mark may be a space
+    for marked, head, omitted, tail, is_code in shorten(segment, LONGEST):
+        # Underlined, as a mark may be a space.
+        style = "bold red underline" if marked else "cyan" if is_code else ""
         opening, closing = ("[[", "]]") if marked and not coloured else ("", "")
         yield opening + head, style
         if omitted:
             yield f" ... {counted(omitted, 'character')} ... ", "dim"
         yield tail + closing, style
+
+
+def _regional(summary: Summary) -> list[Languages]:
+    """Return the codes of the languages that were found under more than one."""
+    bases = {codes: tuple(map(base_language, codes)) for codes in summary.pairs_in}
+    counts = Counter(bases.values())
+    return sorted(codes for codes, base in bases.items() if counts[base] > 1)
 
 
 def _totals(summary: Summary, shown: int) -> Iterator[_Line]:
@@ -72,6 +83,11 @@ def _totals(summary: Summary, shown: int) -> Iterator[_Line]:
     if len(summary.files) > 1:
         faulty = sum(file.divergent > 0 for file in summary.files.values())
         yield [(f"Files: {len(summary.files):,} checked, {faulty:,} with divergent pairs.", "")]
+    for languages in _regional(summary):
+        pairs, divergent = summary.pairs_in[languages], summary.divergent_in[languages]
+        yield [(f"{languages}: {pairs:,} checked, {divergent:,} divergent.", "")]
+    if fuzzy := fuzzy_pairs(summary):
+        yield [(f"Among those checked: {fuzzy}.", "")]
     if skipped := skipped_kinds(summary):
         yield [(f"Not checked: {skipped}.", "")]
     yield [(f"Detector: {summary.detector}, threshold {summary.threshold:g}.", "dim")]

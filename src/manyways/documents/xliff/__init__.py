@@ -8,15 +8,23 @@ from lxml import etree
 
 from manyways.corpus.reading import OTHER_LANGUAGES
 from manyways.corpus.xliff import trados
+from manyways.corpus.xliff.protection import Protection
 from manyways.corpus.xliff.segment import Segment
-from manyways.corpus.xliff.units import VERSIONS, inherited, stated_languages, xliff_pieces
-from manyways.corpus.xml.pieces import XML_SPACE, Element, Piece, line_of, name_of
+from manyways.corpus.xliff.units import VERSIONS, stated_languages, xliff_pieces
+from manyways.corpus.xml.pieces import (
+    XML_SPACE,
+    Element,
+    Piece,
+    inherited,
+    line_of,
+    name_of,
+)
 from manyways.corpus.xml.verbatim import copy_edited
 from manyways.documents.job import FAILED, Job, Stated
 from manyways.documents.store import Text
 from manyways.documents.xliff.inline import Fragment, text_of, words_of
 from manyways.documents.xliff.states import why_left
-from manyways.documents.xliff.targets import mark, target_of
+from manyways.documents.xliff.targets import complete_spans, mark, target_of
 
 _LOST = "No translation kept the inline codes, so the segment is left untranslated."
 _SUBFLOW = "The text of a <sub> inside a code was copied, not translated."
@@ -29,9 +37,11 @@ def stated(path: Path) -> list[Stated]:
 
 def texts(job: Job) -> Iterator[Text]:
     for piece in xliff_pieces(job.path):
-        for segment, left in _segments(piece, job):
-            if not left:
-                yield Text(_fragment(segment).text, "xml")
+        if piece.is_whole(*VERSIONS):
+            protection = Protection(piece.element)
+            for segment, left in _segments(piece.element, protection, job):
+                if not left:
+                    yield Text(_fragment(segment, protection).text, "xml")
 
 
 def write(job: Job, out: Path) -> None:
@@ -43,27 +53,34 @@ def write(job: Job, out: Path) -> None:
         copy_edited(draft, xliff_pieces(draft), lambda p: trados.with_comments(p, comments), out)
 
 
-def _segments(piece: Piece, job: Job) -> list[tuple[Segment, str | None]]:
+def _segments(unit: Element, protection: Protection, job: Job) -> list[tuple[Segment, str | None]]:
     """Return a unit's segments, each with why it is left, all judged before any is changed."""
-    if not piece.is_whole(*VERSIONS):
-        return []
-    fits = Stated(*stated_languages(piece.element)).fit(job.languages)
-    segments = VERSIONS[name_of(piece.element)].segments(piece.element)
-    return [(segment, why_left(segment) if fits else OTHER_LANGUAGES) for segment in segments]
+    fits = Stated(*stated_languages(unit)).fit(job.languages)
+    segments = VERSIONS[name_of(unit)].segments(unit)
+    return [(each, why_left(each, protection) if fits else OTHER_LANGUAGES) for each in segments]
 
 
-def _fragment(segment: Segment) -> Fragment:
-    return Fragment(segment.source, inherited(segment.source, XML_SPACE) == "preserve")
+def _fragment(segment: Segment, protection: Protection) -> Fragment:
+    keeps_space = inherited(segment.source, XML_SPACE) == "preserve"
+    return Fragment(segment.source, protection, keeps_space)
 
 
 def _filled(pieces: Iterator[Piece], job: Job, comments: trados.Comments) -> Iterator[Piece]:
     for piece in pieces:
         if piece.kind == "start":
             _name_target_language(piece.element, job)
-        for segment, left in _segments(piece, job):
-            if left or not _fill(segment, job, comments):
-                job.left[left or FAILED] += 1
+        elif piece.is_whole(*VERSIONS):
+            _fill_unit(piece.element, job, comments)
         yield piece
+
+
+def _fill_unit(unit: Element, job: Job, comments: trados.Comments) -> None:
+    protection, before = Protection(unit), job.filled
+    for segment, left in _segments(unit, protection, job):
+        if left or not _fill(segment, _fragment(segment, protection), job, comments):
+            job.left[left or FAILED] += 1
+    if job.filled > before:
+        complete_spans(unit, stated_languages(unit)[1] or job.languages.target, protection)
 
 
 def _name_target_language(container: Element, job: Job) -> None:
@@ -73,9 +90,9 @@ def _name_target_language(container: Element, job: Job) -> None:
             container.set(target, job.languages.target)
 
 
-def _fill(segment: Segment, job: Job, comments: trados.Comments) -> bool:
+def _fill(segment: Segment, fragment: Fragment, job: Job, comments: trados.Comments) -> bool:
     # The line is not enough, because some tools write the whole file on one.
-    fragment, place = _fragment(segment), f"{line_of(segment.source)}: unit {segment.id}"
+    place = f"{line_of(segment.source)}: unit {segment.id}"
     translation = job.translations[Text(fragment.text, "xml")]
     if (warnings := fragment.rebuild(translation.text, draft := etree.Element("draft"))) is None:
         job.report(place, [_LOST])

@@ -1,10 +1,12 @@
 """A segment's inline codes, as the plain tags that the translator moves, and the way back.
 
-`<g>` stands for whatever goes round words: an element, or a start and an end code. `<br/>` stands
-for a line break, and `<x/>` for any other code alone or for protected text.
+`<g>` stands for whatever goes round words: an element, or a start and an end code. `<x/>` stands
+for a code alone, or for protected text with its markers. `<br/>` stands for what no word may cross:
+a line break, or protected text whose annotation starts or ends elsewhere.
 """
 
 import copy
+import itertools
 import re
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
@@ -12,6 +14,8 @@ from xml.sax.saxutils import escape
 
 from lxml import etree
 
+from manyways.corpus.xliff.protection import Protection
+from manyways.corpus.xml.inline import Run
 from manyways.corpus.xml.output import note_text
 from manyways.corpus.xml.pieces import Element, name_of
 
@@ -19,6 +23,7 @@ REORDERED = "The inline codes must keep the source's order, so they may be round
 
 _WRAPPERS = {"g", "pc", "mrk"}
 _ENDS = {"bpt": "ept", "bx": "ex", "sc": "ec", "sm": "em"}  # by their starts
+_HALVES = {*_ENDS, *_ENDS.values()}
 _INDENTED_BREAK = re.compile(r"(?<=\S)[ \t]*\n\s*[ \t](?=\S)")
 
 
@@ -32,9 +37,17 @@ _Tag = tuple[int, bool]  # the id of one of our tags, and whether it is an end t
 
 
 class Fragment:
-    def __init__(self, source: Element, keeps_space: bool) -> None:
-        self._tokens = tokens = list(_flattened(source))
+    def __init__(self, source: Element, protection: Protection, keeps_space: bool) -> None:
+        parts = list(_flattened(source))
+        self._tokens = tokens = [part.text if isinstance(part, Run) else part for part in parts]
         self._partners = _partners(tokens)
+        self._protected = _protected(parts, protection)
+        self._covered = {
+            at for first, last in self._protected.items() for at in range(first, last + 1)
+        }
+        self._open = {
+            first for first, last in self._protected.items() if _has_half(tokens[first : last + 1])
+        }
         self._codes: dict[_Tag, list[_Token]] = {}  # in the source's order
         text = "".join(self._spelled(0, len(tokens)))
         self.text = text if keeps_space else _INDENTED_BREAK.sub(" ", text)
@@ -42,23 +55,28 @@ class Fragment:
     def _spelled(self, at: int, stop: int) -> Iterator[str]:
         while at < stop:
             token, number = self._tokens[at], len(self._codes)
-            last = self._last_of(at, stop)
-            if isinstance(token, str):
+            last = self._protected[at] if at in self._protected else self._last_of(at, stop)
+            if at in self._protected:
+                self._codes[number, False] = self._tokens[at : last + 1]
+                yield f'<{"br" if at in self._open else "x"} id="{number}"/>'
+            elif isinstance(token, str):
                 yield escape(token, {"\r": "&#13;"})
-            elif last > at and not _is_protected(token.element):
+            elif last > at:
                 self._codes[number, False] = [token]
                 yield f'<g id="{number}">'
                 yield from self._spelled(at + 1, last)
                 self._codes[number, True] = [self._tokens[last]]
                 yield "</g>"
             else:
-                self._codes[number, False] = self._tokens[at : last + 1]
+                self._codes[number, False] = [token]
                 yield f'<{"br" if _is_line_break(token.element) else "x"} id="{number}"/>'
             at = last + 1
 
     def _last_of(self, at: int, stop: int) -> int:
-        """Return where a code ends. One that overlaps another, or an element, stands alone."""
+        """Return where a code ends. One that overlaps anything else stands alone."""
         last = self._partners.get(at, at)
+        if last in self._covered:
+            return at
         parts = [each.part for each in self._tokens[at : last + 1] if isinstance(each, _Node)]
         return last if last < stop and parts.count("start") == parts.count("end") else at
 
@@ -80,6 +98,8 @@ class Fragment:
     def _allows(self, tokens: list[_Token]) -> bool:
         """Every start comes before its end, and codes that may not be reordered are not."""
         old, new = ([t for t in each if isinstance(t, _Node)] for each in (self._tokens, tokens))
+        if self._open:
+            return tokens == [token for code in self._codes.values() for token in code]
         if any(node.element.get("canReorder") in ("no", "firstNo") for node in old):
             return new == old
         places = {node: at for at, node in enumerate(new)}
@@ -93,17 +113,36 @@ def words_of(fragment: str) -> str:
 
 def text_of(element: Element) -> str:
     """Return a segment's words, without the native code that `<ph>` and its like may hold."""
-    return "".join(token for token in _flattened(element) if isinstance(token, str))
+    return "".join(part.text for part in _flattened(element) if isinstance(part, Run))
 
 
-def _flattened(element: Element) -> Iterator[_Token]:
-    yield element.text or ""
+def _flattened(element: Element) -> Iterator[Run | _Node]:
+    """Runs and nodes alternate, with a run first and last."""
+    yield Run(element, "text")
     for child in element:
         if name_of(child) in _WRAPPERS and child.get("mtype") != "x-sdl-deleted":
             yield from (_Node("start", child), *_flattened(child), _Node("end", child))
         else:
             yield _Node("whole", child)
-        yield child.tail or ""
+        yield Run(child, "tail")
+
+
+def _protected(parts: list[Run | _Node], protection: Protection) -> dict[int, int]:
+    """Map the first position of each protected stretch, markers included, to its last."""
+    runs = {
+        at for at, part in enumerate(parts) if isinstance(part, Run) and protection.covers(part)
+    }
+    beside = {at + step for at in runs for step in (-1, 0, 1) if 0 <= at + step < len(parts)}
+    groups = itertools.groupby(range(len(parts)), beside.__contains__)
+    stretches = (list(group) for is_protected, group in groups if is_protected)
+    return {stretch[0]: stretch[-1] for stretch in stretches}
+
+
+def _has_half(tokens: list[_Token]) -> bool:
+    """Tell whether a start or an end among these tokens has its partner elsewhere."""
+    nodes = [token for token in tokens if isinstance(token, _Node)]
+    halves = sum(node.part != "whole" or name_of(node.element) in _HALVES for node in nodes)
+    return halves > 2 * len(_partners(tokens))
 
 
 def _partners(tokens: list[_Token]) -> dict[int, int]:
@@ -121,10 +160,6 @@ def _partners(tokens: list[_Token]) -> dict[int, int]:
         elif key in waiting:
             partners[waiting.pop(key)] = at
     return partners
-
-
-def _is_protected(element: Element) -> bool:
-    return element.get("translate") == "no" or element.get("mtype") == "protected"
 
 
 def _is_line_break(code: Element) -> bool:

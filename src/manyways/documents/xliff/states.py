@@ -1,8 +1,8 @@
 """Which segments may be filled."""
 
-from manyways.corpus.reading import FUZZY, PROTECTED, UNTRANSLATED
+from manyways.corpus.reading import FUZZY, PROTECTED
+from manyways.corpus.xliff.protection import Protection
 from manyways.corpus.xliff.segment import Segment
-from manyways.corpus.xliff.units import inherited
 from manyways.corpus.xml.pieces import Element, name_of
 from manyways.documents.job import COPIED, EMPTY, FINAL, LOCKED, TRANSLATED
 from manyways.documents.xliff.inline import text_of
@@ -12,10 +12,10 @@ _FINAL_STATES = {"final", "signed-off", "reviewed"}
 _CONFIRMED = {"Translated", "ApprovedTranslation", "ApprovedSignOff"}
 
 
-def why_left(segment: Segment) -> str | None:
-    holders = _holders(segment)
+def why_left(segment: Segment, protection: Protection) -> str | None:
+    holders = segment.holders
     states = {holder.get("state") for holder in holders}
-    if inherited(segment.source, "translate") == "no":
+    if protection.excludes(segment.source):
         return PROTECTED
     if any(map(_is_locked, (*holders, *segment.unit.iterancestors()))) or _embeds_lock(segment):
         return LOCKED
@@ -28,19 +28,9 @@ def why_left(segment: Segment) -> str | None:
         return FINAL if any(holder.get("conf") in _CONFIRMED for holder in holders) else None
     if text_of(segment.target).split() != source:
         return FUZZY if segment.unfit else TRANSLATED
-    # Many tools start a target as a copy. Only its state tells that from a name left as it is.
-    is_new_in_studio = segment.definition is not None and "conf" not in segment.definition.attrib
-    is_fresh = segment.unfit == UNTRANSLATED or "initial" in states or is_new_in_studio
-    if source and is_fresh and not any(holder.get("subState") for holder in holders):
+    if source and segment.is_new:
         return None
     return FUZZY if segment.unfit else COPIED
-
-
-def _holders(segment: Segment) -> list[Element]:
-    """Return the elements on which a version or a tool may keep this segment's state."""
-    unit = segment.unit
-    own = next(segment.source.iterancestors("{*}segment"), unit.find("{*}target"))
-    return [each for each in (unit, own, segment.definition) if each is not None]
 
 
 def _is_locked(element: Element) -> bool:

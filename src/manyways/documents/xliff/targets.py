@@ -4,10 +4,14 @@ import copy
 
 from lxml import etree
 
-from manyways.corpus.xliff import trados, version1, version2
+from manyways.corpus.xliff import trados, version1
+from manyways.corpus.xliff.protection import Protection
 from manyways.corpus.xliff.segment import Segment
+from manyways.corpus.xliff.units import VERSIONS
 from manyways.corpus.xml.output import new_child
 from manyways.corpus.xml.pieces import XML_LANG, XML_SPACE, Element, name_of
+
+_HALVES = {"sm", "em", "sc", "ec"}
 
 
 def target_of(segment: Segment, language: str) -> Element:
@@ -65,8 +69,21 @@ def mark(segment: Segment, target: Element, notes: list[str], comments: trados.C
         )
         if notes:
             trados.comment(segment, target, "\n".join(notes), comments)
-    elif name_of(segment.unit) == "unit":
-        version2.mark(segment, *notes)
-    else:
-        version1.mark(segment, *notes)
+        return
+    version = VERSIONS[name_of(segment.unit)]
+    version.mark(segment)
+    version.add_notes(segment, *notes)
+    if version is version1:
         segment.unit.findall("{*}target")[0].set("state-qualifier", "mt-suggestion")
+
+
+def complete_spans(unit: Element, language: str, protection: Protection) -> None:
+    """Copy the untranslatable parts that start or end a span, or the targets would hold half."""
+    for part in unit.iterchildren("{*}segment", "{*}ignorable"):
+        source = part.find("{*}source")
+        if source is None or part.find("{*}target") is not None:
+            continue
+        is_fixed = name_of(part) == "ignorable" or protection.excludes(source)
+        if is_fixed and any(name_of(code) in _HALVES for code in source.iter()):
+            target = _whole_target(source, language)
+            target.text, target[:] = source.text, [copy.deepcopy(child) for child in source]
