@@ -14,7 +14,7 @@ from tests.support import assert_refused, cli, spawn
 OTHERS = [
     ("YAML", "en:\n  title: Welcome\n"),
     ("YAML", "# Texts\n---\nlogin_title: Sign in\nlogin_body: |\n  Hello there.\n"),
-    ("YAML", "title: Welcome\nerror: It failed\nbye: See you\n"),
+    ("YAML", "title: Welcome\nerror: It failed\n"),
     ("YAML", 'title: "Welcome"\nbye: "See you"\n'),
     ("Android", '<resources>\n  <string name="a">Save</string>\n</resources>\n'),
     ("Android", '<!-- Licence -->\n<resources xmlns:t="t"><string name="a">Save</string>'),

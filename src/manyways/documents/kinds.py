@@ -200,29 +200,27 @@ def _by_lines(lines: list[str]) -> _Other | None:
 
 def _is_yaml(lines: Sequence[str]) -> bool:
     """`Tom: Hello.` and `error: no such file` are prose, so the keys must look like keys."""
-    found = [_YAML_LINE.match(line) for line in lines]
-    outer = [one for line, one in zip(lines, found, strict=True) if line[0] not in " \t-"]
-    pairs = [one for one in found if one]
-    if len(pairs) < 2 or not all(outer) or 2 * len(pairs) < len(lines):
-        return False
-    # Labels end in a colon too, but nothing is nested under them.
-    for pair, following in zip(found, [*lines[1:], ""], strict=True):
-        if pair and not pair["value"] and following[:1] not in " -":
+    pairs, is_nested = [], False
+    for line, following in zip(lines, [*lines[1:], " "], strict=True):
+        if pair := _YAML_LINE.match(line):
+            if not pair["value"] and following[0] not in " -":  # a label, with nothing under it
+                return False
+            is_nested |= bool(pairs) and line[0] in " -"
+            pairs.append(pair)
+        elif line[0] not in " -":
             return False
-    keys = [pair["key"] for pair in pairs if pair["value"] or pair is not found[-1]]
-    if len(keys) < 2:
+    keys, values = [pair["key"] for pair in pairs], [pair["value"] or '"' for pair in pairs]
+    if len(keys) < 2 or _LOG_LEVELS.issuperset(keys) or any(map(_FILE_NAME.fullmatch, keys)):
         return False
     if 3 * sum(map(_is_key, keys)) > 2 * len(keys):
         return True
-    if not all(key[0].islower() for key in keys[1:]) or _LOG_LEVELS.issuperset(keys):
+    if not all(key[0].islower() for key in keys[is_nested:]):
         return False
-    if any(not pair["value"] for pair in pairs) and any(pair[0][0] == " " for pair in pairs):
+    if is_nested or all(value[0] in "\"'|>" for value in values):
         return True
-    is_quoted = all((pair["value"] or "")[:1] in "\"'" for pair in pairs)
-    is_distinct = len(set(keys)) == len(keys) and not any(map(_FILE_NAME.fullmatch, keys))
-    # A manual also lists names with a colon, but explains each at length.
-    is_terse = len(keys) > 2 and statistics.median(map(len, lines)) < 50
-    return keys[0][0].islower() and is_distinct and (is_terse or is_quoted)
+    # In a chat, speakers come again; and a manual explains each name at length.
+    is_terse = len(set(keys)) == len(keys) and statistics.median(map(len, values)) < 40
+    return is_terse and (len(keys) > 3 or not any(value[0].islower() for value in values))
 
 
 def _is_table(lines: Sequence[str]) -> bool:
