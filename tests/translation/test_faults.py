@@ -28,8 +28,8 @@ def test_a_faulty_candidate_gives_way_or_gets_a_warning(source, bad, good, warni
 
 
 def test_a_sentence_that_gains_a_brace_is_put_in_another_form():
-    row = scripted(lambda text: [text + " {{}" * ("{" in text)]).translate("Open %s now")
-    assert (row.text, row.warnings) == ("Open %s now", ())
+    row = scripted(lambda text: [text[5:] + " {{}" * ("{" in text)]).translate("Open %s")
+    assert (row.text, row.warnings) == ("%s", ())
 
 
 def test_a_script_without_spaces_is_not_short():

@@ -4,6 +4,8 @@ import re
 from collections.abc import Sequence
 from typing import Self
 
+import regex
+
 from manyways.models.tags import CONTROL_TAGS, REGISTER_TAGS, REWRITE_TAG, Tagging
 from manyways.models.tokenizer import Tokenizer, normalised
 from manyways.text.registers import Register
@@ -12,6 +14,7 @@ from manyways.text.subwords import Subwords
 _SPARE = tuple(f"<x{index}>" for index in range(16))  # reserved, and so far unused
 
 _CURLY_APOSTROPHE = re.compile(r"(?<=\w)’(?=\w)")
+_LETTER_OR_SYMBOL = regex.compile(r"(?V1)[[\p{L}\p{S}§¶•†]--\p{ASCII}]")
 _CONTROL_BYTES = bytes(range(0x20))
 
 
@@ -64,9 +67,13 @@ class NativeTokenizer(Tokenizer):
         return [*self.target_prefix(register), *self.subwords.encode(normalised(text)), self.end]
 
     def knows(self, text: str) -> bool:
-        """Bytes can spell any letter, but a model has not learnt to copy those it never saw."""
-        letters = {char for char in normalised(text) if char.isalpha() and not char.isascii()}
-        return self.unknown not in map(self.subwords.processor.piece_to_id, letters)
+        """Bytes can spell anything, but a model has not learnt to copy what it never saw."""
+        chars = set(_LETTER_OR_SYMBOL.findall(normalised(text)))
+        return self.unknown not in map(self.subwords.processor.piece_to_id, chars)
+
+    def ranks(self, word: str) -> list[int]:
+        ids = self.subwords.encode(word)
+        return [] if any(map(self.subwords.processor.is_byte, ids)) else ids
 
     def decode(self, ids: Sequence[int]) -> str:
         return self.subwords.decode(ids).strip()

@@ -47,6 +47,13 @@ class Tokenizer(Protocol):
     def knows(self, text: str) -> bool:
         """Tell whether the model can read every character of a source text."""
 
+    def ranks(self, word: str) -> list[int]:
+        """Return the ranks by frequency of a source word's subwords: none if some are lacking."""
+
+    def has_gap(self, ids: Sequence[int]) -> bool:
+        """Tell whether `decode` leaves out a character that the vocabulary lacks."""
+        return self.unknown in ids
+
     def target_prefix(self, register: Register | None) -> list[int]:
         return [self.tag(register)] if self.tagging and self.tagging.both_sides else []
 

@@ -14,8 +14,7 @@ Method = Callable[[Sequence[Task]], Iterator[list[Candidate]]]
 
 def best_choices(
     forms: Sequence[Iterator[Masked]],
-    first_number: int,
-    text_numbers: Sequence[int],
+    tasks: Sequence[Task],
     method: Method,
     languages: Languages,
     settings: TranslateSettings,
@@ -24,11 +23,8 @@ def best_choices(
     choices: dict[int, Choice] = {}
     waiting = {at: next(form) for at, form in enumerate(forms)}
     while waiting:
-        tasks = [
-            Task(masked.shown, first_number + at, text_number=text_numbers[at])
-            for at, masked in waiting.items()
-        ]
-        for (at, masked), candidates in zip(waiting.items(), method(tasks), strict=True):
+        asked = [tasks[at]._replace(text=masked.shown) for at, masked in waiting.items()]
+        for (at, masked), candidates in zip(waiting.items(), method(asked), strict=True):
             choice = choose(candidates, masked, languages, settings)
             choices[at] = min(choices.get(at, choice), choice, key=lambda one: one.gravity)
         unsettled = (at for at in waiting if choices[at].needs_another_form)

@@ -5,15 +5,17 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from manyways.text.identification import relatives
 from manyways.text.languages import Languages
 from manyways.text.number_matching import odd_numbers
 from manyways.text.numbers import DIGITS
 from manyways.text.placeholders import find_placeholders
+from manyways.text.quantities import find_quantities
 from manyways.text.words import rough_word_count
 from manyways.translation.candidates import Candidate, pick_alternatives
 from manyways.translation.glossary import Term
 from manyways.translation.masking import Masked
-from manyways.translation.repetition import without_loops
+from manyways.translation.repetition import doubled_word, is_copied, without_loops
 from manyways.translation.settings import TranslateSettings
 
 _SHORT = 0.45  # of the source, in words and in bytes, since languages differ widely in either
@@ -22,6 +24,7 @@ _OPENS_SYNTAX = re.compile("[%{}]")
 _REORDERED = "Placeholders without a number were put back in their order; check the sentence."
 _MADE_UP = "A placeholder or brace was added, which may break the text's formatting."
 _TOO_SHORT = "The translation is much shorter than its source, and may leave something out."
+_COPIED = "The text seems to be left in its own language."
 _UNSPELT = "A character is missing, since the model's vocabulary lacks it."
 
 
@@ -35,6 +38,8 @@ class Faults(NamedTuple):
     order: str
     numbers: str
     short: str
+    copy: str
+    doubling: str
     spelling: str
 
     @property
@@ -88,14 +93,20 @@ def _judged(candidate: Candidate, masked: Masked, languages: Languages) -> tuple
     elif candidate.cut_off:
         runaway = "The translation reached its length limit and may be incomplete."
     syntax = _syntax(text, masked)
+    source, words = masked.blanked(masked.text), masked.blanked(text)
+    may_copy = not relatives(languages.source).isdisjoint(relatives(languages.target))
+    doubled = doubled_word(text, masked.text)
     return candidate._replace(text=text), Faults(
         placeholders="" if masked.is_intact(text) else "A placeholder was lost.",
         runaway=runaway,
         terms=unplaced_warning(masked.missing_terms(text)),
         made_up=_MADE_UP if syntax and syntax - _syntax(masked.text, masked) else "",
         order=_REORDERED if masked.is_reordered(text) else "",
-        numbers=_number_fault(masked, text, languages),
+        numbers=_number_fault(source, words, languages)
+        or _quantity_fault(source, words, languages),
         short=_TOO_SHORT if _is_short(text, masked.text) else "",
+        copy=_COPIED if not may_copy and is_copied(words, source) else "",
+        doubling=f"{doubled!r} is said twice." if doubled else "",
         spelling=_UNSPELT if candidate.has_gap else "",
     )
 
@@ -117,8 +128,8 @@ def _syntax(text: str, masked: Masked) -> Counter[str]:
     return braces + Counter(found.name for found in find_placeholders(text))
 
 
-def _number_fault(masked: Masked, translation: str, languages: Languages) -> str:
-    texts = masked.blanked(masked.text), masked.blanked(translation)
+def _number_fault(source: str, translation: str, languages: Languages) -> str:
+    texts = source, translation
     if not (any(map(DIGITS.search, texts)) and (odd := odd_numbers(*texts, languages))):
         return ""
     lost, added = (
@@ -128,6 +139,17 @@ def _number_fault(masked: Masked, translation: str, languages: Languages) -> str
     if lost and added:
         return f"A number changed: {lost} became {added}."
     return f"A number is missing: {lost}." if lost else f"A number was added: {added}."
+
+
+def _quantity_fault(source: str, translation: str, languages: Languages) -> str:
+    if not DIGITS.search(source):
+        return ""
+    lost = [
+        source[slice(*quantity.span)]
+        for quantity in find_quantities(source)
+        if not quantity.is_kept(translation, languages.target)
+    ]
+    return f"The sign, currency or unit of {', '.join(lost)} is missing." if lost else ""
 
 
 def _is_short(translation: str, source: str) -> bool:

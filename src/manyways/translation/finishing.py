@@ -1,17 +1,21 @@
 """Turning a chosen candidate back into text with everything that its source held."""
 
+import itertools
 import re
+import unicodedata
 from collections.abc import Sequence
+from difflib import SequenceMatcher
 
+from manyways.text.casing import with_capitals
 from manyways.translation.aligning import Alignment
-from manyways.translation.markup import Escape, Mark
+from manyways.translation.markup import Escape, Mark, Marked
 from manyways.translation.masking import Masked
+from manyways.translation.normalisation import Sentence
 from manyways.translation.placing import Insertion, place
 
-_OPEN_END = re.compile(r"(?:\.\.\.|…|:)\Z")
-_FULL_STOP = re.compile(r"(?<![.!])[.!]?\Z")
-_LABEL_WORDS = 5
-_UNBROKEN = re.compile(r"(?<![\w{}])[\w{}]++(?:[\u00a0\u202f][\w{}]++)++")
+Edit = tuple[int, int, str]  # what replaces a stretch, as it is to be written
+
+_TOKEN = re.compile(r"\w+|\s+|.")
 _KEY_LETTER = re.compile("[A-Za-zÀ-ɏͰ-ӿ]")  # of the scripts that are typed a letter to a key
 
 
@@ -19,39 +23,49 @@ def needs_alignment(masked: Masked) -> bool:
     return any(mark.kind != "key" for mark in masked.marks)
 
 
-def with_source_ending(translation: str, source: str) -> str:
-    """Models end everything as a sentence, but `Save` and `Save as…` are labels."""
-    if (ending := _OPEN_END.search(source)) and not re.search(r"(\.\.\.|[…:：])\Z", translation):
-        return _FULL_STOP.sub(ending[0], translation, count=1)
-    is_label = len(source.split()) <= _LABEL_WORDS and (source[-1:].isalnum() or source[-1:] == "}")
-    return (_FULL_STOP.sub("", translation, count=1) if is_label else "") or translation
-
-
-def with_no_break_spaces(translation: str, source: str) -> str:
-    """A model reads them as spaces. They return where the words that they tie do, as in `10 km`."""
-    for tied in _UNBROKEN.findall(source):
-        spaced = re.escape(" ".join(tied.split()))
-        for found in re.finditer(spaced, translation, re.IGNORECASE):
-            chars = (old if old.isspace() else new for old, new in zip(tied, found[0], strict=True))
-            translation = translation[: found.start()] + "".join(chars) + translation[found.end() :]
-    return translation
-
-
-def finished(text: str, masked: Masked, alignment: Alignment | None, escape: Escape) -> str:
+def finished(
+    text: str, masked: Masked, alignment: Alignment | None, sentence: Sentence, language: str
+) -> str:
     tags = [mark for mark in masked.marks if mark.kind != "key"]
-    edits = [(at, at, raw) for at, raw in (place(tags, alignment) if alignment else [])]
+    edits = [(at, at, raw) for at, raw in (place(tags, alignment) if alignment and tags else [])]
     keys = [mark for mark in masked.marks if mark.kind == "key"]
     edits += [(at, at, raw) for at, raw in _keys(keys, text, masked)]
+    letters = with_capitals(text, sentence.capitals(text, alignment), language)
+    return _edited(letters, edits + _fillers(text, masked), sentence.escape)
+
+
+def rewritten(text: str, masked: Masked, escape: Escape) -> str:
+    """Make in the sentence itself the changes that a rewrite made, so that all else stays put."""
+    old, new = _TOKEN.findall(masked.text), _TOKEN.findall(text)
+    offsets = list(itertools.accumulate(map(len, old), initial=0))
+    # What a model cannot tell apart is no change.
+    keys = [[unicodedata.normalize("NFC", one).strip() for one in side] for side in (old, new)]
+    changes = [
+        ((offsets[start], offsets[end]), "".join(new[first:last]))
+        for kind, start, end, first, last in SequenceMatcher(None, *keys, False).get_opcodes()
+        if kind != "equal" and any(keys[0][start:end] + keys[1][first:last])
+    ]
+    text, marks = Marked(masked.text, masked.marks).replaced(changes)
+    edits = [(mark.offset, mark.offset, mark.raw) for mark in marks]
+    return _edited(text, edits + _fillers(text, masked), escape)
+
+
+def _fillers(text: str, masked: Masked) -> list[Edit]:
+    edits = []
     in_order = iter(masked.by_position(masked.text))
     by_position = set(masked.by_position(text))
     for found in masked.stand_ins(text):
         name = next(in_order) if found[0] in by_position else found[0]
         edits.append((*found.span(), masked.fillers[name]))
+    return edits
+
+
+def _edited(letters: Sequence[str], edits: Sequence[Edit], escape: Escape) -> str:
     pieces, done = [], 0
     for start, end, raw in sorted(edits, key=lambda edit: edit[:2]):
-        pieces += [escape(text[done:start]), raw]
-        done = end
-    return "".join(pieces) + escape(text[done:])
+        pieces += [escape("".join(letters[done:start])), raw]
+        done = max(done, end)
+    return "".join(pieces) + escape("".join(letters[done:]))
 
 
 def _keys(keys: Sequence[Mark], text: str, masked: Masked) -> list[Insertion]:

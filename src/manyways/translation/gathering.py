@@ -56,7 +56,7 @@ def gather(
 def _candidate(hypothesis: Hypothesis, request: Request, tokenizer: Tokenizer) -> Candidate:
     tokens, log_prob = hypothesis
     cut_off = len(tokens) >= request.max_length
-    has_gap = tokenizer.unknown in tokens
+    has_gap = tokenizer.has_gap(tokens)
     return Candidate(tokenizer.decode(tokens), log_prob, len(tokens), cut_off, has_gap=has_gap)
 
 

@@ -6,8 +6,11 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
+from manyways.text.languages import Languages
+from manyways.text.line_breaks import wrapping_breaks
 from manyways.text.sentences import split_sentences, split_to_fit
 from manyways.text.spans import Span
+from manyways.text.typography import has_full_width_signs
 from manyways.text.wording import has_letters
 from manyways.translation.markup import SLOT, Mark, Marked
 from manyways.translation.settings import Splitting
@@ -17,6 +20,7 @@ Fits = Callable[[str], bool]
 _COLUMN_GAP = re.compile(rf"(?<=\S) {{3,}}+(?=\S)|(?<={SLOT})  (?=\S)")
 # What frames a sentence without being part of it: a bullet, `%s: `, or `: %s`.
 _LEAD = re.compile(rf"(?:\s*+(?:[-*•>#]{{1,6}}\s|[^\w{SLOT}]{{0,3}}{SLOT}\W{{0,9}}:\s))*+\s*+")
+_ENDED = re.compile(r"[.!?:;,…]\W?\Z")
 _TAIL = re.compile(rf"(?<=:)\s\W{{0,3}}{SLOT}\W{{0,20}}\Z")
 
 
@@ -36,10 +40,12 @@ def split_line(
     fits: Fits,
     splitting: Splitting = "all",
     piece_fits: Fits | None = None,  # a stricter test, for the pieces of a sentence that is cut
+    *,
+    joins_lines: bool = False,  # a break that only wraps a sentence does not end it
 ) -> SplitLine:
     cores: list[Span] = []
     warnings, small = [], piece_fits or fits
-    for start, end in _sentences(line, language, splitting):
+    for start, end in _sentences(line, language, splitting, joins_lines):
         sentence = line.text[start:end]
         pieces = [sentence]
         if has_letters(sentence) and not fits(sentence):
@@ -52,11 +58,14 @@ def split_line(
     return SplitLine(list(_segments(line, cores)), warnings)
 
 
-def _sentences(line: Marked, language: str, splitting: Splitting) -> Iterator[Span]:
+def _sentences(
+    line: Marked, language: str, splitting: Splitting, joins_lines: bool
+) -> Iterator[Span]:
     text, cuts = line.text, {mark.offset for mark in line.marks if mark.kind == "break"}
     if splitting == "all":
+        text = _unwrapped(text) if joins_lines else text
         marked = {mark.offset for mark in line.marks if mark.kind != "word"}
-        gaps = _COLUMN_GAP.finditer(text)
+        gaps = _COLUMN_GAP.finditer(line.text)
         cuts |= {gap.end() for gap in gaps if marked.isdisjoint(range(*gap.span()))}
     else:
         text = re.sub(r"\s", " ", text)
@@ -64,6 +73,44 @@ def _sentences(line: Marked, language: str, splitting: Splitting) -> Iterator[Sp
         block = text[start:end]
         sentences = [block] if splitting == "none" else list(split_sentences(block, language))
         yield from ((at, at + len(sentence)) for at, sentence in _placed(sentences, start))
+
+
+def _unwrapped(text: str) -> str:
+    chars = list(text)
+    for start, end in wrapping_breaks(text):
+        chars[start:end] = " " * (end - start)
+    return "".join(chars)
+
+
+def respaced(line: SplitLine, languages: Languages) -> SplitLine:
+    """Chinese and Japanese put no space between sentences, where other languages put one."""
+    was_unspaced, is_unspaced = map(has_full_width_signs, languages)
+    if was_unspaced == is_unspaced:
+        return line
+    segments: list[Segment] = []
+    for segment in line.segments:
+        (text, marks), last = segment.marked, segments[-1] if segments else None
+        if (
+            not last
+            or not last.translatable
+            or (segment is line.segments[-1]
+            and not segment.translatable)
+        ):
+            segments.append(segment)
+        elif segment.translatable:
+            segments += [Segment(Marked(" "), False)] * was_unspaced + [segment]
+        elif any(mark.kind == "break" for mark in marks):
+            segments.append(segment)
+        elif was_unspaced and text in ("", "\u3000"):
+            # The space goes after the tags that close, and before those that open.
+            opening = next((at for at, one in enumerate(marks) if one.kind == "open"), len(marks))
+            moved = [one._replace(offset=int(at >= opening)) for at, one in enumerate(marks)]
+            segments.append(Segment(Marked(" ", moved), False))
+        elif is_unspaced and text in (" ", "  ") and _ENDED.search(last.marked.text[-3:]):
+            segments.append(Segment(segment.marked.replaced([((0, len(text)), "")]), False))
+        else:
+            segments.append(segment)
+    return line._replace(segments=segments)
 
 
 def _placed(pieces: Sequence[str], start: int) -> Iterator[tuple[int, str]]:

@@ -1,8 +1,11 @@
 """A transformers tokenizer behind our protocol."""
 
+import functools
+import itertools
 from collections.abc import Sequence
 from typing import Any, Literal, Self
 
+from manyways.models.missing_letters import GAP, LetterGuesser
 from manyways.models.pretrained.families import Frame
 from manyways.models.tags import CONTROL_TAGS, REGISTER_TAGS, REWRITE_TAG, Tagging
 from manyways.models.tokenizer import Tokenizer, normalised
@@ -55,8 +58,41 @@ class PretrainedTokenizer(Tokenizer):
         return [*self.target_prefix(register), *self._encode(text, "text_target")]
 
     def decode(self, ids: Sequence[int]) -> str:
-        words = [int(token) for token in ids if token < self._spelt and token not in self._special]
-        return normalised(self.pieces.decode(words, clean_up_tokenization_spaces=False))
+        return normalised(self._decode(ids).replace(GAP, ""))
+
+    def has_gap(self, ids: Sequence[int]) -> bool:
+        return self.unknown in ids and GAP in self._decode(ids)
+
+    def ranks(self, word: str) -> list[int]:
+        ids = self._encode(word, "text")[:-1]
+        if len(ids) > 1 and self.pieces.convert_ids_to_tokens(ids[0]) == "▁":
+            del ids[0]  # a bare space, which tells nothing
+        return [] if self.unknown in ids else ids
+
+    def _decode(self, ids: Sequence[int]) -> str:
+        words = [int(token) for token in ids if token < self._spelt]
+        words = [token for token in words if token == self.unknown or token not in self._special]
+        if self.unknown not in words:
+            return self._text_of(words)
+        text = ""
+        for is_gap, run in itertools.groupby(words, self.unknown.__eq__):
+            tokens = list(run)
+            # Decoding a run on its own drops the spaces at its ends.
+            first, last = self.pieces.convert_ids_to_tokens([tokens[0], tokens[-1]])
+            spaced = " " * first.startswith("▁") + self._text_of(tokens) + " " * (last == "▁")
+            text += GAP if is_gap else spaced
+        return self._guesser.filled(text.strip())
+
+    def _text_of(self, ids: list[int]) -> str:
+        return str(self.pieces.decode(ids, clean_up_tokenization_spaces=False))
+
+    @functools.cached_property
+    def _guesser(self) -> LetterGuesser:
+        return LetterGuesser(
+            self.frame.languages.target,
+            getattr(self.pieces, "target_encoder", None) or self.pieces.get_vocab(),
+            lambda letter: self.unknown not in self._encode(letter, "text_target"),
+        )
 
     def knows(self, text: str) -> bool:
         return self.unknown not in self._encode(text, "text")

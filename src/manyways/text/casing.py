@@ -1,0 +1,196 @@
+"""Truecasing: giving words in capitals or title case the case that they usually have."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Literal, NamedTuple
+
+import regex
+
+from manyways.text.languages import base_language
+from manyways.text.spans import Span
+
+# The ranks of a word's subwords in a vocabulary that lists the most frequent first.
+Ranks = Callable[[str], Sequence[int]]
+Setting = Literal["capitals", "title", "short title", "prose"]
+
+# A contraction is one word. Letters beside a digit or an underscore are part of a code.
+_WORD = regex.compile(
+    r"(?<![\w'.]\.|[\w%$#@])(\p{LC}[\p{LC}\p{M}]*+)(?:'\p{LC}++)*+(?!\w|\.\p{LC}\.)"
+)
+_SENTENCE_END = regex.compile(r"(?<!\.)[.!?]\W{0,3}\Z")
+_OPENS_SENTENCE = regex.compile(r"""(?:[.!?:]"?\s|(?:^|\s)")\Z""")
+_VOWEL = regex.compile(r"(?i)[aeiouy\P{ASCII}]")
+_ROMAN = regex.compile(r"(?=..)X{0,3}(?:IX|IV|V?I{0,3})")
+_UNIT = regex.compile(r"(?<=\d ?)(?:[kcmµn][gmlLsWVA]|k(?:B|Hz|Wh))\b")
+_TURKIC = ("tr", "az")  # whose i keeps its dot
+_LONGEST = 40  # letters of a word
+_CAPITALISES_NOUNS = {"de", "lb", "gsw"}
+
+_MINOR_WORDS = regex.compile(  # which an English title leaves in lower case
+    "a|an|the|and|but|or|nor|as|at|by|for|from|in|into|of|off|on|onto|over|per|to|up|via|vs|with"
+)
+_WORDLIKE_ACRONYMS = regex.compile(
+    "US|IT|WHO|UN|AM|PM|ID|AIDS|LED|RAM|SAT|ACT|ICE|PIN|ZIP|CAD|SAP|PET|MAC|SOAP|REST|BASIC|SWIFT"
+)
+_TITLES = ("MR", "MRS", "MS", "DR", "ST")
+_SHORTEST_WORDS = regex.compile("A[NST]|B[EY]|[DGNST]O|[HMW]E|I[FNS]|MY|O[FNR]|UP")
+_KEYWORDS = regex.compile("TRUE|FALSE|NULL|GET|POST|PUT|README|TODO|ALT|SHIFT|ENTER|TAB|ESC")
+_NAMES_A_KEYWORD = regex.compile(
+    r"\"? (?:statement|clause|function|command|key|keyword|operator|request|method|variable)s?\b"
+)
+
+# How much rarer, in nats, a word's lower case must be than its capital for it to be a name.
+# The vocabulary holds the target language too, whose nouns may have capitals.
+_NAME_MARGINS: dict[Setting, float] = {"capitals": 1, "title": 1, "short title": -1.5, "prose": 1}
+_SUBWORD_COST = 5.0  # nats
+_DENSITY = 0.45  # subwords to a letter, beyond which a word counts as unknown
+
+
+class Recased(NamedTuple):
+    span: Span
+    text: str
+    is_shouted: bool  # it was in capitals, which its translation should have too
+
+
+class Truecaser:
+    """Needs no data of its own: a model's vocabulary spells each word best in its usual case."""
+
+    def __init__(self, ranks: Ranks, language: str) -> None:
+        self._ranks, self._language = ranks, base_language(language)
+
+    def changes(self, sentence: str) -> list[Recased]:
+        words = [word for word in _WORD.finditer(sentence) if len(word[0]) <= _LONGEST]
+        if not any(word[0].isupper() and len(word[0]) > 1 for word in words[:1]) and all(
+            word[0].islower() or word[0] == "I" for word in words[1:]
+        ):
+            return []
+        changes = []
+        settings = self._settings(sentence, words)
+        for at, (word, setting) in enumerate(zip(words, settings, strict=True)):
+            opens = at == 0 or _OPENS_SENTENCE.search(sentence[: word.start()][-3:])
+            usual = self._usual(word, setting)
+            # A model that has seen no capitals gets none.
+            if opens and (
+                not word[0].isupper() or self._ranks(word[0][0]) or not self._ranks(usual)
+            ):
+                usual = word[0][0] + usual[1:]
+            if usual != word[0]:
+                changes.append(Recased(word.span(), usual, word[0].isupper()))
+        return changes
+
+    def _settings(self, sentence: str, words: Sequence[regex.Match[str]]) -> list[Setting]:
+        """Tell for each word what kind of text it stands in."""
+        if is_in_capitals(sentence):
+            return ["capitals"] * len(words)
+        usual = self._title_or_prose(sentence, words)
+        is_word = [word[0].isupper() and self._is_shouted(word) for word in words]
+        return [
+            "capitals" if word[0].isupper() and sum(is_word[max(at - 2, 0) : at + 3]) > 1 else usual
+            for at, word in enumerate(words)
+        ]
+
+    def _title_or_prose(self, sentence: str, words: Sequence[regex.Match[str]]) -> Setting:
+        later = [one[0] for one in words[1:] if one[0] != "I" and sentence[one.start() - 1] != "-"]
+        capitalised = [word for word in later if not word.islower()]
+        small = [word for word in later if word.islower() and not _MINOR_WORDS.fullmatch(word)]
+        # Prose that is full of names has few words in lower case too, but no `The` or `Of`.
+        minor = sum(bool(_MINOR_WORDS.fullmatch(word.lower())) for word in capitalised)
+        if len(small) > min(minor, len(later) // 5):
+            return "prose"
+        if self._language in _CAPITALISES_NOUNS:
+            return "title" if len(capitalised) > 3 else "prose"
+        # `Ask Bill.` is no title.
+        return "short title" if len(capitalised) < 2 and _SENTENCE_END.search(sentence) else "title"
+
+    def _usual(self, word: regex.Match[str], setting: Setting) -> str:
+        written, stem = word[0], word[1]
+        ending = self._lower(written[len(stem) :])
+        if self._language == "en" and stem == "I":
+            return stem + ending
+        if len(written) == 1:  # `Plan B` keeps its letter
+            is_word = setting != "prose" and self._is_common(self._lower(written))
+            is_article = written == "A" and regex.match(r" [\w\ufffc]", word.string, pos=word.end())
+            keeps = not is_word or (self._language == "en" and not is_article)
+            return written if keeps else self._lower(written)
+        if stem.isupper() and (len(stem) > 1 or written.isupper()):
+            if self._is_acronym(word) if setting == "capitals" else not self._is_shouted(word):
+                return stem + ending if setting == "capitals" else written
+        elif setting == "prose" or stem[1:] != stem[1:].lower() or stem.islower():
+            return written
+        lower = self._lower(stem)
+        return (stem[0] + lower[1:] if self._is_name(stem, setting) else lower) + ending
+
+    def _is_name(self, word: str, setting: Setting) -> bool:
+        lower = self._lower(word)
+        if not (subwords := len(self._ranks(lower))):
+            return True
+        lead = self._cost(lower) - self._cost(word[0] + lower[1:])
+        # A model copies a word that it does not know, if that has a capital.
+        is_unknown = subwords > max(2, len(word) * _DENSITY) and lead > -_SUBWORD_COST
+        return lead > _NAME_MARGINS[setting] or is_unknown
+
+    def _is_acronym(self, word: regex.Match[str]) -> bool:
+        """Judge a word among others in capitals."""
+        stem, lower = word[1], self._lower(word[1])
+        if self._language == "en" and _WORDLIKE_ACRONYMS.fullmatch(stem):
+            return word.string[: word.start()][-4:].upper() == "THE "
+        if self._cost(stem) < min(self._cost(lower), self._cost(stem[0] + lower[1:])):
+            return True
+        subwords = min(len(self._ranks(form)) for form in (lower, stem[0] + lower[1:]))
+        is_unknown = subwords >= max(len(stem) - 1, 3)
+        return (
+            is_unknown
+            or bool(_ROMAN.fullmatch(stem))
+            or not (_VOWEL.search(stem) or stem in _TITLES)
+        )
+
+    def _is_shouted(self, word: regex.Match[str]) -> bool:
+        """Tell an ordinary word in capitals from an acronym or a keyword, in ordinary text."""
+        stem, lower = word[1], self._lower(word[1])
+        if len(word[0]) == 1 or _ROMAN.fullmatch(stem) or _KEYWORDS.fullmatch(stem):
+            return False
+        if self._language == "en" and (
+            _WORDLIKE_ACRONYMS.fullmatch(stem) or _NAMES_A_KEYWORD.match(word.string, word.end())
+        ):
+            return False
+        subwords = min(len(self._ranks(form)) for form in (lower, stem[0] + lower[1:]))
+        if len(stem) == 2 and self._language == "en":
+            return bool(_SHORTEST_WORDS.fullmatch(stem))
+        if len(stem) <= 3:  # most strings of this length start some word, and so have a subword
+            is_word = self._is_common(lower, 3000 if len(stem) == 3 else 800)
+        else:
+            is_word = subwords <= max(len(stem) // 3, 1)
+        cost = min(self._cost(lower), self._cost(stem[0] + lower[1:]))
+        return is_word and bool(_VOWEL.search(stem)) and cost + 1 < self._cost(stem)
+
+    def _is_common(self, word: str, rank: int = 3000) -> bool:
+        return (
+            len(ranks := self._ranks(word)) <= 1 + (len(word) == 1)
+            and max(ranks, default=rank) < rank
+        )
+
+    def _cost(self, word: str) -> float:
+        """By Zipf's law, the log of a rank is about a negative log-probability."""
+        return sum(math.log(rank + 1) + _SUBWORD_COST for rank in self._ranks(word)) or math.inf
+
+    def _lower(self, word: str) -> str:
+        if self._language in _TURKIC:
+            word = word.replace("I", "ı")
+        return word.replace("İ", "i").lower()
+
+
+def is_in_capitals(text: str) -> bool:
+    """Units, as in `TAKE 5 mg`, do not count."""
+    return regex.sub(r"(?<=\d) ?\p{LC}{1,3}\b|ß", "", text).isupper()
+
+
+def with_capitals(text: str, spans: Sequence[Span], language: str) -> list[str]:
+    """Return what each character becomes, which may be several. Units stay: mW are not MW."""
+    letters = list(text)
+    for start, end in spans:
+        # The capital ẞ keeps Maße apart from Masse.
+        special = {"ß": "ẞ", "i": "İ" if base_language(language) in _TURKIC else "I"}
+        letters[start:end] = [special.get(char) or char.upper() for char in text[start:end]]
+    for unit in _UNIT.finditer(text) if spans else ():
+        letters[slice(*unit.span())] = unit[0]
+    return letters
