@@ -6,9 +6,11 @@ import pytest
 
 import manyways
 from manyways.cli.main import app
+from manyways.corpus.scores import read_scores
+from manyways.divergence.labels import read_labels
 from manyways.documents.html.decoding import read_page
 from manyways.files import read_lines, using_encoding
-from tests.corpus.helpers import saved
+from tests.corpus.helpers import EN_DE, saved
 from tests.support import assert_refused, cli, read_jsonl
 
 PAIRS = [("The café is open.", "Das Café ist geöffnet."), ("It costs 5 €.", "Es kostet 7 €.")]
@@ -55,6 +57,18 @@ def test_scores_and_settings_stay_utf8_beside_a_legacy_corpus(tmp_path, rows):
     scores = saved(tmp_path / f"scores.{rows}", checked.out)
     assert cli("clean", path, "--out", out, "--scores", scores, "--encoding=cp1252").status == 0
     assert [row["source"] for row in read_jsonl(out.read_text("utf-8"))] == [PAIRS[0][0]]
+
+
+def test_scores_and_labels_from_a_spreadsheet_follow_the_option(tmp_path):
+    rows = "".join(f"{a};{b};{at},00;{('FALSCH', 'WAHR')[at]}\r" for at, (a, b) in enumerate(PAIRS))
+    for labels in ("label;x", "x;label"):
+        with using_encoding("cp1252"):
+            path = saved(tmp_path / "a.csv", f"en;de;{labels}\r{rows}", "cp1252")
+            assert read_labels(path, EN_DE) == [(PAIRS[0], False), (PAIRS[1], True)]
+    saved(path, f"en;de;score;x\r{rows}".replace(";FALSCH", "").replace(";WAHR", ""), "cp1252")
+    with using_encoding("cp1252"):
+        scored = read_scores(path, [manyways.Pair("1", *pair) for pair in PAIRS])
+        assert [rating.score for _, rating in scored] == [0, 1]
 
 
 def test_a_utf8_file_among_legacy_ones_is_not_garbled(tmp_path):

@@ -59,6 +59,7 @@ def test_what_is_written_reads_back_or_is_refused_whole(name, pairs):
         "\n\t\n" + ROWS.replace("\n", "\t\n \n"),
         ROWS.replace("\n", "\r"),
         ROWS.replace("\n", "\r\r\n"),
+        "My memory\t\nof March\n\t\n" + ROWS,
         "Source\tTARGET\n" + ROWS,
         "Client\tAcme\nExported\tMonday\nNr.\tde\ten\n" + SWAPPED,
         "Nr.\tZielsprache\tAusgangssprache\n" + SWAPPED,

@@ -112,7 +112,7 @@ def _tables(path: Path, languages: Languages | None) -> Iterator[_Table]:
     if reader is jsonl:
         table = _table(name, _jsonl_rows(path), languages)
     elif reader is tsv:
-        table = _table(name, _tsv_rows(path), languages)
+        table = _table(name, tsv.read_rows(Reading(path, columns=(1, 3)))[0], languages)
     else:
         table = None
     if table is None and reader in (csv, tsv):  # a spreadsheet may save CSV under any name
@@ -167,12 +167,6 @@ def _texts(table: _Table, languages: Languages | None) -> Iterator[list[str]]:
                     f"{table.name}:{row.number}: no {field} text. Give it, or remove the row."
                 )
         yield texts
-
-
-def _tsv_rows(path: Path) -> Iterator[Row]:
-    with contextlib.suppress(InputError):
-        return tsv.read_rows(Reading(path, columns=(1, 3)))[0]
-    return iter(())  # it may be CSV under this name
 
 
 def _jsonl_rows(path: Path) -> Iterator[Row]:

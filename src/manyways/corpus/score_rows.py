@@ -9,7 +9,7 @@ from typing import NamedTuple
 from manyways.corpus.csv import parse_rows
 from manyways.corpus.table import HEADER_WINDOW, Row
 from manyways.errors import InputError
-from manyways.files import UTF8, describe, read_lines
+from manyways.files import UTF8, describe, read_lines, split_compression
 
 _SEPARATORS = "\t;,|"  # the comma comes late, since it may be a decimal one
 _TWO_INTEGERS = re.compile(r"\s*(\d+),\d+\s*")
@@ -31,8 +31,9 @@ class _Layout(NamedTuple):
 def score_rows(path: Path) -> Iterator[tuple[int, ScoreRow | str]]:
     """Yield each row with its line's number. A row of JSON comes as its text."""
     name = describe(path)
-    # `check` writes UTF-8, whatever --encoding its corpus needed.
-    lines, ahead = itertools.tee(read_lines(path, UTF8))
+    # `check` writes UTF-8, whatever --encoding its corpus needed. Only other programs write CSV.
+    is_csv = split_compression(path)[0].suffix.lower() == ".csv"
+    lines, ahead = itertools.tee(read_lines(path, None if is_csv else UTF8))
     filled = ((number, line) for number, line in enumerate(ahead, 1) if line.strip(" \t;,"))
     head = list(itertools.islice(filled, HEADER_WINDOW))
     del filled, ahead  # or `tee` would keep every line for them

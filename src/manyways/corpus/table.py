@@ -180,6 +180,9 @@ def find_table(
         return Table(name, header.row, columns or header.columns, len(header.row.cells), below)
     if not columns:
         _refuse_unusable_header(head, name, languages)
+    if titles := _titles(head):
+        log.info(f"{name}:{head[0].number} is a title. Reading from row {head[titles].number}.")
+        del head[:titles]
     if len(head) > 1 and head[0].filled == [head[0].cells[0].strip()] and head[0].cells[1:]:
         log.warning(
             f"{name}:{head[0].number} fills one cell, and is read as a pair. If it is a title, "
@@ -187,6 +190,12 @@ def find_table(
         )
     width = len(head[0].cells) if columns and head else 2
     return Table(name, None, columns or (1, 2), width, itertools.chain(head, rows))
+
+
+def _titles(head: list[Row]) -> int:
+    """Count the rows of one cell that an empty row sets off from a table without a header."""
+    first = next((at for at, row in enumerate(head) if len(row.filled) > 1), 0)
+    return first if first and head[first].number > head[first - 1].number + 1 else 0
 
 
 def _header_over(columns: Columns | None, head: list[Row]) -> Header | None:

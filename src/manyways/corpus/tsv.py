@@ -36,7 +36,7 @@ log = logging.getLogger(__name__)
 _SAMPLE = 200  # lines that show the dialect
 _MAX_HEIGHT = 200  # lines of one row
 _OTHER_SEPARATORS = {";": "semicolons", ",": "commas", "|": "bars"}
-_WRAPPED = re.compile(r'"(?:[^"]|"")*+"')
+_WRAPPED = re.compile(r'"(?:[^"]++|"")*+"')
 _CELL = re.compile(r'("(?:[^"]|"")*+"|[^\t\r\n]*)(\t|[\r\n]+|\Z)')
 _OPEN_CELL = re.compile(r'(?:^|\t)"(?:[^"\t]|"")*+(?:\t|\Z)')
 _SPECIAL = re.compile('["\t\r\n]')
@@ -60,14 +60,19 @@ def header_row(reading: Reading) -> Row | None:
 
 
 def named_languages(path: Path) -> Languages | None:
-    try:
-        return languages_named(read_rows(Reading(path))[0])
-    except InputError:  # reading its pairs will say what is wrong
-        return None
+    return languages_named(read_rows(Reading(path))[0])
 
 
 def _table(reading: Reading) -> tuple[Table, _Dialect]:
     rows, dialect = read_rows(reading)
+    if (head := first_rows(rows)) and all(len(row.cells) == 1 for row in head):
+        for separator, plural in _OTHER_SEPARATORS.items():
+            if all(separator in row.cells[0] for row in head):
+                raise InputError(
+                    f"{reading.name}:{head[0].number}: found {plural} but no tab. Separate source "
+                    f"and target with a tab, or add the header line source{separator}target."
+                )
+    rows = itertools.chain(head, rows)
     return find_table(rows, reading.name, reading.languages, reading.columns), dialect
 
 
@@ -113,7 +118,7 @@ def _split_rows(lines: Iterable[str], widths: range) -> Iterator[Row]:
     source, ahead, number = iter(lines), deque[str](), 1
     while line := ahead.popleft() if ahead else next(source, ""):
         cells, height = _cells(line), 1
-        if '"' in line and _OPEN_CELL.search(line):
+        if (line[0] == '"' or '\t"' in line) and _OPEN_CELL.search(line):
             ahead.appendleft(line)
             cells, height = _quoted_row(ahead, source, widths) or (cells, 1)
             for _ in range(height):
@@ -181,9 +186,8 @@ def _wrapped_for_commas(sample: list[Row]) -> list[Row]:
 
 
 def _unwrapped(row: Row, wraps_cells: bool) -> Row:
-    is_wrapped = _WRAPPED.fullmatch if wraps_cells else _must_be_wrapped
     for at, cell in enumerate(row.cells):
-        if cell.startswith('"') and is_wrapped(cell):
+        if cell.startswith('"') and (_WRAPPED.fullmatch if wraps_cells else _must_be_wrapped)(cell):
             row.cells[at] = cell[1:-1].replace('""', '"')
     return row
 
@@ -198,15 +202,7 @@ def _csv_separator(lines: list[str], reading: Reading) -> str | None:
         if header := find_header(rows, reading.languages):
             is_plain = has_tabs and not lines[header.row.number - 1].lstrip("\t").startswith('"')
             return None if is_plain else separator
-    if has_tabs and _all_wrapped([line for _, line in head]):
-        return "\t"
-    for separator, plural in _OTHER_SEPARATORS.items():
-        if head and not has_tabs and all(separator in line for _, line in head):
-            raise InputError(
-                f"{reading.name}:{head[0][0]}: found {plural} but no tab. Separate source and "
-                f"target with a tab, or add the header line source{separator}target."
-            )
-    return None
+    return "\t" if has_tabs and _all_wrapped([line for _, line in head]) else None
 
 
 def _all_wrapped(lines: list[str]) -> bool:
@@ -218,14 +214,16 @@ def _all_wrapped(lines: list[str]) -> bool:
 def write(pairs: Iterable[Pair], path: Path, languages: Languages | None) -> None:
     rows = ((pair, [pair.source, target]) for pair in pairs for target in pair.targets)
     head = list(itertools.islice(rows, _SAMPLE))
-    # If the first rows could pass for a spreadsheet's, their quotation marks must be doubled too.
-    sample = [Row(0, [_cell(text) for text in texts]) for _, texts in head]
-    wraps_cells = _wraps_cells(sample) or any("\n" in "".join(row.cells) for row in sample)
+    # If the first rows could pass for a spreadsheet's, quotation marks are doubled as in one.
+    sample = [Row(0, [_cell(text, "") for text in texts]) for _, texts in head]
+    has_quoting = any(_must_be_wrapped(cell) for row in sample for cell in row.cells)
+    wrapped = '"' if has_quoting or _wraps_cells(sample) else ""
     with writing(path) as stream:
-        if _needs_header([texts for _, texts in head[:HEADER_WINDOW]], languages, wraps_cells):
+        lines = [_line(texts, pair, wrapped) for pair, texts in head]
+        if _needs_header(lines[:HEADER_WINDOW], languages):
             stream.write("source\ttarget\n")
-        for pair, texts in itertools.chain(head, rows):
-            stream.write(f"{_line(texts, pair, wraps_cells)}\n")
+        rest = (_line(texts, pair, wrapped) for pair, texts in rows)
+        stream.writelines(f"{line}\n" for line in itertools.chain(lines, rest))
 
 
 def rewrite(reading: Reading, out: Path, decide: Decide) -> None:
@@ -243,31 +241,30 @@ def rewrite(reading: Reading, out: Path, decide: Decide) -> None:
             if separator:
                 lines.replace(number, [spell_row(cells, separator, quote_all=True)], height)
             else:
-                lines.replace(number, [_line(cells, pair, wraps_cells)], height)
+                lines.replace(number, [_line(cells, pair, '",' if wraps_cells else "")], height)
 
 
-def _needs_header(head: list[list[str]], languages: Languages | None, wraps_cells: bool) -> bool:
-    """Tell whether a reader would mistake one of the first pairs for a header, or for CSV."""
-    lines = "\n".join("\t".join(_cell(text, wraps_cells) for text in row) for row in head).split(
-        "\n"
-    )
+def _needs_header(head: list[str], languages: Languages | None) -> bool:
+    """Tell whether a reader would mistake the first pairs for a title, a header or CSV."""
+    lines = [line for row in head for line in row.split("\n")]
     rows = [Row(0, [cell.strip('"') for cell in line.split("\t")]) for line in lines]
+    is_odd = any(len(row.cells) != 2 for row in rows) or any(len(r.filled) < 2 for r in rows[:1])
     is_headed = header_like(rows, languages) or header_like(rows, None) or find_header(rows, None)
-    return bool(is_headed or _all_wrapped(lines) or any(len(row.cells) != 2 for row in rows))
+    return bool(is_odd or is_headed or _all_wrapped(lines))
 
 
-def _cell(text: str, wraps_cells: bool = False) -> str:
-    """Text stays bare wherever it can, since most tools know no quoting in TSV."""
+def _cell(text: str, wrapped: str) -> str:
+    """Quote only what must be, or has a `wrapped` character. Most tools know no quoting in TSV."""
     has_break = "\t" in text or "\n" in text or text.endswith("\r")
-    is_wrapped = has_break or _must_be_wrapped(text) or (wraps_cells and set(text) & set('",'))
-    return quoted(text) if is_wrapped else text
+    needs_quotes = has_break or _must_be_wrapped(text) or any(mark in text for mark in wrapped)
+    return quoted(text) if needs_quotes else text
 
 
-def _line(texts: list[str], pair: Pair, wraps_cells: bool) -> str:
-    cells = [_cell(text, wraps_cells) for text in texts]
+def _line(texts: list[str], pair: Pair, wrapped: str) -> str:
+    cells = [_cell(text, wrapped) for text in texts]
     if not any("\t" in cell or "\n" in cell for cell in cells):
         return "\t".join(cells)
-    cells = [quoted(text) if '"' in text else cell for text, cell in zip(texts, cells, strict=True)]
+    cells = [_cell(text, f'{wrapped}"') for text in texts]
     line = "\t".join(cells)
     lines = (f"{part}\n" for part in line.split("\n"))
     if next(_split_rows(lines, range(len(cells), len(cells) + 1))).cells != cells:
