@@ -111,7 +111,15 @@ def test_a_header_may_be_in_the_users_language(tmp_path, header):
 
 
 @pytest.mark.parametrize(
-    "pair", ["Source,Quelle", "Translation,Übersetzung", "German,Deutsch", "Text,Text", "word,Wort"]
+    "pair",
+    [
+        "English (USA),Englisch (USA)",
+        "Source,Quelle",
+        "Translation,Übersetzung",
+        "German,Deutsch",
+        "Text,Text",
+        "word,Wort",
+    ],
 )
 def test_a_word_that_heads_columns_may_also_be_translated(tmp_path, pair):
     for langs in ("en-de", None):
@@ -158,6 +166,8 @@ def test_quotations_in_a_corpus_are_text_even_across_lines(tmp_path, rows):
 def test_the_marks_that_excel_puts_round_a_comma_are_not_text(tmp_path):
     text = 'Go\tGeh\nI know it\t"Ich weiß, dass"\n'
     assert read(tmp_path, "a.txt", text)[1] == ("I know it", "Ich weiß, dass")
+    (tmp_path / "a.txt").write_text('"Yes, you."\t"Ja, du."\n', "utf-16")
+    assert texts(tmp_path / "a.txt") == [("Yes, you.", "Ja, du.")]
 
 
 def test_a_tsv_quotes_the_cells_that_need_it(tmp_path):

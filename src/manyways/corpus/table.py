@@ -12,7 +12,7 @@ from manyways.corpus.keys import SAMPLE, Field, Fields, Keys
 from manyways.corpus.pair import Pair, Side
 from manyways.corpus.reading import UNTRANSLATED
 from manyways.errors import InputError
-from manyways.text.languages import Languages, names_language
+from manyways.text.languages import Languages, matches, names_language
 
 log = logging.getLogger(__name__)
 
@@ -77,7 +77,13 @@ def _repeats(row: Row, following: Row, places: Iterable[int]) -> bool:
 def header_languages(row: Row) -> Languages | None:
     """Return the languages of a row that names just two."""
     codes = languages_of(row.filled)
-    return Languages(*codes) if len(codes) == len(set(codes)) == 2 else None
+    if len(codes) != 2 or codes[0] == codes[1]:
+        return None
+    # `English (USA)` beside `Englisch (USA)` is a translated name, though one may lack its region.
+    is_one_language = matches(*codes) or matches(*reversed(codes))
+    return (
+        None if is_one_language and any("(" in cell for cell in row.filled) else Languages(*codes)
+    )
 
 
 def languages_named(rows: Iterable[Row]) -> Languages | None:

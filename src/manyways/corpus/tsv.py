@@ -28,7 +28,14 @@ from manyways.corpus.table import (
     languages_named,
 )
 from manyways.errors import InputError
-from manyways.files import MAX_LINE, read_raw_lines, without_ending, without_mark, writing
+from manyways.files import (
+    MAX_LINE,
+    encoding_of,
+    read_raw_lines,
+    without_ending,
+    without_mark,
+    writing,
+)
 from manyways.text.languages import Languages
 
 log = logging.getLogger(__name__)
@@ -84,8 +91,10 @@ def read_rows(reading: Reading) -> tuple[Iterator[Row], _Dialect]:
         return parse_rows(lines, separator, reading.name), _Dialect(separator, True, ends_in_cr)
     widths = _widths(head, reading)
     sample = list(_split_rows(head, widths))
-    wraps_cells = _wraps_cells(sample)
-    if not wraps_cells and (doubtful := _wrapped_for_commas(sample)):
+    wraps_cells, doubtful = _wraps_cells(sample), _wrapped_for_commas(sample)
+    if doubtful and reading.path.is_file() and encoding_of(reading.path).startswith("utf-16"):
+        wraps_cells = True  # Excel's "Unicode Text"
+    if doubtful and not wraps_cells:
         log.warning(
             f"{reading.name}:{doubtful[0].number}: the quotation marks round a cell are read as "
             "text. If a spreadsheet added them, save the table as .csv or .xlsx."
