@@ -8,12 +8,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from manyways.corpus.pair import Pair
-from manyways.selection.likeness import Likeness
+from manyways.selection.likeness import DomainText, Likeness
 from manyways.selection.ranking import Ranking
 from manyways.selection.sampling import Sample
 from manyways.selection.settings import SelectSettings
 
 QUICK = settings(max_examples=50, derandomize=True, deadline=None)
+BABBLE = "tlh"  # a language that the identifier does not know
 
 
 def sampled(texts, characters, seed=0):
@@ -47,19 +48,37 @@ def test_every_place_in_the_stream_is_as_likely_to_be_sampled():
 def test_sampled_pairs_and_their_copies_score_like_the_rest():
     # All texts come from one distribution, so a general model that had seen one would sink it.
     pairs = [Pair("", text, "") for text in babble(400, seed=0)] * 2
-    scores = Likeness({"source": babble(100, seed=1)}, pairs, SelectSettings()).score(pairs)
+    scores = Likeness(
+        {"source": DomainText(babble(100, seed=1), BABBLE)}, pairs, SelectSettings()
+    ).score(pairs)
     assert np.abs(scores).max() < 1
     assert scores[:400].tolist() == scores[400:].tolist()
 
 
 def test_the_bilingual_score_is_the_sum_of_its_sides():
     pairs = [Pair("", *texts) for texts in zip(babble(60, 0), babble(60, 1), strict=True)]
-    domain = {"source": babble(10, 2), "target": babble(10, 3)}
+    domain = {
+        "source": DomainText(babble(10, 2), BABBLE),
+        "target": DomainText(babble(10, 3), BABBLE),
+    }
     source, target, both = (
         Likeness({side: domain[side] for side in sides}, pairs, SelectSettings()).score(pairs)
         for sides in (["source"], ["target"], domain)
     )
     np.testing.assert_allclose(both, source + target)
+
+
+def test_a_third_language_ranks_below_ordinary_text_on_another_topic():
+    def sentences(frame, first, second):
+        return [frame.format(one, other) for one in first.split() for other in second.split()]
+
+    like = sentences("Click the {} to open the {}.", "icon button tab link", "menu file list")
+    ordinary = sentences("My {} went home with a {}.", "aunt son wife boss", "dog cake cold")
+    foreign = ["Wczoraj wieczorem poszliśmy razem do kina.", "Вчера вечером мы ходили в кино."]
+    pairs = [Pair("", text, "") for text in foreign + ordinary]
+    likeness = Likeness({"source": DomainText(like, "en")}, pairs[2:], SelectSettings())
+    scores = likeness.score(pairs)
+    assert scores[:2].max() < scores[2:].min()
 
 
 @QUICK

@@ -13,7 +13,7 @@ from manyways.corpus.pair import Pair, Side
 from manyways.corpus.table import Columns
 from manyways.errors import InputError
 from manyways.files import describe, read_lines, split_compression
-from manyways.selection.likeness import Domain
+from manyways.selection.likeness import Domain, DomainText
 from manyways.selection.sampling import Sample
 from manyways.selection.settings import SelectSettings
 from manyways.text.identification import other_language
@@ -44,7 +44,8 @@ def read_domain(
         log.info(f"{name}: using a sample, as max_characters is {settings.max_characters:,}.")
     elif max(sample.characters for sample in samples.values()) < _LITTLE_TEXT:
         log.warning(f"{name} is short, so the ranking is rough. A few hundred sentences do better.")
-    return {side: sample.texts() for side, sample in samples.items()}
+    codes = dict(zip(SIDES, languages, strict=True))
+    return {side: DomainText(sample.texts(), codes[side]) for side, sample in samples.items()}
 
 
 def _is_plain_text(path: Path, languages: Languages) -> bool:

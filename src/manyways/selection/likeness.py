@@ -1,6 +1,7 @@
 """How much each pair of a corpus is like a domain's text (Axelrod, He and Gao 2011)."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,8 +10,19 @@ from manyways.selection.difference import Difference
 from manyways.selection.kneser_ney import Floats
 from manyways.selection.sampling import Sample
 from manyways.selection.settings import SelectSettings
+from manyways.text.identification import guess_languages
 
-Domain = Mapping[Side, Sequence[str]]  # the text to be like, on one side or both
+# Both models are equally surprised by a third language, which would thus outrank ordinary text.
+_FOREIGN_LEAD = 15.0  # nats by which the identifier prefers another language
+_FOREIGN_PENALTY = 10.0  # nats a word
+
+
+class DomainText(NamedTuple):
+    lines: Sequence[str]
+    language: str
+
+
+Domain = Mapping[Side, DomainText]  # the text to be like, on one side or both
 
 
 class Likeness:
@@ -18,22 +30,27 @@ class Likeness:
 
     def __init__(self, domain: Domain, corpus: Iterable[Pair], settings: SelectSettings) -> None:
         samples = {
-            side: Sample(2 * sum(map(len, texts)), settings.seed) for side, texts in domain.items()
+            side: Sample(2 * sum(map(len, like.lines)), settings.seed)
+            for side, like in domain.items()
         }
         self.corpus_size = 0
         for pair in corpus:
             self.corpus_size += 1
             for side, sample in samples.items():
                 sample.offer(getattr(pair, side))
+        self._domain = domain
         self._sides = {
-            side: _HeldOut(domain[side], sample.texts(), settings.order)
+            side: _HeldOut(domain[side].lines, sample.texts(), settings.order)
             for side, sample in samples.items()
         }
 
     def score(self, pairs: Sequence[Pair]) -> Floats:
         scores = np.zeros(len(pairs))
         for side, difference in self._sides.items():
-            scores += difference.score([getattr(pair, side) for pair in pairs])
+            texts = [getattr(pair, side) for pair in pairs]
+            guesses = guess_languages(texts, self._domain[side].language)
+            is_foreign = [bool(guess and guess.lead > _FOREIGN_LEAD) for guess in guesses]
+            scores += difference.score(texts) - _FOREIGN_PENALTY * np.array(is_foreign)
         return scores
 
 
