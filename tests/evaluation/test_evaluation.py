@@ -103,3 +103,23 @@ def test_a_latent_model_reports_elbo_and_kl(tmp_path):
     corpus = write_tsv(tmp_path / "t.tsv", PAIRS)
     (result,) = manyways.evaluate(corpus, models=FIXTURES / "model-v1-lstm-word")
     assert 0 < math.log(result.likelihood.perplexity) < -result.likelihood.elbo
+
+
+@pytest.mark.parametrize(
+    ("language", "reference"),
+    [
+        ("zh", "我今天很高兴在 Windows 上见到您"),
+        ("ja", "今日は東京で会えてとても嬉しいです"),
+        ("th", "วันนี้ฉันดีใจมากที่ได้พบคุณ"),
+        ("de", "Er wohnt seit vielen Jahren in 北京 und bleibt dort"),
+    ],
+)
+def test_a_file_gets_the_same_bleu_without_its_languages(tmp_path, language, reference):
+    test = write_tsv(tmp_path / "t.tsv", [("I am glad to see you today", reference)])
+    output = lines_file(tmp_path / "output", [reference[:-1]])
+    (named,), (unnamed,) = (
+        manyways.evaluate(test, hypotheses=output, langs=langs)
+        for langs in (f"en-{language}", None)
+    )
+    assert unnamed.bleu == named.bleu
+    assert named.bleu.score > 50

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from manyways.corpus.contrastive import Contrast
 from manyways.corpus.pair import Pair
 from manyways.errors import InputError
-from manyways.evaluation.comparison import Evaluation, compare
+from manyways.evaluation.comparison import Evaluation, compare, unspaced_language
 from manyways.evaluation.settings import EvaluateSettings
 from manyways.evaluation.systems import System, read_system, run_model, score_references
 from manyways.hardware import Hardware
@@ -88,6 +88,7 @@ def compare_registers(
     contenders: Sequence[Contender], contrasts: Sequence[Contrast], language: str | None
 ) -> list[Evaluation]:
     """Return each contender's mean over the registers, holding the results in each."""
+    language = language or unspaced_language(row.reference("formal") for row in contrasts)
     outcomes = [
         {r: _outcomes(system, contrasts, language) for r, system in contender.systems.items()}
         for contender in contenders
