@@ -67,7 +67,17 @@ def test_a_model_against_itself_gives_0_and_an_unusable_pair_the_worst(toy_model
     unusable = [Pair("a", "dog", " "), Pair("b", "", "Hund"), Pair("c", "dog", "; " * 5000)]
     assert scores_of([*unusable, PAIRS[0]], model, model) == [noise.WORST] * 3 + [0]
     assert scores_of(unusable, model, model) == [noise.WORST] * 3
-    assert "data.max_length (30 tokens): 3." in caplog.text
+    assert "many times as long as the other: 3." in caplog.text
+
+
+def test_a_long_pair_scores_as_its_parts_do(toy_model):
+    tuned, noisy = load_model(toy_model), load_model(OTHER)
+    short = Pair("a", "red dog " * 8, "rot Hund " * 8)
+    long = Pair("b", "red dog " * 64, "rot Hund " * 64)
+    unspaced = Pair("c", "reddog" * 64, "rotHund" * 64)
+    alone, together, other = scores_of([short, long, unspaced], tuned, noisy)
+    assert together == pytest.approx(alone, abs=1e-4)
+    assert other > noise.WORST
 
 
 def test_numbers_and_rows_agree_and_a_curriculum_reads_both(tmp_path, toy_model):
@@ -163,6 +173,7 @@ def test_without_a_work_folder_nothing_is_left(tmp_path):
         (["--trusted=trusted.tsv", "--against=starter", "--updates=3"], "tuning.run.updates"),
         (["--trusted=trusted.tsv", "--against=starter", "--set=model.width=8"], "model.width"),
         ([*REFINING_STARTER, "--set=model.width=8"], "model.width is not for it"),
+        ([*REFINING_STARTER, "--set=preset=paper-baseline"], "preset is not for it"),
         ([*QUICK, "--out=pairs.tsv"], "an input too"),
         ([*QUICK, "--work=domain"], "a file is in the way"),
     ],

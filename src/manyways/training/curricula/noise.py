@@ -6,7 +6,7 @@ The noisy model learnt the whole corpus, and the tuned one is its copy after a l
 """
 
 import logging
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 import torch
@@ -22,10 +22,12 @@ from manyways.models.scoring import sentence_log_probs
 log = logging.getLogger(__name__)
 
 WORST = -100.0  # nats a token
+_MAX_RATIO = 9  # of the lengths of a translation's two sides
 _CHUNK_PAIRS, _CHUNK_CHARACTERS = 10_000, 5_000_000  # sorted by length together
 _BATCH_TOKENS = {"cpu": 2048, "cuda": 8192}
 
 Floats = NDArray[np.float64]
+Texts = tuple[str, str]
 
 
 def noise_scores(
@@ -40,33 +42,61 @@ def noise_scores(
         model.network.to(hardware.device)
         max_length = min(max_length, model.network.max_tokens)
     unscored = 0
+
+    def fits(texts: Texts) -> bool:
+        return all(max(map(len, _encode(texts, one))) <= max_length for one in (tuned, noisy))
+
     for chunk in batches(pairs, _CHUNK_PAIRS, _CHUNK_CHARACTERS, lambda pair: pair.characters):
-        after, lengths = _log_probs(chunk, tuned, hardware, max_length)
-        before, _ = _log_probs(chunk, noisy, hardware, max_length)
-        scores = (after - before) / lengths
-        unscored += int(np.isnan(scores).sum())
+        cut = [_parts((pair.source, pair.target), fits) for pair in chunk]
+        parts = [part for parts in cut for part in parts]
+        owners = np.repeat(np.arange(len(chunk)), list(map(len, cut)))
+        after, lengths = _log_probs(parts, tuned, hardware)
+        before, _ = _log_probs(parts, noisy, hardware)
+        gains, tokens = (np.bincount(owners, one, len(chunk)) for one in (after - before, lengths))
+        scores = np.where(tokens, gains / tokens.clip(min=1), WORST)
+        unscored += cut.count([])
         yield from zip(chunk, np.fmax(scores, WORST).round(6).tolist(), strict=True)
     if unscored:
         log.warning(
-            f"Pairs scored {WORST:g} for an empty side, or for one longer than data.max_length "
-            f"({max_length} tokens): {unscored:,}."
+            f"Pairs scored {WORST:g} for an empty side, or for a long one that is many times as "
+            f"long as the other: {unscored:,}."
         )
 
 
+def _parts(texts: Texts, fits: Callable[[Texts], bool]) -> list[Texts]:
+    """Halve both sides until they fit. A pair that cannot be a translation has no parts."""
+    shorter, longer = sorted(len(text.strip()) for text in texts)
+    if shorter and fits(texts):
+        return [texts]
+    if shorter < 2 or longer > _MAX_RATIO * shorter:
+        return []
+    sources, targets = map(_halves, texts)
+    return [part for half in zip(sources, targets, strict=True) for part in _parts(half, fits)]
+
+
+def _halves(text: str) -> tuple[str, str]:
+    """Cut at the last space before the middle, if one is near."""
+    text = text.strip()
+    middle = len(text) // 2
+    space = text.rfind(" ", middle * 2 // 3, middle + 1)
+    cut = space if space > 0 else middle
+    return text[:cut], text[cut:]
+
+
+def _encode(texts: Texts, model: TranslationModel) -> tuple[list[int], list[int]]:
+    return model.tokenizer.encode_source(texts[0]), model.tokenizer.encode_target(texts[1])
+
+
 def _log_probs(
-    pairs: list[Pair], model: TranslationModel, hardware: Hardware, max_length: int
+    parts: list[Texts], model: TranslationModel, hardware: Hardware
 ) -> tuple[Floats, list[int]]:
-    """Return each target's log-probability, or NaN where it has none, and its length."""
-    tokenizer = model.tokenizer
-    sources = [tokenizer.encode_source(pair.source) for pair in pairs]
-    targets = [tokenizer.encode_target(pair.target) for pair in pairs]
-    lengths = np.array([max(map(len, sides)) for sides in zip(sources, targets, strict=True)])
-    has_text = [bool(pair.source.strip() and pair.target.strip()) for pair in pairs]
-    usable = np.flatnonzero((lengths <= max_length) & has_text)
-    log_probs = np.full(len(pairs), np.nan)
+    """Return each target's log-probability and its length."""
+    encoded = [_encode(texts, model) for texts in parts]
+    lengths = [max(map(len, sides)) for sides in encoded]
+    log_probs = np.zeros(len(parts))
     with torch.inference_mode(), hardware.autocast():
-        for group in group_by_length(lengths[usable], _BATCH_TOKENS[hardware.device.type]):
-            rows = usable[group]
-            batch = Batch.of([sources[i] for i in rows], [targets[i] for i in rows], tokenizer)
+        for rows in group_by_length(lengths, _BATCH_TOKENS[hardware.device.type]):
+            sources, targets = zip(*(encoded[row] for row in rows), strict=True)
+            batch = Batch.of(sources, targets, model.tokenizer)
             log_probs[rows] = sentence_log_probs(model.network, batch.to(hardware.device))[0].cpu()
-    return log_probs, [len(target) for target in targets]
+    return log_probs, [len(target) for _, target in encoded]

@@ -160,8 +160,8 @@ class Workshop:
 def check_tuning_only(values: Values, *, refines: bool) -> None:
     """Refuse the settings that nothing would heed when the noisy model is given."""
     for name in sorted(_without(values, _TUNING).keys() - {*_SHARED_WITH_TUNING, "run.device"}):
-        can_move = name != "preset" and not name.startswith("model.")
-        if refines and not name.startswith("model."):
+        can_move = name != "preset" and not name.startswith("model.")  # a preset sets a shape too
+        if refines and can_move:
             continue
         remedy = f"Set {_TUNING}{name}, or leave it out" if can_move else "Leave it out"
         raise InputError(
