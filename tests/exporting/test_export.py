@@ -133,7 +133,8 @@ def test_the_commands_export_and_then_compare(toy_model, tmp_path):
     out, test = tmp_path / "new" / "fast", write_tsv(tmp_path / "t.tsv", toy_pairs(30, seed=9))
     assert cli("export", toy_model, "--out", out).status == 0
     original, exported = manyways.evaluate(test, models=[toy_model, out])
-    assert exported.bleu.score == pytest.approx(original.bleu.score, abs=3)
+    assert exported.bleu.score == original.bleu.score > 90
+    assert exported.chrf.score == original.chrf.score
     assert_refused(cli("export", toy_model, "--out", out), "is taken")
     assert_refused(cli("export", out, "--out", tmp_path / "again"), "can only translate")
     assert_refused(cli("train", test, "--from", out, "--out", tmp_path / "m"), "can only translate")

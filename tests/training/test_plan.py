@@ -1,7 +1,8 @@
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from manyways.training.plan import Situation, plan
+from manyways.training.plan import Situation, batch_tokens, plan
 from manyways.training.presets import expand_preset
 
 LAPTOP = Situation(pairs=165_000, bytes=12_000_000, device="cpu", flops=4e11)
@@ -25,9 +26,18 @@ def test_what_is_given_is_kept_and_the_rest_fits_it():
     st.integers(2, 2000),
     st.sampled_from([{}, {"run.updates": 1}, {"run.minutes": 0.001}, {"run.minutes": 1e6}]),
 )
-def test_any_corpus_and_budget_get_a_plan_that_ends(pairs, size, budget):
-    run = plan(budget, Situation(pairs, pairs * size, "cpu", 1e11)).run
-    assert run.updates or run.minutes
+def test_any_corpus_and_budget_get_that_budget_or_else_twenty_epochs(pairs, size, budget):
+    situation = Situation(pairs, pairs * size, "cpu", 1e11)
+    settings = plan(budget, situation)
+    run = settings.run
+    if budget:
+        assert (run.updates, run.minutes) == (budget.get("run.updates"), budget.get("run.minutes"))
+        return
+    epoch = situation.tokens / batch_tokens(settings, situation)  # in updates
+    assert run.minutes is None
+    assert run.updates == pytest.approx(max(20 * epoch, 500), abs=1)
+    assert settings.optimizer.warmup <= run.updates / 20
+    assert run.validate_every <= run.updates / 5
 
 
 def test_the_papers_preset_survives_planning_and_yields_to_the_user():
