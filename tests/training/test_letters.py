@@ -122,6 +122,16 @@ def test_letters_go_before_the_tags_of_a_model_with_the_switch(tmp_path):
         assert torch.equal(*rows)
 
 
+def test_letters_train_with_new_tags_and_soft_inputs_in_bf16(tiny_pretrained, tmp_path):
+    corpus = write_tsv(tmp_path / "m.tsv", polite_pairs(100) + NEW)
+    settings = UNGUARDED | {"data.batch_tokens": 128, "run.precision": "bf16"}
+    flags = {"formality": True, "objective": "soft-aligned", "dev": write_tsv(tmp_path / "d", NEW)}
+    out = adapt(corpus, tiny_pretrained("t5"), tmp_path / "out", 1, settings, **flags).folder
+    tokenizer = load_model(out).tokenizer
+    assert tokenizer.decode(tokenizer.encode_target("Ärot", "formal")) == "Ärot"
+    assert tokenizer.tag("formal") in tokenizer.banned
+
+
 def test_resuming_gives_the_weights_of_one_run(tmp_path):
     corpus = write_tsv(tmp_path / "m.tsv", toy_pairs(40) + NEW * 5)
     settings = UNGUARDED | {"optimizer.warmup": 1, "run.validate_every": 4}
