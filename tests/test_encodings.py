@@ -111,3 +111,12 @@ def test_whatever_reads_a_corpus_takes_an_encoding():
     for function in filter(inspect.isfunction, commands + public):
         names = set(inspect.signature(function).parameters)
         assert "encoding" in names or not names & {"columns", "file", "nbest", "document"}
+
+
+def test_a_text_and_its_glossary_are_translated_from_their_encodings(tmp_path):
+    text = saved(tmp_path / "a.txt", "The door is open at the café.\r", "cp1252")
+    glossary = saved(tmp_path / "terms.csv", "\ufeffen,de\ndoor,Türchen\n", "utf-16-le")
+    flags = ["--glossary", glossary, "--format=jsonl", "--beam=1", "--encoding=cp1252"]
+    (row,) = read_jsonl(cli("translate", text, *flags).out)
+    assert row["source"] == "The door is open at the café."
+    assert "Türchen" in row["text"]

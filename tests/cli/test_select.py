@@ -203,7 +203,7 @@ def test_a_text_without_words_is_refused(folder):
 
 
 def test_no_scores_are_left_when_the_selection_cannot_be_written(folder):
-    pairs = [manyways.Pair("1", "Stir\tthe soup.", "Rühren.")]
+    pairs = [manyways.Pair("1", "Stir\tthe soup.\nWait.", "Rühren.")]
     manyways.write_corpus(pairs, "tab.jsonl")
-    assert_refused(select("--scores-out=scores", corpus="tab.jsonl"), "holds a tab")
+    assert_refused(select("--scores-out=scores", corpus="tab.jsonl"), "holds tabs or line breaks")
     assert not list(folder.glob("*scores"))

@@ -115,7 +115,7 @@ def test_jsonl_keys_in_any_order_and_case(tmp_path):
         ("a.tsv", ["source\tformal\tinformal", "a\tb"], ":2: no informal text"),
         ("a.tsv", ["source\tformal\tinformal", "a\tb\tc\td"], ":2: expected 3 fields"),
         ("a.tsv", ["source\tformal\tinformal"], "holds no contrastive references"),
-        ("a.tsv", ["text\tformal\tinformal", "a\tb\tc"], ":1: expected source"),
+        ("a.tsv", ["what\tformal\tinformal", "a\tb\tc"], ":1: expected source"),
         ("a.csv", ["source,formal,informal,formal", "a,b,c,d"], "once each"),
         ("a.jsonl", ['{"source": "a", "formal": 1, "informal": "c"}'], ":1: no formal text"),
         ("a.jsonl", [json.dumps(ROWS[0]._asdict()), "{"], ":2: not a JSON object"),
