@@ -7,7 +7,7 @@ from torch import Tensor
 
 from manyways.models.protocol import Decodable, Tokens
 from manyways.search.best import best_of_rows
-from manyways.search.hypothesis import Hypothesis, Rules
+from manyways.search.hypothesis import Hypothesis, Rules, Steps, run_to_end
 
 
 class _Beams(NamedTuple):
@@ -26,6 +26,12 @@ def beam_search(
     model: Decodable, source: Tokens, rules: Rules, width: int
 ) -> list[list[Hypothesis]]:
     """Return up to `width` hypotheses for each sentence, best score first. Width 1 is greedy."""
+    return run_to_end(beam_steps(model, source, rules, width))
+
+
+def beam_steps(
+    model: Decodable, source: Tokens, rules: Rules, width: int
+) -> Steps[list[Hypothesis]]:
     count, device = len(source.ids), source.ids.device
     rows = torch.arange(count, device=device)
     beams = _Beams(
@@ -33,6 +39,8 @@ def beam_search(
     )
     finished: list[list[Hypothesis]] = [[] for _ in range(count)]
     previous, state = torch.full_like(rows, rules.start), model.encode(source)
+    yield {}
+    unsettled = set(range(count))
     while True:
         log_probs, state = model.step(previous, state)
         _, live, length = beams.tokens.shape
@@ -42,8 +50,11 @@ def beam_search(
         ended = extended.tokens[..., -1] == rules.end
         _finish(extended, ended, finished, width)
         beams = _drop_settled(_best_unended(extended, ended, width), finished, width)
-        if not len(beams.sentences):
-            return finished
+        settled = unsettled.difference(beams.sentences.tolist())
+        unsettled -= settled
+        yield {sentence: finished[sentence] for sentence in settled}
+        if not unsettled:
+            return
         previous = beams.tokens[..., -1].flatten()
         state = model.reorder(state, beams.parents)
 

@@ -1,12 +1,17 @@
 """What every search is given, and what it gives back."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple, TypeVar
 
 import torch
 from torch import Tensor
 
 from manyways.models.protocol import Tokens
+
+T = TypeVar("T")
+
+# A search that its caller can pause or drop. Each step gives the rows that it finished, by index.
+Steps = Iterator[dict[int, T]]
 
 
 class Rules(NamedTuple):
@@ -43,3 +48,9 @@ class Hypothesis(NamedTuple):
     def score(self) -> float:
         """The mean log-probability of a token."""
         return self.log_prob / len(self.tokens)
+
+
+def run_to_end(steps: Steps[T]) -> list[T]:
+    """Return every row's result, in order."""
+    results = {row: result for finished in steps for row, result in finished.items()}
+    return [results[row] for row in range(len(results))]

@@ -3,14 +3,21 @@
 The caller supplies the randomness row by row, so a result never depends on its batch.
 """
 
+from typing import Any
+
 import torch
 from torch import Tensor
 
 from manyways.models.protocol import Decodable, Tokens
-from manyways.search.hypothesis import Hypothesis, Rules
+from manyways.search.hypothesis import Hypothesis, Rules, Steps, run_to_end
 
 
-def sample(
+def sample(model: Decodable, source: Tokens, rules: Rules, **randomness: Any) -> list[Hypothesis]:
+    """Run `sample_steps` to its end."""
+    return run_to_end(sample_steps(model, source, rules, **randomness))
+
+
+def sample_steps(
     model: Decodable,
     source: Tokens,
     rules: Rules,
@@ -19,12 +26,12 @@ def sample(
     uniforms: Tensor | None = None,  # (B, T), in [0, 1); None takes the likeliest words
     temperature: float = 1.0,
     min_p: float = 0.0,
-) -> list[Hypothesis]:
+) -> Steps[Hypothesis]:
     rows = torch.arange(len(source.ids), device=source.ids.device)
     tokens = rows.new_zeros(len(rows), int(rules.max_lengths.max()))
     totals = torch.zeros(len(rows), device=rows.device)
-    lengths = torch.zeros_like(rows)
     previous, state = torch.full_like(rows, rules.start), model.encode(source, noise=noise)
+    yield {}
     for position in range(tokens.size(1)):
         log_probs, state = model.step(previous, state)
         log_probs = rules.restrict(log_probs, rows, position)
@@ -34,18 +41,17 @@ def sample(
             previous = _draw(log_probs, uniforms[rows, position], temperature, min_p)
         tokens[rows, position] = previous
         totals[rows] += log_probs.gather(1, previous[:, None])[:, 0]
-        lengths[rows] += 1
-        going = (previous != rules.end).nonzero()[:, 0]
+        ends = (previous == rules.end) | (position + 1 == tokens.size(1))
+        going = (~ends).nonzero()[:, 0]
+        if len(going) == len(rows):
+            yield {}
+            continue
+        ended = rows[ends]
+        found = map(Hypothesis, tokens[ended, : position + 1].tolist(), totals[ended].tolist())
+        yield dict(zip(ended.tolist(), found, strict=True))
         if not len(going):
-            break
-        if len(going) < len(rows):
-            rows, previous, state = rows[going], previous[going], model.reorder(state, going)
-    return [
-        Hypothesis(row[:length], total)
-        for row, length, total in zip(
-            tokens.tolist(), lengths.tolist(), totals.tolist(), strict=True
-        )
-    ]
+            return
+        rows, previous, state = rows[going], previous[going], model.reorder(state, going)
 
 
 def _draw(log_probs: Tensor, uniforms: Tensor, temperature: float, min_p: float) -> Tensor:

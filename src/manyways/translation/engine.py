@@ -1,6 +1,7 @@
 """Engines turn tokenised sentences into scored candidates. Nothing above them sees a tensor."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -14,9 +15,9 @@ from manyways.models.batch import Batch, pad
 from manyways.models.protocol import Model
 from manyways.models.scoring import sentence_log_probs
 from manyways.models.tokenizer import Tokenizer
-from manyways.search.beam import beam_search
-from manyways.search.hypothesis import Hypothesis, Rules
-from manyways.search.sampling import sample
+from manyways.search.beam import beam_steps
+from manyways.search.hypothesis import Hypothesis, Rules, Steps, run_to_end
+from manyways.search.sampling import sample_steps
 from manyways.translation.settings import Sampling, TranslateSettings
 
 Attention = list[list[float]]  # for each target token, its weight on each source token
@@ -30,6 +31,11 @@ class Request(NamedTuple):
     @property
     def max_length(self) -> int:
         return len(self.prefix) + 3 * len(self.source) + 10
+
+
+def search_width(settings: TranslateSettings) -> int:
+    """Return how many hypotheses a search keeps for each request."""
+    return 1 if settings.sample else settings.beam
 
 
 class Engine(Protocol):
@@ -49,6 +55,15 @@ class Engine(Protocol):
         self, requests: Sequence[Request], candidates: Sequence[Hypothesis]
     ) -> list[Attention]:
         """Return the cross-attention of one candidate for each request."""
+
+
+class SteppedEngine(Engine, Protocol):
+    """An engine whose searches can take turns, as a server needs."""
+
+    def steps(
+        self, requests: Sequence[Request], settings: TranslateSettings
+    ) -> Steps[list[Hypothesis]]:
+        """Do what `generate` does, a short step at a time. Other searches may run in between."""
 
 
 class TorchEngine:
@@ -80,18 +95,19 @@ class TorchEngine:
     def generate(
         self, requests: Sequence[Request], settings: TranslateSettings
     ) -> list[list[Hypothesis]]:
-        self._check_factor(settings.factor)
-        search = self._sample if settings.sample else self._search_beam
-        width = 1 if settings.sample else settings.beam
-        budget = (settings.batch_tokens or self._batch_tokens) // width
-        results: list[list[Hypothesis]] = [[] for _ in requests]
-        advice = "Try a smaller beam, or --set batch_tokens=512."
-        with torch.inference_mode(), self.hardware.autocast(), explaining_lack_of_memory(advice):
-            for group in group_by_length([len(request.source) for request in requests], budget):
-                found = search([requests[index] for index in group], settings)
-                for index, hypotheses in zip(group, found, strict=True):
-                    results[index] = hypotheses
-        return results
+        with self._inferring():
+            return run_to_end(self._search(requests, settings))
+
+    def steps(
+        self, requests: Sequence[Request], settings: TranslateSettings
+    ) -> Steps[list[Hypothesis]]:
+        search = self._search(requests, settings)
+        while True:
+            with self._inferring():  # torch keeps its modes by thread, so none may span a pause
+                finished = next(search, None)
+            if finished is None:
+                return
+            yield finished
 
     def attention(
         self, requests: Sequence[Request], candidates: Sequence[Hypothesis]
@@ -116,22 +132,38 @@ class TorchEngine:
             has += f". Train one with --latent word --set model.latent_factors={max(factor, 2)}"
         raise InputError(f"There is no factor {factor} to sample: this model has {has}.")
 
+    @contextmanager
+    def _inferring(self) -> Iterator[None]:
+        advice = "Try a smaller beam, or --set batch_tokens=512."
+        with torch.inference_mode(), self.hardware.autocast(), explaining_lack_of_memory(advice):
+            yield
+
+    def _search(
+        self, requests: Sequence[Request], settings: TranslateSettings
+    ) -> Steps[list[Hypothesis]]:
+        self._check_factor(settings.factor)
+        search = self._sample if settings.sample else self._search_beam
+        budget = (settings.batch_tokens or self._batch_tokens) // search_width(settings)
+        for group in group_by_length([len(request.source) for request in requests], budget):
+            for finished in search([requests[index] for index in group], settings):
+                yield {int(group[row]): found for row, found in finished.items()}
+
     def _search_beam(
         self, requests: list[Request], settings: TranslateSettings
-    ) -> list[list[Hypothesis]]:
+    ) -> Steps[list[Hypothesis]]:
         source = pad([request.source for request in requests], self.tokenizer)
         rules = self._rules(requests)
-        return beam_search(self.model, source.to(self.hardware.device), rules, settings.beam)
+        return beam_steps(self.model, source.to(self.hardware.device), rules, settings.beam)
 
     def _sample(
         self, requests: list[Request], settings: TranslateSettings
-    ) -> list[list[Hypothesis]]:
+    ) -> Steps[list[Hypothesis]]:
         source = pad([request.source for request in requests], self.tokenizer)
         source, rules = source.to(self.hardware.device), self._rules(requests)
-        steps = max(request.max_length for request in requests)
+        length = max(request.max_length for request in requests)
         if settings.sample == "words":
-            uniforms = self._draw(requests, lambda random: random.random(steps, np.float32))
-            found = sample(
+            uniforms = self._draw(requests, lambda random: random.random(length, np.float32))
+            steps = sample_steps(
                 self.model,
                 source,
                 rules,
@@ -140,11 +172,11 @@ class TorchEngine:
                 min_p=settings.min_p,
             )
         else:
-            shape = (steps + 1, self.model.latent_size)
+            shape = (length + 1, self.model.latent_size)
             noise = self._draw(requests, lambda random: random.standard_normal(shape, np.float32))
             noise *= self._noise_scales(settings)
-            found = self._rescore(requests, sample(self.model, source, rules, noise=noise))
-        return [[hypothesis] for hypothesis in found]
+            steps = self._rescored(requests, sample_steps(self.model, source, rules, noise=noise))
+        return ({row: [found] for row, found in finished.items()} for finished in steps)
 
     def _noise_scales(self, settings: TranslateSettings) -> Tensor:
         """(Z,): the temperature, but 0 for the factors that stay at their means."""
@@ -155,10 +187,15 @@ class TorchEngine:
         ]
         return torch.tensor(scales, device=self.hardware.device)
 
-    def _rescore(self, requests: list[Request], found: list[Hypothesis]) -> list[Hypothesis]:
+    def _rescored(self, requests: list[Request], steps: Steps[Hypothesis]) -> Steps[Hypothesis]:
         """Score at the prior means, as the beam does: given its own z, any sample looks sure."""
+        samples: dict[int, Hypothesis] = {}
+        for finished in steps:
+            samples |= finished
+            yield {}
+        found = [samples[row] for row in range(len(requests))]
         log_probs, _ = sentence_log_probs(self.model, self._batch(requests, found))
-        return [Hypothesis(h.tokens, p) for h, p in zip(found, log_probs.tolist(), strict=True)]
+        yield dict(enumerate(map(Hypothesis, (one.tokens for one in found), log_probs.tolist())))
 
     def _draw(
         self, requests: list[Request], draw: Callable[[np.random.Generator], np.ndarray]

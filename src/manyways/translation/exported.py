@@ -3,6 +3,7 @@
 import json
 import math
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 from typing import Any
 
@@ -13,19 +14,21 @@ from manyways.errors import InputError
 from manyways.grouping import group_by_length
 from manyways.hardware import Hardware, explaining_lack_of_memory
 from manyways.models.folder import ExportedModel
-from manyways.search.hypothesis import Hypothesis
+from manyways.search.hypothesis import Hypothesis, Steps, run_to_end
 from manyways.stored import opening_stored
-from manyways.translation.engine import Attention, Request
+from manyways.translation.engine import Attention, Request, search_width
 from manyways.translation.settings import TranslateSettings
 
 _FRAMED = {"return_end_token": True, "max_input_length": 0}  # as our own search frames a sentence
 _BATCH_TOKENS = 4096  # its steps have little overhead, so larger batches only add padding
+_STEP_SECONDS = 0.02
 
 
 class ExportedEngine:
     sampling = None  # CTranslate2 has one random stream, so a draw would depend on its batch
 
-    def __init__(self, model: ExportedModel, hardware: Hardware) -> None:
+    def __init__(self, model: ExportedModel, hardware: Hardware, workers: int = 1) -> None:
+        """As many searches as there are `workers` can run at once. They share the weights."""
         folder, device, tokenizer = model.folder, hardware.device, model.tokenizer
         self._sources, self._targets = (_vocabulary(folder, side) for side in ("source", "target"))
         self._ids = {piece: index for index, piece in enumerate(self._targets)}
@@ -40,8 +43,10 @@ class ExportedEngine:
                 str(folder),
                 device.type,
                 device_index=device.index or 0,
+                inter_threads=workers,
                 intra_threads=torch.get_num_threads(),
             )
+        self._callers = ThreadPoolExecutor(workers, "manyways-ctranslate2")
 
     def check(self, settings: TranslateSettings) -> None:
         if settings.sample == "latent" or settings.factor:
@@ -55,24 +60,32 @@ class ExportedEngine:
     def generate(
         self, requests: Sequence[Request], settings: TranslateSettings
     ) -> list[list[Hypothesis]]:
-        width = 1 if settings.sample else settings.beam
+        return run_to_end(self.steps(requests, settings))
+
+    def steps(
+        self, requests: Sequence[Request], settings: TranslateSettings
+    ) -> Steps[list[Hypothesis]]:
+        """CTranslate2 cannot pause a batch, so it runs in the background while a step waits."""
+        width = search_width(settings)
         options: dict[str, Any] = {"beam_size": width, "num_hypotheses": width}
         if settings.sample:  # no more words than this can all be as likely as `min_p`
             words = min(math.ceil(1 / settings.min_p), len(self._targets)) if settings.min_p else 0
             options |= {"sampling_topk": words, "sampling_temperature": settings.temperature}
-        results: list[list[Hypothesis]] = [[] for _ in requests]
         lengths = [len(request.source) for request in requests]
         budget = (settings.batch_tokens or _BATCH_TOKENS) // width
         for group in group_by_length(lengths, budget):
             batch = [requests[index] for index in group]
             limit = max(request.max_length for request in batch)
-            found = self._run(batch, limit, return_scores=True, **options)
-            for index, request, result in zip(group, batch, found, strict=True):
-                results[index] = [
+            running = self._callers.submit(self._run, batch, limit, return_scores=True, **options)
+            while wait([running], _STEP_SECONDS).not_done:
+                yield {}
+            yield {
+                int(index): [
                     self._hypothesis(pieces, score, request)
                     for pieces, score in zip(result.hypotheses, result.scores, strict=True)
                 ]
-        return results
+                for index, request, result in zip(group, batch, running.result(), strict=True)
+            }
 
     def attention(
         self, requests: Sequence[Request], candidates: Sequence[Hypothesis]
