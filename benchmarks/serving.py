@@ -1,10 +1,12 @@
-"""Measure the server's speed with one client and with many, and its memory, and print JSON.
+"""Measure the server's speed, its waits behind the worst requests and its memory, and print JSON.
 
-python benchmarks/serving.py DATA [--model MODEL] [--requests 10000] [--set KEY=VALUE]...
+python benchmarks/serving.py DATA [--model MODEL] [--only speed|waits|memory]... [--set KEY=VALUE]
 
 Each client keeps a connection open and sends one of Tatoeba's sentences at a time to DeepL's
 route. Both numbers of clients translate the same sentences, in alternating rounds, and the median
-round counts. Memory is read from /metrics, which needs Linux, over sentences that never repeat.
+round counts. For waits, one such client runs while others send the largest allowed request of each
+kind, and then leave. Memory is read from /metrics, which needs Linux, over sentences that never
+repeat.
 """
 
 import argparse
@@ -17,7 +19,8 @@ import re
 import subprocess
 import sys
 import time
-from collections.abc import Iterator, Sequence
+from bisect import bisect
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from statistics import median, quantiles
@@ -29,6 +32,9 @@ import manyways
 
 ROUNDS = 3
 MEMORY_READINGS = 10
+MAX_REQUEST_BYTES = 128 * 1024
+PARTS = ("speed", "waits", "memory")
+JSON = {"Content-Type": "application/json"}
 
 
 class Load(NamedTuple):
@@ -63,7 +69,7 @@ def connect(address: str) -> contextlib.closing[http.client.HTTPConnection]:
 def is_answered(connection: http.client.HTTPConnection, sentence: str) -> bool:
     body = json.dumps({"text": [sentence], "source_lang": "EN", "target_lang": "DE"})
     try:
-        connection.request("POST", "/v2/translate", body, {"Content-Type": "application/json"})
+        connection.request("POST", "/v2/translate", body, JSON)
         response = connection.getresponse()
         answer = json.load(response)
     except (OSError, http.client.HTTPException, ValueError):
@@ -111,11 +117,92 @@ def speed(address: str, sentences: Sequence[str], clients: int) -> dict[str, obj
     return {"1 client": one, f"{clients} clients": many, "ratio": round(ratio, 2)}
 
 
-def resident_megabytes(address: str) -> int:
+def worst_requests(sentences: Sequence[str]) -> dict[str, tuple[str, bytes]]:
+    """Return the path and body of each kind of request, as large as the server allows."""
+    words = re.findall("[a-z]+", " ".join(sentences))
+    questions = [one for one in sentences if " you" in one] or sentences
+
+    def cycled(items: Sequence[str], count: int, form: str = "{} ") -> str:
+        return "".join(map(form.format, itertools.islice(itertools.cycle(items), count)))
+
+    def deepl(*texts: str, **options: object) -> tuple[str, dict[str, object]]:
+        return "/v2/translate", {"text": texts, "source_lang": "EN", "target_lang": "DE"} | options
+
+    def libre(text: str, **options: object) -> tuple[str, dict[str, object]]:
+        return "/translate", {"q": text, "source": "en", "target": "de"} | options
+
+    kinds: dict[str, Callable[[int], tuple[str, dict[str, object]]]] = {
+        "sentences": lambda n: deepl(cycled(sentences, n)),
+        "XML": lambda n: deepl(f"<a>{cycled(sentences, n, '<p>{}</p>')}</a>", tag_handling="xml"),
+        "HTML, each word tagged": lambda n: libre(cycled(words, n, "<b>{}</b> "), format="html"),
+        "no full stop, ten alternatives": lambda n: libre(cycled(words, n), alternatives=10),
+        "long sentences, ten alternatives": lambda n: libre(
+            cycled([" ".join(words[at : at + 90]) for at in range(50)], n, "{}.\n"), alternatives=10
+        ),
+        "split_sentences=0": lambda n: deepl(cycled(sentences, n), split_sentences="0"),
+        "tiny texts, language detected": lambda n: deepl(
+            *cycled(words, n).split(), source_lang=None
+        ),
+        "formality": lambda n: deepl(cycled(questions, n), formality="prefer_less"),
+    }
+
+    def largest(make: Callable[[int], tuple[str, dict[str, object]]]) -> tuple[str, bytes]:
+        def body(count: int) -> bytes:
+            return json.dumps(make(count)[1], separators=(",", ":")).encode()
+
+        too_many = 1
+        while len(body(too_many)) <= MAX_REQUEST_BYTES:
+            too_many *= 2
+        count = bisect(range(too_many), MAX_REQUEST_BYTES, key=lambda n: len(body(n))) - 1
+        return make(count)[0], body(count)
+
+    return {kind: largest(make) for kind, make in kinds.items()}
+
+
+def wait_behind(
+    address: str, sentences: Sequence[str], request: tuple[str, bytes], senders: int, seconds: float
+) -> dict[str, float]:
+    waits, errors = [], 0
+    with contextlib.ExitStack() as stack:
+        for _ in range(senders):
+            stack.enter_context(connect(address)).request("POST", *request, JSON)
+        end, short = time.perf_counter() + seconds, itertools.cycle(sentences)
+        while time.perf_counter() < end:
+            time.sleep(0.2)  # so that it arrives while they are being worked on
+            one = load(address, [next(short)], 1)
+            waits, errors = waits + one.waits, errors + one.errors
+    time.sleep(1)
+    before = metric(address, "process_cpu_seconds_total")
+    time.sleep(1)
+    return {
+        "median ms": round(1000 * median(waits)),
+        "longest ms": round(1000 * max(waits)),
+        "errors": errors,
+        "cores busy after they left": round(
+            metric(address, "process_cpu_seconds_total") - before, 2
+        ),
+    }
+
+
+def waits(
+    address: str, sentences: Sequence[str], senders: int, seconds: float
+) -> dict[str, dict[str, float]]:
+    requests = worst_requests(sentences)
+    figures = {"nothing": wait_behind(address, sentences, requests["XML"], 0, seconds)}
+    for kind, request in requests.items():
+        figures[kind] = wait_behind(address, sentences, request, senders, seconds)
+    return figures
+
+
+def metric(address: str, name: str) -> float:
     with connect(address) as connection:
         connection.request("GET", "/metrics")
         metrics = connection.getresponse().read().decode()
-    return round(float(re.search(r"(?m)^process_resident_memory_bytes (.+)", metrics)[1]) / 2**20)
+    return float(re.search(rf"(?m)^{name} (.+)", metrics)[1])
+
+
+def resident_megabytes(address: str) -> int:
+    return round(metric(address, "process_resident_memory_bytes") / 2**20)
 
 
 def memory(address: str, sentences: Sequence[str], clients: int) -> dict[str, object]:
@@ -134,6 +221,9 @@ def main() -> None:
     parser.add_argument("--clients", type=int, default=16)
     parser.add_argument("--sentences", type=int, default=400, help="in each round, for speed")
     parser.add_argument("--requests", type=int, default=10_000, help="for memory")
+    parser.add_argument("--senders", type=int, default=2, help="of each worst request at once")
+    parser.add_argument("--seconds", type=float, default=10, help="behind each worst request")
+    parser.add_argument("--only", action="append", choices=PARTS)
     parser.add_argument("--set", action="append", default=[], help="a setting of the server")
     arguments = parser.parse_args()
 
@@ -145,8 +235,14 @@ def main() -> None:
     varied = sources("train.tsv.gz", arguments.requests)
     settings = (f"--set={setting}" for setting in arguments.set)
     with serving(f"--model={arguments.model}", "--langs=en-de", *settings) as address:
-        figures = speed(address, timed, arguments.clients)
-        figures["memory"] = memory(address, varied, arguments.clients)
+        figures: dict[str, object] = {}
+        parts = arguments.only or PARTS
+        if "speed" in parts:
+            figures |= speed(address, timed, arguments.clients)
+        if "memory" in parts:
+            figures["memory"] = memory(address, varied, arguments.clients)
+        if "waits" in parts:
+            figures["waits behind"] = waits(address, timed, arguments.senders, arguments.seconds)
     print(json.dumps(figures, indent=2))
 
 

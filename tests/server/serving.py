@@ -24,6 +24,7 @@ KEY = "s3cret-key"
 class Server:
     url: str
     key: str | None
+    uvicorn: object = None
 
     @property
     def address(self):
@@ -66,7 +67,7 @@ def serving(*models, key=None, glossaries=(), wrap=None, **settings):
         thread = threading.Thread(target=server.run, args=[[listener]], daemon=True)
         thread.start()
         try:
-            yield Server(url_of(listener), key)
+            yield Server(url_of(listener), key, server)
         finally:
             server.should_exit = True
             thread.join()

@@ -9,7 +9,7 @@ import deepl
 import pytest
 from libretranslatepy import LibreTranslateAPI
 
-from tests.server.serving import KEY, assert_error, text_of
+from tests.server.serving import KEY, assert_error, serving, text_of
 
 QUESTION, FORMAL, INFORMAL = "Do you have red dog", "Haben Sie rot Hund", "Hast du rot Hund"
 GERMAN = "Das Haus ist sehr alt und steht am Ende der Straße."
@@ -164,6 +164,39 @@ def test_weblates_sequence_of_deepl_requests(starter_server, server):
     assert sorted(re.findall("<.*?></x>", answer)) == ['<x id="0"></x>', '<x id="10"></x>']
     assert "Bücher" in answer
     assert "&" not in re.sub(r"&#?\w+;", "", answer)
+
+
+def test_weblate_can_save_a_server_that_has_other_pairs(relabelled, server):
+    with serving(relabelled("fr", "de"), relabelled("en", "nl")) as other:
+        as_deepl = other.deepl(["test"], source_lang="en", target_lang="de", tag_handling="xml")
+        as_form = other.call("POST", "/translate", data="q=test&source=en&target=de")
+        assert text_of(as_deepl) == text_of(as_form) == "test"
+        assert "No model translates en into de" in as_form.json()["warnings"][0]
+        assert_error(other.libre("red"), 400, "No model translates en into de")
+        assert_error(other.libre("test", target="fr"), 400, "No model translates into fr")
+    assert "No model" not in server.libre("test").text
+
+
+def test_version_3_gives_each_language_and_feature_a_status_and_names_the_features(server):
+    (resource,) = server.call("GET", "/v3/languages/resources").json()
+    needs = {feature.pop("name"): feature for feature in resource["features"]}
+    assert needs["formality"] == {"needs_target_support": True}
+    query = {"resource": resource["name"], "include": ["beta", "external"]}
+    languages = server.call("GET", "/v3/languages", params=query).json()
+    assert {name for one in languages for name in one["features"]} == set(needs)
+    for language in languages:
+        assert {one["status"] for one in (language, *language["features"].values())} == {"stable"}
+        assert ("auto_detection" in language["features"]) == language["usable_as_source"]
+
+
+def test_libretranslates_frontend_settings_need_no_key_and_are_true(server, starter_server):
+    offered = server.call("GET", "/frontend/settings", {"Authorization": None}).json()
+    assert offered["language"]["target"] == {"code": "de", "name": "German"}
+    assert (offered["keyRequired"], offered["filesTranslation"]) == (True, False)
+    assert not starter_server.call("GET", "/frontend/settings").json()["keyRequired"]
+    longest = {"q": "😀" * offered["charLimit"], "source": "en", "target": "de", "api_key": KEY}
+    assert server.call("POST", "/translate", data=longest).ok
+    assert server.call("POST", "/translate", json=longest).ok
 
 
 def test_weblates_sequence_of_libretranslate_requests(server):

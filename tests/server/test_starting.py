@@ -26,7 +26,7 @@ def catalogue_of(*models, glossaries=(), **settings):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="SIGTERM cannot be caught there")
-def test_on_sigterm_accepted_requests_finish(polite_model):
+def test_on_sigterm_short_requests_finish_and_long_ones_are_refused(polite_model):
     command = [*COMMAND, "serve", "--model", polite_model, "--port=0", "--formality=informal"]
     command.append("--set=batch_characters=1")  # slow, so that the signal finds it at work
     environment = os.environ | {"MANYWAYS_API_KEY": f"{KEY}\n"}
@@ -39,12 +39,15 @@ def test_on_sigterm_accepted_requests_finish(polite_model):
         url = re.match(r"Serving at (http://127\.0\.0\.1:\d+)", process.stderr.readline())[1]
         assert_error(Server(url, None).deepl("red"), 403)
         server = Server(url, KEY)
-        answer = stack.enter_context(ThreadPoolExecutor()).submit(
-            server.libre, ["Do you have red dog"] * 60
-        )
-        until(lambda: server.metric("manyways_batch_texts_count"))
+        pool = stack.enter_context(ThreadPoolExecutor())
+        endless = pool.submit(server.libre, "red dog\n" * 14_000, alternatives=10)
+        until(lambda: server.metric("manyways_queued_characters"))
+        queued = server.metric("manyways_queued_characters")
+        short = pool.submit(server.libre, ["Do you have red dog"] * 6)
+        until(lambda: short.done() or server.metric("manyways_queued_characters") > queued)
         process.send_signal(signal.SIGTERM)
-        assert text_of(answer.result()) == ["Hast du rot Hund"] * 60
+        assert text_of(short.result()) == ["Hast du rot Hund"] * 6
+        assert_error(endless.result(), 503, "stopping")
         assert (process.stderr.read(), process.wait(60)) == ("", 0)
 
 
@@ -87,6 +90,7 @@ def test_only_an_open_server_without_a_key_warns(
     if not loopback:
         monkeypatch.setattr("manyways.server.listening.is_loopback", lambda _: False)
     monkeypatch.setattr(running.uvicorn.Server, "run", lambda *_: None)
+    monkeypatch.setattr(running.gc, "freeze", lambda: None)
     monkeypatch.setattr(running.signal, "signal", lambda *_: None)
     result = cli("serve", "--port=0", "--model", polite_model, *arguments)
     assert result.status == 0

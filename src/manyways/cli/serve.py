@@ -5,7 +5,14 @@ from typer import Option
 from manyways.cli import options
 from manyways.errors import require_extra
 
-_EXTRA = ("fastapi", "fastapi_swagger", "prometheus_client", "python_multipart", "uvicorn")
+_EXTRA = (
+    "fastapi",
+    "fastapi_swagger",
+    "greenlet",
+    "prometheus_client",
+    "python_multipart",
+    "uvicorn",
+)
 
 
 def serve(

@@ -18,7 +18,7 @@ def create_app(service: Service, access: Access) -> FastAPI:
         title="manyways",
         summary="Local translation, through DeepL's API and LibreTranslate's.",
         version=version("manyways"),
-        lifespan=lambda _: service.batcher.running(),
+        lifespan=lambda _: service.scheduler.running(),
         exception_handlers={HTTPException: _refuse},
         # FastAPI's own pages load from a CDN, and its telemetry records exceptions' messages.
         docs_url=None,

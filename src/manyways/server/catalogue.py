@@ -1,6 +1,6 @@
 """The models being served, and which of them answers a pair of languages."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -44,12 +44,12 @@ class ServedModel:
     def __str__(self) -> str:
         return str(self.translator.languages)
 
-    def settings_with(self, options: Options) -> dict[str, Any]:
-        return {**self.settings, **{name: one for name, one in options._asdict().items() if one}}
-
-    def translate(self, texts: Sequence[str], options: Options) -> list[Translation]:
-        settings = self.settings_with(options)
-        return list(self.translator.translate_all(texts, glossary=self.glossary, settings=settings))
+    def translate(self, texts: Sequence[str], options: Options) -> Iterator[Translation]:
+        settings = {
+            **self.settings,
+            **{name: one for name, one in options._asdict().items() if one},
+        }
+        return self.translator.translate_all(texts, glossary=self.glossary, settings=settings)
 
 
 class Catalogue:
@@ -70,6 +70,9 @@ class Catalogue:
         if not fitting:
             raise self.refusal(f"No model translates {source} into {target}.")
         return fitting[0]
+
+    def translates(self, source: Code, target: Code) -> bool:
+        return any(model.source.source_distance(source) is not None for model in self.into(target))
 
     def code(self, text: str, role: str) -> Code:
         if code := Code.parse(text):

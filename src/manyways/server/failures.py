@@ -20,6 +20,11 @@ class QueueFullError(HTTPException):
         super().__init__(429, "The queue is full. Try again in a moment.", {"Retry-After": "1"})
 
 
+class StoppingError(HTTPException):
+    def __init__(self) -> None:
+        super().__init__(503, "The server is stopping. Send the request again once it is back.")
+
+
 def report_crash(error: BaseException) -> JobError:
     """Log where it happened, but not its message, which may quote the user's text."""
     frames = "".join(traceback.format_tb(error.__traceback__))

@@ -5,13 +5,16 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from manyways.api.translating import Translator, load
+from manyways.api.translating import Translator
 from manyways.corpus.formats import named_languages
 from manyways.errors import InputError
 from manyways.formality.markers import markers_for
+from manyways.hardware import inference_hardware
+from manyways.models.folder import load_any_model
 from manyways.models.naming import default_model
 from manyways.server.catalogue import Catalogue, Options, ServedModel
 from manyways.server.settings import ServeSettings
+from manyways.server.sharing import shared_translator
 from manyways.text.languages import Languages, base_language, matches, parse_languages
 from manyways.translation.glossary import Glossary, read_glossary
 
@@ -31,7 +34,8 @@ def load_catalogue(
     """Open `NAME` or `NAME@en-fr` for each of `models`; `langs` is the pair of those without."""
     loaded: dict[Languages, tuple[str, Translator]] = {}
     for name, pair in map(_name_and_pair, models or [default_model(parse_languages(langs))]):
-        translator = load(name, langs=pair or langs, device=device)
+        opened = load_any_model(name, parse_languages(pair or langs))
+        translator = shared_translator(opened, inference_hardware(device))
         if (languages := translator.languages) in loaded:
             raise InputError(
                 f"Models {loaded[languages][0]} and {name} both translate {languages}. "
@@ -50,7 +54,7 @@ def load_catalogue(
         )
     for model, name in served.items():
         # Settings that a model refuses should stop the start, not each request.
-        model.translate(["Hello."], Options(formality=model.formality))
+        list(model.translate(["Hello."], Options(formality=model.formality)))
         log.info(f"{model}: {name}, {_abilities(model)}.")
         if settings.formality and not model.formality:
             log.warning(f"--formality does not apply to {name}, which has no formality switch.")

@@ -25,7 +25,7 @@ class Metrics:
         )
         self.batch_texts = Histogram(
             "manyways_batch_texts",
-            "Texts in a batch",
+            "Sentences in a batch",
             buckets=(1, 2, 4, 8, 16, 32, 64, 128),
             registry=registry,
         )

@@ -54,7 +54,6 @@ async def _read_body(request: Request, settings: ServeSettings) -> bytes:
         raise too_large
     body = bytearray()
     try:
-        # An upload that stalls would otherwise keep the server from ever shutting down.
         async with asyncio.timeout(settings.upload_seconds):
             async for chunk in request.stream():
                 body += chunk

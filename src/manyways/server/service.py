@@ -1,22 +1,20 @@
 """Answering a request for translations, whichever API it came through."""
 
-import asyncio
-import itertools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from manyways.api.translating import Translation
 from manyways.errors import InputError
-from manyways.server.batching import Batcher, Work
-from manyways.server.catalogue import Catalogue, Options
+from manyways.server.catalogue import Catalogue, Options, ServedModel
 from manyways.server.codes import Code
-from manyways.server.detection import Detection, Detector
+from manyways.server.detection import Detection, Detector, Likelihoods
 from manyways.server.metrics import Metrics
-from manyways.server.pieces import PIECE_CHARACTERS, cut, joined, joined_alternatives
+from manyways.server.scheduler import Scheduler, pause
 from manyways.server.settings import ServeSettings
 from manyways.text.languages import language_name
 from manyways.translation.markup import check_markup
-from manyways.translation.settings import TranslateSettings
+
+_OVERHEAD = 10  # characters that any text is counted as longer, so that empty ones are not free
 
 
 class Order(NamedTuple):
@@ -27,6 +25,11 @@ class Order(NamedTuple):
     needs_formality: bool = True  # or else only prefers it
     detect_together: bool = False
 
+    @property
+    def characters(self) -> int:
+        """How much work it is. Alternatives count as further texts."""
+        return sum(len(text) + _OVERHEAD for text in self.texts) * (1 + self.options.alternatives)
+
 
 class Answer(NamedTuple):
     text: str
@@ -35,15 +38,15 @@ class Answer(NamedTuple):
     source: Detection
 
 
+class _Work(NamedTuple):
+    model: ServedModel
+    options: Options
+
+
 class _Route(NamedTuple):
-    work: Work | None  # None for a text that is in the target language already
+    work: _Work | None  # None for a text that is in the target language already
     source: Detection
     warnings: tuple[str, ...]
-
-
-class _Planned(NamedTuple):
-    route: _Route
-    pieces: list[str]
 
 
 class Service:
@@ -51,47 +54,53 @@ class Service:
         self.catalogue = catalogue
         self.settings = settings
         self.metrics = Metrics()
-        self.batcher = Batcher(settings, self.metrics)
+        self.scheduler = Scheduler(settings, self.metrics)
         self.detector = Detector()
         self.characters = 0  # translated since the start
 
     async def translate(self, order: Order) -> list[Answer]:
-        # Handing over to a thread costs more than planning one short, plain text of known language.
-        is_light = order.source and not order.options.markup and len(order.texts) == 1
-        if is_light and len(order.texts[0]) <= PIECE_CHARACTERS:
-            plan = self._plan(order)
-        else:
-            plan = await asyncio.to_thread(self._plan, order)
-        found = {}
-        for work in dict.fromkeys(route.work for route, _ in plan):
-            pieces = [piece for route, pieces in plan if route.work == work for piece in pieces]
-            copies = (Translation(piece, piece, 0) for piece in pieces)
-            found[work] = iter(await self.batcher.translate(work, pieces)) if work else copies
-        return [
-            self._answer(route, list(itertools.islice(found[route.work], len(pieces))))
-            for route, pieces in plan
-        ]
-
-    def _plan(self, order: Order) -> list[_Planned]:
-        """Refuse what is wrong with an order, before it can share a batch."""
+        # Wrong languages are refused here, without waiting for a turn.
         target = self.catalogue.code(order.target, "target")
+        source = Detection(self.catalogue.code(order.source, "source"), 1) if order.source else None
+        if source and self._is_weblates_check(order, source.language, target):
+            warning = str(self.catalogue.refusal("No model translates en into de."))
+            return [Answer(order.texts[0], [], [warning], source)]
         if not self.catalogue.into(target):
             raise self.catalogue.refusal(f"No model translates into {target}.")
-        if order.source:
-            source = Detection(self.catalogue.code(order.source, "source"), 1)
-            routes = [self._route(order, source, target)] * len(order.texts)
-        elif order.detect_together:
-            routes = [self._detected_route(order, "\n".join(order.texts), target)]
-            routes *= len(order.texts)
-        else:
-            routes = [self._detected_route(order, text, target) for text in order.texts]
-        if markup := order.options.markup:
-            for number, text in enumerate(order.texts, 1):
+        route = self._route(order, source, target) if source else None
+        return await self.scheduler.run(
+            lambda: self._translate(order, route, target), order.characters
+        )
+
+    async def detect(self, text: str) -> Likelihoods:
+        return await self.scheduler.run(lambda: self.detector.likelihoods(text), len(text))
+
+    def _is_weblates_check(self, order: Order, source: Code, target: Code) -> bool:
+        """Weblate saves a server's settings only if this request succeeds, whatever its pairs."""
+        is_check = (list(order.texts), source, target) == (["test"], Code("en"), Code("de"))
+        return is_check and not self.catalogue.translates(source, target)
+
+    def _translate(self, order: Order, route: _Route | None, target: Code) -> list[Answer]:
+        """This runs as a job of the scheduler. Without a `route`, the language is detected."""
+        if route is None and order.detect_together:
+            route = self._detected_route(order, "\n".join(order.texts), target)
+        routes = []
+        texts: dict[_Work | None, list[str]] = {}
+        for number, text in enumerate(order.texts, 1):
+            if order.options.markup:
                 try:
-                    check_markup(text, markup)
+                    check_markup(text, order.options.markup)
                 except InputError as error:
                     raise InputError(f"Text {number}: {error}") from None
-        return list(map(self._in_pieces, routes, order.texts))
+            routes.append(route or self._detected_route(order, text, target))
+            texts.setdefault(routes[-1].work, []).append(text)
+            pause()
+        found = {work: _translations(work, own) for work, own in texts.items()}
+        answers = []
+        for one in routes:
+            answers.append(self._answer(one, next(found[one.work])))
+            pause()
+        return answers
 
     def _detected_route(self, order: Order, text: str, target: Code) -> _Route:
         """Take the likeliest source that has a model: short texts say little of their language."""
@@ -118,24 +127,20 @@ class Service:
             if order.needs_formality:
                 raise InputError(f"{problem} Leave formality out, or only prefer it.")
             formality, warnings = None, (*warnings, problem)
-        return _Route(Work(model, order.options._replace(formality=formality)), source, warnings)
+        return _Route(_Work(model, order.options._replace(formality=formality)), source, warnings)
 
-    def _in_pieces(self, route: _Route, text: str) -> _Planned:
-        if route.work is None or len(text) <= PIECE_CHARACTERS:
-            return _Planned(route, [text])
-        model, options = route.work
-        settings = TranslateSettings.parse(model.settings_with(options))
-        return _Planned(route, cut(text, model.translator.languages.source, settings))
-
-    def _answer(self, route: _Route, pieces: list[Translation]) -> Answer:
-        found = (warning for piece in pieces for warning in piece.warnings)
-        warnings = list(dict.fromkeys([*route.warnings, *found]))
-        alternatives = []
+    def _answer(self, route: _Route, translation: Translation) -> Answer:
+        warnings = list(dict.fromkeys([*route.warnings, *translation.warnings]))
         if route.work:
-            model, options = route.work
-            alternatives = joined_alternatives(pieces, options.alternatives)
-            characters = sum(len(piece.source) for piece in pieces)
+            pair, characters = str(route.work.model), len(translation.source)
             self.characters += characters
-            self.metrics.characters.labels(str(model)).inc(characters)
-            self.metrics.warned_texts.labels(str(model)).inc(bool(warnings))
-        return Answer(joined(pieces), alternatives, warnings, route.source)
+            self.metrics.characters.labels(pair).inc(characters)
+            self.metrics.warned_texts.labels(pair).inc(bool(warnings))
+        alternatives = [one.text for one in translation.alternatives]
+        return Answer(translation.text, alternatives, warnings, route.source)
+
+
+def _translations(work: _Work | None, texts: list[str]) -> Iterator[Translation]:
+    if work is None:
+        return (Translation(text, text, 0) for text in texts)
+    return work.model.translate(texts, work.options)

@@ -13,7 +13,9 @@ class ServeSettings(TranslateSettings):
     queue_characters: int = Field(500_000, ge=2)
     batch_characters: PositiveInt = 4000
     linger_ms: float = Field(10, ge=0, le=1000)  # the most that a batch waits for more clients
-    upload_seconds: PositiveFloat = 30
+    idle_seconds: PositiveFloat = 10  # for a request's header to arrive
+    upload_seconds: PositiveFloat = 30  # and then for its body
+    shutdown_seconds: float = Field(3, ge=0)  # for accepted requests to finish, after a signal
     origins: tuple[str, ...] = ()  # of other sites whose pages may call the server
     hosts: tuple[str, ...] = ()  # besides localhost, for a keyless server on loopback
     log_requests: bool = False

@@ -1,14 +1,17 @@
 """What the routes share."""
 
 import asyncio
-from typing import Annotated, Any
+from collections.abc import Awaitable
+from typing import Annotated, Any, TypeVar
 
 from fastapi import Depends, Request
 from pydantic import BaseModel, BeforeValidator
 from starlette.requests import ClientDisconnect
 
 from manyways.server.parameters import Parameters, read_parameters
-from manyways.server.service import Answer, Order, Service
+from manyways.server.service import Service
+
+T = TypeVar("T")
 
 _MEDIA_TYPES = ("application/json", "application/x-www-form-urlencoded")
 
@@ -41,13 +44,14 @@ def refusals(shape: type[BaseModel]) -> dict[int | str, dict[str, Any]]:
         403: "A wrong key",
         413: "The request is too large",
         429: "The queue is full",
+        503: "The server is stopping",
     }
     return {status: {"model": shape, "description": cause} for status, cause in causes.items()}
 
 
-async def translate_unless_gone(request: Request, service: Service, order: Order) -> list[Answer]:
+async def unless_gone(request: Request, work: Awaitable[T]) -> T:
     """A client that times out and asks again must not leave its first request in the queue."""
-    answers = asyncio.ensure_future(service.translate(order))
+    answers = asyncio.ensure_future(work)
     gone = asyncio.ensure_future(request.receive())  # after the body, only its leaving can come
     try:
         await asyncio.wait([answers, gone], return_when=asyncio.FIRST_COMPLETED)

@@ -15,7 +15,7 @@ from manyways.server.routes.common import (
     Serving,
     body_of,
     refusals,
-    translate_unless_gone,
+    unless_gone,
 )
 from manyways.server.service import Order
 from manyways.text.languages import language_name
@@ -86,12 +86,27 @@ class DeepLLanguage(BaseModel):
     supports_formality: bool | None = None
 
 
-class DeepLLanguageV3(BaseModel):
+class DeepLSupport(BaseModel):
+    status: Literal["stable"] = "stable"
+
+
+class DeepLLanguageV3(DeepLSupport):
     lang: str
     name: str
     usable_as_source: bool
     usable_as_target: bool
-    features: dict[str, dict[str, str]]
+    features: dict[str, DeepLSupport]
+
+
+class DeepLFeature(BaseModel):
+    name: str
+    needs_source_support: bool = False
+    needs_target_support: bool = False
+
+
+class DeepLResource(BaseModel):
+    name: str
+    features: list[DeepLFeature]
 
 
 class DeepLUsage(BaseModel):
@@ -136,7 +151,7 @@ async def translate(request: Request, given: Given, service: Serving) -> DeepLTr
     # Forms send an option that is not set as an empty field.
     filled = {name: value for name, value in given.items() if value != "" or name == "text"}
     order = checked(DeepLRequest, filled).order()
-    answers = await translate_unless_gone(request, service, order)
+    answers = await unless_gone(request, service.translate(order))
     return DeepLTranslations(
         translations=[
             DeepLTranslation(
@@ -176,16 +191,36 @@ async def languages_by_resource(given: Given, service: Serving) -> list[DeepLLan
     if given.get("resource", "translate_text") != "translate_text":
         return []
     sources, targets = _sources(service.catalogue), _targets(service.catalogue)
+
+    def features(code: Code) -> dict[str, DeepLSupport]:
+        has = {
+            "auto_detection": code in sources,
+            "formality": targets.get(code, False),
+            "tag_handling": True,
+        }
+        return {name: DeepLSupport() for name in has if has[name]}
+
     return [
         DeepLLanguageV3(
             lang=str(code),
             name=language_name(str(code)),
             usable_as_source=code in sources,
             usable_as_target=code in targets,
-            features={"tag_handling": {}} | ({"formality": {}} if targets.get(code) else {}),
+            features=features(code),
         )
         for code in dict.fromkeys([*sources, *targets])
     ]
+
+
+@router.get("/v3/languages/resources", response_model_exclude_defaults=True)
+async def resources() -> list[DeepLResource]:
+    """The features of `/v3/languages`, and which language of a pair must have each."""
+    features = [
+        DeepLFeature(name="auto_detection", needs_source_support=True),
+        DeepLFeature(name="formality", needs_target_support=True),
+        DeepLFeature(name="tag_handling", needs_source_support=True, needs_target_support=True),
+    ]
+    return [DeepLResource(name="translate_text", features=features)]
 
 
 @router.post("/v2/usage", include_in_schema=False)

@@ -1,6 +1,5 @@
 """LibreTranslate's API. The page uses it too, with the two additions `formality` and `warnings`."""
 
-import asyncio
 from typing import Annotated, Literal, TypeVar
 
 from fastapi import APIRouter, Depends, Request
@@ -16,13 +15,16 @@ from manyways.server.routes.common import (
     Serving,
     body_of,
     refusals,
-    translate_unless_gone,
+    unless_gone,
 )
 from manyways.server.service import Order
 from manyways.text.languages import language_name
 from manyways.text.registers import Register
 
 T = TypeVar("T")
+
+_BYTES_A_CHARACTER = 12  # an emoji, as a form or JSON escapes it
+_OTHER_PARAMETERS = 500  # bytes
 
 
 class LibreText(BaseModel):
@@ -73,6 +75,22 @@ class LibreLanguage(BaseModel):
     targets: list[str]
 
 
+class LibreNamedLanguage(BaseModel):
+    code: str
+    name: str
+
+
+class LibreSettings(BaseModel):
+    apiKeys: bool
+    keyRequired: bool
+    charLimit: int = Field(description="So many fit in a request, however they are escaped")
+    language: dict[Literal["source", "target"], LibreNamedLanguage]
+    frontendTimeout: int = Field(500, description="Milliseconds to wait after a keystroke")
+    suggestions: bool = False
+    filesTranslation: bool = False
+    supportedFilesFormat: list[str] = []
+
+
 class LibreError(BaseModel):
     error: str
 
@@ -94,7 +112,7 @@ router = APIRouter(tags=["LibreTranslate"])
 async def translate(request: Request, given: Given, service: Serving) -> LibreTranslation:
     asked = checked(LibreRequest, {name: value for name, value in given.items() if value != ""})
     order = asked.order(service.settings.max_alternatives)
-    answers = await translate_unless_gone(request, service, order)
+    answers = await unless_gone(request, service.translate(order))
     result = LibreTranslation(translatedText=asked.shaped([one.text for one in answers]))
     if order.source is None:
         result.detectedLanguage = asked.shaped([_detection(one.source) for one in answers])
@@ -111,10 +129,10 @@ async def translate(request: Request, given: Given, service: Serving) -> LibreTr
     responses=refusals(LibreError),
     openapi_extra=body_of(LibreText),
 )
-async def detect(given: Given, service: Serving) -> list[LibreDetection]:
+async def detect(request: Request, given: Given, service: Serving) -> list[LibreDetection]:
     """Ranks the languages served. A text that is clearly in another one gives that alone."""
     text = "\n".join(checked(LibreText, given).texts)
-    likelihoods = await asyncio.to_thread(service.detector.likelihoods, text)
+    likelihoods = await unless_gone(request, service.detect(text))
     if not likelihoods.of:
         return [LibreDetection(language="en", confidence=0)]
     certain = likelihoods.certain()
@@ -141,6 +159,23 @@ async def languages(service: Serving) -> list[LibreLanguage]:
         )
         for code, into in targets.items()
     ]
+
+
+@router.get("/frontend/settings")
+async def frontend_settings(request: Request, service: Serving) -> LibreSettings:
+    """What apps ask before they offer a server. The languages are the first model's. No key."""
+    model, has_key = service.catalogue.models[0], request.app.state.access.key is not None
+    room = service.settings.max_request_bytes - _OTHER_PARAMETERS
+    return LibreSettings(
+        apiKeys=has_key,
+        keyRequired=has_key,
+        charLimit=max(room // _BYTES_A_CHARACTER, 1),
+        language={"source": _named(model.source), "target": _named(model.target)},
+    )
+
+
+def _named(code: Code) -> LibreNamedLanguage:
+    return LibreNamedLanguage(code=str(code), name=language_name(str(code)))
 
 
 def _detection(found: Detection) -> LibreDetection:
