@@ -1,3 +1,4 @@
+import re
 from collections import Counter
 
 import pytest
@@ -124,6 +125,23 @@ def test_a_rejection_takes_only_the_faulty_variant_of_a_multilingual_unit(tmp_pa
         tree = etree.parse(rewritten(MEMORY, tmp_path / "a.tmx", decide))
         assert tree.xpath("//tu/@tuid") == ["wait"]
         assert tree.xpath("//tu[1]/tuv/@xml:lang") == left
+
+
+@pytest.mark.parametrize("name", ["memory.tmx", *XLIFF])
+@pytest.mark.parametrize("encoding", ["UTF-16", "ISO-8859-1"])
+def test_a_rewrite_keeps_the_encoding_and_the_line_ends(tmp_path, name, encoding):
+    text = re.sub("(?i)utf-8", encoding, content(SAMPLES / name)).replace("\n", "\r\n")
+    path = saved(tmp_path / name, text, encoding)
+    assert rewritten(path, tmp_path / f"1{name}", rejecting()).read_bytes() == path.read_bytes()
+    edited = rewritten(path, tmp_path / f"2{name}", rejecting(DIAL[0]))
+    assert texts(edited) == texts(rewritten(SAMPLES / name, path, rejecting(DIAL[0])))
+    assert not re.search("(?<!\r)\n", edited.read_bytes().decode(encoding))
+
+
+def test_a_unit_that_goes_leaves_its_comment_and_no_blank_line(tmp_path):
+    out = rewritten(MEMORY, tmp_path / "a.tmx", rejecting(DIAL[0]))
+    assert content(out) == re.sub(r'(?s)\s+<tu tuid="dial".*?</tu>', "", content(MEMORY))
+    assert "<!-- chapter 1 -->" in content(out)
 
 
 def test_an_extract_has_the_header_and_whole_units(tmp_path):

@@ -44,7 +44,7 @@ class Pair:
     # Why it is checked but not learnt from: it is fuzzy, say, or a unit's second variant.
     check_only: str | None = field(default=None, compare=False, kw_only=True)
     # Equal for the variants of a TMX unit, and for pairs that can only be marked fuzzy together.
-    unit: int | None = field(default=None, compare=False, kw_only=True)
+    unit_number: int | None = field(default=None, compare=False, kw_only=True)
 
     @property
     def characters(self) -> int:

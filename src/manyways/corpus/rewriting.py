@@ -76,7 +76,7 @@ def read_back(path: Path, out: Path, edited: Iterable[_Edited[T]]) -> Iterator[t
 
 
 def _by_unit(rows: Iterable[_Edited[T]]) -> Iterator[list[_Edited[T]]]:
-    for unit, group in itertools.groupby(rows, key=lambda row: row[0].unit):
+    for unit, group in itertools.groupby(rows, key=lambda row: row[0].unit_number):
         if unit is None:
             yield from ([row] for row in group)
         else:

@@ -23,10 +23,10 @@ from manyways.corpus.xml.output import (
     remove_child,
     required,
     write_document,
-    write_pieces,
     xml_text,
 )
 from manyways.corpus.xml.pieces import XML_LANG, Element, Piece, line_of, read_pieces
+from manyways.corpus.xml.verbatim import copy_edited
 from manyways.errors import InputError
 from manyways.text.languages import Languages, base_language, matches, standard_code
 
@@ -87,15 +87,15 @@ def _first_codes(path: Path) -> list[str]:
 
 
 def read(reading: Reading) -> Iterator[Pair]:
-    return (each.pair for _, pairs in _units(reading) for each in pairs)
+    return (each.pair for _, pairs in _units(reading, _pieces(reading.path)) for each in pairs)
 
 
-def _units(reading: Reading) -> Iterator[tuple[Piece, list[_Found]]]:
+def _units(reading: Reading, pieces: Iterable[Piece]) -> Iterator[tuple[Piece, list[_Found]]]:
     """Yield every piece of the file with its pairs, all read before any is changed."""
     languages = reading.languages or _own_languages(reading)
     source_code, has_languages = "", False
     others: set[str] = set()
-    for number, piece in enumerate(_pieces(reading.path)):
+    for number, piece in enumerate(pieces):
         pairs = []
         if piece.is_whole("header"):
             source_code = piece.element.get("srclang", "")
@@ -156,44 +156,52 @@ def _pairs(
     own_source: str,
     file: str,
 ) -> list[_Found]:
-    name, (main_source, main_target) = unit.get("tuid") or str(line_of(unit)), sides[0]
+    name, (main_source, _) = unit.get("tuid") or str(line_of(unit)), sides[0]
     is_multilingual = len(variants) > 2
     parts = [*unit.iterchildren("{*}prop"), *(v.segment for v in variants if is_multilingual)]
     context = tuple("".join(part.itertext()) for part in parts)
-    is_backward = matches(own_source, main_target.code) and not matches(
-        own_source, main_source.code
-    )
+    is_original = [matches(own_source, variant.code) for variant in sides[0]]
     pairs: list[_Found] = []
-    codes = Counter[str]()
+    codes: dict[str, int] = {}
     for source, target in sides:
         label = name
-        shared: Side = "target" if is_backward else "source"
+        shared: Side = "target" if is_original == [False, True] else "source"
         if pairs:
             further = target if source is main_source else source
             shared = "source" if source is main_source else "target"
-            codes[further.code] += 1
+            codes[further.code] = codes.get(further.code, 0) + 1
             repeat = f"/{codes[further.code]}" if codes[further.code] > 1 else ""
             label = f"{name}/{further.code}{repeat}"
-        pair = read_pair(label, source.segment, target.segment, unit=unit, file=file)
-        if not (pairs or pair.source.strip() or pair.target.strip()):
-            return []
         source_code, target_code = _standard_code(source.code), _standard_code(target.code)
-        pair = replace(
-            pair,
+        pair = read_pair(
+            label,
+            source.segment,
+            target.segment,
+            unit=unit,
+            file=file,
             context=context,
             shared=shared if is_multilingual else None,
             languages=Languages(source_code, target_code) if source_code and target_code else None,
             check_only=ALTERNATIVE if pairs else None,
-            unit=number,
+            unit_number=number,
         )
+        if not (pairs or pair.source.strip() or pair.target.strip()):
+            return []
         pairs.append(_Found(pair, source, target))
     return pairs
 
 
 def rewrite(reading: Reading, out: Path, decide: Decide) -> None:
-    units = _units(reading)
-    kept = (piece for piece, pairs in units if not pairs or _edit(piece.element, pairs, decide))
-    write_pieces(kept, out)
+    _copy(reading, out, lambda unit, pairs: not pairs or _edit(unit, pairs, decide))
+
+
+def _copy(reading: Reading, out: Path, stays: Callable[[Element, list[_Found]], bool]) -> None:
+    def kept(pieces: Iterator[Piece]) -> Iterator[Piece]:
+        for piece, pairs in _units(reading, pieces):
+            if not piece.is_whole("tu") or stays(piece.element, pairs):
+                yield piece
+
+    copy_edited(reading.path, _pieces(reading.path), kept, out)
 
 
 def _edit(unit: Element, pairs: list[_Found], decide: Decide) -> bool:
@@ -217,11 +225,7 @@ def _edit(unit: Element, pairs: list[_Found], decide: Decide) -> bool:
 
 def extract(reading: Reading, out: Path, wanted: Callable[[Pair], bool]) -> None:
     """Copy the header and the units that have a wanted pair, each with all its languages."""
-
-    def is_copied(piece: Piece, pairs: list[_Found]) -> bool:
-        return not piece.is_whole("tu") or sum(wanted(each.pair) for each in pairs) > 0
-
-    write_pieces((piece for piece, pairs in _units(reading) if is_copied(piece, pairs)), out)
+    _copy(reading, out, lambda _, pairs: sum(wanted(each.pair) for each in pairs) > 0)
 
 
 def write(pairs: Iterable[Pair], path: Path, languages: Languages | None) -> None:

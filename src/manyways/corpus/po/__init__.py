@@ -72,7 +72,7 @@ def _pairs(
                 is_plural_form=bool(plural),
                 plural_counts=_counts_by_form(header.plural_rule).get(keyword, ()),
                 check_only=FUZZY if entry.is_fuzzy else None,
-                unit=number,
+                unit_number=number,
             )
             yield keyword, pair
 

@@ -1,9 +1,8 @@
 """XLIFF 1.2, XLIFF 2 and SDLXLIFF. Each translated segment is a pair."""
 
 import itertools
-import tempfile
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 from xml.sax.saxutils import quoteattr
@@ -15,9 +14,9 @@ from manyways.corpus.reading import ALTERNATIVE, OTHER_LANGUAGES, PROTECTED, UNT
 from manyways.corpus.xliff import trados, version2
 from manyways.corpus.xliff.protection import Protection
 from manyways.corpus.xliff.segment import Segment
-from manyways.corpus.xliff.units import VERSIONS, stated_languages, xliff_pieces
+from manyways.corpus.xliff.units import VERSIONS, copy_commented, stated_languages, xliff_pieces
 from manyways.corpus.xml.inline import keep_only, read_pair
-from manyways.corpus.xml.output import escaped, required, write_document, write_pieces, xml_text
+from manyways.corpus.xml.output import escaped, required, write_document, xml_text
 from manyways.corpus.xml.pieces import Element, Piece, line_of, name_of
 from manyways.text.languages import Languages
 
@@ -40,14 +39,14 @@ def named_languages(path: Path) -> Languages | None:
 
 
 def read(reading: Reading) -> Iterator[Pair]:
-    return (each.pair for _, found in _units(reading) for each in found)
+    return (each.pair for _, found in _units(reading, xliff_pieces(reading.path)) for each in found)
 
 
-def _units(reading: Reading) -> Iterator[tuple[Piece, list[_Found]]]:
+def _units(reading: Reading, pieces: Iterable[Piece]) -> Iterator[tuple[Piece, list[_Found]]]:
     """Yield every piece of the file with its pairs, all read before any is changed."""
     wanted, has_languages = reading.languages, False
     others: dict[str, None] = {}
-    for number, piece in enumerate(xliff_pieces(reading.path)):
+    for number, piece in enumerate(pieces):
         found = []
         if piece.is_whole(*VERSIONS):
             source, target = stated_languages(piece.element)
@@ -79,6 +78,9 @@ def _pairs(
         if is_excluded or segment.target is None:
             reading.skipped[PROTECTED if is_excluded else UNTRANSLATED] += 1
             continue
+        protected = protection.texts(segment.source)
+        if in_targets.is_annotated:  # many tools drop annotations from a target
+            protected += in_targets.texts(segment.target)
         pair = read_pair(
             segment.id or str(line_of(unit)),
             segment.source,
@@ -86,42 +88,29 @@ def _pairs(
             unit=unit if segment.label is None else segment.source,
             file=reading.name,
             data=data,
-        )
-        is_copy = segment.unfit and pair.target.split() == pair.source.split()
-        if not pair.target.strip() or (is_copy and segment.is_new):
-            reading.skipped[UNTRANSLATED] += 1
-            continue
-        protected = protection.texts(segment.source)
-        if in_targets.is_annotated:  # many tools drop annotations from a target
-            protected += in_targets.texts(segment.target)
-        pair = replace(
-            pair,
             languages=languages,
             protected=tuple(dict.fromkeys(protected)),
             # In a protected unit most of the text is a copy, which would teach copying.
             check_only=segment.unfit or (PROTECTED if protection.is_default else None),
-            unit=number if segment.shares_state else None,
+            unit_number=number if segment.shares_state else None,
         )
-        yield pair, segment
+        is_copy = segment.unfit and pair.target.split() == pair.source.split()
+        if not pair.target.strip() or (is_copy and segment.is_new):
+            reading.skipped[UNTRANSLATED] += 1
+        else:
+            yield pair, segment
 
 
 def rewrite(reading: Reading, out: Path, decide: Decide) -> None:
     comments: trados.Comments = {}
-    edited = _edited(reading, decide, comments)
-    root = next(edited)
-    pieces = itertools.chain([root], edited)
-    if trados.NAMESPACE not in root.element.nsmap.values():
-        write_pieces(pieces, out)
-        return
-    # Studio's comments are defined at the top of the file, and known only at its end.
-    with tempfile.TemporaryDirectory() as folder:
-        write_pieces(pieces, draft := Path(folder, "draft.xlf"))
-        write_pieces(trados.with_comments(xliff_pieces(draft), comments), out)
+    copy_commented(reading.path, partial(_edited, reading, decide, comments), comments, out)
 
 
-def _edited(reading: Reading, decide: Decide, comments: trados.Comments) -> Iterator[Piece]:
+def _edited(
+    reading: Reading, decide: Decide, comments: trados.Comments, pieces: Iterator[Piece]
+) -> Iterator[Piece]:
     earlier: trados.Comments = {}
-    for piece, found in _units(reading):
+    for piece, found in _units(reading, pieces):
         if piece.is_whole("doc-info"):
             earlier = trados.own_comments(piece.element)
         for pair, segment, direction in found:

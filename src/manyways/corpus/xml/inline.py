@@ -1,7 +1,7 @@
 """The text of a segment, apart from the inline elements in it."""
 
 from collections.abc import Iterator, Mapping
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from lxml import etree
 
@@ -53,8 +53,9 @@ def read_pair(
     unit: Element,
     file: str,
     data: Mapping[str, str] | None = None,
+    **details: Any,
 ) -> Pair:
-    """`data` is the markup that XLIFF 2 keeps apart from its codes, by id."""
+    """`data` is the markup that XLIFF 2 keeps apart from its codes. `details` go to the pair."""
     try:
         source_text, source_codes = _content(source, data or {})
         target_text, target_codes = _content(target, data or {})
@@ -67,6 +68,7 @@ def read_pair(
         line=line_of(unit),
         source_codes=source_codes,
         target_codes=target_codes,
+        **details,
     )
 
 

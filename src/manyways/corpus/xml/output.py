@@ -1,4 +1,4 @@
-"""Writing XML: the pieces of a document that was read, or a new one."""
+"""Writing XML: new elements in a document that was read, or a new document."""
 
 import re
 from collections.abc import Iterable
@@ -9,7 +9,7 @@ from lxml import etree
 
 from manyways.corpus.edits import supersedes
 from manyways.corpus.pair import Pair
-from manyways.corpus.xml.pieces import Element, Piece
+from manyways.corpus.xml.pieces import Element
 from manyways.errors import InputError
 from manyways.files import writing
 from manyways.text.languages import Languages
@@ -18,31 +18,8 @@ _DECLARATION = '<?xml version="1.0" encoding="UTF-8"?>\n'
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
-def write_pieces(pieces: Iterable[Piece], out: Path) -> None:
-    with writing(out) as stream:
-        stream.write(_DECLARATION)
-        for kind, element, lead in pieces:
-            is_outermost = element.getparent() is None
-            if is_outermost and kind == "start":
-                stream.write(_prolog(element))
-            stream.write(escape(lead))
-            if kind == "whole":
-                stream.write(_without_inherited_namespaces(_spell(element), element))
-            else:
-                stream.write(tags_of(element)[kind == "end"])
-            if is_outermost and kind != "start":
-                stream.write("\n")
-
-
 def _spell(element: Element) -> str:
     return etree.tostring(element, encoding="unicode", with_tail=False)
-
-
-def _prolog(root: Element) -> str:
-    """Return the document type, comments and instructions that come before the root."""
-    parsed = etree.tostring(root.getroottree(), encoding="unicode")
-    prolog = parsed[: parsed.rindex(_spell(root))].strip()
-    return prolog and f"{prolog}\n"
 
 
 def tags_of(container: Element) -> tuple[str, str]:

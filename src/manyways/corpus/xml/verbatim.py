@@ -40,7 +40,7 @@ Editor = Callable[[Iterator[Piece]], Iterable[Piece]]
 
 
 def copy_edited(path: Path, pieces: Iterable[Piece], edit: Editor, out: Path) -> None:
-    """`edit` may change each piece before it takes the next, and add whole ones."""
+    """`edit` may change each piece before it takes the next, and add or drop whole ones."""
     original = _Original(path)
     elements = (original.follow(piece) for piece in pieces if name_of(piece.element))
     with writing(out, original.encoding) as stream:
@@ -67,11 +67,15 @@ class _Original:
         self._tokens = _tokens(codecs.iterdecode(read_chunks(path), self.encoding))
         self._spellings: dict[Element, _Spelling] = {}  # of the piece in hand
         self._lead = self._end = self._line_ending = ""
+        self._stranded: list[str] = []
 
     def follow(self, piece: Piece) -> Piece:
         """Advance over the text of the next piece."""
         element, was_empty = piece.element, self._is_empty(piece.element)
         self._spellings = {}
+        # A piece that was dropped takes its indentation along, but not the comments above it.
+        if comments := self._lead.rstrip():
+            self._stranded.append(comments)
         if piece.kind == "end":
             self._lead, self._end = ("", "") if was_empty else self._through("end")
             return piece
@@ -82,7 +86,8 @@ class _Original:
         return piece
 
     def spell(self, piece: Piece) -> str:
-        lead, self._lead = self._lead, ""
+        lead = "".join([*self._stranded, self._lead])
+        self._lead, self._stranded = "", []
         if piece.kind == "whole":
             return lead + self._node(piece.element)
         return lead + (self._start_tag(piece.element) if piece.kind == "start" else self._end)

@@ -1,6 +1,5 @@
 """Filling XLIFF 1.2, XLIFF 2 and SDLXLIFF, segment by segment."""
 
-import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -10,7 +9,7 @@ from manyways.corpus.reading import OTHER_LANGUAGES
 from manyways.corpus.xliff import trados
 from manyways.corpus.xliff.protection import Protection
 from manyways.corpus.xliff.segment import Segment
-from manyways.corpus.xliff.units import VERSIONS, stated_languages, xliff_pieces
+from manyways.corpus.xliff.units import VERSIONS, copy_commented, stated_languages, xliff_pieces
 from manyways.corpus.xml.pieces import (
     XML_SPACE,
     Element,
@@ -19,7 +18,6 @@ from manyways.corpus.xml.pieces import (
     line_of,
     name_of,
 )
-from manyways.corpus.xml.verbatim import copy_edited
 from manyways.documents.job import FAILED, Job, Stated
 from manyways.documents.store import Text
 from manyways.documents.xliff.inline import Fragment, text_of, words_of
@@ -46,11 +44,7 @@ def texts(job: Job) -> Iterator[Text]:
 
 def write(job: Job, out: Path) -> None:
     comments: trados.Comments = {}
-    # Studio's comments are defined at the top of the file, and known only at its end.
-    with tempfile.TemporaryDirectory() as folder:
-        draft = Path(folder, "draft.xlf")
-        copy_edited(job.path, xliff_pieces(job.path), lambda p: _filled(p, job, comments), draft)
-        copy_edited(draft, xliff_pieces(draft), lambda p: trados.with_comments(p, comments), out)
+    copy_commented(job.path, lambda pieces: _filled(pieces, job, comments), comments, out)
 
 
 def _segments(unit: Element, protection: Protection, job: Job) -> list[tuple[Segment, str | None]]:
