@@ -43,7 +43,9 @@ def interface(strings: list[str], count: int, translator: manyways.Translator) -
         "strings": len(rows),
         "placeholders and accelerators": sum(syntax(row.source).total() for row in rows),
         "guessed places": sum("Check the place" in " ".join(row.warnings) for row in rows),
-        "faulty": [(row.source, row.text) for row in rows if syntax(row.source) != syntax(row.text)],
+        "faulty": [
+            (row.source, row.text) for row in rows if syntax(row.source) != syntax(row.text)
+        ],
     }
 
 

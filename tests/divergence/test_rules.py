@@ -231,6 +231,11 @@ def test_inline_codes_may_move_but_not_go():
     assert reasons("en-de", "Go", "Los", source_codes=codes) == [Reason.PLACEHOLDERS]
 
 
+def test_a_missing_inline_code_marks_no_word():
+    found = find("en-de", "Go on", "Los", source_codes=(Code(3, "x1"),))
+    assert found == (Finding(Reason.PLACEHOLDERS),)
+
+
 @pytest.mark.parametrize(
     ("source", "target", "expected"),
     [
@@ -244,6 +249,25 @@ def test_inline_codes_may_move_but_not_go():
 def test_a_plural_form_may_omit_only_its_count(source, target, expected):
     assert reasons("en-de", source, target, is_plural_form=True) == expected
     assert reasons("en-de", source, target)
+
+
+@pytest.mark.parametrize(
+    ("counts", "source", "target", "is_sound"),
+    [
+        ((0,), "%(count)s %(name)s were changed.", "Nichts wurde geändert.", True),
+        ((0,), "%(count)s files are in %(folder)s.", "Keine Dateien.", False),
+        ((1,), "%(count)s %(name)s was changed.", "Ein %(name)s wurde geändert.", True),
+        ((1,), "%(count)s %(name)s was changed.", "Eines wurde geändert.", False),
+        ((2,), "%d files", "Beide Dateien", True),
+        ((0, 1), "%d file", "Eine Datei", True),
+        ((1, 21, 31), "%d file", "Eine Datei", False),
+        ((1, 21, 31), "One file", "%d Datei", True),
+        ((3, 4, 5), "%d files", "Einige Dateien", False),
+    ],
+)
+def test_what_a_form_may_omit_follows_from_its_counts(counts, source, target, is_sound):
+    found = reasons("en-de", source, target, is_plural_form=True, plural_counts=counts)
+    assert found == ([] if is_sound else [Reason.PLACEHOLDERS])
 
 
 def test_ignored_reasons_are_not_given():

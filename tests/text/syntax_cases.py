@@ -16,6 +16,7 @@ FORMATS = r"""
     Go templates | Hello ⟦{{.Name}}⟧ and welcome
     Ruby | Hello ⟦%<name>s⟧ and ⟦%{other}⟧ and ⟦#{third}⟧
     Qt | Moved ⟦%L1⟧ files to ⟦%2⟧
+    Qt in a row | Moved ⟦%1⟧⟦%2⟧ today
     Windows | Cannot open ⟦%1!s!⟧ now
     .NET | You owe ⟦{0,-8:C2}⟧ now
     Rust | Got ⟦{:?}⟧ instead
@@ -39,7 +40,7 @@ FORMATS = r"""
     Swift | Hello ⟦\(name)⟧ again
     Chrome | Hello ⟦$USER$⟧, open ⟦$1⟧
     Drupal | The page ⟦%title⟧ was saved
-    MediaWiki | See ⟦[[Help:Editing|⟧the help⟦]]⟧ for ⟦$1⟧ ⟦{{PLURAL:$1|⟧page⟦|⟧pages⟦}}⟧
+    MediaWiki | See ⟦[[Help:Editing|⟧the help⟦]]⟧ for ⟦$2⟧ ⟦{{PLURAL:$1|⟧page⟦|⟧pages⟦}}⟧
     Mozilla | Welcome to ⟦&brandShortName;⟧ today
     LibreOffice | Start ⟦%PRODUCTNAME⟧ with ⟦$(ARG1)⟧ or ⟦$name$⟧ on ⟦%DATE%⟧ as ⟦#object#⟧
     LibreOffice numbers | Both ⟦#1⟧ and ⟦#2⟧ must differ
@@ -76,12 +77,13 @@ LITERALS = r"""
     hashes | Use ⟦a8a16ce⟧ or ⟦123e4567-e89b-12d3-a456-426614174000⟧ now
     random letters | The key is ⟦qwrtzpsdfghjklxcvbnmqwrtaz⟧.
     code | Set ⟦max_size⟧ with ⟦--all⟧, ⟦os.path.join()⟧ or ⟦__init__⟧ now
+    entities | A ⟦&#160;⟧ gap and ⟦&#x27;⟧ a mark
     keys | Heading ro⟦_⟧ws:
     keys in capitals | HT⟦_⟧ML Source
     keys on an article | Save ⟦~⟧a Copy
 """
 PROSE = """
-    Tom & Mary paid $5, or $1 million, for 100% of it.
+    Tom & Mary like rock&roll, and paid $5, or $1 million, for 100% of it.
     We are the best team [sic], he said (twice): see you at 10:30.
     It is 2*3*4, or 2 * 3, and f**k that s**t.
     Liebe Lehrer*innen und Schüler*innen, am 3. Mai sind es 20%ige Zinsen.
@@ -97,7 +99,7 @@ PROSE = """
 def cases(table):
     """Map each name to its text, and to the pieces of it that are not words."""
 
-# ruff: noqa: E501
+    # ruff: noqa: E501
     rows = (line.strip().split(" | ", 1) for line in table.strip().split("\n"))
     marked = {name: re.sub(r"\\n(?!otes)", "\n", text) for name, text in rows}
     return {

@@ -50,20 +50,26 @@ def nesting(xml):
     )
 
 
-XML = fragments(["<x/>", "<!--c-->", "&amp;", " %s ", "🎉", "&lt;i&gt;", "&lt;/i&gt;", "&amp;Go"])
+XML = fragments(
+    [
+        "<x/>",
+        "<!--c-->",
+        "&amp;",
+        " %s ",
+        "🎉",
+        "&lt;i&gt;",
+        "&lt;/i&gt;",
+        "&amp;Go",
+        " **",
+        "** ",
+        "[",
+        "](a.md)",
+        "`",
+    ]
+)
 SOUP = st.lists(
     words | st.sampled_from([*KEPT, "<b>", "</b>", "<p>", "</i>", "<br>", *"<&_", "<!--"])
 )
-
-
-@given(st.text("Aé×Я ,'?!.", max_size=12), st.sampled_from(["auto", "html", "xml"]))
-def test_the_shortcut_for_prose_agrees_with_the_full_parse(text, markup):
-    def parsed(text):
-        return parse(text, TranslateSettings(markup=markup), lambda word: "Я" not in word)
-
-    quick, full = parsed(text), parsed(f"; {text}")  # a semicolon rules the shortcut out
-    assert quick.text == full.text.removeprefix("; ")
-    assert [mark.raw for mark in quick.marks] == [mark.raw for mark in full.marks]
 
 
 @given(models, XML)

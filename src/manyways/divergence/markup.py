@@ -56,7 +56,7 @@ def _placeholders(tokens: Sequence[Token]) -> list[Token]:
 
 
 def _markup(tokens: Sequence[Token]) -> list[Token]:
-    return [one for one in tokens if one.name and one.kind in ("tag", "open", "close")]
+    return [one for one in tokens if one.name and one.kind in ("tag", "open", "close", "element")]
 
 
 def _with_partners(odd: list[Token], tokens: Sequence[Token]) -> list[Token]:

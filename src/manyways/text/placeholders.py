@@ -3,13 +3,18 @@
 from manyways.text.syntax import Token, find_markup, scan
 from manyways.text.syntax.tokens import overwritten
 
-_BLANKED = ("placeholder", "frame", "tag", "open", "close", "address")
+_BLANKED = ("placeholder", "frame", "tag", "open", "close", "element", "address")
 
 
 def find_placeholders(text: str) -> list[Token]:
     """Find, in order, the placeholders that a translation must have too."""
     tokens = find_markup(text)
     return [token for token in tokens if token.name and token.kind in ("placeholder", "frame")]
+
+
+def takes_next_argument(text: str) -> bool:
+    """Tell whether the text holds a placeholder such as `%s`, which must not pass another."""
+    return any(token.is_in_order for token in find_markup(text))
 
 
 def find_tags(text: str) -> list[Token]:

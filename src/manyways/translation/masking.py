@@ -6,12 +6,15 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
-from manyways.text.syntax import find_markup
+from manyways.text.placeholders import takes_next_argument
+from manyways.text.syntax.tokens import ALNUM
 from manyways.translation.glossary import Term
 from manyways.translation.markup import Escape, Mark, Marked
 
 # A term is left to the model, given in the target language to be copied, or hidden.
 TermForm = Literal["source", "target", "stand-in"]
+
+_JOINED = re.compile(f"[{ALNUM}_|][{ALNUM}]")
 
 
 class Masked(NamedTuple):
@@ -44,7 +47,21 @@ class Masked(NamedTuple):
         return "".join(chars)
 
     def is_intact(self, translation: str) -> bool:
-        return sorted(found[0] for found in self.stand_ins(translation)) == sorted(self.fillers)
+        """Tell whether each stand-in comes once, and apart from the words beside it."""
+        found = self.stand_ins(translation)
+        if sorted(one[0] for one in found) != sorted(self.fillers):
+            return False
+        return self._run_together(found) <= self._run_together(self.stand_ins(self.text))
+
+    def _run_together(self, stand_ins: Sequence[re.Match[str]]) -> set[str]:
+        """Find those that would make another name with the word beside them, as `$USER` and `s`."""
+
+        def is_joined(found: re.Match[str]) -> bool:
+            text, filler = found.string, self.fillers[found[0]]
+            before, after = text[: found.start()][-1:], text[found.end() : found.end() + 1]
+            return bool(_JOINED.match(before + filler[:1]) or _JOINED.match(filler[-1:] + after))
+
+        return {found[0] for found in stand_ins if is_joined(found)}
 
     def missing_terms(self, translation: str) -> list[Term]:
         wanted = Counter(term.target for term in self.terms)
@@ -53,7 +70,7 @@ class Masked(NamedTuple):
     def by_position(self, text: str) -> list[str]:
         """List the stand-ins of placeholders such as `%s`, which take their values in order."""
         found = (one[0] for one in self.stand_ins(text))
-        return [one for one in found if _is_in_order(self.fillers.get(one, ""))]
+        return [one for one in found if takes_next_argument(self.fillers.get(one, ""))]
 
     def is_reordered(self, translation: str) -> bool:
         return self.by_position(translation) != self.by_position(self.text)
@@ -92,10 +109,6 @@ def _masked(
     fillers = {name: raw for _, raw, name in named}
     pattern = _pattern(form) if fillers else None
     return Masked(text, [mark for mark in marks if mark.kind != "word"], fillers, pattern, terms)
-
-
-def _is_in_order(raw: str) -> bool:
-    return any(token.is_in_order for token in find_markup(raw))
 
 
 def _pattern(form: str) -> re.Pattern[str]:

@@ -1,6 +1,7 @@
 """Putting tags round the matching words of a translation, nested as they were."""
 
 import bisect
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
@@ -8,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from manyways.text.spans import Span
+from manyways.text.syntax.tokens import ALNUM
 from manyways.text.words import overlapping
 from manyways.translation.aligning import Alignment
 from manyways.translation.markup import Mark
@@ -16,6 +18,8 @@ Insertion = tuple[int, str]  # at an offset of the translation
 
 _MAX_DEPTH = 50  # deeper tags are placed one by one, in their order
 _MAJORITY = 0.45  # of a word's weight, for it to belong to an element
+_SPACED = re.compile(f"[{ALNUM}]")
+_STARTS_A_NAME = re.compile(f"[{ALNUM}$%#@:/~-]")
 
 
 @dataclass
@@ -112,9 +116,23 @@ class _Placer:
             # These keep their order, and stay out of their siblings.
             offset = min(max(offset, reached), room[1])
             reached = next((end for start, end in spans.values() if start < offset < end), offset)
-            placed.append(((reached, reached), at, [(reached, lead + node.tags + trail)]))
+            written = self._parted(lead + node.tags + trail, node, reached)
+            placed.append(((reached, reached), at, [(reached, written)]))
         for _, _, insertions in sorted(placed):
             yield from insertions
+
+    def _parted(self, written: str, node: _Node, offset: int) -> str:
+        """Keep a placeholder apart from the words at its new place, if it was at its old one."""
+        source, target = self.source.text, self.target.text
+
+        def touches(text: str, at: int) -> bool:
+            return at >= 0 and bool(_SPACED.match(text, at))
+
+        if _STARTS_A_NAME.match(written) and touches(target, offset - 1):
+            written = written if touches(source, node.start - 1) else f" {written}"
+        if touches(written, len(written) - 1) and touches(target, offset):
+            written = written if touches(source, node.end) else f"{written} "
+        return written
 
     def _covered(self, node: _Node) -> NDArray[np.bool_]:
         return overlapping(self.source.spans, [(node.start, node.end)][: node.end > node.start])
@@ -127,10 +145,12 @@ class _Placer:
             edge = room[pinned == "end"]
             return -np.inf, (edge, edge)
         gains = self.weights[at][:, covered].sum(1) - _MAJORITY
-        if not self._source_signs[covered].any():  # then punctuation neither helps nor parts it
-            gains[self._target_signs[at]] = -_MAJORITY / 2
+        # Round words alone, punctuation does not part a run, but is a poor start or end for it.
+        signs = self._target_signs[at] & ~self._source_signs[covered].any()
+        gains[signs] = -_MAJORITY / 2
         totals = np.concatenate([[0], gains.cumsum()])
         scores = totals[None, 1:] - totals[:-1, None]  # of the run from word i to word j
+        scores -= signs[:, None] * (pinned != "start") | signs[None, :] * (pinned != "end")
         scores[np.tril_indices(len(at), -1)] = -np.inf
         if pinned == "start":
             scores[1:] = -np.inf

@@ -32,18 +32,19 @@ def find_accelerators(text: str) -> Iterator[Token]:
 
 
 def _is_label(text: str) -> bool:
-    """Tell whether the text could be a control's label, whose one underscore is then its key."""
+    """Tell whether the text could be a control's label, which has one key."""
     is_sentence = text.endswith((".", "!", "?")) and not text.endswith("...")
-    looks_like_one = not text[0].islower() or text.endswith(":")
+    looks_like_one = not next(filter(str.isalpha, text), "").islower() or text.endswith(":")
     is_short = len(text.split(maxsplit=_LABEL_WORDS)) <= _LABEL_WORDS
-    return looks_like_one and is_short and not is_sentence and text.count("_") == 1
+    return looks_like_one and is_short and not is_sentence and text.count("_") <= 1
 
 
 def _is_key(word: re.Match[str], is_label: bool) -> bool:
     before, sign, after = word["before"], word["sign"], word["after"]
     text, (start, end) = word.string, word.span()
-    if sign == "&":  # but not &amp;, R&D or Tom&Jerry
-        return not text.startswith(";", end) and (not before or after[0].islower())
+    if sign == "&":  # but not &amp;, R&D, Tom&Jerry or a sentence's rock&roll
+        is_inside = after[0].islower() and (is_label or before.istitle() or len(before) < 3)
+        return not text.startswith(";", end) and (not before or is_inside)
     if sign == "~":  # but not ~5 minutes
         return not after[0].isdigit()
     if not before:

@@ -57,8 +57,12 @@ FORMATS = {
         rf"q?[+#]?(?:ll?|w|[zt](?=[diuox]))?{_LETTER}", "q+#", "(?![<>'mR]$)", more="%[<>']|"
     ),
     "gfc-internal": _printf(f"l?{_LETTER}", unnamed="(?!C$)"),
-    "ocaml": _printf(r"[lnL](?=[diuxXo]).|[A-Za-z!@,]|[{(].*?%[})]", unnamed="(?![!@,])"),
-    "d": _printf(rf"(?:,(?:\d+|\*)?\??)?{_LETTER}", "-+ #0=", more=r"%-?\(.*?%\)|%\d+:\d*\$[a-z]|"),
+    "ocaml": _printf(r"[lnL](?=[diuxXo]).|[A-Za-z!@,]|[{(].{0,80}?%[})]", unnamed="(?![!@,])"),
+    "d": _printf(
+        rf"(?:,(?:\d+|\*)?\??)?{_LETTER}",
+        "-+ #0=",
+        more=r"%(?:\d+\$)?-?\(.{0,80}?%\)|%\d+:\d*\$[a-z]|",
+    ),
     "boost": _printf(
         f"{C_LENGTH}{_LETTER}", "-+ #0'_=", r"(?!\d+%|\|\d+\$)", more=r"%\d+%|%\|[^|]*\||"
     )._replace(numbering=""),

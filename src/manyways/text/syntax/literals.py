@@ -20,9 +20,9 @@ _ADDRESS = re.compile(
 
 _MARKER = re.compile(
     r"""^[ \t]*+(?P<marker>(?:(?:
-          [-*+•◦▪▫‣⁃·●○■□►▸➤→✓✔]|>++|\#{1,6}|={1,6}|\*{2,5}|\[[ xX*]\]
+          [-–—*+•◦▪▫‣⁃·●○■□►▸➤→✓✔]|>++|\#{1,6}|={1,6}|\*{2,5}|\[[ xX*]\]
         | \(?(?:\d{1,3}|[A-Za-zа-я]|[ivx]{2,5}|[IVX]{2,5})\) | \[\d{1,3}\]
-        | (?:\d{1,2}(?:\.\d{1,2})*+|[a-hA-F]|[ivx]{1,5}|[IVX]{2,5})\.
+        | (?:\d{1,2}(?:\.\d{1,2})*+|[a-hA-FI]|[ivx]{1,5}|[IVX]{2,5})\.
           (?!\s(?:\w\.|\d|Jan|Feb|März|Apr|Mai\b|Ju[nl]i|Aug|Sep|Okt|Nov|Dez))
         | \d{1,2}(?:\.\d{1,2}){2,5}+(?=\s++[A-Z])
         | \.\.\ [\w-]++::
@@ -44,7 +44,7 @@ _LINKING_WORD = "(?:an?|and|or|to|in|into|on|at|as|is|of|the|for|from|with|und|o
 
 def _path(separator: str) -> str:
     """A name goes on after a space if it is in title case, or if more of the path follows."""
-    title = rf"(?=[A-Z]){_PART}(?:\ (?:(?:and|of)\ )?(?:[A-Z\d](?!:){_PART}|\(\w++\))){{1,3}}"
+    title = rf"(?=[A-Z]){_PART}(?:\ (?:(?:and|of)\ (?=[A-Z][a-z]))?(?:[A-Z\d](?!:){_PART}|\(\w++\))){{1,3}}"
     more = rf"\ (?!{_LINKING_WORD}\b){_PART}"
     ending = r"(?<!\.\w{4})(?<!\.\w{3})(?<!\.\w{2})"
     follows = separator if separator != "/" else rf"/(?:{_PART}/)*+[\w-]++\.\w"
@@ -66,7 +66,7 @@ _LOCATION = re.compile(
     | (?<![{ALNUM}\0_\\/.~@+-])(?:
           (?:[A-Za-z]:|\\(?=\\)|\.{{1,2}}|HK[A-Z_]++|\0++(?!\\[nrt])){_WINDOWS} | [A-Z]:\\
         | [{ALNUM}_-]++(?=\\(?![nrt])[\w -]{{1,60}}+[\\.]\w){_WINDOWS}
-        | (?<![)\]<>\1])(?:~|\.{{1,2}}|[A-Z]:|\0++(?=/[\w.-]++[/.]\w))?
+        | (?<![)\]<>\1])(?:~|\.{{1,2}}|[A-Z]:|\0++(?=/(?:[\w.-]++[/.]\w|\.\w|bin\b|lib\b)))?
           (?=/\.?[{LETTERS}\0_]){_POSIX}
         | (?:[{ALNUM}\0_-]++\.)++(?:{_any(_DOMAINS)})\b(?::\d++)?(?:/{_URL_REST}|/)?(?!\.\w)
         | (?:[{ALNUM}\0_.-]++/)*+(?:\*|[{ALNUM}\0_-]*+)(?:\.[{ALNUM}_-]++)*?
@@ -78,7 +78,7 @@ _LOCATION = re.compile(
         | \+\d{{1,3}}(?:[ -]\(?\d{{1,8}}\)?){{2,5}}(?<=\d\d)(?<!\b000)            # a telephone
         | 10\.\d{{4,9}}/{_URL_REST}                                                # a DOI
         | @[{LETTERS}_][{ALNUM}_]++(?:[./-][{ALNUM}_]++)*+
-        | \#[{LETTERS}_][{ALNUM}_]++ | \#\d++(?![.,]\d)\w*+
+        | (?<!&)\#(?:[{LETTERS}_][{ALNUM}_]++|\d++(?![.,]\d)[{ALNUM}]*+)
     )""",
     re.VERBOSE,
 )

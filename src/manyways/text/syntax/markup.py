@@ -50,7 +50,8 @@ _BRACKETS = re.compile(
           (?<![{ALNUM}])(?:link|xref|image|mailto|btn|menu|footnote|https?):[^\s\[\]]{{0,300}}+\[
         | \[https?://[^\s\[\]]{{1,300}}+\ )
     | !?\[
-    | \](?:\((?P<target>(?:[^\s()]|\([^\s()]*+\)){{1,2000}}+)(?:\s++["'][^\n)]{{0,200}}+)?\)
+    | \](?:\((?P<target><[^<>\n]{{1,300}}+>|(?:[^\s()]|\([^\s()]*+\)){{1,2000}}+)
+            (?:\s++["'][^\n)]{{0,200}}+)?\)
           | \[(?P<label>[\w .-]{{0,60}}+)\])?
     """,
     re.VERBOSE | re.MULTILINE,
@@ -87,7 +88,7 @@ def find_code_and_roles(text: str) -> Iterator[Token]:
         if found["fence"]:
             yield Token((start, end), "frame")
         elif not inside:
-            yield Token((start, end), "placeholder", found[0])
+            yield Token((start, end), "element", found[0])
         elif not (role or found["link"]):
             yield Token((start, end), "code")
         else:
@@ -101,7 +102,7 @@ def find_code_and_roles(text: str) -> Iterator[Token]:
                 last = first + (titled.start() if titled else len(inside))
                 yield from pair((start, first), (last, end), ("", name))
             else:
-                yield Token((start, end), "placeholder", name)
+                yield Token((start, end), "element", name)
 
 
 def find_bbcode(text: str) -> Iterator[Token]:
@@ -112,15 +113,15 @@ def find_bbcode(text: str) -> Iterator[Token]:
         if not tag["closing"]:
             waiting.setdefault(name, []).append(tag)
         elif not waiting.get(name):
-            yield Token(tag.span(), "placeholder", f"[/{name}]")
+            yield Token(tag.span(), "element", f"[/{name}]")
         elif not (first := waiting[name].pop())["attributes"] and name in _BBCODE_COPIED:
-            yield Token((first.start(), tag.end()), "placeholder", f"[{name}]")
+            yield Token((first.start(), tag.end()), "element", f"[{name}]")
         else:
             yield from pair(first.span(), tag.span(), (f"[{name}]", f"[/{name}]"))
     for name, tags in waiting.items():
         for tag in tags:
             if tag["attributes"].startswith(" "):
-                yield Token(tag.span(), "placeholder", f"[{name}]")
+                yield Token(tag.span(), "element", f"[{name}]")
 
 
 def find_links(text: str) -> Iterator[Token]:
@@ -128,7 +129,7 @@ def find_links(text: str) -> Iterator[Token]:
     waiting: list[re.Match[str]] = []
     for found in _BRACKETS.finditer(text):
         if found["whole"]:
-            yield Token(found.span(), "placeholder", re.sub(r"(?<=kbd:)\[.*", "", found[0]))
+            yield Token(found.span(), "element", re.sub(r"(?<=kbd:)\[.*", "", found[0]))
         elif found["definition"]:
             yield Token(found.span(), "literal")
         elif found["titled"]:
@@ -151,7 +152,7 @@ def _link(first: re.Match[str], last: re.Match[str]) -> Iterator[Token]:
     else:
         return
     if first.end() == last.start() or last["label"] == "":  # no words, or they name the target
-        yield Token((start, end), "placeholder", name)
+        yield Token((start, end), "element", name)
     else:
         yield from pair(first.span(), (last.start(), end), ("", name))
 

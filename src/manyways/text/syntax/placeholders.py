@@ -4,17 +4,19 @@ import itertools
 import re
 from collections.abc import Iterator
 from html.entities import html5
+from typing import NamedTuple
 
 from manyways.text.syntax.formats import C_LENGTH, C_WIDTH
 from manyways.text.syntax.tokens import ALNUM, Token, overwritten, pair
 
+_NO_PERCENTAGE = r"(?:(?<!\d%)|(?<=[%A-Z]\d%))"  # the digit in `%1%2` is no number
 _PERCENT = re.compile(
     rf"""%(?:
       %
     | (?<=\d%)[a-z]{{2}} | (?<=\d\s%)[a-z]{{3}} | -[a-z]{{2}}       # 20%ige, %-encoding: text
     | (?P<named>
           [A-Z][A-Z0-9_]{{2,60}}+%(?![A-Z]{{2}}) | [a-z][A-Za-z0-9_]{{3,60}}+%(?![A-Za-z0-9])
-        | (?<!\d%)(?![\dA-F]{{2}}\b|I64|[EO][A-Z]\b)[A-Z][A-Z0-9_]{{1,60}}+     # %PRODUCTNAME
+        | {_NO_PERCENTAGE}(?![\dA-F]{{2}}\b|I64|[EO][A-Z]\b)[A-Z][A-Z0-9_]{{1,60}}+   # %PRODUCTNAME
         | (?<!\d%)\([\w.-]{{1,60}}+\)(?=\s|$)                       # with no conversion
         | <(?!PRI)\w{{1,60}}+>[-+\#0]*+{C_WIDTH}[A-Za-z]            # Ruby
         | \|[\w$+.-]{{1,20}}+\|)                                    # Boost
@@ -28,7 +30,7 @@ _PERCENT = re.compile(
       (?:[-+\#']|(?<!\d%)[,(<](?=[,\d.]*+[dfs]\b)){{0,4}}+{C_WIDTH}(?:\[(?P<go>[1-9]\d?)\])?
       (?:(?P<conversion>[tT][A-Za-z]\b|q[sDET]\b|{C_LENGTH}[diouxXeEfFgGaAcCsSpnmrv@]|<PRI\w{{2,9}}>)
         | (?<!\d%)(?<!\d\s%)(?<![\d.])(?P<letter>[_^EO]?[A-Za-z])(?![a-z]))     # Go, strftime
-    | (?<!\d%)L?(?P<qt>\d\d?)(?!\d)(?:![\w.]{{1,5}}!|%(?![\w%({{]))?        # also Windows, Boost
+    | {_NO_PERCENTAGE}L?(?P<qt>\d\d?)(?!\d)(?:![\w.]{{1,5}}!|%(?![\w%({{]))?    # also Windows, Boost
     | (?<!\d%)(?<!\d\s%)(?P<spaced>\ [-+\#0]{{0,3}}+\d*+(?:\.\d++)?l{{0,2}}+[df])(?![\w'’])
     )""",
     re.VERBOSE,
@@ -43,7 +45,7 @@ _BRACES = re.compile(
     | (?P<java>\{{(?P<number>\d\d?),\s*+choice\s*+,)
     | (?P<fluent>\{{\s*+(?:[A-Z]++\()?(?P<selector>{_NAME})?[^{{}}\n]{{0,80}}?->)
     | (?P<wiki>\{{\{{(?i:plural|gender):[^{{}}|]{{0,40}}+\|)
-    | \{{%[-+]?(?P<statement>[^%]{{1,300}}+)%\}}
+    | \{{%[-+]?(?P<statement>(?:[^%]|%(?!\}})){{1,300}}+)%\}}
     | (?P<comment>\{{\#\s[^\#]{{0,300}}+\#\}} | \{{\\[^{{}}]{{1,80}}+\}})
     | \$?\{{\{{(?P<third>\{{)?(?P<double>(?:[^{{}}]|\{{[^{{}}]{{0,80}}+\}}){{1,200}}+)
       \}}\}}(?(third)\}})
@@ -55,14 +57,23 @@ _BRACES = re.compile(
     | [{{}}\#|*\[])""",
     re.VERBOSE,
 )
-# What starts a branch, and what in a branch may end it, for each kind of choice.
+
+
+class _Branches(NamedTuple):
+    """How a kind of plural or other choice is written."""
+
+    key: re.Pattern[str]  # starts a branch
+    parting: str  # the signs at which a later branch may start
+    closing: re.Pattern[str]
+
+
+_ONE_BRACE, _TWO_BRACES = re.compile(r"\}"), re.compile(r"\}\s*+\}")
 _BRANCHES = {
-    "icu": (re.compile(r"\s*+(?:offset:\s*+\d++\s*+)?=?[\w-]++\s*+\{"), "}"),
-    "java": (re.compile(r"\s*+-?[\d.∞]++[#<≤]"), "|"),
-    "fluent": (re.compile(r"\s*+\*?\[[\w.-]++\] *+"), "*["),
-    "wiki": (re.compile(r"(?:\d++=)?"), "|"),
+    "icu": _Branches(re.compile(r"\s*+(?:offset:\s*+\d++\s*+)?=?[\w-]++\s*+\{"), "}", _TWO_BRACES),
+    "java": _Branches(re.compile(r"\s*+-?[\d.∞]++[#<≤]"), "|", _ONE_BRACE),
+    "fluent": _Branches(re.compile(r"\s*+\*?\[[\w.-]++\] *+"), "*[", _ONE_BRACE),
+    "wiki": _Branches(re.compile(r"(?:\d++=)?"), "|", _TWO_BRACES),
 }
-_CLOSING = re.compile(r"\s*+\}")
 _CONTROL = re.compile(r"[#^/]?(?:end)?(?:if|unless|each|with|for|case)\b|el(?:se|s?if)\b|when\b|\^")
 _SECTION = re.compile(r"\{+([#/]?)([\w.-]++)")
 
@@ -96,7 +107,7 @@ _ARGUMENTS = re.compile(r"#1\b[^#]{1,200}#2\b|#2\b[^#]{1,200}#1\b|['\"“„«(]
 
 def find_placeholders(text: str) -> list[Token]:
     """Find placeholders and frames, in no order."""
-    tokens = _sections(text, list(_braces(text))) if "{" in text else []
+    tokens = _sections(text, _braces(text)) if "{" in text else []
     if "%" in text:
         tokens += _percents(overwritten(text, tokens))
     return [*tokens, *_sigils(overwritten(text, tokens) if tokens else text)]
@@ -134,36 +145,37 @@ def _conversion(found: re.Match[str], conversion: str, unnumbered: Iterator[int]
     return token._replace(position=next(unnumbered), is_in_order=True)
 
 
-def _braces(text: str) -> Iterator[Token]:
-    choices: list[str] = []  # the kinds of those that are open
+def _braces(text: str) -> list[Token]:
+    tokens: list[Token] = []
+    choices: list[tuple[str, int]] = []  # those that are open: the kind, and the first token
     at, unnumbered = 0, itertools.count(1)
     while found := _BRACES.search(text, at):
         start, at = found.span()
         if kind := next((kind for kind in _BRANCHES if found[kind]), None):
             # The first branch's key belongs to the frame, or `male {He}` would hold a placeholder.
-            if branch := _BRANCHES[kind][0].match(text, at):
-                choices.append(kind)
-                at = branch.end()
-            subject = found["subject"] or found["number"] or found["selector"]
-            if kind == "fluent" and not branch:
-                at = start + 1
-            else:
-                yield Token((start, at), "frame", f"{{{subject}}}" if subject else "")
+            if branch := _BRANCHES[kind].key.match(text, at):
+                subject = found["subject"] or found["number"] or found["selector"]
+                choices.append((kind, len(tokens)))
+                # Until it is closed, its name matches no placeholder's.
+                tokens.append(Token((start, branch.end()), "frame", f"{{{subject or ''}"))
+            at = branch.end() if branch else start + 1
         elif len(found[0]) > 1:
-            yield _braced(found, unnumbered)
-        elif choices and found[0] == "#" and "icu" in choices[-2:]:
-            yield Token(found.span(), "placeholder")
+            tokens.append(_braced(found, unnumbered))
         elif choices:
-            key, parting = _BRANCHES[choices[-1]]
-            key_start = start if choices[-1] == "fluent" else at  # its keys are all that parts it
-            if found[0] in parting and (branch := key.match(text, key_start)):
-                at = branch.end()
-            elif found[0] == "}":
-                closes_twice = choices.pop() in ("icu", "wiki")
-                at = last.end() if closes_twice and (last := _CLOSING.match(text, at)) else at
-            else:
-                continue
-            yield Token((start, at), "frame")
+            kind, first = choices[-1]
+            key, parting, closing = _BRANCHES[kind]
+            if found[0] == "#" and kind == "icu":
+                tokens.append(Token(found.span(), "placeholder"))
+            elif found[0] in parting and (
+                end := key.match(text, start if kind == "fluent" else at)
+            ):
+                tokens.append(Token((start, at := end.end()), "frame"))
+            elif end := closing.match(text, start):
+                name = tokens[first].name
+                tokens[first] = tokens[first]._replace(name=f"{name}}}" if name[1:] else "")
+                tokens.append(Token((start, at := end.end()), "frame"))
+                choices.pop()
+    return tokens
 
 
 def _braced(found: re.Match[str], unnumbered: Iterator[int]) -> Token:
@@ -227,4 +239,4 @@ def _numbers_arguments(sign: str, text: str) -> bool:
     """Tell `Delete $1` from a price, and `#1 and #2` from a rank."""
     if sign == "#":
         return bool(_ARGUMENTS.search(text))
-    return "$1" in text and not _MONEY.search(text)
+    return any(first in text for first in ("$1", "$2", "$3")) and not _MONEY.search(text)

@@ -19,6 +19,7 @@ Kind = Literal[
     "tag",  # of HTML or XML
     "open",  # this and the next are the two ends of other markup round words, as in `**bold**`
     "close",
+    "element",  # such markup with no words to translate, as a footnote's sign
     "code",  # between backticks, with them
     "address",  # a URL or an e-mail address
     "literal",  # a path, an option, an identifier or the like

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import regex
 
+from manyways.text.placeholders import takes_next_argument
 from manyways.text.spans import Span, merge_spans
 from manyways.text.syntax import BARRIER, Token, scan
 from manyways.text.syntax.tokens import overwritten
@@ -137,7 +138,19 @@ def _marked(parts: Sequence[Piece]) -> Marked:
             text = SLOT if kind == "word" else text
         texts.append(text)
         length += len(text)
-    return Marked("".join(texts), marks)
+    return Marked("".join(texts), _keeping_order(marks))
+
+
+def _keeping_order(marks: list[Mark]) -> list[Mark]:
+    """End the sentence where attention could carry one `%s` past another, as in `<a href="%s">`."""
+    in_order = {at for at, mark in enumerate(marks) if takes_next_argument(mark.raw)}
+    kinds = {marks[at].kind for at in in_order}
+    if len(in_order) < 2 or kinds in ({"word"}, {"aside"}):
+        return marks
+    return [
+        mark._replace(kind="break") if at in in_order and mark.kind != "word" else mark
+        for at, mark in enumerate(marks)
+    ]
 
 
 def _fused(parts: Iterable[Piece]) -> Iterator[Piece]:
