@@ -44,7 +44,8 @@ _LINKING_WORD = "(?:an?|and|or|to|in|into|on|at|as|is|of|the|for|from|with|und|o
 
 def _path(separator: str) -> str:
     """A name goes on after a space if it is in title case, or if more of the path follows."""
-    title = rf"(?=[A-Z]){_PART}(?:\ (?:(?:and|of)\ (?=[A-Z][a-z]))?(?:[A-Z\d](?!:){_PART}|\(\w++\))){{1,3}}"
+    capitalised = rf"(?:(?:and|of)\ (?=[A-Z][a-z]))?(?:[A-Z\d](?!:){_PART}|\(\w++\))"
+    title = rf"(?=[A-Z]){_PART}(?:\ {capitalised}){{1,3}}"
     more = rf"\ (?!{_LINKING_WORD}\b){_PART}"
     ending = r"(?<!\.\w{4})(?<!\.\w{3})(?<!\.\w{2})"
     follows = separator if separator != "/" else rf"/(?:{_PART}/)*+[\w-]++\.\w"

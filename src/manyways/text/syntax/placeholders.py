@@ -30,7 +30,7 @@ _PERCENT = re.compile(
       (?:[-+\#']|(?<!\d%)[,(<](?=[,\d.]*+[dfs]\b)){{0,4}}+{C_WIDTH}(?:\[(?P<go>[1-9]\d?)\])?
       (?:(?P<conversion>[tT][A-Za-z]\b|q[sDET]\b|{C_LENGTH}[diouxXeEfFgGaAcCsSpnmrv@]|<PRI\w{{2,9}}>)
         | (?<!\d%)(?<!\d\s%)(?<![\d.])(?P<letter>[_^EO]?[A-Za-z])(?![a-z]))     # Go, strftime
-    | {_NO_PERCENTAGE}L?(?P<qt>\d\d?)(?!\d)(?:![\w.]{{1,5}}!|%(?![\w%({{]))?    # also Windows, Boost
+    | {_NO_PERCENTAGE}L?(?P<qt>\d\d?)(?!\d)(?:![\w.]{{1,5}}!|%(?![\w%({{]))?   # Qt, Windows, Boost
     | (?<!\d%)(?<!\d\s%)(?P<spaced>\ [-+\#0]{{0,3}}+\d*+(?:\.\d++)?l{{0,2}}+[df])(?![\w'’])
     )""",
     re.VERBOSE,
