@@ -21,6 +21,7 @@ from manyways.corpus.xml.pieces import Element, Piece, line_of, name_of
 from manyways.text.languages import Languages
 
 _SAMPLE = 1000  # pieces that are read to learn a file's languages
+_MOST_PROTECTED = 100  # different stretches of a segment, since each costs a search of its text
 
 
 class _Found(NamedTuple):
@@ -89,7 +90,7 @@ def _pairs(
             file=reading.name,
             data=data,
             languages=languages,
-            protected=tuple(dict.fromkeys(protected)),
+            protected=tuple(dict.fromkeys(protected))[:_MOST_PROTECTED],
             # In a protected unit most of the text is a copy, which would teach copying.
             check_only=segment.unfit or (PROTECTED if protection.is_default else None),
             unit_number=number if segment.shares_state else None,
