@@ -51,7 +51,7 @@ class Scripted:
         return [weights(request.source, candidate.tokens) for request, candidate in pairs]
 
 
-def scripted(script, attends_to=None, **tagging):
-    tokenizer = NativeTokenizer(BYTES.subwords, Tagging(**tagging) if tagging else None)
+def scripted(script, attends_to=None, *, langs="en-de", vocabulary=BYTES, **tagging):
+    tokenizer = NativeTokenizer(vocabulary.subwords, Tagging(**tagging) if tagging else None)
     engine = Scripted(script, tokenizer, attends_to)
-    return manyways.Translator(engine, tokenizer, Languages("en", "de"), 200)
+    return manyways.Translator(engine, tokenizer, Languages.parse(langs), 200)

@@ -1,117 +1,108 @@
 """Finding the letter that a model meant where it wrote <unk>, as T5 does for the Ö of Öffnen."""
 
 import functools
-import math
 import re
-import unicodedata
-from collections import Counter
-from collections.abc import Callable, Iterable
+from collections import defaultdict
+from collections.abc import Callable
 
-from manyways.text.languages import base_language
 from manyways.text.typography import locale_of
+from manyways.text.words import word_frequencies
 
 GAP = "\ufffd"
 
 _WORD_WITH_GAP = re.compile(rf"(?<![^\W\d_])[^\W\d_]*+(?:{GAP}[^\W\d_]*+)++")
 _WORD = re.compile(r"[^\W\d_]+")
-_CONTEXT = 6  # letters on each side of a gap
-_UNJOINED = str.maketrans({"œ": "oe", "æ": "ae", "ß": "ss", "ø": "o", "ł": "l", "đ": "d", "ı": "i"})
-# Letters that a language's names of places, months and so on happen to lack.
-_RARE_LETTERS = {"fr": "œàâêëîôùû", "it": "àèìòù", "nl": "ïé", "pt": "à", "es": "ü", "ru": "ёъ"}
+_CONTEXT = 8  # letters on each side of a gap
+_MIN_WORDS = 8  # a letter in fewer of a language's common words is a foreign one
+_MIN_EVIDENCE = 3  # letters of context
+_COMMONEST = 200  # words; a letter alone is taken for a word only if it is among them
 
 
 class LetterGuesser:
-    """Chooses among the language's letters that the vocabulary lacks, by their context.
+    """Chooses among the letters that a vocabulary lacks, by the words of the language."""
 
-    The evidence is the vocabulary itself, which has `öffnen` or `coeur`, and CLDR's names.
-    """
-
-    def __init__(self, language: str, subwords: Iterable[str], writes: Callable[[str], bool]):
-        names = _words_of(language)
-        counts = Counter("".join(names))
-        for letter in _RARE_LETTERS.get(base_language(language), ""):
-            counts[letter] += counts.total() // 400
-        total = counts.total()
-        self._shares = {letter: count / total for letter, count in counts.items()}
-        letters = {case for letter in counts for case in (letter, letter.upper()) if len(case) == 1}
-        self._missing = sorted(letter for letter in letters if not writes(letter))
-        self._writes = functools.cache(writes)
-        self._names = " ".join(["", *names, ""])
-        self._subwords = "\n".join(subwords).replace("▁", " ").lower().replace("\n", " \n")
-        self._word = functools.lru_cache(maxsize=4096)(self._filled_word)
+    def __init__(self, language: str, writes: Callable[[str], bool]) -> None:
+        words = _words_of(language)
+        holding = defaultdict(list)
+        for rank, word in enumerate(words):
+            for letter in filter(str.isalpha, set(word)):
+                holding[letter].append((rank, f" {word} "))
+        self._commonest = set(words[:_COMMONEST])
+        self._words = {  # for each missing letter, those that have it, with their ranks
+            letter: ranked
+            for small, ranked in holding.items()
+            for letter in (small, small.upper())
+            if len(ranked) >= _MIN_WORDS and len(letter) == 1 and not writes(letter)
+        }
+        self._filled_word = functools.lru_cache(maxsize=4096)(self._fill)
 
     def filled(self, text: str) -> str:
         """Fill each gap in a word. One that seems to be no letter stays."""
 
         def fill(word: re.Match[str]) -> str:
             before = text[: word.start()].rstrip(' "“„«\u00a0(')
-            return self._word(word[0], not before or before[-1] in ".!?:")
+            return self._filled_word(word[0], not before or before[-1] in ".!?:")
 
         return _WORD_WITH_GAP.sub(fill, text)
 
-    def _filled_word(self, word: str, opens_sentence: bool) -> str:
+    def _fill(self, word: str, opens_sentence: bool) -> str:
         while GAP in word:
             left, _, right = word.partition(GAP)
-            letters = [one for one in self._missing if _fits(left, one, right, opens_sentence)]
-            if not (left or right):  # a word of one letter, such as À, or else a sign
-                letters = [one for one in letters if self._is_word(one.lower())]
-            if not letters:
-                break
-            rest = right.partition(GAP)[0].lower() + " " * (GAP not in right)
+            letters = [letter for letter in self._words if _has_right_case(left, letter, right)]
+            if not (left or right):  # a word such as À, or else a sign
+                letters = [
+                    one for one in letters if opens_sentence and one.lower() in self._commonest
+                ]
+            # The word list is folded, as from ß to ss.
+            before, after = f" {left.casefold()}", f"{right.casefold()} ".partition(GAP)[0]
             scores = {
-                letter: self._score(f" {left.lower()}", letter.lower(), rest)
                 # Where both cases are missing, the place decides.
-                + 0.01 * (letter.isupper() == (opens_sentence and not left))
-                for letter in letters
+                one: (*self._evidence(before, one, after), one.isupper() == opens_sentence)
+                for one in letters
             }
+            if not scores or max(scores.values())[0] < _MIN_EVIDENCE:
+                break
             word = left + max(scores, key=scores.__getitem__) + right
         return word
 
-    def _is_word(self, letter: str) -> bool:
-        return f" {letter} " in self._names or f"\n {letter} \n" in self._subwords
+    def _evidence(self, before: str, letter: str, after: str) -> tuple[int, int]:
+        """Find the longest context that a word shares, and the commonest word that does."""
+        best, small = (0, 0), letter.lower()
+        before, after = before[-_CONTEXT:][::-1], after[:_CONTEXT]
+        for rank, word in self._words[letter]:
+            left, _, right = word.partition(small)
+            shared = _shared(before, left[::-1]), _shared(after, right)
+            starts_alike = shared[0] == len(left)
+            is_first_part = starts_alike and shared[1] >= len(right) - 1  # as Öl is of Öltanker
+            best = max(best, (sum(shared) + 3 * starts_alike + 2 * is_first_part, -rank))
+        return best
 
-    def _score(self, left: str, letter: str, right: str) -> float:
-        plain = letter if self._writes(letter) else _without_accents(letter)
-        # Nearly any context is found round a bare vowel, so that proves less.
-        weight = 1 if plain == letter or len(plain) > 1 else 0.5
-        return (
-            _longest_context(left, letter, right, self._names)
-            + weight * _longest_context(left, plain, right, self._subwords)
-            + math.log(self._shares.get(letter, 1e-6))
-        )
+
+def _shared(one: str, other: str) -> int:
+    """Count the characters that two texts start with alike."""
+    pairs = enumerate(zip(one, other, strict=False))
+    return next((at for at, (ours, theirs) in pairs if ours != theirs), min(len(one), len(other)))
 
 
-def _fits(left: str, letter: str, right: str, opens_sentence: bool) -> bool:
-    """Tell whether the letter has the case that its place in the word allows."""
+def _has_right_case(left: str, letter: str, right: str) -> bool:
     if left[-1:].islower():
         return not letter.isupper()
     if right[:1].isupper():  # before a name or a noun, the gap is a quotation mark
         return letter.isupper() and right.isupper()
-    if left:
-        return letter.isupper() == (len(left) > 1 and not right[:1].islower())
-    return bool(right) or opens_sentence
-
-
-def _longest_context(left: str, letter: str, right: str, corpus: str) -> float:
-    """Count the characters round the letter in the longest stretch that the corpus has too."""
-    best = 0.0
-    for before in range(min(len(left), _CONTEXT) + 1):
-        for after in range(min(len(right), _CONTEXT) + 1):
-            if not (count := corpus.count(left[len(left) - before :] + letter + right[:after])):
-                break
-            best = max(best, before + after + 0.1 * math.log(count))
-    return best
-
-
-def _without_accents(letter: str) -> str:
-    return unicodedata.normalize("NFD", letter)[0].translate(_UNJOINED)
+    return not left or letter.isupper() == (len(left) > 1 and not right[:1].islower())
 
 
 def _words_of(language: str) -> list[str]:
+    """List words, the commonest first. Without a list, CLDR's names show the spelling."""
+    if words := word_frequencies(language):
+        return list(words)
     if not (locale := locale_of(language)):
         return []
-    tables = [locale.territories, locale.languages, locale.currencies, locale.scripts]
-    tables += [locale.months["format"]["wide"], locale.days["format"]["wide"]]
-    tables += [locale.datetime_formats, *locale.unit_display_names.values()]
-    names = (name.lower() for table in tables for name in table.values() if isinstance(name, str))
-    return sorted({word for name in names for word in _WORD.findall(name)})
+    tables = (
+        locale.territories,
+        locale.languages,
+        locale.currencies,
+        locale.months["format"]["wide"],
+    )
+    names = (name.lower() for table in tables for name in table.values())
+    return sorted({word for name in names for word in _WORD.findall(name) if len(word) > 1})

@@ -8,6 +8,7 @@ import regex
 
 from manyways.text.languages import base_language
 from manyways.text.spans import Span
+from manyways.text.words import word_frequencies
 
 # The ranks of a word's subwords in a vocabulary that lists the most frequent first.
 Ranks = Callable[[str], Sequence[int]]
@@ -35,15 +36,16 @@ _WORDLIKE_ACRONYMS = regex.compile(
 _TITLES = ("MR", "MRS", "MS", "DR", "ST")
 _SHORTEST_WORDS = regex.compile("A[NST]|B[EY]|[DGNST]O|[HMW]E|I[FNS]|MY|O[FNR]|UP")
 _KEYWORDS = regex.compile("TRUE|FALSE|NULL|GET|POST|PUT|README|TODO|ALT|SHIFT|ENTER|TAB|ESC")
-_NAMES_A_KEYWORD = regex.compile(
-    r"\"? (?:statement|clause|function|command|key|keyword|operator|request|method|variable)s?\b"
+_AS_KEYWORD = regex.compile(  # `the SELECT statement`, `used with LIKE.` or `SUM(`
+    r"\w++\"? (?:statement|clause|function|command|key|keyword|operator|request|method|variable)s?\b"
+    r"|(?<=\b(?:used with|using|keyword|function|operator|type) )\w++(?! \w)|\w++\("
 )
 
 # How much rarer, in nats, a word's lower case must be than its capital for it to be a name.
 # The vocabulary holds the target language too, whose nouns may have capitals.
 _NAME_MARGINS: dict[Setting, float] = {"capitals": 1, "title": 1, "short title": -1.5, "prose": 1}
 _SUBWORD_COST = 5.0  # nats
-_DENSITY = 0.45  # subwords to a letter, beyond which a word counts as unknown
+_RARE, _COMMON = 3e-6, 1e-5  # as shares of running text
 
 
 class Recased(NamedTuple):
@@ -60,14 +62,13 @@ class Truecaser:
 
     def changes(self, sentence: str) -> list[Recased]:
         words = [word for word in _WORD.finditer(sentence) if len(word[0]) <= _LONGEST]
-        if not any(word[0].isupper() and len(word[0]) > 1 for word in words[:1]) and all(
-            word[0].islower() or word[0] == "I" for word in words[1:]
-        ):
+        later = (word[0].islower() or word[0] == "I" for word in words[1:])
+        if not words or (all(later) and not words[0][0][1:].isupper()):  # most sentences
             return []
         changes = []
         settings = self._settings(sentence, words)
         for at, (word, setting) in enumerate(zip(words, settings, strict=True)):
-            opens = at == 0 or _OPENS_SENTENCE.search(sentence[: word.start()][-3:])
+            opens = at == 0 or _OPENS_SENTENCE.search(_before(word, 3))
             usual = self._usual(word, setting)
             # A model that has seen no capitals gets none.
             if opens and (
@@ -75,7 +76,7 @@ class Truecaser:
             ):
                 usual = word[0][0] + usual[1:]
             if usual != word[0]:
-                changes.append(Recased(word.span(), usual, word[0].isupper()))
+                changes.append(Recased(word.span(), usual, word[0].isupper() and len(word[0]) > 1))
         return changes
 
     def _settings(self, sentence: str, words: Sequence[regex.Match[str]]) -> list[Setting]:
@@ -125,15 +126,19 @@ class Truecaser:
         if not (subwords := len(self._ranks(lower))):
             return True
         lead = self._cost(lower) - self._cost(word[0] + lower[1:])
-        # A model copies a word that it does not know, if that has a capital.
-        is_unknown = subwords > max(2, len(word) * _DENSITY) and lead > -_SUBWORD_COST
-        return lead > _NAME_MARGINS[setting] or is_unknown
+        if lead > _NAME_MARGINS[setting]:
+            return True
+        if subwords == 1 or lead < -_SUBWORD_COST:
+            return False
+        # The vocabulary cannot tell. A model copies a rare word best if that has a capital.
+        frequencies = word_frequencies(self._language)
+        return frequencies.get(lower.casefold(), 0) < _RARE if frequencies else subwords > 2
 
     def _is_acronym(self, word: regex.Match[str]) -> bool:
         """Judge a word among others in capitals."""
         stem, lower = word[1], self._lower(word[1])
         if self._language == "en" and _WORDLIKE_ACRONYMS.fullmatch(stem):
-            return word.string[: word.start()][-4:].upper() == "THE "
+            return _before(word, 4).upper() == "THE "
         if self._cost(stem) < min(self._cost(lower), self._cost(stem[0] + lower[1:])):
             return True
         subwords = min(len(self._ranks(form)) for form in (lower, stem[0] + lower[1:]))
@@ -149,19 +154,23 @@ class Truecaser:
         stem, lower = word[1], self._lower(word[1])
         if len(word[0]) == 1 or _ROMAN.fullmatch(stem) or _KEYWORDS.fullmatch(stem):
             return False
-        if self._language == "en" and (
-            _WORDLIKE_ACRONYMS.fullmatch(stem) or _NAMES_A_KEYWORD.match(word.string, word.end())
-        ):
+        if self._language == "en":
+            if _WORDLIKE_ACRONYMS.fullmatch(stem) or _AS_KEYWORD.match(word.string, word.start()):
+                return False
+            if len(stem) <= 2:
+                return word[0] != stem or bool(_SHORTEST_WORDS.fullmatch(stem))
+        forms = lower, stem[0] + lower[1:]
+        if not _VOWEL.search(stem) or min(map(self._cost, forms)) + 1 > self._cost(stem):
             return False
-        subwords = min(len(self._ranks(form)) for form in (lower, stem[0] + lower[1:]))
-        if len(stem) == 2 and self._language == "en":
-            return bool(_SHORTEST_WORDS.fullmatch(stem))
         if len(stem) <= 3:  # most strings of this length start some word, and so have a subword
-            is_word = self._is_common(lower, 3000 if len(stem) == 3 else 800)
-        else:
-            is_word = subwords <= max(len(stem) // 3, 1)
-        cost = min(self._cost(lower), self._cost(stem[0] + lower[1:]))
-        return is_word and bool(_VOWEL.search(stem)) and cost + 1 < self._cost(stem)
+            return self._is_common(lower, 3000 if len(stem) == 3 else 800)
+        if (subwords := min(len(self._ranks(form)) for form in forms)) == 1:
+            return True
+        is_familiar = subwords <= len(stem) // 3
+        if not (frequencies := word_frequencies(self._language)):
+            return is_familiar
+        least = 0 if is_familiar else _COMMON if len(stem) > 4 else 1
+        return frequencies.get(lower.casefold(), 0) > least
 
     def _is_common(self, word: str, rank: int = 3000) -> bool:
         return (
@@ -177,6 +186,10 @@ class Truecaser:
         if self._language in _TURKIC:
             word = word.replace("I", "ı")
         return word.replace("İ", "i").lower()
+
+
+def _before(word: regex.Match[str], length: int) -> str:
+    return word.string[max(word.start() - length, 0) : word.start()]
 
 
 def is_in_capitals(text: str) -> bool:

@@ -21,7 +21,7 @@ _FULL_WIDTH_LANGUAGES = {"zh", "ja", "yue", "cmn", "wuu", "lzh"}
 
 # Joiners are spelling in Persian and the scripts of India, and they hold emoji together.
 _INVISIBLE = regex.compile(
-    r"[\u00ad\u034f\u061c\u200b\u200e\u200f\u202a-\u202e\u2060-\u2069\ufeff\x00-\x08\x7f]"
+    r"[\u00ad\u034f\u061c\u200b\u200e\u200f\u202a-\u202e\u2060-\u2069\ufeff]"
     r"|(?<=^|[\p{Latin}\p{Cyrillic}\p{Greek}\p{Han}\s\d\p{P}])[\u200c\u200d\ufe00-\ufe0f]++"
 )
 # Ligatures, full-width and half-width forms, and the bold or italic letters of mathematics.
@@ -29,7 +29,8 @@ _VARIANT = regex.compile(
     r"[\u0132\u0133\u017f\ufb00-\ufdef\ufe70-\ufefc０-９Ａ-Ｚａ-ｚ\uff66-\uff9f\U0001d400-\U0001d7ff]++"
 )
 _DECOMPOSED = regex.compile(r"\P{M}\p{M}++|[\u1100-\u11ff]++")
-_FULL_WIDTH_SIGN = regex.compile(r"[\uff01-\uff5e\uffe0-\uffe6\u3000]")
+# Not those whose plain forms would be a tag or a placeholder.
+_FULL_WIDTH_SIGN = regex.compile(r"(?![＜＞｛｝＼]|％\w)[\uff01-\uff5e\uffe0-\uffe6\u3000]")
 
 _DOUBLE_QUOTE = regex.compile(r'[«„][ \u00a0\u202f]?|[ \u00a0\u202f]?»(?!\w)|["“”‟»「」]')
 _TYPOGRAPHIC_QUOTE = regex.compile("[“”„‟«»「」]")
@@ -55,7 +56,11 @@ _OPEN_END = regex.compile(r"(?:\.\.\.|…++|[:：])\Z")
 _FULL_STOP = regex.compile(r"(?<![.!\s])\s?[.!。．！।۔։።]?\Z")
 _LABEL_WORDS = 5
 _UNBROKEN = regex.compile(r"(?<![\w{}])[\w{}]++(?:[\u00a0\u202f][\w{}]++)++")
-_AFTER_CJK = regex.compile(rf"(?<=[{_CJK}][”」）]?) ?([,?!:;]|\.(?![.\w]))(?!\.) ?")
+_NARROW_SIGN = regex.compile(
+    rf"(?<=[{_CJK}][”」）]?) ?([,?!:;]|\.(?![.\w]))(?!\.) ?|(?<!\.)([.?!:])(?=[”」]?\Z)"
+)
+_WIDE_SIGN = regex.compile(r"([，、。？！：；])\s?")
+_NARROW_SIGNS = dict(zip("，、。？！：；", ",,.?!:;", strict=True))
 _BEFORE_HIGH_SIGN = regex.compile(r"(?<=[\w)}»]) ?(?=([?!;:])[?!]*+(?:\s|\Z))")
 
 
@@ -176,13 +181,13 @@ def with_punctuation(translation: str, source: str, language: str) -> str:
     """Give a translation the signs of its language, and the spaces that go with them."""
     if "…" in source and "..." not in source:
         translation = translation.replace("...", "…")
-    if has_full_width_signs(language):
-        signs = dict(
-            zip(
-                ",.?!:;", "、。？！：；" if _base(language) == "ja" else "，。？！：；", strict=True
-            )
-        )
-        return _AFTER_CJK.sub(lambda found: signs[found[1]], translation)
+    has_cjk = regex.search(rf"[{_CJK}]", translation)
+    if has_full_width_signs(language) and has_cjk:
+        signs = {narrow: wide for wide, narrow in _NARROW_SIGNS.items()}
+        signs[","] = "、" if _base(language) == "ja" else "，"
+        return _NARROW_SIGN.sub(lambda found: signs[found[1] or found[2]], translation)
+    if not has_cjk:
+        translation = _WIDE_SIGN.sub(lambda sign: f"{_NARROW_SIGNS[sign[1]]} ", translation).strip()
     if _base(language) == "fr":
         spaced = ":" if language.endswith("CA") else "?!;:"
         translation = _BEFORE_HIGH_SIGN.sub(lambda at: _NO_BREAK * (at[1] in spaced), translation)

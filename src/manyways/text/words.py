@@ -1,11 +1,13 @@
-"""Words in any script, found without a dictionary."""
+"""Words in any script, found without a dictionary, and how common they are."""
 
-from collections.abc import Iterable, Sequence
+import functools
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 import regex
 from numpy.typing import NDArray
 
+from manyways.text.languages import base_language
 from manyways.text.spans import Span
 
 # Where a script has no spaces, each letter with its marks counts as a word.
@@ -27,6 +29,16 @@ def rough_word_count(text: str) -> int:
     """Count words as a reader would, also where no spaces part them."""
     unspaced = 0 if text.isascii() else len(_UNSPACED_LETTER.findall(text))
     return len(text.split()) + unspaced // _LETTERS_IN_A_WORD
+
+
+@functools.cache
+def word_frequencies(language: str) -> Mapping[str, float]:
+    """Return a language's common words, case-folded and the commonest first, if they are known."""
+    import wordfreq  # slow, and most texts never need it
+
+    if (base := base_language(language)) not in wordfreq.available_languages("small"):
+        return {}
+    return wordfreq.get_frequency_dict(base, "small")
 
 
 def stems(text: str) -> list[str]:

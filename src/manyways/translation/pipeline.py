@@ -24,6 +24,7 @@ from manyways.translation.settings import TranslateSettings
 
 # A sentence that must be cut is often a list, and in a long list a model loses its place.
 _PIECE_TOKENS = 48
+_LETTERS_IN_A_TOKEN = 8  # at most, over a sentence
 
 
 @dataclass(frozen=True)
@@ -86,9 +87,10 @@ class Pipeline:
         def fits(text: str) -> bool:
             if len(self.tokenizer.encode_source(text)) <= tokens:
                 return True
+            if self._rewrites or len(text) > _LETTERS_IN_A_TOKEN * tokens:
+                return False
             # Capitals take several times the tokens of what the model will see.
-            plain = text if self._rewrites else self._normaliser.recased(text)
-            return plain != text and len(self.tokenizer.encode_source(plain)) <= tokens
+            return len(self.tokenizer.encode_source(self._normaliser.recased(text))) <= tokens
 
         return fits
 

@@ -20,6 +20,7 @@ Fits = Callable[[str], bool]
 _COLUMN_GAP = re.compile(rf"(?<=\S) {{3,}}+(?=\S)|(?<={SLOT})  (?=\S)")
 # What frames a sentence without being part of it: a bullet, `%s: `, or `: %s`.
 _LEAD = re.compile(rf"(?:\s*+(?:[-*•>#]{{1,6}}\s|[^\w{SLOT}]{{0,3}}{SLOT}\W{{0,9}}:\s))*+\s*+")
+_SPACE = re.compile(r" {1,2}(?!\s)")
 _ENDED = re.compile(r"[.!?:;,…]\W?\Z")
 _TAIL = re.compile(rf"(?<=:)\s\W{{0,3}}{SLOT}\W{{0,20}}\Z")
 
@@ -87,30 +88,35 @@ def respaced(line: SplitLine, languages: Languages) -> SplitLine:
     was_unspaced, is_unspaced = map(has_full_width_signs, languages)
     if was_unspaced == is_unspaced:
         return line
-    segments: list[Segment] = []
-    for segment in line.segments:
-        (text, marks), last = segment.marked, segments[-1] if segments else None
-        if (
-            not last
-            or not last.translatable
-            or (segment is line.segments[-1]
-            and not segment.translatable)
-        ):
+    segments = line.segments[:1]
+    for last, segment in itertools.pairwise(line.segments):
+        is_end = segment is line.segments[-1] and not segment.marked.text.strip()
+        if not last.translatable or is_end:
             segments.append(segment)
         elif segment.translatable:
             segments += [Segment(Marked(" "), False)] * was_unspaced + [segment]
-        elif any(mark.kind == "break" for mark in marks):
-            segments.append(segment)
-        elif was_unspaced and text in ("", "\u3000"):
-            # The space goes after the tags that close, and before those that open.
-            opening = next((at for at, one in enumerate(marks) if one.kind == "open"), len(marks))
-            moved = [one._replace(offset=int(at >= opening)) for at, one in enumerate(marks)]
-            segments.append(Segment(Marked(" ", moved), False))
-        elif is_unspaced and text in (" ", "  ") and _ENDED.search(last.marked.text[-3:]):
-            segments.append(Segment(segment.marked.replaced([((0, len(text)), "")]), False))
+        elif was_unspaced:
+            segments.append(Segment(_with_space(segment.marked), False))
         else:
-            segments.append(segment)
+            segments.append(Segment(_without_space(segment.marked, last.marked.text), False))
     return line._replace(segments=segments)
+
+
+def _with_space(gap: Marked) -> Marked:
+    """The space goes after the tags that close, and before those that open."""
+    if gap.text.strip("\u3000") or any(mark.kind == "break" for mark in gap.marks):
+        return gap
+    opened = itertools.accumulate((mark.kind == "open" for mark in gap.marks), max)
+    marks = zip(gap.marks, opened, strict=True)
+    return Marked(" ", [mark._replace(offset=int(is_after)) for mark, is_after in marks])
+
+
+def _without_space(gap: Marked, before: str) -> Marked:
+    """A full-width sign holds its own space."""
+    space = _SPACE.match(gap.text)
+    if not space or not _ENDED.search(before[-2:]) or any(one.kind == "break" for one in gap.marks):
+        return gap
+    return gap.replaced([(space.span(), "")])
 
 
 def _placed(pieces: Sequence[str], start: int) -> Iterator[tuple[int, str]]:

@@ -29,7 +29,7 @@ class TranslateSettings(Settings):
     batch_tokens: PositiveInt | None = None  # source tokens in a batch, times the beam
 
     markup: MarkupKind = "auto"  # auto is plain text that may hold tags and placeholders
-    split: Splitting | None = None  # None: also at line breaks that end a line for good
+    split: Splitting | None = None  # None: as all, but not where a line only wraps
     ignore_tags: tuple[str, ...] = ()  # copied, with their content
     splitting_tags: tuple[str, ...] = ()  # they end a sentence
     non_splitting_tags: tuple[str, ...] = ()  # they never do

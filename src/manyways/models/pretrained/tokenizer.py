@@ -90,7 +90,6 @@ class PretrainedTokenizer(Tokenizer):
     def _guesser(self) -> LetterGuesser:
         return LetterGuesser(
             self.frame.languages.target,
-            getattr(self.pieces, "target_encoder", None) or self.pieces.get_vocab(),
             lambda letter: self.unknown not in self._encode(letter, "text_target"),
         )
 

@@ -1,0 +1,211 @@
+"""A model sees text in the form that it was trained on, and the user gets theirs back."""
+
+import re
+import unicodedata
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from manyways.models.native_tokenizer import NativeTokenizer
+from manyways.translation.candidates import Candidate
+from manyways.translation.pipeline import Pipeline
+from manyways.translation.settings import TranslateSettings
+from tests.translation.scripted import scripted
+
+PLAIN = "I can't find the café in Boston."
+CJK = NativeTokenizer.learn(
+    ['你好。走吧！另存为，错误：開く、はい“”「」 Save as, go "it" — ok'] * 9, 300
+)
+
+
+@pytest.fixture
+def echo(starter):
+    """Gives back what it was shown, and has the starter's vocabulary."""
+    return scripted(lambda text: [text], vocabulary=starter._tokenizer)
+
+
+@pytest.mark.parametrize(
+    ("line", "shown"),
+    [
+        ("Please do NOT open the door.", "Please do not open the door."),
+        ("You MUST NOT do it. It is URGENT.", "You must not do it.|It is urgent."),
+        ("WHERE IS TOM? I DON'T KNOW.", "Where is Tom?|I don't know."),
+        ("THE FBI IS IN THE US WITH US", "The FBI is in the US with us"),
+        ("Tom And Mary Speak A Little French", "Tom and Mary speak a little French"),
+        ("Save the File as a PDF", "Save the file as a PDF"),
+        ("“It’s here,” he said… twice", '"It\'s here," he said... twice'),
+        ("“Go home.”", "Go home."),
+        ("Ｇｏ ｈｏｍｅ！", "Go home!"),
+        ("Tom & Mary like cats & dogs.", "Tom and Mary like cats and dogs."),
+        ("It costs £45 or 9 ₽.", "It costs {0} or {1}."),
+        ("Ask the WHO about IT in Plan B.", None),
+        ("Use the SELECT statement, or set it to TRUE.", None),
+        ("My iPhone is in the White House.", None),
+    ],
+)
+def test_the_model_is_shown_ordinary_text(echo, line, shown):
+    echo.translate(line)
+    assert echo._engine.asked == (shown or line).split("|")
+
+
+@given(
+    st.lists(st.tuples(st.integers(0, len(PLAIN)), st.sampled_from("\xad\u200b\u200e\u2060\ufeff")))
+)
+def test_what_cannot_be_seen_changes_nothing(starter, insertions):
+    chars = list(PLAIN)
+    for at, char in insertions:
+        chars.insert(at, char)
+    line = unicodedata.normalize("NFD", "".join(chars)).replace("fi", "ﬁ")
+    echo = scripted(lambda text: [text], vocabulary=starter._tokenizer)
+    assert echo.translate(line).text == PLAIN
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "DO _NOT OPEN %s, TOM!",
+        "It is <b>VERY</b> big, and not NOT small.",
+        "TAKE 5 mg OF IT",
+        "Go to Marks & Spencer now.",
+        "Is \u2068{name}\u2069 here?",
+        "Go to\n  the old\r\nhouse.",
+    ],
+)
+def test_what_the_model_did_not_see_comes_back(echo, line):
+    assert echo.translate(line).text == line
+
+
+@pytest.mark.parametrize(
+    ("line", "ordinary", "capitals"),
+    [
+        ("Please do NOT open the door.", "Please do not open the door.", ["NICHT"]),
+        ("I NEVER said that.", "I never said that.", ["NIE"]),
+        ("IS IT BIG?", "Is it big?", ["IST", "ES", "GROẞ"]),
+        ("Tom Has A Big Dog", "Tom has a big dog", []),
+    ],
+)
+def test_case_leaves_the_meaning_and_capitals_return(starter, line, ordinary, capitals):
+    text, usual = (row.text for row in starter.translate_all([line, ordinary]))
+    assert text.lower() == usual.lower()
+    assert [word for word in re.findall(r"\w+", text) if word.isupper()] == capitals
+
+
+def test_a_term_with_capitals_is_found_in_a_title(echo):
+    row = echo.translate("Open The Big Book", glossary={"Big Book": "Wälzer"})
+    assert row.text == "Open the Wälzer"
+
+
+@pytest.mark.parametrize(
+    ("line", "kept"),
+    [
+        ("It costs £45.", "£45"),
+        ("It costs €1,250.50 now.", "€1.250,50"),
+        ("It is -5 degrees.", "-5"),
+        ("It is 25°C today.", "25°C"),
+        ("Take 5 mg twice a day.", "5 mg"),
+        ("My friend works for UNHCR.", "UNHCR"),
+        ("Tom (my friend) is here.", "(mein Freund)"),
+    ],
+)
+def test_quantities_acronyms_and_brackets_stay(starter, line, kept):
+    row = starter.translate(line)
+    assert kept in row.text and not row.warnings
+
+
+@pytest.mark.parametrize(
+    ("langs", "line", "answer", "expected"),
+    [
+        ("en-de", "Say “no” now.", 'Sag "nein" jetzt.', "Sag „nein“ jetzt."),
+        ("en-de", 'Say "no" now.', 'Sag "nein" jetzt.', 'Sag "nein" jetzt.'),
+        ("en:de-CH", "Say “no” now.", "Sag „nein“ jetzt.", "Sag «nein» jetzt."),
+        ("en-de", "Say ‘no’…", "Sag 'nein'...", "Sag ‚nein‘…"),
+        ("en-fr", "“It’s you?”", "C'est toi?", "«\xa0C’est toi\xa0?\xa0»"),
+        ("fr-en", "Dis « non » ici.", 'Say "no" here.', "Say “no” here."),
+        ("en-zh", "Save as...", "另存为。", "另存为..."),
+        ("en-zh", "Save as", "另存为。", "另存为"),
+        ("en-zh", "Error: %s", "错误", "错误：%s"),
+        (
+            "en-zh",
+            "Hi, go. Hi, go.\nHi, go.",
+            "你好, 走吧.",
+            "你好，走吧。你好，走吧。\n你好，走吧。",
+        ),
+        ("en-ja", 'Yes, "open" it.', 'はい,"開く".', "はい、「開く」。"),
+        ("zh-en", "你好。走吧！", "Go.", "Go. Go."),
+        ("zh-en", "<b>你好。</b><i>走吧！</i>", "Go.", "<b>Go.</b> <i>Go.</i>"),
+        ("zh-en", "另存为……", "Save as.", "Save as…"),
+        ("zh-en", "错误：", "Error", "Error:"),
+        ("zh-ja", "你好。走吧。", "はい。", "はい。はい。"),
+        ("en-th", "Hi. Go.", "ไป", "ไป ไป"),
+        ("en-hi", "Save as...", "सहेजें।", "सहेजें..."),
+    ],
+)
+def test_punctuation_and_spacing_are_the_target_languages(langs, line, answer, expected):
+    assert (
+        scripted(lambda _: [answer], langs=langs, vocabulary=CJK).translate(line).text == expected
+    )
+
+
+@pytest.mark.parametrize(
+    ("text", "sentences"),
+    [
+        ("Build the documentation\nsource files.", 1),
+        ("Send it to\nTom now.", 1),
+        ("cannot open the file,\ntry again", 1),
+        ("It is done.\nit is late.", 2),
+        ("Heading\nThe text comes here.", 2),
+        ("First part\n\nsecond part.", 2),
+        ("We need\n- red apples\n- green pears", 3),
+        ("Shopping list\nmilk\neggs", 3),
+        ("name: the old one\nsize: the big one", 2),
+        ("  -a   show all of\n       the files\n  -b   be brief", 2),
+    ],
+)
+def test_only_a_wrapped_sentence_is_joined(echo, text, sentences):
+    assert echo.translate(text).text == text
+    assert len(echo._engine.asked) == sentences
+
+
+@pytest.mark.parametrize(
+    "answer", ["Wort", "Zwei Wörter", "Das sind nun fünf Wörter.", "另存为走吧"]
+)
+def test_a_translation_has_as_many_breaks(answer):
+    text = scripted(lambda _: [answer]).translate("Build all of\nthe old\nsource files.").text
+    assert text.count("\n") == 2 and "".join(text.split()) == answer.replace(" ", "")
+
+
+def test_splitting_at_every_break_can_be_asked_for(echo):
+    echo.translate("Build the\nfiles.", settings={"split": "all"})
+    assert echo._engine.asked == ["Build the", "files."]
+
+
+PARTS = [
+    "du",
+    "DU",
+    "Zeit",
+    " ",
+    "  ",
+    "\n",
+    "\xa0",
+    "\xad",
+    "„",
+    "…",
+    ".",
+    " 🙏!",
+    "&",
+    "%s",
+    "<b>",
+]
+
+
+@given(st.lists(st.sampled_from([*PARTS, "</b>", "e\u0301", "£5", "ﬁ"])).map(" ".join))
+def test_a_rewrite_changes_only_what_the_model_changed(line):
+    def method(tasks):
+        return ([Candidate(" ".join(task.text.replace("du", "Sie").split()))] for task in tasks)
+
+    model = scripted({}, langs="de-de")
+    pipeline = Pipeline(
+        model._engine, model._tokenizer, 200, model.languages, method, TranslateSettings()
+    )
+    assert next(pipeline.stream([[line]])).text == line.replace("du", "Sie")
