@@ -69,5 +69,6 @@ def test_untaught_formality_is_reranked_and_a_miss_is_reported(t5):
         t5.translate(PEN, formality="formal", settings={"rerank": False})
 
 
-def test_a_character_that_it_cannot_write_is_reported(t5):
-    assert "character is missing" in t5.translate("Open the door.", beam=1).warnings[0]
+def test_letters_that_it_cannot_write_are_filled_in(t5):
+    door, change = t5.translate_all(["Open the door.", "Change"], beam=1)
+    assert (door.text, change.text, door.warnings) == ("Öffnen Sie die Tür.", "Änderung", ())

@@ -37,7 +37,7 @@ _TITLES = ("MR", "MRS", "MS", "DR", "ST")
 _SHORTEST_WORDS = regex.compile("A[NST]|B[EY]|[DGNST]O|[HMW]E|I[FNS]|MY|O[FNR]|UP")
 _KEYWORDS = regex.compile("TRUE|FALSE|NULL|GET|POST|PUT|README|TODO|ALT|SHIFT|ENTER|TAB|ESC")
 _AS_KEYWORD = regex.compile(  # `the SELECT statement`, `used with LIKE.` or `SUM(`
-    r"\w++\"? (?:statement|clause|function|command|key|keyword|operator|request|method|variable)s?\b"
+    r"\w++\"? (?:statement|clause|function|command|key|keyword|operator|request|method)s?\b"
     r"|(?<=\b(?:used with|using|keyword|function|operator|type) )\w++(?! \w)|\w++\("
 )
 

@@ -21,11 +21,12 @@ from manyways.text.typography import Change
 from manyways.text.words import overlapping, word_spans
 from manyways.translation.aligning import Alignment
 from manyways.translation.glossary import Glossary
-from manyways.translation.markup import SLOT, Escape, Mark, Marked
+from manyways.translation.markup import SLOT, Escape, Mark, Marked, parse
 from manyways.translation.settings import TranslateSettings
 
 _AMPERSAND = re.compile(rf"(?<![\w{SLOT}])(\w{{2,}}+|{SLOT}),? (&) (?=\"?(\w{{2,}}+|{SLOT}))")
 _ISOLATED = re.compile(f"[\u2066-\u2068]{SLOT}\u2069")  # as Fluent writes its variables
+_LETTERS = regex.compile(r"[\p{L}\p{M}]+")
 _ACRONYM = regex.compile(r"\b(?![AP]M\b)\p{Lu}{2,8}\b")
 _BRACKETED = re.compile(r'\([^()]{3,}+\)|(?<!\d)"[^"]++"')  # but not `file(s)`
 _HALF_DAY = re.compile(r"\s?[ap]\.?m\b", re.IGNORECASE)
@@ -68,25 +69,14 @@ class Normaliser:
         self._ranks = functools.lru_cache(maxsize=10_000)(tokenizer.ranks)
         self._truecaser = Truecaser(self._ranks, languages.source)
 
-    def knows(self, text: str) -> bool:
-        """Tell whether the model can read a text once it is normalised."""
-        if self._tokenizer.knows(text):
-            return True
-        plain = self._plain_signs(self.line(Marked(SIGNS.sub("", text)))).text
-        return self._tokenizer.knows(plain.lower() if plain.isupper() else plain)
-
-    def line(self, line: Marked) -> Marked:
-        """Make the letters plain. That comes first, since it shows where sentences end."""
-        if isolated := {found.start() + 1: found[0] for found in _ISOLATED.finditer(line.text)}:
-            marks = [
-                mark._replace(raw=isolated[mark.offset].replace(SLOT, mark.raw))
-                if mark.kind == "word" and mark.offset in isolated
-                else mark
-                for mark in line.marks
-            ]
-            line = Marked(line.text, marks)
-        line = _changed(line, typography.plain_letters(line.text, self._languages.source))
-        return _changed(line, typography.composed_letters(line.text))
+    def parse(self, text: str) -> Marked:
+        """Parse a text and make its letters plain, since that shows where its sentences end."""
+        marked = parse(text, self._settings, self._knows)
+        # A word that is copied only because the model cannot read it is made plain too.
+        if self._settings.markup == "auto" and all(_LETTERS.fullmatch(m.raw) for m in marked.marks):
+            plain = self._plain_letters(Marked(text)).text
+            return marked if plain == text else parse(plain, self._settings, self._knows)
+        return self._plain_letters(marked)
 
     def sentence(self, written: Marked, escape: Escape) -> Sentence:
         breaks = (found.span() for found in BREAK.finditer(written.text))
@@ -140,6 +130,25 @@ class Normaliser:
         translation = typography.with_punctuation(translation, source, language)
         translation = typography.with_no_break_spaces(translation, shown)
         return translation if self._settings.markup == "html" else rewrapped(translation, source)
+
+    def _knows(self, text: str) -> bool:
+        """Tell whether the model can read a text once it is normalised."""
+        if self._tokenizer.knows(text):
+            return True
+        plain = self._plain_signs(self._plain_letters(Marked(SIGNS.sub("", text)))).text
+        return self._tokenizer.knows(plain.lower() if plain.isupper() else plain)
+
+    def _plain_letters(self, line: Marked) -> Marked:
+        if isolated := {found.start() + 1: found[0] for found in _ISOLATED.finditer(line.text)}:
+            marks = [
+                mark._replace(raw=isolated[mark.offset].replace(SLOT, mark.raw))
+                if mark.kind == "word" and mark.offset in isolated
+                else mark
+                for mark in line.marks
+            ]
+            line = Marked(line.text, marks)
+        line = _changed(line, typography.plain_letters(line.text, self._languages.source))
+        return _changed(line, typography.composed_letters(line.text))
 
     def _lost_acronyms(self, text: str, translation: str) -> list[Span]:
         """Find those that the model reads in pieces, and did not put together again."""

@@ -70,7 +70,7 @@ class Pipeline:
         if self._rewrites:
             marked = parse(text, settings, self.tokenizer.knows)
         else:
-            marked = self._normaliser.line(parse(text, settings, self._normaliser.knows))
+            marked = self._normaliser.parse(text)
         limit = self.max_source_tokens
         fits, piece_fits = self._within(limit), self._within(min(limit, _PIECE_TOKENS))
         line = split_line(
