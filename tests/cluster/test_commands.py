@@ -1,6 +1,7 @@
 """`check` and `clean` on two worker processes, against the same commands without them."""
 
 import os
+import sys
 from pathlib import Path
 
 import pytest
@@ -103,10 +104,11 @@ def test_settings_that_would_be_ignored_are_refused():
 
 def test_dask_is_imported_only_for_a_cluster_and_a_local_one_stays_on_loopback(tmp_path):
     Path("sitecustomize.py").write_text(WATCH, "utf-8")
-    watched = {"run": spawn, "env": os.environ | {"PYTHONPATH": str(tmp_path)}}
+    search_path = os.pathsep.join([str(tmp_path), *sys.path])
+    watched = {"run": spawn, "env": os.environ | {"PYTHONPATH": search_path}}
     alone = check("rules", **watched)
     assert not Path("seen").exists()
     assert check("rules", "--set=cluster.workers=2", **watched)[:2] == (0, alone.out)
     seen = [line.split() for line in Path("seen").read_text("utf-8").splitlines()]
     assert {host for _, host in seen} == {"imported", "127.0.0.1"}
-    assert len({process for process, _ in seen}) == 3
+    assert len({process for process, _ in seen}) == 4  # with that of the nannies

@@ -1,16 +1,14 @@
 """A cluster on this machine, which listens on loopback alone.
 
-Dask's nannies are not used. They run the caller's script again in each worker, set one thread for
-the caller too, and answer Ctrl-C with a traceback each.
+The workers are started by Dask's own command, whose nannies restart any that dies. `LocalCluster`
+would run the caller's script again in each, and would answer Ctrl-C with a traceback for each.
 """
 
-import atexit
 import os
 import subprocess
 import sys
-import threading
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 
 import dask
 from dask.system import CPU_COUNT
@@ -21,7 +19,6 @@ from manyways.cluster.settings import ClusterSettings
 # Given no host, Dask finds its own address by opening a socket towards a public DNS server.
 _HOST = "127.0.0.1"
 _ANY_PORT = f"{_HOST}:0"  # for the HTTP server that Dask starts even without a dashboard
-_RESTART_PAUSE = 1.0  # seconds
 _STANDARD_ERROR = 2
 
 
@@ -29,11 +26,20 @@ _STANDARD_ERROR = 2
 def local_cluster(settings: ClusterSettings) -> Iterator[str]:
     """Start a scheduler and its workers, and give its address."""
     count = settings.workers or CPU_COUNT
-    with local_scheduler() as address, ExitStack() as stack:
-        command, environment = _command(address, settings.timeout), _environment(count)
-        for _ in range(count):
-            stack.callback(_Worker(command, environment).stop)
-        yield address
+    with (
+        local_scheduler() as address,
+        subprocess.Popen(
+            _command(address, count, settings.timeout),
+            env=_environment(count),
+            stdin=subprocess.DEVNULL,
+            stdout=_STANDARD_ERROR,  # standard output is for results
+            start_new_session=True,  # Ctrl-C is for this process, which then stops the workers
+        ) as nannies,
+    ):
+        try:
+            yield address
+        finally:
+            nannies.kill()  # a worker ends with its nanny, and both end without their scheduler
 
 
 @contextmanager
@@ -50,47 +56,11 @@ def local_scheduler() -> Iterator[str]:
         yield cluster.scheduler_address
 
 
-class _Worker:
-    """A process that is started again whenever it dies. It ends by itself if this one does."""
-
-    def __init__(self, command: list[str], environment: dict[str, str]) -> None:
-        self._command, self._environment = command, environment
-        self._stopped, self._changing = threading.Event(), threading.Lock()
-        self._process = self._start()
-        atexit.register(self.stop)
-        threading.Thread(target=self._revive, daemon=True).start()
-
-    def stop(self) -> None:
-        with self._changing:
-            self._stopped.set()
-            self._process.kill()
-        self._process.wait()
-        atexit.unregister(self.stop)
-
-    def _start(self) -> subprocess.Popen[bytes]:
-        return subprocess.Popen(
-            self._command,
-            env=self._environment,
-            stdin=subprocess.DEVNULL,
-            stdout=_STANDARD_ERROR,  # standard output is for results
-            start_new_session=True,  # Ctrl-C is for this process, which then stops the workers
-        )
-
-    def _revive(self) -> None:
-        while True:
-            self._process.wait()
-            self._stopped.wait(_RESTART_PAUSE)
-            with self._changing:
-                if self._stopped.is_set():
-                    return
-                self._process = self._start()
-
-
-def _command(scheduler: str, timeout: float) -> list[str]:
+def _command(scheduler: str, workers: int, timeout: float) -> list[str]:
     return [
         *(sys.executable, "-P", "-m", "distributed.cli.dask_worker", scheduler),
         *("--host", _HOST, "--no-dashboard", "--dashboard-address", _ANY_PORT),
-        *("--no-nanny", "--nthreads", "1", "--death-timeout", str(timeout)),
+        *("--nworkers", str(workers), "--nthreads", "1", "--death-timeout", str(timeout)),
         # At its limit a worker pauses until memory is freed, and a loaded model never is.
         *("--memory-limit", "0"),
     ]
@@ -98,8 +68,10 @@ def _command(scheduler: str, timeout: float) -> list[str]:
 
 def _environment(workers: int) -> dict[str, str]:
     threads = os.environ.get("OMP_NUM_THREADS") or str(max(CPU_COUNT // workers, 1))
+    limits = {f"{library}_NUM_THREADS": threads for library in ("OMP", "MKL", "OPENBLAS")}
     return dict(os.environ) | {
-        "OMP_NUM_THREADS": threads,
+        "DASK_DISTRIBUTED__NANNY__PRE_SPAWN_ENVIRON": repr(limits),
+        "PYTHONWARNINGS": "ignore:resource_tracker",  # which frees what killed workers held
         "PYTHONPATH": os.pathsep.join(sys.path),
         "DASK_LOGGING__DISTRIBUTED": "critical",
         "DASK_DISTRIBUTED__WORKER__HTTP__ROUTES": "[]",

@@ -1,12 +1,13 @@
 """Where steps run: in this process, or in several that each load torch once and stay."""
 
 import multiprocessing
-import time
+import os
+import signal
+import threading
 from collections.abc import Callable, Iterator
-from contextlib import suppress
-from multiprocessing.connection import Connection, wait
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, ProcessPoolExecutor, wait
 from multiprocessing.process import BaseProcess
-from typing import Any, NamedTuple, Protocol, cast
+from typing import NamedTuple, Protocol
 
 from manyways.experiments.steps import Step
 
@@ -49,17 +50,17 @@ class ThisProcess:
 
 
 class _Worker(NamedTuple):
+    pool: ProcessPoolExecutor
     process: BaseProcess
-    pipe: Connection
 
 
 class Processes:
-    """Unlike the standard pools, this outlives a killed process and can interrupt a step."""
+    """Each process has a pool to itself, since one that is killed breaks its whole pool."""
 
     def __init__(self, perform: Perform, count: int, prepare: Callable[[], None]) -> None:
         self._perform, self._prepare = perform, prepare
         self._idle = [self._spawn() for _ in range(count)]
-        self._busy: dict[_Worker, Step] = {}
+        self._busy: dict[Future[str | None], tuple[_Worker, Step]] = {}
 
     @property
     def has_room(self) -> bool:
@@ -67,49 +68,59 @@ class Processes:
 
     def start(self, step: Step) -> None:
         worker = self._idle.pop()
-        self._busy[worker] = step
-        with suppress(OSError):  # it has died, which `finished` will find
-            worker.pipe.send(step)
+        worker = worker if worker.process.is_alive() else self._spawn()
+        self._busy[worker.pool.submit(_interruptible, self._perform, step)] = worker, step
 
     def finished(self, seconds: float | None) -> Iterator[Outcome]:
-        ready = wait([worker.pipe for worker in self._busy], seconds)
-        for worker in [worker for worker in self._busy if worker.pipe in ready]:
-            step = self._busy.pop(worker)
+        for future in wait(self._busy, seconds, FIRST_COMPLETED).done:
+            worker, step = self._busy.pop(future)
+            self._idle.append(worker)
             try:
-                failure = worker.pipe.recv()
-            except (EOFError, OSError):
-                worker.process.join()
+                failure = future.result()
+            except BrokenExecutor:
+                worker.pool.shutdown()
                 failure = (
                     f"Its process ended with status {worker.process.exitcode}. "
                     "If memory ran out, use fewer --jobs."
                 )
-                worker = self._spawn()
-            self._idle.append(worker)
             yield step, failure
 
     def stop(self, *, interrupted: bool) -> None:
-        for worker in self._idle:
-            worker.process.kill()
+        busy = [worker for worker, _ in self._busy.values()]
         # Ctrl-C has reached every process, and a second signal would cut its checkpoint short.
-        for worker in () if interrupted else self._busy:
+        for worker in () if interrupted else busy:
             worker.process.terminate()
-        deadline = time.monotonic() + _GRACE
-        for worker in (*self._idle, *self._busy):
-            worker.pipe.close()
-            worker.process.join(max(deadline - time.monotonic(), 0))
+        wait(self._busy, _GRACE)
+        for worker in (*self._idle, *busy):
             worker.process.kill()
+            worker.pool.shutdown()
 
     def _spawn(self) -> _Worker:
+        others = set(multiprocessing.active_children())
         context = multiprocessing.get_context("spawn")  # CUDA does not survive a fork
-        ours, theirs = context.Pipe()
-        process = context.Process(target=_serve, args=(theirs, self._perform, self._prepare))
-        process.start()
-        theirs.close()
-        return _Worker(process, cast(Any, ours))
+        pool = ProcessPoolExecutor(1, context, _follow_parent)
+        pool.submit(self._prepare)
+        (process,) = set(multiprocessing.active_children()) - others
+        return _Worker(pool, process)
 
 
-def _serve(pipe: Connection, perform: Perform, prepare: Callable[[], None]) -> None:
-    with suppress(KeyboardInterrupt, EOFError, ConnectionError):
-        prepare()
-        while True:
-            pipe.send(perform(pipe.recv()))
+def _follow_parent() -> None:
+    """A pool's process would wait for work forever once its parent had been killed."""
+
+    def exit_after(parent: BaseProcess) -> None:
+        parent.join()
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(
+        target=exit_after, args=[multiprocessing.parent_process()], daemon=True
+    ).start()
+
+
+def _interruptible(perform: Perform, step: Step) -> str | None:
+    """Heed Ctrl-C only during a step. A process that waits for one would print a traceback."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        return perform(step)
+    finally:
+        signal.signal(signal.SIGINT, signal.SIG_IGN)
