@@ -8,6 +8,7 @@ import pytest
 
 import manyways
 from tests.documents.helpers import needs_msgfmt, speaking, translated
+from tests.support import cli
 
 pytestmark = needs_msgfmt
 
@@ -67,6 +68,14 @@ def test_spacing_between_tokens_means_nothing(tmp_path, seed):
     spaced = (token + choose(["", " ", "\n", "\r\n", "\\\n", "\n\n"]) for token in TOKENS.split())
     assert check_round_trip(tmp_path, UTF8 + "".join(spaced)) == {"ab": "c", "d": "ef"}
     assert compiled(tmp_path / "out-a.po", "--use-fuzzy")["x", 1] == "„Los“"
+
+
+def test_clean_marks_only_the_wrong_one_of_the_entries_on_a_line(tmp_path):
+    entries = 'msgid "a cat" msgstr "eine Katze" msgid "7 days" msgstr "8 Tage" '
+    (path := tmp_path / "a.po").write_text(f'{UTF8}{entries}msgid "a dog" msgstr "ein Hund"')
+    assert cli("clean", path, "--detector=rules", "--out", out := tmp_path / "b.po").status == 0
+    assert compiled(out) == {"a cat": "eine Katze", "a dog": "ein Hund"}
+    assert compiled(out, "--use-fuzzy") == compiled(path)
 
 
 def test_a_message_names_the_line_and_not_the_row(tmp_path):

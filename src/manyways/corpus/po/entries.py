@@ -47,7 +47,6 @@ _AFTER = {
 class Field:
     line: int  # for messages
     row: int  # for edits
-    last_line: int
     last_row: int
     strings: list[str] = field(default_factory=list)
     characters: int = 0
@@ -230,7 +229,7 @@ class _Parser:
             current.characters += len(text)
         if "\\" in string and re.search("[\udc80-\udcff]", text):
             current.spells_bytes, self._bytes_line = True, self.line
-        current.last_line, current.last_row = self.line, self.row
+        current.last_row = self.row
         if current.characters > MAX_LINE:
             raise self._fault(f"a message has more than {MAX_LINE:,} characters")
 
@@ -241,7 +240,7 @@ class _Parser:
         last = next(reversed(self.entry.fields), "")
         if keyword in self.entry.fields or _kind(last) not in _AFTER[_kind(keyword)]:
             raise self._fault(f"{keyword} cannot follow {last or 'what is above'}")
-        self.entry.fields[keyword] = Field(*self._keyword_place, self.line, self.row)
+        self.entry.fields[keyword] = Field(*self._keyword_place, self.row)
 
     def _decode(self, spelled: Field) -> None:
         """The bytes of one character may be spread over several strings."""
