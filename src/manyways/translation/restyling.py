@@ -2,13 +2,15 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
-from manyways.formality.markers import Markers
-from manyways.text.changes import partly_rewritten
+from manyways.formality.markers import Address, Markers
+from manyways.text.changes import partly_rewritten, with_words_of
 from manyways.text.placeholders import blank_markup
 from manyways.text.registers import Register, opposite
 from manyways.translation.candidates import Candidate
 from manyways.translation.gathering import Search, Task
+from manyways.translation.result import Translation
 from manyways.translation.settings import TranslateSettings
 
 # Letters that are no part of a file's name, a path or an identifier.
@@ -28,7 +30,14 @@ def restyle(
     results = [Candidate(task.text) for task in tasks]
     waiting = [at for at, one in enumerate(addresses) if one.has(other) or one.unclear]
     for settings in tries:
-        asked = [tasks[at]._replace(register=register, rewrite=True) for at in waiting]
+        asked = [
+            tasks[at]._replace(
+                text=_in_ordinary_case(tasks[at].text, addresses[at]),
+                register=register,
+                rewrite=True,
+            )
+            for at in waiting
+        ]
         failed = []
         for at, candidates in zip(waiting, search(asked, settings), strict=True):
             if faithful := next(_faithful(tasks[at].text, candidates, markers, register), None):
@@ -47,6 +56,19 @@ def restyle(
         yield [result._replace(warning=warning)]
 
 
+def as_written(row: Translation) -> Translation:
+    """Give a restyled text its original's spelling of all but the changed words."""
+    return replace(row, text=with_words_of(row.text, row.source)) if row.text != row.source else row
+
+
+def _in_ordinary_case(text: str, address: Address) -> str:
+    """A model cannot read capitals. It knows a polite pronoun, as in German, by its first one."""
+    if not text.isupper() or len(small := text.capitalize()) != len(text):
+        return text
+    polite = {start for start, _ in (*address.formal, *address.unclear)}
+    return "".join(text[at] if at in polite else char for at, char in enumerate(small))
+
+
 def _faithful(
     original: str, candidates: list[Candidate], markers: Markers, register: Register
 ) -> Iterator[Candidate]:
@@ -56,7 +78,8 @@ def _faithful(
     """
     already_fits = not markers.find(original).has(opposite(register))
     for candidate in candidates:
-        for text, restored in partly_rewritten(original, candidate.text):
+        rewrite = candidate.text.upper() if original.isupper() else candidate.text
+        for text, restored in partly_rewritten(original, rewrite):
             if already_fits if text == original else markers.is_restyled(original, text, register):
                 warning = _doubts(original, restored)
                 yield candidate._replace(text=text, cut_off=False, warning=warning)
@@ -68,6 +91,6 @@ def _doubts(original: str, restored: list[str]) -> str:
     doubtful = [
         repr(part)
         for part in restored
-        if part.islower() and prose.intersection(_PLAIN_WORD.findall(part))
+        if (part.islower() or original.isupper()) and prose.intersection(_PLAIN_WORD.findall(part))
     ]
     return f"Check {', '.join(doubtful)}, left unchanged." if doubtful else ""

@@ -21,7 +21,7 @@ from manyways.translation.gathering import Search, gather, widened
 from manyways.translation.glossary import Glossary, read_glossary
 from manyways.translation.pipeline import Pipeline
 from manyways.translation.register import OneRegister, RegisterControl, prevailing_register
-from manyways.translation.restyling import restyle
+from manyways.translation.restyling import as_written, restyle
 from manyways.translation.result import Translation
 from manyways.translation.settings import Sampling, TranslateSettings
 
@@ -138,11 +138,12 @@ class Translator:
         """Rewrite a stream of texts, as `translate_all` translates them."""
         if isinstance(texts, str):
             raise TypeError("restyle_all takes several texts; give one to restyle")
-        # A rewrite is checked against its original, which guards markup better than masking would.
-        chosen = TranslateSettings.parse({"seed": 0, "markup": "none", **(settings or {})})
+        chosen = TranslateSettings.parse({"seed": 0, **(settings or {})})
         method = self._restyling(parse_register(formality), chosen)
         within = Languages(self.languages.target, self.languages.target)
-        return self._pipeline(within, method, chosen).stream(chunks(texts, live=live))
+        rows = self._pipeline(within, method, chosen).stream(chunks(texts, live=live))
+        is_by_address = self._tokenizer.tagging and self._tokenizer.tagging.address_only
+        return map(as_written, rows) if is_by_address else rows
 
     def _translating(self, settings: TranslateSettings, preferred: Register | None) -> Method:
         register, tagging = settings.formality, self._tokenizer.tagging
