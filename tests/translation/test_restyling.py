@@ -2,6 +2,7 @@
 
 import pytest
 
+from manyways.text.changes import with_words_of
 from tests.translation.test_register import scripted
 
 # Wanted register | original | a rewrite that must be refused | the right one
@@ -65,3 +66,42 @@ def test_what_is_restored_for_a_program_needs_no_warning(kept, garbled):
 def test_a_restored_word_beside_a_placeholder_keeps_its_warning():
     row = restyled("Hast du {count} neue Dateien?", ["Haben Sie {zahl} alte Dateien?"])
     assert row.warnings == ("Check 'neue', left unchanged.",)
+
+
+@pytest.mark.parametrize(
+    "template",
+    [
+        "{Schreib} an du@example.com, wenn {du} Zeit {hast}.",
+        "{Hast} {du} `du -h` auf https://example.org/du/dein und /home/du/dein.txt benutzt?",
+        '<a href="/du" title="du">{Klicke} hier</a>, wenn {du} %1$s und {{du}} {brauchst}.',
+        "{Hast} <b>{du}</b> <code>du</code> benutzt?",
+        "{Lies} [{deinen} Brief](dein.md).",
+        "- {Hast} {du}  **{deinen}** „Pass“\N{NO-BREAK SPACE}…?",
+        "Danke {dir} 🙏!",
+    ],
+)
+def test_syntax_and_spacing_come_back_to_the_character(starter, template):
+    forms = "Schreib:Schreiben Sie,Klicke:Klicken Sie,Lies:Lesen Sie,Hast:Haben,hast:haben,du:Sie"
+    formal = dict(pair.split(":") for pair in forms.split(","))
+    formal |= {"dir": "Ihnen", "deinen": "Ihren", "brauchst": "brauchen"}
+    row = starter.restyle(template.format(**{word: word for word in formal}), formality="formal")
+    assert (row.text, row.warnings) == (template.format(**formal), ())
+
+
+def test_entities_keep_their_spelling(starter):
+    rest = "f&uuml;r&nbsp;mich &quot;Zeit&quot; & Geld?"
+    row = starter.restyle(f"Hast du {rest}", formality="formal", settings={"markup": "html"})
+    assert row.text == f"Haben Sie {rest}"
+
+
+def test_capitals_are_restyled_too(starter):
+    assert starter.restyle("HAST DU ZEIT?", formality="formal").text == "HABEN SIE ZEIT?"
+
+
+@pytest.mark.parametrize(
+    ("original", "rewrite"),
+    [("Je t'aime.", "Je vous aime."), ("Klicken **Sie** hier.", "**Klicke** hier.")],
+)
+def test_a_change_of_more_than_words_is_taken_whole(original, rewrite):
+    assert with_words_of(rewrite, original) == rewrite
+    assert with_words_of(original, rewrite).replace("*", "") == original.replace("*", "")
