@@ -107,6 +107,14 @@ def test_a_sentence_that_is_tried_again_for_a_term_keeps_to_the_register():
     assert row.text == f"{WOHNST} Hast du Muße?"
 
 
+def test_labels_do_not_outvote_a_sentence_that_says_you():
+    translator, labels = scripted({}), [("Show all", "Zeige alle"), ("Add one", "Füge eins hinzu")]
+    assert translator.register_of(labels) == "informal"
+    assert translator.register_of([*labels, (ASKED, SIE)]) == "formal"
+    nouns = [("Search", "Suche"), ("Empty", "Leer"), ("See also", "Siehe auch")]
+    assert translator.register_of(nouns) is None
+
+
 def test_a_caller_can_learn_a_register_and_go_on_in_it():
     translator = scripted(MIXING)
     register = translator.register_of([(ASKED, "Hast <b>du</b> Zeit?")])

@@ -26,9 +26,9 @@ informal | Morgen rudern Sie. | Morgen rudern ihr. | Morgen ruderst du.
 ROWS = [line.split(" | ") for line in CASES.strip().splitlines()]
 
 
-def restyled(text, candidates, register="formal"):
+def restyled(text, candidates, register="formal", **settings):
     translator = scripted({text: candidates}, rewrites=True, address_only=True)
-    return translator.restyle(text, formality=register)
+    return translator.restyle(text, formality=register, settings=settings)
 
 
 @pytest.mark.parametrize(("register", "text", "wrong", "right"), ROWS)
@@ -59,12 +59,14 @@ def test_a_possessive_does_not_become_a_pronoun():
     ],
 )
 def test_what_is_restored_for_a_program_needs_no_warning(kept, garbled):
-    row = restyled(f"Hast du {kept} gesehen?", [f"Haben Sie {garbled} gesehen?"])
+    row = restyled(f"Hast du {kept} gesehen?", [f"Haben Sie {garbled} gesehen?"], markup="none")
     assert (row.text, row.warnings) == (f"Haben Sie {kept} gesehen?", ())
 
 
 def test_a_restored_word_beside_a_placeholder_keeps_its_warning():
-    row = restyled("Hast du {count} neue Dateien?", ["Haben Sie {zahl} alte Dateien?"])
+    row = restyled(
+        "Hast du {count} neue Dateien?", ["Haben Sie {zahl} alte Dateien?"], markup="none"
+    )
     assert row.warnings == ("Check 'neue', left unchanged.",)
 
 
@@ -105,3 +107,8 @@ def test_capitals_are_restyled_too(starter):
 def test_a_change_of_more_than_words_is_taken_whole(original, rewrite):
     assert with_words_of(rewrite, original) == rewrite
     assert with_words_of(original, rewrite).replace("*", "") == original.replace("*", "")
+
+
+def test_a_verb_with_a_rare_letter_changes_too(starter):
+    row = starter.restyle("Öffne die Tür, wenn du willst.", formality="formal")
+    assert row.text == "Öffnen Sie die Tür, wenn Sie wollen."

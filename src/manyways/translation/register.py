@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from manyways.formality.markers import Address, Markers
 from manyways.models.tags import Tagging
+from manyways.text.placeholders import blank_markup
 from manyways.text.registers import REGISTERS, Register, opposite
 from manyways.translation.candidates import Candidate
 from manyways.translation.gathering import Search, Task, widened
@@ -19,10 +20,20 @@ class _Attempt:
     candidates: list[Candidate]
 
 
-def prevailing_register(addresses: Iterable[Address]) -> Register | None:
+def _prevailing(addresses: Iterable[Address]) -> Register | None:
     """Return the register that more of them have. A tie is formal, which offends nobody."""
     counts = Counter(register for one in addresses for register in REGISTERS if one.has(register))
     return max(REGISTERS, key=counts.__getitem__) if counts else None
+
+
+def register_of_pairs(pairs: Iterable[tuple[str, str]], markers: Markers) -> Register | None:
+    """Sources that say "you" decide, if any do: many a label only looks like an imperative."""
+    addresses: dict[bool, list[Address]] = {True: [], False: []}
+    for pair in pairs:
+        source, text = (" ".join(blank_markup(side).split()) for side in pair)
+        if (address := markers.find(text, source)).formal or address.informal:
+            addresses[markers.source_says_you(source)].append(address)
+    return _prevailing(addresses[True] or addresses[False])
 
 
 @dataclass(frozen=True)
@@ -147,8 +158,8 @@ class OneRegister:
     def _choices(self, text: int, sentences: list[_Attempt]) -> Sequence[Register]:
         """Return the registers to try for a text, best first, or none if it may stay as it is."""
         addresses = [self._address(attempt) for attempt in sentences]
-        fixed = self.preferred or prevailing_register(self._settled[text].values())
-        register = fixed or prevailing_register(addresses)
+        fixed = self.preferred or _prevailing(self._settled[text].values())
+        register = fixed or _prevailing(addresses)
         if not register or not any(address.has(opposite(register)) for address in addresses):
             return []
         return [register] if fixed else [register, opposite(register)]
@@ -200,7 +211,7 @@ class OneRegister:
     def _drop_mixing_candidates(self, text: int, sentences: list[_Attempt]) -> None:
         """A later candidate may yet be chosen, or become an alternative."""
         settled = self._settled[text]
-        if not (register := self.preferred or prevailing_register(settled.values())):
+        if not (register := self.preferred or _prevailing(settled.values())):
             return
         for attempt in sentences:
             if self.preferred or len(settled) > (attempt.task.number in settled):

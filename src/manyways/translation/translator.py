@@ -1,8 +1,10 @@
 """Text in, translations out."""
 
+import copy
 import functools
 import secrets
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +14,6 @@ from manyways.hardware import Hardware
 from manyways.models.folder import AnyModel, ExportedModel
 from manyways.models.tokenizer import Tokenizer
 from manyways.text.languages import Languages
-from manyways.text.placeholders import blank_markup
 from manyways.text.registers import Register, parse_register
 from manyways.translation.attempts import Method
 from manyways.translation.chunks import chunks
@@ -20,7 +21,7 @@ from manyways.translation.engine import Engine, TorchEngine
 from manyways.translation.gathering import Search, gather, widened
 from manyways.translation.glossary import Glossary, read_glossary
 from manyways.translation.pipeline import Pipeline
-from manyways.translation.register import OneRegister, RegisterControl, prevailing_register
+from manyways.translation.register import OneRegister, RegisterControl, register_of_pairs
 from manyways.translation.restyling import as_written, restyle
 from manyways.translation.result import Translation
 from manyways.translation.settings import Sampling, TranslateSettings
@@ -117,8 +118,7 @@ class Translator:
         markers = markers_for(self.languages.target, self.languages.source)
         if markers is None:
             return None
-        prose = ([" ".join(blank_markup(side).split()) for side in pair] for pair in pairs)
-        return prevailing_register(markers.find(text, source) for source, text in prose)
+        return register_of_pairs(pairs, markers)
 
     def restyle(
         self, text: str, *, formality: Register, settings: Mapping[str, Any] | None = None
@@ -141,7 +141,11 @@ class Translator:
         chosen = TranslateSettings.parse({"seed": 0, **(settings or {})})
         method = self._restyling(parse_register(formality), chosen)
         within = Languages(self.languages.target, self.languages.target)
-        rows = self._pipeline(within, method, chosen).stream(chunks(texts, live=live))
+        # A word with a rare letter may be a verb that must change, so it gets no stand-in.
+        tokenizer = copy.copy(self._tokenizer)
+        tokenizer.knows = lambda text: True  # type: ignore[method-assign]
+        pipeline = replace(self._pipeline(within, method, chosen), tokenizer=tokenizer)
+        rows = pipeline.stream(chunks(texts, live=live))
         is_by_address = self._tokenizer.tagging and self._tokenizer.tagging.address_only
         return map(as_written, rows) if is_by_address else rows
 

@@ -100,6 +100,11 @@ class Markers:
         reading = Reading(self._source_reader, source)
         return reading.shows("you") or reading.shows("command")
 
+    def source_says_you(self, source: str) -> bool:
+        """Tell whether `source` has a second person, which is surer than a seeming command."""
+        reading = self._read_source(source)
+        return reading is not None and reading.shows("you")
+
     def _read_source(self, source: str | None) -> Reading | None:
         if self._source_reader is None or not source or source.isspace():
             return None
