@@ -8,8 +8,9 @@ from pathlib import Path
 
 import pytest
 
+import manyways
 from manyways.atomic import replace_bytes, replacing, transaction
-from tests.support import COMMAND
+from tests.support import COMMAND, assert_refused, cli, write_tsv
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs file modes and signals")
 
@@ -100,3 +101,47 @@ def test_a_signal_leaves_no_copy_of_piped_text(tmp_path, stop):
         run.send_signal(getattr(signal, stop))
         assert run.wait(60) == 128 + getattr(signal, stop)
     assert list(tmp_path.rglob("*")) == [scratch]
+
+
+PAIRS = [("I have 3 cats.", "Ich habe 4 Katzen."), ("The door is open.", "Die Tür ist offen.")]
+RULES = "--langs=en-de --detector=rules"
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch, usual_umask):
+    monkeypatch.chdir(tmp_path)
+    write_tsv(tmp_path / "in.tsv", PAIRS)
+    (tmp_path / "in.txt").write_text("Where is the door?\n")
+    (tmp_path / "in.po").write_text('msgid "Where is the door?"\nmsgstr ""\n')
+    return tmp_path
+
+
+@posix
+@pytest.mark.parametrize(
+    "command",
+    [
+        f"clean in.tsv {RULES} --out=out.tmx --rejected=out.csv --scores-out=out.jsonl",
+        f"check in.tsv {RULES} --report=out.html",
+        "convert in.tsv out --langs=en-de",
+        "convert in.tsv out.xlsx --langs=en-de",
+        "select in.tsv --langs=en-de --like=in.tsv --keep=0.5 --out=out.tsv --scores-out=out.txt",
+        "translate in.txt --out=out.txt",
+        "translate in.po --out=out.po",
+        "restyle in.txt --formality=formal --out=out.txt",
+    ],
+)
+def test_no_command_writes_private_text_for_others_to_read(folder, command):
+    for path in folder.iterdir():
+        path.chmod(0o600)
+    assert cli(*command.split()).status == 0
+    assert {mode_of(path) for path in folder.glob("out*")} == {0o600}
+
+
+def test_clean_leaves_its_other_outputs_alone_when_the_main_one_fails(folder):
+    manyways.write_corpus([manyways.Pair("1", "Two\nlines.", "Zwei\nZeilen.")], "in.jsonl")
+    for name in ("rejected.tsv", "scores.txt", "out.en"):
+        (folder / name).write_text("old")
+    before = contents(folder)
+    outputs = "--out=out --rejected=rejected.tsv --scores-out=scores.txt"
+    assert_refused(cli(*f"clean in.jsonl {RULES} {outputs}".split()), "line break")
+    assert contents(folder) == before

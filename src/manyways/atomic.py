@@ -5,7 +5,7 @@ import os
 import secrets
 import shutil
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -94,6 +94,10 @@ def transaction(outputs: Iterable[Path | None], inputs: Iterable[Path | None]) -
         _transaction.reset(token)
         for temporary in current.written.values():
             temporary.unlink(missing_ok=True)
+
+
+def as_private_as(*inputs: Path | None) -> AbstractContextManager[None]:
+    return transaction([], inputs)
 
 
 def remove_partial_files(folder: Path) -> None:

@@ -1,9 +1,11 @@
 import csv
 import io
+import json
 import unicodedata
 
 import pytest
 
+import manyways
 from manyways import InputError, Pair
 from manyways.corpus.scores import read_scores
 
@@ -75,3 +77,15 @@ def test_named_rows_must_be_the_pairs_own(tmp_path):
     assert [rating.score for _, rating in read_scores(path, pairs)] == [1, 0]
     with pytest.raises(InputError, match="id save, where pair open is due"):
         list(read_scores(path, pairs[::-1]))
+
+
+def test_a_score_for_an_untranslated_row_with_a_key_is_passed_over(tmp_path):
+    rows = [("a.open", "Open", "Öffnen", 0.9), ("a.new", "New", "", 0), ("a.end", "End", "Ende", 1)]
+    (corpus := tmp_path / "strings.csv").write_text(
+        "key,en,de\n" + "".join(f"{','.join(row[:3])}\n" for row in rows), "utf-8"
+    )
+    fields = "id", "source", "target", "score"
+    lines = (json.dumps(dict(zip(fields, row, strict=True))) + "\n" for row in rows)
+    (scores := tmp_path / "scores.jsonl").write_text("".join(lines))
+    scored = read_scores(scores, manyways.read_corpus(corpus))
+    assert [(pair.id, rating.score) for pair, rating in scored] == [("a.open", 0.9), ("a.end", 1)]

@@ -7,8 +7,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from manyways.corpus.formats import REPAIRS, files_of
-from manyways.corpus.outputs import check_outputs
+from manyways.corpus.formats import REPAIRS
+from manyways.corpus.outputs import checked_outputs
 from manyways.corpus.pair import Pair
 from manyways.divergence.checking import Check
 from manyways.divergence.cleaning import Cleaner, Cleaning, Outputs
@@ -119,11 +119,12 @@ def clean(
         using_encoding(encoding),
         spooled(Path(corpus)) as path,
         TemporaryDirectory(prefix="manyways-") as folder,
+        ExitStack() as stack,
     ):
         opened = Corpus.of_file(path, languages, columns)
         others = filter(None, (_path(scores), choice.labels, *choice.fit_on))
-        inputs = [*files_of(path, opened.languages), *others]
-        check_outputs(inputs, opened.languages, **vars(outputs))
+        inputs = [*opened.files, *others]
+        stack.enter_context(checked_outputs(inputs, opened.languages, **vars(outputs)))
         with convened([opened], choice) as panel:
             if scores is None:
                 verdicts = panel.verdicts()

@@ -6,7 +6,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from manyways.atomic import check_writable
+from manyways.atomic import as_private_as, check_writable
 from manyways.corpus.formats import files_of, named_languages
 from manyways.errors import InputError
 from manyways.files import is_stream, refuse_overwriting, spooled, using_encoding
@@ -77,6 +77,7 @@ def score(
         def readable(name: str | Path) -> Path:
             return stack.enter_context(spooled(Path(name)))
 
+        stack.enter_context(as_private_as(*files_of(Path(corpus), languages)))
         stack.enter_context(explaining_lack_of_memory("Use --device cpu, or smaller models."))
         limit = run_settings.data.max_length
         scorer = Scorer(readable(corpus), languages, columns, hardware, limit)

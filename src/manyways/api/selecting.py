@@ -3,7 +3,7 @@ from pathlib import Path
 from typing import Any
 
 from manyways.corpus.formats import files_of, named_languages, reader_of
-from manyways.corpus.outputs import check_outputs
+from manyways.corpus.outputs import checked_outputs
 from manyways.errors import InputError
 from manyways.files import STANDARD, describe, spooled, using_encoding
 from manyways.selection.domain import read_domain
@@ -47,5 +47,5 @@ def select(
             )
         domain = read_domain(text, known, columns, chosen)
         inputs = [*files_of(path, known), *files_of(text, known)]
-        check_outputs(inputs, known, out=out, scores_out=scores_out)
-        return Selector(path, languages, columns, chosen).select(domain, keep, out, scores_out)
+        with checked_outputs(inputs, known, out=out, scores_out=scores_out):
+            return Selector(path, languages, columns, chosen).select(domain, keep, out, scores_out)

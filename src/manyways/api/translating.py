@@ -3,7 +3,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from manyways.atomic import check_writable
+from manyways.atomic import as_private_as, check_writable
 from manyways.documents.filling import TranslatedDocument, check_languages, fill, implied_languages
 from manyways.documents.kinds import document_format
 from manyways.errors import InputError
@@ -75,7 +75,7 @@ def translate_document(
     if chosen.markup != "auto":
         raise InputError(f"The format of {document} decides its markup. Leave out that setting.")
 
-    with using_encoding(encoding), spooled(document) as path:
+    with using_encoding(encoding), spooled(document) as path, as_private_as(document):
         stated = kind.stated(path)
         if wanted := parse_languages(langs):
             check_languages(path, stated, wanted)  # before a model is fetched for nothing

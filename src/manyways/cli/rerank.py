@@ -32,13 +32,14 @@ def rerank(
 ) -> None:
     """Choose by formality among the candidates of any translation system."""
     from manyways.api.reranking import rerank_nbest
+    from manyways.atomic import as_private_as
     from manyways.files import describe, is_stream, refuse_overwriting, using_encoding, writing
 
     refuse_overwriting(out, nbest, source)
     settings = options.settings_from(config, assignments)
     rows = rerank_nbest(nbest, langs=langs, formality=formality, source=source, settings=settings)
     live = is_stream(nbest)
-    with using_encoding(encoding), writing(out) as stream:
+    with using_encoding(encoding), as_private_as(nbest), writing(out) as stream:
         for row in rows:
             lines = [row.text] if output_format == "text" else row.lines
             stream.writelines(f"{line}\n" for line in lines)

@@ -29,6 +29,7 @@ def restyle(
     assignments: options.Assignments = None,
 ) -> None:
     """Rewrite text into the other register. Neutral sentences stay as they are."""
+    from manyways.atomic import as_private_as
     from manyways.cli.lines import answer_lines
     from manyways.documents.kinds import format_of
     from manyways.errors import InputError
@@ -38,7 +39,7 @@ def restyle(
         raise InputError(f"{file} is a document. restyle takes plain text, a segment on each line.")
     refuse_overwriting(out, file)
     settings = options.settings_from(config, assignments)
-    with using_encoding(encoding):
+    with using_encoding(encoding), as_private_as(file):
         translator = manyways.load(model, device=device)
         answer = functools.partial(translator.restyle_all, formality=formality, settings=settings)
         answer_lines(answer, file, out, output_format, f"Restyling {translator.languages.target}")

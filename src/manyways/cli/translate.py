@@ -38,6 +38,7 @@ def translate(
     assignments: options.Assignments = None,
 ) -> None:
     """Translate text, one line for each line, or a PO, XLIFF or HTML file in its own format."""
+    from manyways.atomic import as_private_as
     from manyways.cli.lines import answer_lines
     from manyways.documents.kinds import format_of
     from manyways.files import refuse_overwriting, using_encoding
@@ -53,7 +54,7 @@ def translate(
         "settings": options.settings_from(config, assignments),
     }
     if format_of(file) is None:
-        with using_encoding(encoding):
+        with using_encoding(encoding), as_private_as(file):
             translator = manyways.load(model, langs=langs, device=device)
             answer = functools.partial(translator.translate_all, **request)
             answer_lines(answer, file, out, output_format, f"Translating {translator.languages}")

@@ -7,10 +7,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 
+from manyways.atomic import transaction
 from manyways.corpus import aligned, tmx
 from manyways.corpus.edits import Decide, Edit, Reject, Trim
 from manyways.corpus.formats import (
     Tabular,
+    files_of,
     is_working_file,
     named_languages,
     read_pairs,
@@ -140,6 +142,14 @@ def extract(
 
 def convert(path: Path, out: Path, languages: Languages | None, columns: Columns | None) -> int:
     """Write a corpus in the format that `out` names, and return the number of its pairs."""
+    reader_of(path)  # refuses what is no corpus
+    named = languages or (named_languages(path) if writer_of(out) is aligned else None)
+    written = aligned.files_written(out, named) if writer_of(out) is aligned else [out]
+    with transaction(written, files_of(path, languages)):
+        return _convert(path, out, languages, columns)
+
+
+def _convert(path: Path, out: Path, languages: Languages | None, columns: Columns | None) -> int:
     if not _keeps_format(path, out, languages):
         pairs = warning_if_swapped(read_pairs(path, languages, columns), path, languages)
         return write_pairs(pairs, out, languages or named_languages(path))

@@ -3,6 +3,7 @@
 import itertools
 import json
 import math
+import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -22,6 +23,9 @@ from manyways.text.spans import Span
 FORMAT_VERSION = 1
 _ONE_LINE = str.maketrans("\t\n\r", "   ")
 _REMEDY = "Score this corpus alone, with the same --langs and --columns, and give that file."
+_EMPTY_SIDE = re.compile(r'(?<!\\)"(?:source|target)": " *"')
+
+_Line = tuple[int, ScoreRow | str]  # a row of a score file, with the number of its line
 
 
 class Rating(NamedTuple):
@@ -86,7 +90,7 @@ def read_scores(
     name, pairs = describe(path), iter(pairs)
     lines = (found for found in score_rows(path) if for_checking or not _is_check_only(found[1]))
     last_id = ""
-    for count, (pair, found) in enumerate(itertools.zip_longest(pairs, lines)):
+    for count, (pair, found) in enumerate(_side_by_side(pairs, lines)):
         if pair is None or found is None:
             more = count + 1 + sum(1 for _ in itertools.chain(pairs, lines))
             scores, wanted = (more, count) if found else (count, more)
@@ -112,6 +116,22 @@ def read_score_columns(paths: Sequence[Path], pairs: Iterable[Pair]) -> NDArray[
     # Strict, so that each file is read to its end and one that is too long is refused.
     scores = (rating.score for row in zip(*readers, strict=True) for _, rating in row)
     return np.fromiter(scores, np.float64).reshape(-1, len(paths))
+
+
+def _side_by_side(
+    pairs: Iterator[Pair], lines: Iterator[_Line]
+) -> Iterator[tuple[Pair | None, _Line | None]]:
+    """Pass over the scores of untranslated rows that have a key, which are no pairs."""
+    for pair in itertools.chain(pairs, itertools.repeat(None)):
+        is_whole = pair is None or (pair.source.strip() and pair.target.strip())
+        line = next((one for one in lines if not (is_whole and _is_untranslated(one[1]))), None)
+        if pair is None and line is None:
+            return
+        yield pair, line
+
+
+def _is_untranslated(row: ScoreRow | str) -> bool:
+    return isinstance(row, str) and _EMPTY_SIDE.search(row) is not None
 
 
 def _is_check_only(row: ScoreRow | str) -> bool:

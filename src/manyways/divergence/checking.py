@@ -6,6 +6,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Self, TextIO
 
+from manyways.atomic import as_private_as
 from manyways.divergence.inputs import Corpus
 from manyways.divergence.panel import Panel, convened
 from manyways.divergence.preparing import DetectorChoice
@@ -29,7 +30,10 @@ class Check:
         for corpus in corpora:
             self._summary.add_file(corpus.name, corpus.languages)
             self._summary.skipped += corpus.skipped
-        panel, total = held.enter_context(convened(corpora, choice)), sum(c.size for c in corpora)
+        self._files = [file for corpus in corpora for file in corpus.files]
+        with as_private_as(*self._files):  # a saved detector knows their words
+            panel = held.enter_context(convened(corpora, choice))
+        total = sum(corpus.size for corpus in corpora)
         self._held = held.pop_all()
         self._verdicts = _counted(panel, total, self._summary, self._held)
 
@@ -67,7 +71,9 @@ class Check:
 
     def write_report(self, path: str | Path) -> None:
         """Write one HTML page that holds all it needs."""
-        write_page(self._finished(), Path(path))
+        summary = self._finished()
+        with as_private_as(*self._files):
+            write_page(summary, Path(path))
 
     def _finished(self) -> Summary:
         collections.deque(self, maxlen=0)

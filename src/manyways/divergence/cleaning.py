@@ -60,7 +60,6 @@ class Cleaner:
         return self.corpus.scored_by(self.outcomes.count)
 
     def write(self, outputs: Outputs) -> Cleaning:
-        """The main output comes last, so that it is there only if the others are."""
         only_marked = is_working_file(self.path) and writer_of(outputs.out) is writer_of(self.path)
         for_checking, totals = self._checked.for_checking, _Totals()
         with ExitStack() as unfinished:

@@ -10,6 +10,7 @@ from typing import Self
 
 from manyways.corpus.direction import Direction
 from manyways.corpus.formats import (
+    files_of,
     find_corpora,
     is_working_file,
     named_languages,
@@ -37,6 +38,7 @@ class Corpus:
     header: tuple[str, ...] | None = None
     original: Side | None = None  # the side of a working file that is not the translator's
     check_only: Counter[str] = field(default_factory=Counter)  # those of its pairs, by cause
+    files: Sequence[Path] = ()
     for_checking: bool = True  # whether `read` gives them
 
     def scored_by(self, scores: int) -> Self:
@@ -80,7 +82,8 @@ class Corpus:
             backward = named and Direction.of(known, *named) is Direction.BACKWARD
             original = "target" if backward else "source"
         header = table_header(path, languages, columns)
-        return cls(name, known, causes.total(), read, skipped, header, original, check_only)
+        files = files_of(path, known)
+        return cls(name, known, causes.total(), read, skipped, header, original, check_only, files)
 
 
 def open_corpora(

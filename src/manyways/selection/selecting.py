@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 from manyways.corpus.edits import Edit, Reject
 from manyways.corpus.formats import is_working_file, read_pairs, writer_of
 from manyways.corpus.pair import Pair, Side
-from manyways.corpus.rewriting import extract, rewrite
+from manyways.corpus.rewriting import extract, read_back, rewrite
 from manyways.corpus.scores import score_lines
 from manyways.corpus.table import Columns
 from manyways.files import describe, writing
@@ -55,7 +55,8 @@ class Selector:
             cutoff = ranking.cutoff(keep or 1)
             if scores_out:
                 chosen = zip(self._read(), ranking.choices(cutoff), strict=True)
-                scored = ((pair, score) for pair, (score, kept) in chosen if kept)
+                edited = ((p, None if kept else Reject(""), score) for p, (score, kept) in chosen)
+                scored = read_back(self.path, out or self.path, edited)
                 lines = score_lines(scores_out, scored, describe(self.path))
                 unfinished.enter_context(writing(scores_out)).writelines(lines)
             if out:
