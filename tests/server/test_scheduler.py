@@ -11,7 +11,9 @@ import pytest
 import manyways
 from manyways.errors import InputError
 from manyways.server import scheduler, sharing
+from manyways.translation import placing
 from manyways.translation.engine import TorchEngine
+from manyways.translation.markup import lexing
 from tests.server.serving import assert_error, serving, text_of, until
 from tests.support import toy_pairs
 
@@ -210,27 +212,36 @@ def test_short_requests_do_not_starve_a_large_one(held, monkeypatch):
     assert steps_with("old tree", model)[0] < steps_with("cat", model)[-1]
 
 
-def test_a_large_request_is_paused_in_its_own_code_too(held, monkeypatch):
+@pytest.mark.parametrize(
+    ("owner", "name", "markup"), [(lexing, "_kind", "xml"), (placing._Placer, "best", "html")]
+)
+def test_a_large_request_is_paused_and_dropped_in_its_own_code_too(
+    held, monkeypatch, owner, name, markup
+):
+    """It is caught in one of its hundreds of calls for reading a tag, or for placing one."""
     server, model, queue = held()
-    monkeypatch.setattr(scheduler, "_SLICE_SECONDS", 0)
-    tokenizer, read, resume = model.tokenizer, [], threading.Event()
-    encode = tokenizer.encode_source
+    monkeypatch.setattr(scheduler, "_SLICE_SECONDS", 0.001)
+    function, calls, resume = getattr(owner, name), [], threading.Event()
 
-    def noted(text, *arguments, **options):
-        read.append(text)
-        if read.count("old tree") == 3:
+    def noted(*arguments, **options):
+        calls.append(bool(steps_with("cat", model)))
+        if len(calls) == 3:
             resume.wait(60)
-        return encode(text, *arguments, **options)
+        elif len(calls) == 4:
+            until(lambda: server.metric("manyways_requests_total", status="499"))
+        return function(*arguments, **options)
 
-    monkeypatch.setattr(tokenizer, "encode_source", noted)
-    large = queue(server.libre, "old tree\n" * 100)
-    model.run()
-    until(lambda: read.count("old tree") == 3)
-    short = queue(server.libre, "cat")
-    resume.set()
-    assert short.result().ok
-    assert large.result().ok
-    assert read[: read.index("cat")].count("old tree") == 3
+    monkeypatch.setattr(owner, name, noted)
+    text = "I have " + "<b></b>" * 300 + " red dog"
+    with sending(server, queue, "/v2/translate", text=text, tag_handling=markup):
+        model.run()
+        until(lambda: len(calls) == 3)
+        short = queue(server.libre, "cat")
+        resume.set()
+        assert short.result().ok
+        until(lambda: len(calls) == 4)
+    assert server.libre(["last", " " * 5000]).ok  # larger, so it would come after the other
+    assert calls == [False, False, False, True]
 
 
 def test_batches_shrink_until_a_step_is_quick(held, monkeypatch):

@@ -1,6 +1,6 @@
 """Sharing the models among concurrent requests, by the work that they take.
 
-Each request is a job that runs as a greenlet on the one thread that uses the models. The job hands
+Each request is a job that runs as a coroutine on the one thread that uses the models. The job hands
 its sentences to `batched`, which puts them in batches with other jobs'. A turn is one step of one
 batch, or a moment of one job's own code, and before each turn the scheduler chooses again.
 
@@ -11,6 +11,7 @@ The levels that are passed over get a share of the time, so that none starves.
 
 import asyncio
 import contextlib
+import functools
 import itertools
 import math
 import queue
@@ -22,10 +23,11 @@ from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
-from greenlet import greenlet
+from greenlet import GreenletExit
 
 from manyways.errors import InputError, JobError
 from manyways.search.hypothesis import Steps, run_to_end
+from manyways.server.coroutines import Coroutine
 from manyways.server.failures import QueueFullError, StoppingError, report_crash
 from manyways.server.metrics import Metrics
 from manyways.server.settings import ServeSettings
@@ -69,12 +71,11 @@ class _Job:
     work: Callable[[], Any]
     characters: int
     answer: asyncio.Future[Any]  # done early if the client leaves or the server stops
-    code: Any = None  # its greenlet
+    code: Coroutine = field(init=False)  # made on the models' thread
     call: _Call | None = None
     batch: _Batch | None = None
     seconds: float = 0
     last_turn: int = 0
-    slice_end: float = 0
 
     @property
     def level(self) -> int:
@@ -88,13 +89,6 @@ class _Job:
 
 
 _current_job: ContextVar[_Job | None] = ContextVar("job", default=None)
-
-
-def pause() -> None:
-    """End the current job's turn if its time is up. A job that is dropped never returns here."""
-    job = _current_job.get()
-    if job and time.perf_counter() >= job.slice_end:
-        job.code.parent.switch()
 
 
 def batched(
@@ -111,8 +105,9 @@ def batched(
     if job is None or not items:
         return run_to_end(run(list(items))) if items else []
     order = sorted(range(len(items)), key=sizes.__getitem__)
-    job.call = call = _Call(kind, run, items, sizes, deque(order))
-    job.code.parent.switch()
+    call = _Call(kind, run, items, sizes, deque(order))
+    job.call = call  # from here to `suspend` is no call at which the job could be interrupted
+    job.code.suspend()
     if call.error:
         raise call.error
     return [call.results[index] for index in range(len(items))]
@@ -180,7 +175,8 @@ class Scheduler:
         with contextlib.suppress(queue.Empty):
             job = self._arrivals.get(timeout=timeout)
             while job:
-                job.code, job.last_turn = greenlet(self._run_job), next(self._turns)
+                job.code = Coroutine(functools.partial(self._run_job, job))
+                job.last_turn = next(self._turns)
                 self._jobs.append(job)
                 self._clients = max(self._clients, len(self._jobs))
                 job = self._arrivals.get_nowait()
@@ -190,8 +186,8 @@ class Scheduler:
         self._jobs.remove(job)
         if job.batch:  # which ends here, unless other jobs are in it
             del job.batch.jobs[job]
-        job.code.throw()
-        job.code = job.call = job.batch = None
+        job.code.close()
+        job.call = job.batch = None
 
     def _take_turn(self) -> None:
         firsts: dict[int, _Job] = {}
@@ -209,9 +205,8 @@ class Scheduler:
         started = time.perf_counter()
         if job.batch:
             self._step(job.batch)
-        else:
-            job.slice_end = started + _SLICE_SECONDS
-            job.code.switch(job)
+        else:  # a short text takes too little time to be worth interrupting
+            job.code.resume(_SLICE_SECONDS if job.level else None)
         seconds = time.perf_counter() - started
         self._level_turns[level] = turn = next(self._turns)
         for one in served:
@@ -233,7 +228,7 @@ class Scheduler:
         result = error = None
         try:
             result = job.work()
-        except greenlet.GreenletExit:
+        except GreenletExit:
             return
         except (InputError, JobError) as refusal:
             error = refusal

@@ -9,7 +9,7 @@ from manyways.server.catalogue import Catalogue, Options, ServedModel
 from manyways.server.codes import Code
 from manyways.server.detection import Detection, Detector, Likelihoods
 from manyways.server.metrics import Metrics
-from manyways.server.scheduler import Scheduler, pause
+from manyways.server.scheduler import Scheduler
 from manyways.server.settings import ServeSettings
 from manyways.text.languages import language_name
 from manyways.translation.markup import check_markup
@@ -94,13 +94,8 @@ class Service:
                     raise InputError(f"Text {number}: {error}") from None
             routes.append(route or self._detected_route(order, text, target))
             texts.setdefault(routes[-1].work, []).append(text)
-            pause()
         found = {work: _translations(work, own) for work, own in texts.items()}
-        answers = []
-        for one in routes:
-            answers.append(self._answer(one, next(found[one.work])))
-            pause()
-        return answers
+        return [self._answer(one, next(found[one.work])) for one in routes]
 
     def _detected_route(self, order: Order, text: str, target: Code) -> _Route:
         """Take the likeliest source that has a model: short texts say little of their language."""

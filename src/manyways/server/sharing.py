@@ -4,15 +4,13 @@ Texts are not cut apart, so each gets the translation that `Translator.translate
 """
 
 from collections.abc import Sequence
-from typing import Any, cast
 
 from manyways.errors import require_extra
 from manyways.hardware import Hardware
 from manyways.models.folder import AnyModel, ExportedModel
-from manyways.models.tokenizer import Tokenizer
 from manyways.search.hypothesis import Hypothesis, Steps
 from manyways.server.catalogue import Options
-from manyways.server.scheduler import batched, pause
+from manyways.server.scheduler import batched
 from manyways.translation.engine import Attention, Request, SteppedEngine, TorchEngine, search_width
 from manyways.translation.settings import Sampling, TranslateSettings
 from manyways.translation.translator import Translator
@@ -26,8 +24,7 @@ _EXPORTED_WORKERS = 4  # batches that cannot be paused run side by side, short o
 
 def shared_translator(model: AnyModel, hardware: Hardware) -> Translator:
     engine = SharedEngine(_engine(model, hardware))
-    tokenizer = cast(Tokenizer, _PausingTokenizer(model.tokenizer))
-    return Translator(engine, tokenizer, model.languages, model.max_source_tokens)
+    return Translator(engine, model.tokenizer, model.languages, model.max_source_tokens)
 
 
 def _engine(model: AnyModel, hardware: Hardware) -> SteppedEngine:
@@ -70,17 +67,3 @@ class SharedEngine:
     def _attend(self, pairs: list[tuple[Request, Hypothesis]]) -> Steps[Attention]:
         requests, candidates = zip(*pairs, strict=True)
         yield dict(enumerate(self._engine.attention(requests, candidates)))
-
-
-class _PausingTokenizer:
-    """Each stage of translating turns to the tokenizer often, so a job can be paused there."""
-
-    def __init__(self, tokenizer: Tokenizer) -> None:
-        self._tokenizer = tokenizer
-
-    def __getattr__(self, name: str) -> Any:
-        pause()
-        return getattr(self._tokenizer, name)
-
-    def __len__(self) -> int:
-        return len(self._tokenizer)
