@@ -15,6 +15,8 @@ from manyways.models.pretrained.tokenizer import PretrainedTokenizer
 from manyways.models.pretrained.vocabulary import Extension, Insertion, lacks
 from manyways.training.spool import Lesson
 
+Table = nn.Embedding | nn.Linear  # a module whose weight has a row for each token
+
 _MIN_COPIES = 5  # pairs
 _NOISE = 0.1  # of a table's standard deviation, to tell apart letters with the same relatives
 # Adam moves a weight by about its rate at each update. Scaled by this and by the table's standard
@@ -76,7 +78,7 @@ def insert_rows(network: PretrainedNetwork, extension: Extension) -> None:
 class RowOffsets(nn.Module):
     """What training adds to a table's new rows, at no cost for a gradient of the whole table."""
 
-    def __init__(self, modules: list[nn.Module], insertion: Insertion) -> None:
+    def __init__(self, modules: list[Table], insertion: Insertion) -> None:
         """`modules` are the embeddings and the output layer that share the table."""
         super().__init__()
         self._users, self._table = modules, [modules[0].weight]  # in lists, so as not to own them
@@ -116,12 +118,12 @@ def trainable_rows(network: PretrainedNetwork, extension: Extension) -> list[Row
 
 def _tables(
     network: PretrainedNetwork, extension: Extension
-) -> Iterator[tuple[list[nn.Module], Insertion]]:
+) -> Iterator[tuple[list[Table], Insertion]]:
     """Yield each table that gains rows, as the modules that share it."""
     model = network.model
     reading = [model.get_input_embeddings(), model.get_encoder().embed_tokens]
     writing = [model.get_decoder().embed_tokens, model.get_output_embeddings()]
-    sharing: dict[int, list[nn.Module]] = {}
+    sharing: dict[int, list[Table]] = {}
     for module in dict.fromkeys(reading + writing):
         sharing.setdefault(id(module.weight), []).append(module)
     for modules in sharing.values():
