@@ -105,6 +105,7 @@ def test_a_term_with_capitals_is_found_in_a_title(echo):
         ("It is 25°C today.", "25°C"),
         ("Take 5 mg twice a day.", "5 mg"),
         ("My friend works for UNHCR.", "UNHCR"),
+        ("HLOOKUP", "HLOOKUP"),
         ("Tom (my friend) is here.", "(mein Freund)"),
     ],
 )
@@ -209,3 +210,8 @@ def test_a_rewrite_changes_only_what_the_model_changed(line):
         model._engine, model._tokenizer, 200, model.languages, method, TranslateSettings()
     )
     assert next(pipeline.stream([[line]])).text == line.replace("du", "Sie")
+
+
+def test_an_acronym_that_no_form_keeps_is_reported():
+    row = scripted(lambda _: ["Er arbeitet dort."]).translate("He works for UNHCR.")
+    assert row.warnings == ("UNHCR is missing.",)

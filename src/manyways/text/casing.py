@@ -143,6 +143,8 @@ class Truecaser:
             return True
         subwords = min(len(self._ranks(form)) for form in (lower, stem[0] + lower[1:]))
         is_unknown = subwords >= max(len(stem) - 1, 3)
+        if subwords > 1 and word.string == stem and (known := word_frequencies(self._language)):
+            is_unknown = lower.casefold() not in known  # such as the name of a function
         return (
             is_unknown
             or bool(_ROMAN.fullmatch(stem))

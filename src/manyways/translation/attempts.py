@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 
 from manyways.text.languages import Languages
+from manyways.text.wording import has_letters
 from manyways.translation.candidates import Candidate
 from manyways.translation.faults import Choice, choose
 from manyways.translation.gathering import Task
@@ -23,8 +24,14 @@ def best_choices(
     choices: dict[int, Choice] = {}
     waiting = {at: next(form) for at, form in enumerate(forms)}
     while waiting:
-        asked = [tasks[at]._replace(text=masked.shown) for at, masked in waiting.items()]
-        for (at, masked), candidates in zip(waiting.items(), method(asked), strict=True):
+        asked = {
+            at: tasks[at]._replace(text=masked.shown)
+            for at, masked in waiting.items()
+            if has_letters(masked.blanked(masked.text))
+        }
+        answers = dict(zip(asked, method(list(asked.values())), strict=True))
+        for at, masked in waiting.items():
+            candidates = answers.get(at) or [Candidate(masked.text)]  # stand-ins alone are copied
             choice = choose(candidates, masked, languages, settings)
             choices[at] = min(choices.get(at, choice), choice, key=lambda one: one.gravity)
         unsettled = (at for at in waiting if choices[at].needs_another_form)

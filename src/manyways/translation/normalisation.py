@@ -27,8 +27,10 @@ from manyways.translation.settings import TranslateSettings
 _AMPERSAND = re.compile(rf"(?<![\w{SLOT}])(\w{{2,}}+|{SLOT}),? (&) (?=\"?(\w{{2,}}+|{SLOT}))")
 _ISOLATED = re.compile(f"[\u2066-\u2068]{SLOT}\u2069")  # as Fluent writes its variables
 _LETTERS = regex.compile(r"[\p{L}\p{M}]+")
-_ACRONYM = regex.compile(r"\b(?![AP]M\b)\p{Lu}{2,8}\b")
-_BRACKETED = re.compile(r'\([^()]{3,}+\)|(?<!\d)"[^"]++"')  # but not `file(s)`
+_ACRONYM = regex.compile(r"\b(?![AP]M\b)\p{Lu}{2,12}\b")
+_BRACKETED = re.compile(  # but not `file(s)`
+    r"""\([^()]{3,}+\) | (?<!\d)"[^"]++" | (?<!\w)'\w(?:[^']|'\w)*+' """, re.VERBOSE
+)
 _HALF_DAY = re.compile(r"\s?[ap]\.?m\b", re.IGNORECASE)
 _MAJORITY = 0.5
 
@@ -111,9 +113,20 @@ class Normaliser:
             if not _HALF_DAY.match(text, quantity.span[1])
             and not (quantity.number in translation and quantity.is_kept(translation, language))
         ]
-        spans += self._lost_acronyms(text, translation)
+        spans += self.lost_acronyms(text, translation)
         plain = self._hidden(sentence.plain, merge_spans(spans), sentence.escape)
         return self._with_brackets_as_tags(plain, sentence, translation)
+
+    def lost_acronyms(self, text: str, translation: str) -> list[Span]:
+        """Find those that the model reads in pieces, and did not put together again."""
+        theirs = [sorted(acronym) for acronym in _ACRONYM.findall(translation)]  # NATO is OTAN
+        if self._tokenizer.is_pretrained and (theirs or not re.search("[a-z]", translation)):
+            return []  # such a model knows the acronyms of other languages
+        return [
+            found.span()
+            for found in _ACRONYM.finditer(text)
+            if len(self._ranks(found[0])) != 1 and sorted(found[0]) not in theirs
+        ]
 
     def typeset(self, translation: str, sentence: Sentence, shown: str) -> str:
         """Undo all but the change of case. The model was `shown` stand-ins for the marks."""
@@ -150,21 +163,10 @@ class Normaliser:
         line = _changed(line, typography.plain_letters(line.text, self._languages.source))
         return _changed(line, typography.composed_letters(line.text))
 
-    def _lost_acronyms(self, text: str, translation: str) -> list[Span]:
-        """Find those that the model reads in pieces, and did not put together again."""
-        theirs = [sorted(acronym) for acronym in _ACRONYM.findall(translation)]  # NATO is OTAN
-        if self._tokenizer.is_pretrained and (theirs or not re.search("[a-z]", translation)):
-            return []  # such a model knows the acronyms of other languages
-        return [
-            found.span()
-            for found in _ACRONYM.finditer(text)
-            if len(self._ranks(found[0])) != 1 and sorted(found[0]) not in theirs
-        ]
-
     def _with_brackets_as_tags(self, plain: Marked, sentence: Sentence, translation: str) -> Marked:
         """As tags, brackets and quotation marks go round the words that match theirs."""
         pairs = list(_BRACKETED.finditer(plain.text))
-        if not pairs or len(pairs) <= len(_BRACKETED.findall(self._straight(translation))):
+        if not pairs or len(pairs) <= _count_pairs(translation):
             return plain
         if any(mark.kind in ("open", "close") for mark in plain.marks):  # they might cross
             return plain
@@ -178,10 +180,6 @@ class Normaliser:
             signs += [((first, first + 1), ""), ((last, last + 1), "")]
         ordered = sorted([*plain.marks, *marks], key=lambda mark: mark.offset)
         return Marked(plain.text, ordered).replaced(signs)
-
-    def _straight(self, translation: str) -> str:
-        quotes = [(span, '"') for span, _ in typography.double_quotes(translation)]
-        return unicodedata.normalize("NFKC", Marked(translation).replaced(quotes).text)
 
     def _has(self, character: str) -> bool:
         return bool(self._ranks(character))
@@ -233,6 +231,14 @@ class Normaliser:
             text, marks = plain.replaced([((start, end), SLOT)])
             plain = Marked(text, [*marks[:at], Mark(start, raw, "word"), *marks[at:]])
         return plain
+
+
+def _count_pairs(translation: str) -> int:
+    """Count the pairs of brackets and quotation marks. An odd bracket spoils them all."""
+    quotes = [(span, '"') for span, _ in typography.double_quotes(translation)]
+    plain = unicodedata.normalize("NFKC", Marked(translation).replaced(quotes).text)
+    plain = re.sub("[‘’‚‹›]", "'", plain)
+    return len(_BRACKETED.findall(plain)) if plain.count("(") == plain.count(")") else 0
 
 
 def _changed(marked: Marked, changes: Sequence[Change]) -> Marked:

@@ -50,7 +50,7 @@ class Pipeline:
                     sentences.append(self._sentence(marked, escape))
             choices = list(with_terms_grafted(self._choices(sentences, tasks), self._align))
             finish = self._rewritten if self._rewrites else self._translated
-            outcomes = map(_outcome, choices, finish(choices, sentences))
+            outcomes = map(self._outcome, choices, finish(choices, sentences))
             texts_done += len(texts)
             sentences_done += len(sentences)
             for text, (line, escape) in zip(texts, lines, strict=True):
@@ -157,11 +157,15 @@ class Pipeline:
                 for text in texts
             ]
 
-
-def _outcome(choice: Choice, texts: Sequence[str]) -> Outcome:
-    masked, options, faults = choice
-    guess = f"Check the place of {', '.join(masked.guessed)}." if masked.guessed else ""
-    return Outcome(
-        [one._replace(text=text) for one, text in zip(options, texts, strict=True)],
-        [warning for warning in (*faults, guess, options[0].warning) if warning],
-    )
+    def _outcome(self, choice: Choice, texts: Sequence[str]) -> Outcome:
+        masked, options, faults = choice
+        warnings = [*faults, options[0].warning]
+        if masked.guessed:
+            warnings.append(f"Check the place of {', '.join(masked.guessed)}.")
+        if not self._rewrites:
+            lost = self._normaliser.lost_acronyms(masked.blanked(masked.text), options[0].text)
+            warnings += [f"{masked.text[start:end]} is missing." for start, end in lost]
+        return Outcome(
+            [one._replace(text=text) for one, text in zip(options, texts, strict=True)],
+            list(filter(None, warnings)),
+        )

@@ -14,8 +14,9 @@ _RUNS = [
     )
 ]
 # Grammar doubles short words, as in "Nous nous" and "sehr, sehr".
-_DOUBLED = re.compile(r"\b([^\W\d_]{5,30}(?: [^\W\d_]{1,30}){0,3}),? (?=(?i:\1)\b)(\w+)")
-_ALL_DOUBLED = re.compile(r"(\W*+([^\W\d].{1,60}?)),? \2(\W*)", re.IGNORECASE)
+_DOUBLED = re.compile(r"\b([^\W\d_]{5,30}(?: [^\W\d_]{1,30}){0,3})[,:]? (?=(?i:\1)\b)(\w+)")
+_ALL_DOUBLED = re.compile(r"(\W*+([^\W\d].{1,60}?))[,:.!?]? \2(\W*)", re.IGNORECASE)
+_ECHO = re.compile(r"\b(\w{2,30})\W{1,3}(?:\w{1,4} )?\1", re.IGNORECASE)  # as in "more and more"
 _WORD = re.compile(r"[^\W\d_]+")
 _QUOTED = re.compile(r'"[^"]*+"')
 _LONG_COPY = 6  # words in lower case
@@ -34,12 +35,11 @@ def without_loops(text: str, source: str) -> str:
 
 
 def doubled_word(text: str, source: str) -> str | None:
-    """Find what `text` says twice in a row, if its source says nothing twice."""
+    """Find what `text` says twice in a row, unless its source does so too."""
     for found in _DOUBLED.finditer(text):
         # `die Fragen fragen` has a noun and a verb.
         if found.start() == 0 or found[1][0] == found[2][0]:
-            stems = Counter(word[:5] for word in _WORD.findall(source.lower()) if len(word) > 3)
-            return found[1] if max(stems.values(), default=0) < 2 else None
+            return None if _ECHO.search(source) else found[1]
     return None
 
 
