@@ -21,6 +21,7 @@ LONG = "We all went to the old house by the river."
         ("seldom", "selten selten", "selten", "repeated"),
         ("It seldom rains.", "Es regnet selten selten.", "Es regnet selten.", "said twice"),
         ("Note: it is not there.", "Hinweis: it is not there.", "Hinweis: Es fehlt da.", "left in"),
+        ("Tom (my friend) ran.", "Tom (my friend) lief.", "Tom (mein Freund) lief.", "left in"),
         ("Page break", "Page break", "Seitenumbruch", "left in its own language"),
         ("It costs $45.", "Es kostet 45 Euro.", "Es kostet 45 Dollar.", "unit of $45"),
         ("It is -5 now.", "Es ist 5.", "Es ist minus 5.", "unit of -5"),

@@ -12,9 +12,9 @@ from manyways.text.languages import Languages
 from manyways.text.spans import Span
 from manyways.text.typography import locale_of
 
-_CURRENCIES = {"$": "USD", "£": "GBP", "€": "EUR", "¥": "JPY", "₹": "INR", "₩": "KRW", "₽": "RUB"}
-_CURRENCIES |= {"₺": "TRY", "₪": "ILS", "₴": "UAH", "₫": "VND", "฿": "THB"}
-_CURRENCIES |= {code: code for code in (*_CURRENCIES.values(), "CHF", "CNY", "CAD", "AUD")}
+CURRENCIES = {"$": "USD", "£": "GBP", "€": "EUR", "¥": "JPY", "₹": "INR", "₩": "KRW", "₽": "RUB"}
+CURRENCIES |= {"₺": "TRY", "₪": "ILS", "₴": "UAH", "₫": "VND", "฿": "THB"}
+CURRENCIES |= {code: code for code in (*CURRENCIES.values(), "CHF", "CNY", "CAD", "AUD")}
 _UNITS = dict(  # with CLDR's names for them
     pair.split("=")
     for pair in regex.findall(
@@ -30,7 +30,7 @@ _UNITS = dict(  # with CLDR's names for them
         kcal=kilocalorie px=graphics-pixel pt=length-point dpi=dot-per-inch""",
     )
 )
-_CURRENCY = r"\p{Sc}|\b(?:" + "|".join(filter(str.isalpha, _CURRENCIES)) + r")(?!\p{L})"
+_CURRENCY = r"\p{Sc}|\b(?:" + "|".join(filter(str.isalpha, CURRENCIES)) + r")(?!\p{L})"
 _SIGN = r"(?:(?<![^\s(\[:=\"])[-−+]|±)"
 _QUANTITY = regex.compile(
     rf"""(?P<sign>{_SIGN})?
@@ -83,8 +83,8 @@ def with_local_separators(quantity: str, languages: Languages) -> str:
 @functools.lru_cache(maxsize=1024)
 def _spellings(symbol: str, language: str) -> regex.Pattern[str]:
     symbols, names, locale = {symbol}, set(), locale_of(language)
-    if code := _CURRENCIES.get(symbol):
-        symbols |= {other for other, its in _CURRENCIES.items() if its == code}
+    if code := CURRENCIES.get(symbol):
+        symbols |= {other for other, its in CURRENCIES.items() if its == code}
         if locale:
             names = {get_currency_name(code, count, locale) for count in (1, 5)}
             # In Chinese and Japanese, the last characters of a name are the currency's.

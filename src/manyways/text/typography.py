@@ -163,6 +163,7 @@ def with_quotes(translation: str, source: str, language: str) -> str:
     pad = _NO_BREAK if _base(language) == "fr" else ""
     is_foreign = set(_TYPOGRAPHIC_QUOTE.findall(translation)) - set(marks)
     is_typeset = _TYPOGRAPHIC_QUOTE.search(source) or regex.search(rf"[{_CJK}]", translation)
+    is_typeset = is_typeset or regex.search("[‘‚‹]", source)
     if is_foreign or (
         '"' in translation and (is_typeset or _TYPOGRAPHIC_QUOTE.search(translation))
     ):

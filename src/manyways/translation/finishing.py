@@ -39,11 +39,14 @@ def rewritten(text: str, masked: Masked, escape: Escape) -> str:
     old, new = _TOKEN.findall(masked.text), _TOKEN.findall(text)
     offsets = list(itertools.accumulate(map(len, old), initial=0))
     # What a model cannot tell apart is no change.
-    keys = [[unicodedata.normalize("NFC", one).strip() for one in side] for side in (old, new)]
+    ours, theirs = (
+        [unicodedata.normalize("NFC", one).strip() for one in side] for side in (old, new)
+    )
+    matcher = SequenceMatcher(None, ours, theirs, autojunk=False)
     changes = [
         ((offsets[start], offsets[end]), "".join(new[first:last]))
-        for kind, start, end, first, last in SequenceMatcher(None, *keys, False).get_opcodes()
-        if kind != "equal" and any(keys[0][start:end] + keys[1][first:last])
+        for kind, start, end, first, last in matcher.get_opcodes()
+        if kind != "equal" and any(ours[start:end] + theirs[first:last])
     ]
     text, marks = Marked(masked.text, masked.marks).replaced(changes)
     edits = [(mark.offset, mark.offset, mark.raw) for mark in marks]

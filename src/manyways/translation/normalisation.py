@@ -15,7 +15,7 @@ from manyways.text import typography
 from manyways.text.casing import Recased, Truecaser, is_in_capitals
 from manyways.text.languages import Languages
 from manyways.text.line_breaks import BREAK, joint, rewrapped
-from manyways.text.quantities import SIGNS, find_quantities, with_local_separators
+from manyways.text.quantities import CURRENCIES, SIGNS, find_quantities, with_local_separators
 from manyways.text.spans import Span, merge_spans
 from manyways.text.typography import Change
 from manyways.text.words import overlapping, word_spans
@@ -27,7 +27,7 @@ from manyways.translation.settings import TranslateSettings
 _AMPERSAND = re.compile(rf"(?<![\w{SLOT}])(\w{{2,}}+|{SLOT}),? (&) (?=\"?(\w{{2,}}+|{SLOT}))")
 _ISOLATED = re.compile(f"[\u2066-\u2068]{SLOT}\u2069")  # as Fluent writes its variables
 _LETTERS = regex.compile(r"[\p{L}\p{M}]+")
-_ACRONYM = regex.compile(r"\b(?![AP]M\b)\p{Lu}{2,12}\b")
+_ACRONYM = regex.compile(r"\b(?<!\d\s)(?![AP]M\b)\p{Lu}{2,12}\b")  # but no unit, as in `8 GB`
 _BRACKETED = re.compile(  # but not `file(s)`
     r"""\([^()]{3,}+\) | (?<!\d)"[^"]++" | (?<!\w)'\w(?:[^']|'\w)*+' """, re.VERBOSE
 )
@@ -125,7 +125,9 @@ class Normaliser:
         return [
             found.span()
             for found in _ACRONYM.finditer(text)
-            if len(self._ranks(found[0])) != 1 and sorted(found[0]) not in theirs
+            if len(self._ranks(found[0])) != 1
+            and sorted(found[0]) not in theirs
+            and found[0] not in CURRENCIES
         ]
 
     def typeset(self, translation: str, sentence: Sentence, shown: str) -> str:

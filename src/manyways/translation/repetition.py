@@ -18,6 +18,7 @@ _DOUBLED = re.compile(r"\b([^\W\d_]{5,30}(?: [^\W\d_]{1,30}){0,3})[,:]? (?=(?i:\
 _ALL_DOUBLED = re.compile(r"(\W*+([^\W\d].{1,60}?))[,:.!?]? \2(\W*)", re.IGNORECASE)
 _ECHO = re.compile(r"\b(\w{2,30})\W{1,3}(?:\w{1,4} )?\1", re.IGNORECASE)  # as in "more and more"
 _WORD = re.compile(r"[^\W\d_]+")
+_ASIDE = re.compile(r"\([^\W\d_]{2,}+(?: [^\W\d_]{2,}+)++\)")
 _QUOTED = re.compile(r'"[^"]*+"')
 _LONG_COPY = 6  # words in lower case
 
@@ -46,8 +47,10 @@ def doubled_word(text: str, source: str) -> str | None:
 def is_copied(text: str, source: str) -> bool:
     """Tell whether much of `source` is left as it was. Names and quotations may be."""
     ours, theirs = _WORD.findall(_QUOTED.sub(" ", source)), _WORD.findall(_QUOTED.sub(" ", text))
-    folded = [[word.lower() for word in side] for side in (ours, theirs)]
-    start, _, size = SequenceMatcher(None, *folded, False).find_longest_match()
+    if any(aside in text and aside.islower() for aside in _ASIDE.findall(source)):
+        return True
+    old, new = ([word.lower() for word in side] for side in (ours, theirs))
+    start, _, size = SequenceMatcher(None, old, new, autojunk=False).find_longest_match()
     small = sum(word.islower() and len(word) > 1 for word in ours[start : start + size])
     if size == len(ours) == len(theirs):
         return size > 1 and small > 0
