@@ -200,7 +200,8 @@ def _by_lines(lines: list[str]) -> _Other | None:
 
 def _is_yaml(lines: Sequence[str]) -> bool:
     """`Tom: Hello.` and `error: no such file` are prose, so the keys must look like keys."""
-    pairs, is_nested = [], False
+    pairs: list[re.Match[str]] = []
+    is_nested = False
     for line, following in zip(lines, [*lines[1:], " "], strict=True):
         if pair := _YAML_LINE.match(line):
             if not pair["value"] and following[0] not in " -":  # a label, with nothing under it

@@ -39,9 +39,10 @@ def with_words_of(rewrite: str, original: str) -> str:
     old, new = (list(_WORD.finditer(blank_markup(text))) for text in (original, rewrite))
     if len(old) > _MAX_WORDS:
         return rewrite
-    keys = ([html.unescape(word[0]) for word in side] for side in (old, new))
+    was, now = ([html.unescape(word[0]) for word in side] for side in (old, new))
+    matcher = difflib.SequenceMatcher(None, was, now, False)
     pieces, done = [], 0
-    for kind, start, end, first, last in difflib.SequenceMatcher(None, *keys, False).get_opcodes():
+    for kind, start, end, first, last in matcher.get_opcodes():
         if kind != "equal":
             spans = [word.span() for word in old[start:end]]
             # A word that is only added follows the one before it.
