@@ -5,6 +5,7 @@ import json
 import socket
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
@@ -13,6 +14,7 @@ from manyways.errors import InputError
 from manyways.server import scheduler, sharing
 from manyways.translation import placing
 from manyways.translation.engine import TorchEngine
+from manyways.translation.exported import ExportedEngine
 from manyways.translation.markup import lexing
 from tests.server.serving import assert_error, serving, text_of, until
 from tests.support import toy_pairs
@@ -278,3 +280,25 @@ def test_a_client_that_leaves_a_shared_batch_does_not_harm_the_others(held):
     model.run()
     assert text_of(staying.result()) == "Ich habe alt Baum"
     assert [len(batch) for batch in model.batches] == [1, 2]
+
+
+def test_a_short_request_runs_beside_an_exported_models_long_batch(monkeypatch):
+    folder = Path(__file__).parents[1] / "fixtures" / "model-v1-exported"
+    run, started, resume = ExportedEngine._run, threading.Event(), threading.Event()
+
+    def slow(engine, batch, *arguments, **options):
+        if len(batch) > 1:
+            started.set()
+            resume.wait(60)
+        return run(engine, batch, *arguments, **options)
+
+    translator = manyways.load(folder, device="cpu")
+    expected = [one.text for one in translator.translate_all(SENTENCES)]
+    monkeypatch.setattr(ExportedEngine, "_run", slow)
+    with serving(folder) as server, ThreadPoolExecutor() as pool:
+        large = pool.submit(server.libre, SENTENCES)
+        assert started.wait(60)
+        assert text_of(server.libre(SENTENCES[0])) == expected[0]
+        assert not large.done()
+        resume.set()
+        assert text_of(large.result()) == expected
