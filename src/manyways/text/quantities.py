@@ -89,8 +89,9 @@ def _spellings(symbol: str, language: str) -> regex.Pattern[str]:
             names = {get_currency_name(code, count, locale) for count in (1, 5)}
             # In Chinese and Japanese, the last characters of a name are the currency's.
             names |= {name[-2:] for name in names if regex.search(r"[\p{Han}\p{Katakana}]", name)}
-            names = {word for name in names for word in regex.split(r"[\s-]", name)}
-            names = {name for name in names if len(name) > 2 or not name.isascii()}
+            # The currency's own word opens or ends its name, as in `dollar des États-Unis`.
+            words = (regex.split(r"[\s-]", name) for name in names)
+            names = {word for parts in words for word in (parts[0], parts[-1])}
     elif symbol in _UNITS and locale:
         short, long = (
             regex.sub(r"^\d\s?", "", format_unit(1, _UNITS[symbol], length, locale=locale))

@@ -32,6 +32,7 @@ _BRACKETED = re.compile(  # but not `file(s)`
     r"""\([^()]{3,}+\) | (?<!\d)"[^"]++" | (?<!\w)'\w(?:[^']|'\w)*+' """, re.VERBOSE
 )
 _HALF_DAY = re.compile(r"\s?[ap]\.?m\b", re.IGNORECASE)
+_MIN_NAME_LETTERS = 5  # a shorter word may be one of the target language too
 _MAJORITY = 0.5
 
 
@@ -135,7 +136,7 @@ class Normaliser:
         source, language = sentence.written.text, self._languages.target
         if self._settings.markup != "none":
             translation = typography.with_source_ending(translation, shown)
-        for name in sentence.rare_names:
+        for name in (name for name in sentence.rare_names if len(name) >= _MIN_NAME_LETTERS):
             translation = re.sub(rf"\b{re.escape(name.lower())}\b", name, translation)
         translation = self._with_ampersands(translation, source)
         opening, closing = sentence.quotes
