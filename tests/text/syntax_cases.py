@@ -39,6 +39,7 @@ FORMATS = r"""
     Apple | You have ⟦%#@files@⟧ in ⟦%@⟧
     Swift | Hello ⟦\(name)⟧ again
     Chrome | Hello ⟦$USER$⟧, open ⟦$1⟧
+    numbers in a row | Insert the table ⟦$1⟧⟦$2⟧⟦$3⟧ here
     Drupal | The page ⟦%title⟧ was saved
     MediaWiki | See ⟦[[Help:Editing|⟧the help⟦]]⟧ for ⟦$2⟧ ⟦{{PLURAL:$1|⟧page⟦|⟧pages⟦}}⟧
     Mozilla | Welcome to ⟦&brandShortName;⟧ today

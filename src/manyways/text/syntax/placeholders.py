@@ -91,7 +91,7 @@ _SIGILS = re.compile(
     | &(?P<entity>(?![A-Z]++\d++;)[A-Za-z][\w.-]{{1,60}}+);
     | (?<![{ALNUM}])\$[A-Za-z_][A-Za-z0-9_]*+(?!\.\$?[A-Z]++\$?\d|\$\d)       # shell, not a cell
     | (?<![{ALNUM}:/\\)\]<>.`*\0-]):[A-Za-z][A-Za-z0-9_]++(?![:`{ALNUM}])   # Laravel
-    | (?<![{ALNUM}&])(?P<numbered>[$\#][1-9])(?![\d{ALNUM}]|[.,:/-]\d)
+    | (?:(?<![{ALNUM}&])|(?<=\$\d))(?P<numbered>[$\#][1-9])(?![\d{ALNUM}]|[.,:/-]\d)
     | (?P<lisp>~[%&]|(?<![{ALNUM}])~(?:\d@\*~)?[\d,]{{0,6}}+[:@]{{0,2}}+[ADSads](?![{ALNUM}])
         (?!(?<=~a)\ (?:[A-Z]|new\b|copy\b)))                          # not `Save ~a Copy`
     )""",
