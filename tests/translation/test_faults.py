@@ -23,7 +23,7 @@ LONG = "We all went to the old house by the river."
         ("Note: it is not there.", "Hinweis: it is not there.", "Hinweis: Es fehlt da.", "left in"),
         ("Tom (my friend) ran.", "Tom (my friend) lief.", "Tom (mein Freund) lief.", "left in"),
         ("Page break", "Page break", "Seitenumbruch", "left in its own language"),
-        ("It costs $45.", "Es kostet 45 Euro.", "Es kostet 45 Dollar.", "unit of $45"),
+        ("It costs $45.", "Es muss 45 Euro kosten.", "Es kostet 45 Dollar.", "unit of $45"),
         ("It is -5 now.", "Es ist 5.", "Es ist minus 5.", "unit of -5"),
         ("Take 5 mg.", "Nimm 5 g.", "Nimm 5 Milligramm.", "unit of 5 mg"),
         ("It has 8 GB.", "Es hat 8 MB.", "Es hat 8 GB.", "unit of 8 GB"),

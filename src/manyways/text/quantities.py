@@ -101,5 +101,6 @@ def _spellings(symbol: str, language: str) -> regex.Pattern[str]:
         names = {long.split()[-1]}
     exact = (rf"(?<!\p{{LC}}){regex.escape(one)}(?!\p{{LC}})" for one in symbols if one.isalpha())
     signs = (regex.escape(one).replace("°", r"°\s?") for one in symbols if not one.isalpha())
-    stems = (f"(?i:{regex.escape(name[: max(len(name) - 1, 4)])})" for name in names)
+    stems = (regex.escape(name[: max(len(name) - 1, 4)]) for name in names)
+    stems = (rf"(?<!\p{{LC}})(?i:{stem})" for stem in stems)
     return regex.compile("|".join([*exact, *signs, *stems]))
