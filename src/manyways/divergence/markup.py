@@ -17,7 +17,7 @@ _COUNT = re.compile(
 )
 _QT = re.compile(r"%[1-9](?![\d$])")
 _DOLLARS = re.compile(
-    r"\d\s?\$|US\$|USD|d[oó]ll?[aá]|доллар|ドル|美元|달러|دولار|डॉलर", re.IGNORECASE
+    r"\d\s?\$(?!\d)|US\$|USD|d[oó]ll?[aá]|доллар|ドル|美元|달러|دولار|डॉलर", re.IGNORECASE
 )
 _QUOTE = r"""[`"'“”„‘’‚«»‹›「」『』]\s?"""
 _MOST_SOUGHT = 40  # each search is a pass over the other side, so this keeps time linear
