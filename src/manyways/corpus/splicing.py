@@ -21,9 +21,11 @@ class Splicer:
 
     def replace(self, number: int, new: Sequence[str], count: int = 1) -> None:
         """Put `new` in place of `count` lines, of which the first has this number."""
-        for line in itertools.islice(self._lines, number - 1 - self._passed):
-            is_unended = new and not line.endswith(("\n", self._ending))  # as the last may be
-            self._stream.write(line + self._ending if is_unended else line)
+        last = "\n"
+        for last in itertools.islice(self._lines, number - 1 - self._passed):
+            self._stream.write(last)
+        if new and not last.endswith(("\n", self._ending)):  # a file's last line, or a row of PO
+            self._stream.write(self._ending)
         old = "".join(itertools.islice(self._lines, count))
         ending = old[len(without_ending(old)) :] or self._ending
         self._passed = number - 1 + count

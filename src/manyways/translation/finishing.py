@@ -16,7 +16,7 @@ from manyways.translation.placing import Insertion, place
 Edit = tuple[int, int, str]  # what replaces a stretch, as it is to be written
 
 _TOKEN = re.compile(r"\w+|\s+|.")
-_KEY_LETTER = re.compile("[A-Za-zÀ-ɏͰ-ӿ]")  # of the scripts that are typed a letter to a key
+_KEY_LETTER = re.compile("[0-9A-Za-zÀ-ɏͰ-ӿ]")  # of the scripts that are typed a letter to a key
 
 
 def needs_alignment(masked: Masked) -> bool:
@@ -84,8 +84,8 @@ def _keys(keys: Sequence[Mark], text: str, masked: Masked) -> list[Insertion]:
             char = text[at].lower()
             return char != letter, not char.isascii(), text[at - 1 : at].isalpha()
 
-        if free:
-            free.remove(at := min(free, key=unfitness))
+        if usable := [at for at in free if not text[at].isdigit() or text[at] == letter]:
+            free.remove(at := min(usable, key=unfitness))
             insertions.append((at, key.raw))
         else:  # as Chinese and Japanese menus have it
             ending = re.search(r"(?:\.\.\.|[…:：])?\Z", text)

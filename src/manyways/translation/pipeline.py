@@ -68,7 +68,8 @@ class Pipeline:
     def _split(self, text: str) -> SplitLine:
         settings = self.settings
         if self._rewrites:
-            marked = parse(text, settings, self.tokenizer.knows)
+            # A word with a rare letter may be a verb that must change, so it is not hidden.
+            marked = parse(text, settings, lambda _: True)
         else:
             marked = self._normaliser.parse(text)
         limit = self.max_source_tokens

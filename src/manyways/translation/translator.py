@@ -1,10 +1,8 @@
 """Text in, translations out."""
 
-import copy
 import functools
 import secrets
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -141,11 +139,7 @@ class Translator:
         chosen = TranslateSettings.parse({"seed": 0, **(settings or {})})
         method = self._restyling(parse_register(formality), chosen)
         within = Languages(self.languages.target, self.languages.target)
-        # A word with a rare letter may be a verb that must change, so it gets no stand-in.
-        tokenizer = copy.copy(self._tokenizer)
-        tokenizer.knows = lambda text: True  # type: ignore[method-assign]
-        pipeline = replace(self._pipeline(within, method, chosen), tokenizer=tokenizer)
-        rows = pipeline.stream(chunks(texts, live=live))
+        rows = self._pipeline(within, method, chosen).stream(chunks(texts, live=live))
         is_by_address = self._tokenizer.tagging and self._tokenizer.tagging.address_only
         return map(as_written, rows) if is_by_address else rows
 

@@ -63,7 +63,7 @@ def _pairs(
             # A language's only form serves every count, so it is worded like the plural.
             is_singular = keyword == header.singular and len(translations) > 1
             source = message if plural is None or is_singular else plural
-            name = f"{message.line}{keyword.removeprefix('msgstr')}"
+            name = f"{message.row}{keyword.removeprefix('msgstr')}"
             pair = Pair(
                 name,
                 source.text,

@@ -54,10 +54,11 @@ class DeepLRequest(BaseModel):
     non_splitting_tags: _Tags = Field((), examples=[[]])
 
     def order(self) -> Order:
+        by_default = "nonewlines" if self.tag_handling == "html" else "1"
         options = Options(
             formality=_REGISTERS.get(self.formality.removeprefix("prefer_")),
             markup=self.tag_handling,
-            split=_SPLITS.get(self.split_sentences),
+            split=_SPLITS[self.split_sentences or by_default],
         )
         if self.tag_handling:
             options = options._replace(
