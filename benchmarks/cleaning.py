@@ -19,8 +19,8 @@ from common import manyways as command
 
 import manyways
 from manyways import Pair
-from manyways.divergence.detectors.fitted import detector_class
 from manyways.divergence.detectors.meaning import DEFAULT_ENCODER
+from manyways.divergence.detectors.registry import detector_class
 from manyways.files import read_lines
 
 # Every timing is of a whole process: starting, loading, and for `lexical` fitting too.

@@ -17,10 +17,10 @@ from common import spread, tatoeba
 
 import manyways
 from manyways.corpus.contrastive import read_contrastive
+from manyways.evaluation.matched import matched_accuracy
 from manyways.formality.markers import markers_for
 from manyways.formality.rewrites import mine_siblings
-from manyways.metrics.matched import matched_accuracy
-from manyways.text.registers import REGISTERS, opposite
+from manyways.text.languages import REGISTERS, opposite
 
 MARKERS = markers_for("de", "en")
 TIMED_SENTENCES = 600

@@ -12,7 +12,7 @@ import torch
 
 import manyways
 from manyways.evaluation.likelihood import scoring_batches
-from manyways.models.folder import TranslationModel, load_model
+from manyways.networks.folder import TranslationModel, load_model
 
 PAIRS, SOURCES, SAMPLES = 1000, 100, 10
 

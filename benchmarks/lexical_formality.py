@@ -17,9 +17,14 @@ from common import tatoeba
 from scipy.stats import spearmanr
 
 from manyways.files import read_lines
-from manyways.formality.lexical.building import choose_seeds, choose_vectors, fit_scorer
-from manyways.formality.lexical.settings import LexicalSettings, Method
-from manyways.formality.lexical.vectors import words_of
+from manyways.formality.lexical import (
+    LexicalSettings,
+    Method,
+    choose_seeds,
+    choose_vectors,
+    fit_scorer,
+)
+from manyways.formality.word_vectors import words_of
 
 ENCODERS = ["sentence-transformers/all-MiniLM-L6-v2", "sentence-transformers/LaBSE"]
 METHODS = get_args(Method)

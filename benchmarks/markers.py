@@ -12,11 +12,10 @@ from pathlib import Path
 from common import tatoeba
 
 from manyways import read_corpus
-from manyways.corpus.contrastive import read_contrastive
-from manyways.corpus.marks import OPEN
+from manyways.corpus.contrastive import OPEN, read_contrastive
 from manyways.files import read_lines
 from manyways.formality.markers import Address, Markers, markers_for
-from manyways.text.registers import REGISTERS
+from manyways.text.languages import REGISTERS
 
 
 def cocoa(markers: Markers, folder: Path, with_source: bool) -> dict[str, float]:

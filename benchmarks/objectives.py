@@ -22,11 +22,11 @@ from sacrebleu import corpus_bleu
 
 import manyways
 from manyways.grouping import group_by_length
-from manyways.hardware import Hardware, choose_hardware
-from manyways.models.architectures import build_network
 from manyways.models.batch import Batch
-from manyways.models.folder import load_model
 from manyways.models.tokenizer import Tokenizer
+from manyways.networks.base import padded_batch
+from manyways.networks.folder import build_network, load_model
+from manyways.networks.hardware import Hardware, choose_hardware
 from manyways.training.choosing import build_objective
 from manyways.training.objectives import BUILT_IN, Objective, Progress
 from manyways.training.optimizer import Optimizer
@@ -36,13 +36,15 @@ PAIRS, BATCH_TOKENS = 20_000, 2048
 UPDATES, DEVELOPMENT_PAIRS = 20, 500
 
 
-def make_batches(pairs: list[manyways.Pair], tokenizer: Tokenizer) -> list[Batch]:
+def padded_batches(pairs: list[manyways.Pair], tokenizer: Tokenizer) -> list[Batch]:
     sources = [tokenizer.encode_source(pair.source) for pair in pairs]
     targets = [tokenizer.encode_target(pair.target) for pair in pairs]
     lengths = [max(map(len, pair)) for pair in zip(sources, targets, strict=True)]
     groups = list(group_by_length(lengths, BATCH_TOKENS))
     random.Random(0).shuffle(groups)
-    return [Batch.of([sources[i] for i in g], [targets[i] for i in g], tokenizer) for g in groups]
+    return [
+        padded_batch([sources[i] for i in g], [targets[i] for i in g], tokenizer) for g in groups
+    ]
 
 
 def update(
@@ -70,7 +72,7 @@ def compare_times(pairs: list[manyways.Pair], arguments: argparse.Namespace) -> 
     hardware = choose_hardware(arguments.device, arguments.precision)
     clock = time.process_time if arguments.cpu_time else time.perf_counter
     starter = load_model("starter")
-    batches = [batch.to(hardware.device) for batch in make_batches(pairs, starter.tokenizer)]
+    batches = [batch.to(hardware.device) for batch in padded_batches(pairs, starter.tokenizer)]
     objectives = {
         name: build_objective(TrainSettings.parse({"objective.name": name}), starter.tokenizer)
         for name in BUILT_IN

@@ -27,7 +27,7 @@ from toolkits.peer import Peer
 from toolkits.sockeye import Sockeye
 from toolkits.task import Task
 
-from manyways.hardware import choose_hardware
+from manyways.networks.hardware import choose_hardware
 
 STARTER_SIZE = {"width": 256, "layers": 3, "vocabulary": 8000, "dropout": 0.1}
 RACE_SIZE = {"width": 128, "layers": 2, "vocabulary": 4000, "dropout": 0.0}  # for a few minutes

@@ -17,12 +17,12 @@ from common import spread, tatoeba
 
 import manyways
 from manyways.corpus.contrastive import Contrast, read_contrastive
+from manyways.engines.torch import Request, TorchEngine
+from manyways.evaluation.matched import matched_accuracy
 from manyways.grouping import group_by_length
-from manyways.hardware import inference_hardware
-from manyways.metrics.matched import matched_accuracy
-from manyways.models.folder import load_model
-from manyways.text.registers import REGISTERS
-from manyways.translation.engine import Request, TorchEngine
+from manyways.networks.folder import load_model
+from manyways.networks.hardware import inference_hardware
+from manyways.text.languages import REGISTERS
 from manyways.translation.settings import TranslateSettings
 
 BASE = "google-t5/t5-small"

@@ -18,8 +18,8 @@ import numpy as np
 from common import tatoeba
 
 import manyways
-from manyways.alignment.aligner import Aligner
-from manyways.alignment.bitext import Vocabulary
+from manyways.corpus.aligner import Aligner
+from manyways.corpus.bitext import Vocabulary
 from manyways.text.words import word_spans
 
 Texts = tuple[str, str]

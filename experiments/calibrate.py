@@ -10,8 +10,8 @@ from importlib.resources import files
 from pathlib import Path
 
 from manyways import read_corpus
-from manyways.divergence.encoding.calibrating import built_in_seeds, calibrate
-from manyways.divergence.encoding.encoder import Encoder
+from manyways.divergence.calibration import built_in_seeds, calibrate
+from manyways.divergence.encoder import Encoder
 from manyways.files import read_lines
 
 
@@ -47,7 +47,7 @@ def main() -> None:
 
     calibration = calibrate(Encoder(arguments.encoder), seeds(arguments.data), seed=0)
     weights = {name: vector.round(4).tolist() for name, vector in calibration._asdict().items()}
-    path = Path(str(files("manyways.divergence.encoding"))) / "calibrations.json"
+    path = Path(str(files("manyways.divergence"))) / "calibrations.json"
     stored = json.loads(path.read_bytes()) | {arguments.encoder: weights}
     path.write_text(json.dumps(stored, indent=1) + "\n", encoding="utf-8")
 

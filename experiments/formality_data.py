@@ -5,14 +5,13 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from manyways.corpus.contrastive import read_contrastive
-from manyways.corpus.formats import read_pairs, write_pairs
-from manyways.corpus.pair import Pair
 from manyways.errors import InputError
 from manyways.files import writing
 from manyways.formality.markers import markers_for
 from manyways.formality.rewrites import Rewrite, mine_siblings
-from manyways.text.languages import Languages
-from manyways.text.registers import REGISTERS, opposite
+from manyways.formats.registry import read_pairs, write_pairs
+from manyways.formats.units import Pair
+from manyways.text.languages import REGISTERS, Languages, opposite
 
 
 def split_contrastive(out: Path, corpus: Path, langs: str, dev_every: int) -> None:

@@ -24,8 +24,8 @@ from sklearn.model_selection import StratifiedKFold
 
 import manyways
 from manyways import Pair, Verdict
-from manyways.divergence.detectors.fitted import DETECTORS, detector_class
-from manyways.divergence.detectors.scale import best_threshold
+from manyways.divergence.detectors.protocol import best_threshold
+from manyways.divergence.detectors.registry import DETECTORS, detector_class
 from manyways.settings import parse_assignments
 from manyways.text.words import overlapping
 

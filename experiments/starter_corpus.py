@@ -18,8 +18,7 @@ import manyways
 from manyways import Pair
 from manyways.corpus.contrastive import read_contrastive
 from manyways.formality.markers import markers_for
-from manyways.text.languages import Languages
-from manyways.text.registers import REGISTERS
+from manyways.text.languages import REGISTERS, Languages
 from manyways.text.sentences import split_sentences
 
 Texts = tuple[str, str]

@@ -3,10 +3,10 @@
 import random
 from pathlib import Path
 
-from manyways.corpus.formats import read_pairs, write_pairs
-from manyways.corpus.pair import Pair
 from manyways.errors import InputError
 from manyways.files import read_lines
+from manyways.formats.registry import read_pairs, write_pairs
+from manyways.formats.units import Pair
 from manyways.text.languages import Languages
 
 

@@ -14,9 +14,9 @@ from typing import NamedTuple
 import torch
 
 from manyways.cli.main import main
-from manyways.models.architectures import build_network
+from manyways.models.manifest import ModelSettings
 from manyways.models.protocol import Tokens
-from manyways.models.settings import ModelSettings
+from manyways.networks.folder import build_network
 
 FIXTURES = Path(__file__).with_name("fixtures")
 COMMAND = [sys.executable, "-m", "manyways"]

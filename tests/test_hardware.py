@@ -6,11 +6,11 @@ import pytest
 import torch
 
 from manyways import InputError
-from manyways.hardware import choose_hardware, inference_hardware
+from manyways.networks.hardware import choose_hardware, inference_hardware
 
 
 def test_a_processor_without_avx512_trains_in_fp32():
-    code = "from manyways.hardware import *; print(choose_hardware('cpu').dtype)"
+    code = "from manyways.networks.hardware import *; print(choose_hardware('cpu').dtype)"
     environment = os.environ | {"ATEN_CPU_CAPABILITY": "default"}
     assert b"float32" in subprocess.check_output([sys.executable, "-c", code], env=environment)
 

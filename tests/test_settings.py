@@ -1,7 +1,7 @@
 import pytest
 
 from manyways import InputError
-from manyways.divergence.settings import CheckSettings
+from manyways.checking.settings import CheckSettings
 from manyways.server.settings import ServeSettings
 from manyways.settings import parse_assignments, read_settings
 from manyways.training.settings import TrainSettings

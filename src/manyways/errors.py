@@ -7,6 +7,10 @@ class InputError(ValueError):
     """A problem the user can fix in a file, option or request."""
 
 
+class SidesError(InputError):
+    """A corpus whose source and target cannot be told without --langs or --columns."""
+
+
 class JobError(RuntimeError):
     """A job that started on good input and could not finish."""
 

@@ -4,10 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from manyways.alignment.aligner import Aligner
-from manyways.alignment.bitext import Vocabulary
-from manyways.alignment.links import Links
-from manyways.alignment.statistics import in_runs, length_statistics, side_statistics
+from manyways.corpus.aligner import Aligner, Links, in_runs, length_statistics, side_statistics
+from manyways.corpus.bitext import Vocabulary
 from tests.divergence.corpora import DICTIONARY, invented
 
 

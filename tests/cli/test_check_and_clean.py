@@ -9,7 +9,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import manyways
-from manyways.corpus.pair import Code
+from manyways.formats.units import Code
 from tests.divergence.corpora import RIGHT
 from tests.support import FIXTURES, assert_refused, cli, read_jsonl, spawn, write_tsv
 
@@ -250,7 +250,7 @@ def test_malformed_xml_is_reported_by_line_and_the_old_output_stays(corpus):
 
 def test_the_rules_do_not_wait_for_torch(corpus):
     result = spawn("check", corpus, *RULES, env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"})
-    assert result.status == 0 and " manyways.divergence.rules\n" in result.err
+    assert result.status == 0 and " manyways.rules.registry\n" in result.err
     assert " torch\n" not in result.err
 
 

@@ -2,8 +2,7 @@ import gzip
 
 import pytest
 
-from manyways.translation.output import FORMATTERS
-from manyways.translation.result import Alternative, Translation
+from manyways.translation.result import FORMATTERS, Alternative, Translation
 from tests.support import assert_refused, cli, spawn
 
 MOSES = """\

@@ -2,8 +2,8 @@ import dask
 import pytest
 from distributed import Client
 
-from manyways.cluster.local import local_cluster
-from manyways.cluster.settings import ClusterSettings
+from manyways.checking.cluster.local import local_cluster
+from manyways.checking.settings import ClusterSettings
 
 
 @pytest.fixture(scope="module")

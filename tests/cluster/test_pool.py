@@ -8,10 +8,10 @@ from contextlib import ExitStack
 
 import pytest
 
-from manyways.cluster.local import local_scheduler
-from manyways.cluster.pool import open_pool
-from manyways.cluster.sending import TASKS_A_WORKER
-from manyways.cluster.settings import ClusterSettings
+from manyways.checking.cluster.local import local_scheduler
+from manyways.checking.cluster.pool import open_pool
+from manyways.checking.cluster.sending import TASKS_A_WORKER
+from manyways.checking.settings import ClusterSettings
 from manyways.errors import InputError, JobError
 from tests.cluster.work import Failing, Numbered
 

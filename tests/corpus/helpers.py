@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from manyways.corpus.edits import Reject, Trim
-from manyways.corpus.formats import read_pairs
-from manyways.corpus.rewriting import rewrite
+from manyways.corpus.output import rewrite
+from manyways.formats.registry import read_pairs
+from manyways.formats.units import Reject, Trim
 from manyways.text.languages import Languages
 
 SAMPLES = Path(__file__).parents[1] / "fixtures" / "corpora"

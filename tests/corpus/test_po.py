@@ -5,8 +5,8 @@ import polib
 import pytest
 
 from manyways import InputError, Pair
-from manyways.corpus.edits import Reject
-from manyways.corpus.formats import named_languages, read_pairs, write_pairs
+from manyways.formats.registry import named_languages, read_pairs, write_pairs
+from manyways.formats.units import Reject
 from manyways.text.languages import Languages
 from tests.corpus.helpers import EN_DE, SAMPLES, content, rewritten, saved, texts, trimming
 

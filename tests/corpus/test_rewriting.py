@@ -9,8 +9,8 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from manyways import InputError, Pair
-from manyways.corpus.edits import Reject, Trim
-from manyways.corpus.formats import (
+from manyways.corpus.output import convert, extract
+from manyways.formats.registry import (
     files_of,
     find_corpora,
     is_working_file,
@@ -20,7 +20,7 @@ from manyways.corpus.formats import (
     table_header,
     write_pairs,
 )
-from manyways.corpus.rewriting import convert, extract
+from manyways.formats.units import Reject, Trim
 from tests.corpus.helpers import (
     EN_DE,
     SAMPLES,

@@ -5,8 +5,8 @@ import openpyxl
 import pytest
 
 from manyways import InputError, Pair
-from manyways.corpus.formats import named_languages, read_pairs, write_pairs
-from manyways.corpus.xlsx import workbook
+from manyways.formats.registry import named_languages, read_pairs, write_pairs
+from manyways.formats.xlsx import workbook
 from tests.corpus.helpers import EN_DE, content, rejecting, rewritten, saved, texts, trimming
 
 CLEAN = [("Hi, you.", "Hallo; du."), ("None", "NA"), ("two\nlines", "null")]

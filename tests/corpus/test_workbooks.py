@@ -20,7 +20,7 @@ from openpyxl.worksheet.formula import ArrayFormula
 from openpyxl.worksheet.table import Table
 
 from manyways import InputError
-from manyways.corpus.rewriting import convert
+from manyways.corpus.output import convert
 from tests.corpus.helpers import EN_DE, rejecting, rewritten, texts, trimming
 from tests.support import cli
 

@@ -5,10 +5,10 @@ import pytest
 from lxml import etree
 
 from manyways import InputError, Pair
-from manyways.corpus.edits import Trim
-from manyways.corpus.formats import named_languages, read_pairs, write_pairs
-from manyways.corpus.rewriting import extract
-from manyways.corpus.xml import pieces
+from manyways.corpus.output import extract
+from manyways.formats.registry import named_languages, read_pairs, write_pairs
+from manyways.formats.units import Trim
+from manyways.formats.xml import pieces
 from manyways.text.languages import Languages
 from tests.corpus.helpers import (
     EN_DE,

@@ -3,9 +3,9 @@
 import itertools
 import random
 
-from manyways.corpus.pair import Pair
 from manyways.divergence.detectors.material import Material
 from manyways.divergence.settings import DetectorSettings
+from manyways.formats.units import Pair
 from manyways.text.languages import Languages
 
 LANGS = "qaa-qab"  # codes for private use, which no rule knows

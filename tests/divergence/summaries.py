@@ -1,9 +1,9 @@
 """Made-up verdicts, and summaries of them."""
 
-from manyways.corpus.pair import Pair
-from manyways.divergence.reasons import Reason
-from manyways.divergence.summary import Summary
-from manyways.divergence.verdict import Verdict
+from manyways.checking.report.summary import Summary
+from manyways.checking.verdict import Verdict
+from manyways.formats.units import Pair
+from manyways.rules.findings import Reason
 from manyways.text.languages import Languages
 
 

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from sklearn.metrics import f1_score, roc_auc_score
 
 import manyways
-from manyways.divergence.detectors.fitted import Fitted
-from manyways.divergence.detectors.scale import Scale, best_threshold
+from manyways.divergence.detectors.protocol import Scale, best_threshold
+from manyways.divergence.detectors.registry import Fitted
 from manyways.divergence.prose import Prose, pieces
 from manyways.text.words import word_spans
 from tests.divergence.corpora import LANGS, as_pairs, invented, material_of, mismatched

@@ -1,8 +1,8 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from manyways.corpus.pair import Code, Pair
-from manyways.divergence.duplicates import Duplicates
+from manyways.checking.inputs import Duplicates
+from manyways.formats.units import Code, Pair
 
 
 def test_only_the_same_texts_with_the_same_codes_are_copies():

@@ -8,10 +8,9 @@ import torch
 from torch.overrides import TorchFunctionMode
 
 import manyways
-from manyways.divergence.encoding.calibrating import MARGIN, built_in_seeds, calibrate, ranking_loss
-from manyways.divergence.encoding.comparison import compare
-from manyways.divergence.encoding.encoder import Encoder
-from manyways.divergence.reasons import Reason
+from manyways.divergence.calibration import MARGIN, built_in_seeds, calibrate, compare, ranking_loss
+from manyways.divergence.encoder import Encoder
+from manyways.rules.findings import Reason
 from tests.divergence.corpora import ENCODER, EXTRA, PADDED, RIGHT, UNRELATED, as_pairs
 from tests.support import assert_refused, spawn, write_tsv
 

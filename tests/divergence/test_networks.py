@@ -6,9 +6,9 @@ import pytest
 import torch
 from torch.nn.functional import normalize, pad
 
-from manyways.divergence.detectors.tagging import TaggerNetwork, tagging_loss
-from manyways.divergence.detectors.vdpwi import PairwiseNetwork, focus, greedy_matching
-from manyways.divergence.detectors.vectors import learn_vectors
+from manyways.divergence.detectors.embedding import learn_vectors
+from manyways.divergence.detectors.pairwise import PairwiseNetwork, focus, greedy_matching
+from manyways.divergence.detectors.tagger import TaggerNetwork, tagging_loss
 from tests.divergence.corpora import DICTIONARY, invented, material_of
 from tests.support import random_tokens
 

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import manyways
-from manyways.divergence.repair import span_scores
+from manyways.checking.repair import span_scores
 from tests.divergence.corpora import ENCODER, EXTRA, LANGS, PADDED, RIGHT, UNRELATED, invented
 from tests.support import assert_refused, cli, read_jsonl, write_tsv
 

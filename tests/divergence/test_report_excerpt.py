@@ -1,8 +1,8 @@
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from manyways.divergence.report.excerpt import excerpt, shorten
-from manyways.text.spans import merge_spans
+from manyways.checking.report.summary import excerpt, shorten
+from manyways.text.words import merge_spans
 
 
 @st.composite

@@ -1,10 +1,9 @@
 import pytest
 from playwright.sync_api import expect
 
-from manyways.divergence.reasons import Reason
-from manyways.divergence.report.histogram import histogram
-from manyways.divergence.report.page import write_page
+from manyways.checking.report.page import histogram, write_page
 from manyways.errors import InputError
+from manyways.rules.findings import Reason
 from tests.browser import browser  # noqa: F401
 from tests.divergence.summaries import summarise, verdict
 

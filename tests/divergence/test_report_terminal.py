@@ -2,8 +2,8 @@ import io
 
 import pytest
 
-from manyways.divergence.reasons import Reason
-from manyways.divergence.report.terminal import print_summary
+from manyways.checking.report.text import print_summary
+from manyways.rules.findings import Reason
 from tests.divergence.summaries import summarise, verdict
 
 EXTRA = verdict(0.2, "Hi 😀 there", "Hallo", reason=Reason.SOURCE_ONLY, source_spans=((5, 10),))

@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from manyways.corpus.pair import Code, Pair
-from manyways.divergence.reasons import Finding, Reason
-from manyways.divergence.rules import Rules
+from manyways.formats.units import Code, Pair
+from manyways.rules.findings import Finding, Reason
+from manyways.rules.registry import Rules
 from manyways.text.languages import Languages
 
 
@@ -313,5 +313,5 @@ def test_a_long_line_takes_linear_time(piece):
 
 
 def test_importing_loads_no_model():
-    code = "import sys, manyways.divergence.rules; print({'torch', 'py3langid'} & set(sys.modules))"
+    code = "import sys, manyways.rules.registry; print({'torch', 'py3langid'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

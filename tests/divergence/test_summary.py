@@ -3,8 +3,8 @@ import subprocess
 import sys
 import tracemalloc
 
-from manyways.divergence import summary as limits
-from manyways.divergence.reasons import Reason
+from manyways.checking.report import summary as limits
+from manyways.rules.findings import Reason
 from manyways.text.languages import Languages
 from tests.divergence.summaries import summarise, verdict
 

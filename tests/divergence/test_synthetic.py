@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.sparse import eye_array
 
-from manyways.alignment.bitext import Bitext, Sentences
-from manyways.divergence.synthetic import graded
-from manyways.divergence.synthetic.mismatches import looks_parallel, mismatches
+from manyways.corpus.bitext import Bitext, Sentences
+from manyways.divergence import synthetic as graded
+from manyways.divergence.synthetic import looks_parallel, mismatches
 from manyways.text.words import overlapping, word_spans
 from tests.divergence.corpora import DICTIONARY, invented, material_of
 

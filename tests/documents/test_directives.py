@@ -3,7 +3,7 @@
 import polib
 import pytest
 
-from manyways.documents.po.directives import FormatString, syntax_of
+from manyways.formats.po.directives import FormatString, syntax_of
 from tests.documents.helpers import assert_compiles, backwards, needs_msgfmt, speaking, translated
 from tests.documents.test_po import entry, header
 

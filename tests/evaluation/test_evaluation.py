@@ -7,9 +7,9 @@ import torch
 
 import manyways
 from manyways.evaluation.likelihood import measure_likelihood, scoring_batches
-from manyways.hardware import inference_hardware
-from manyways.metrics.scores import score_systems
-from manyways.models.folder import load_model
+from manyways.evaluation.metrics import score_systems
+from manyways.networks.folder import load_model
+from manyways.networks.hardware import inference_hardware
 from tests.support import FIXTURES, tiny_network, toy_pairs, write_tsv
 
 PAIRS = toy_pairs(60, seed=3)

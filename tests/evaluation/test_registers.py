@@ -5,7 +5,7 @@ import pytest
 import sacrebleu
 
 import manyways
-from manyways.metrics.lepod import lepod
+from manyways.evaluation.metrics import lepod
 from tests.support import ASKING, assert_refused, cli, toy_pairs, write_tsv
 
 PAIRS = toy_pairs(20, seed=5)

@@ -3,11 +3,10 @@ from types import SimpleNamespace
 
 import pytest
 
-from manyways.experiments.decoding import Decoder, DecodeSettings
 from manyways.experiments.measures import MEASURES
-from manyways.experiments.trial import Trial
-from manyways.hardware import inference_hardware
-from manyways.models.folder import load_model
+from manyways.experiments.trial import Decoder, DecodeSettings, Trial
+from manyways.networks.folder import load_model
+from manyways.networks.hardware import inference_hardware
 from manyways.text.languages import Languages
 
 

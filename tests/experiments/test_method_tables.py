@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 
 from manyways import InputError, read_corpus
-from manyways.experiments.job import open_sheets
-from manyways.experiments.ordering import urgencies
+from manyways.experiments.job import open_experiments
+from manyways.experiments.steps import urgencies
 from manyways.training.presets import PRESETS, expand_preset
 from tests.support import WORDS, cli, read_log, toy_pairs, write_tsv
 
@@ -168,7 +168,7 @@ def test_the_full_size_files_are_valid_and_read_the_documented_folders(tmp_path)
     result = cli("experiment", *FULL_SIZE, *places, "--seeds=1", "--minutes=1e-9")
     assert result.status == 0 and "Steps to run" in result.err, result.err
 
-    stochastic, variation = open_sheets(FULL_SIZE[:2], {}, tmp_path, None)
+    stochastic, variation = open_experiments(FULL_SIZE[:2], {}, tmp_path, None)
     assert set(trainings(variation, "sdec")) < set(trainings(stochastic, "sdec"))
     for step in trainings(stochastic, "baseline"):
         assert (
@@ -182,7 +182,9 @@ def test_systems_have_equal_updates_and_tables_share_their_baselines(tmp_path):
         before = sum(updates(need) for need in step.needs if base.endswith(need.folder))
         return before + step.arguments.get("updates", 0)
 
-    sheets = dict(zip(NAMES, open_sheets(list(TABLES.values()), {}, tmp_path, None), strict=True))
+    sheets = dict(
+        zip(NAMES, open_experiments(list(TABLES.values()), {}, tmp_path, None), strict=True)
+    )
     for sheet in sheets.values():
         for test in sheet.table.tests:
             assert len({updates(cell.step) for cell in sheet.cells if cell.test == test}) == 1
@@ -192,7 +194,7 @@ def test_systems_have_equal_updates_and_tables_share_their_baselines(tmp_path):
 
 
 def test_first_seeds_go_first_and_then_the_longest_chains(tmp_path):
-    (sheet,) = open_sheets([TABLES["exposure-bias"]], {}, tmp_path, None)
+    (sheet,) = open_experiments([TABLES["exposure-bias"]], {}, tmp_path, None)
     steps = set().union(*(needed(cell.step) for cell in sheet.cells))
     turns = [(cell.step, cell.seeds[0]) for cell in sheet.cells]
     urgency = urgencies(sorted(steps, key=lambda step: len(needed(step))), turns)
@@ -220,7 +222,7 @@ def test_half_the_targets_are_replaced_and_trusted_sources_are_kept_out(tmp_path
 def test_every_random_half_is_as_divergent_as_its_corpus(tmp_path):
     columns = {"en": range(4000), "right": ["right"] * 4000, "other": ["other"] * 4000}
     files = [write_lines(tmp_path / name, lines) for name, lines in columns.items()]
-    (sheet,) = open_sheets([TABLES["selection"]], {}, tmp_path, None)
+    (sheet,) = open_experiments([TABLES["selection"]], {}, tmp_path, None)
     steps = set().union(*(needed(cell.step) for cell in sheet.cells))
     (mixture,) = (step for step in steps if step.action.endswith(":mix_targets"))
     DATA["mix_targets"](tmp_path, *files, trusted=10, seed=mixture.arguments["seed"])

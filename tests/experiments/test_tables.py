@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from manyways.experiments.job import open_sheets
+from manyways.experiments.job import open_experiments
 from tests.support import TINY, cli, read_jsonl, write_tsv
 
 EXPERIMENTS = Path(__file__).parents[2] / "experiments"
@@ -87,7 +87,7 @@ def test_every_fine_tuned_system_gets_the_same_updates(tmp_path):
         before = sum(updates(need) for need in step.needs if need.action == "train")
         return before + step.arguments.get("updates", 0)
 
-    sheets = open_sheets(TABLES, {"updates": 40, "baseline_updates": 100}, tmp_path, None)
+    sheets = open_experiments(TABLES, {"updates": 40, "baseline_updates": 100}, tmp_path, None)
     cells = [cell for sheet in sheets for cell in sheet.cells if cell.system != "copy"]
     assert {updates(cell.step) for cell in cells} == {140}
 

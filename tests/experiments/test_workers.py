@@ -3,8 +3,8 @@ import time
 
 import pytest
 
-from manyways.experiments.steps import Step
-from manyways.experiments.workers import Processes
+from manyways.experiments.runner import Processes
+from manyways.experiments.steps import ExperimentStep
 from tests.experiments.helpers import nothing, perform
 
 
@@ -13,7 +13,7 @@ def test_a_worker_is_reused_replaced_when_it_dies_and_told_before_it_is_stopped(
     workers = Processes(perform, 1, nothing)
 
     def outcome(action):
-        workers.start(Step(action, action, {}, ()))
+        workers.start(ExperimentStep(action, action, {}, ()))
         assert not workers.has_room
         return next(workers.finished(60))[1]
 
@@ -21,7 +21,7 @@ def test_a_worker_is_reused_replaced_when_it_dies_and_told_before_it_is_stopped(
     try:
         assert outcome("pid") == outcome("pid")
         assert "status 7" in outcome("die")
-        workers.start(Step("linger", "linger", {"path": str(note)}, ()))
+        workers.start(ExperimentStep("linger", "linger", {"path": str(note)}, ()))
         deadline = time.monotonic() + 60
         while not note.exists() and time.monotonic() < deadline:
             assert not list(workers.finished(0.05))

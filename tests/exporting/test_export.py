@@ -7,15 +7,14 @@ import pytest
 import torch
 
 import manyways
-from manyways.exporting.folder import write_exported
-from manyways.exporting.settings import ExportSettings
-from manyways.hardware import inference_hardware
-from manyways.models.folder import load_any_model, load_model, save_model
-from manyways.models.tags import Tagging
-from manyways.search.hypothesis import Hypothesis
+from manyways.engines.ctranslate2 import ExportedEngine
+from manyways.engines.export import ExportSettings, write_exported
+from manyways.engines.torch import Request, TorchEngine
+from manyways.models.tokenizer import Tagging
+from manyways.networks.folder import load_any_model, load_model, save_model
+from manyways.networks.hardware import inference_hardware
+from manyways.networks.search import Hypothesis
 from manyways.text.languages import Languages
-from manyways.translation.engine import Request, TorchEngine
-from manyways.translation.exported import ExportedEngine
 from manyways.translation.settings import TranslateSettings
 from tests.pretrained import FAMILIES
 from tests.support import FIXTURES, assert_refused, cli, tiny_network, toy_pairs, write_tsv

@@ -4,8 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from manyways.errors import InputError
-from manyways.formality.cross_entropy import CrossEntropyScorer
-from manyways.formality.thresholds import Thresholded, balanced, extremes
+from manyways.formality.scorers import CrossEntropyScorer, Thresholded, balanced, extremes
 
 FORMAL = ["Können Sie den Kran bedienen?", "Haben Sie Ihren Helm?", "Dort stehen Sie falsch."]
 INFORMAL = ["Kannst du den Kran bedienen?", "Hast du deinen Helm?", "Dort stehst du falsch."]

@@ -13,14 +13,23 @@ from sklearn.svm import SVC
 from tokenizers import Tokenizer, models
 
 from manyways.errors import InputError
-from manyways.formality.lexical.building import build_scorer
-from manyways.formality.lexical.paraphrases import project_on_paraphrases
-from manyways.formality.lexical.pretrained import encoder_vectors
-from manyways.formality.lexical.scoring import LexicalScorer, score_words
-from manyways.formality.lexical.seeds import draw_seeds, own_seeds, read_seeds
-from manyways.formality.lexical.settings import LexicalSettings
-from manyways.formality.lexical.vector_files import read_vectors
-from manyways.formality.lexical.vectors import Vocabulary, WordVectors, words_of
+from manyways.formality.lexical import (
+    LexicalScorer,
+    LexicalSettings,
+    build_scorer,
+    draw_seeds,
+    own_seeds,
+    read_seeds,
+    score_words,
+)
+from manyways.formality.word_vectors import (
+    WordIndex,
+    WordVectors,
+    encoder_vectors,
+    project_on_paraphrases,
+    read_vectors,
+    words_of,
+)
 
 METHODS = ["simdiff", "svm", "pca"]
 # The first number is formality. Only the last two words are not among the package's seeds.
@@ -85,14 +94,14 @@ def test_word_scores_span_the_range_and_swapping_the_seeds_negates_them(seed, me
 
 
 def test_a_sentence_weights_its_known_words_by_their_strength_whatever_is_beside_it():
-    scorer = LexicalScorer(Vocabulary(["a", "b", "c"]), np.array([0.8, -0.2, 1.0]))
+    scorer = LexicalScorer(WordIndex(["a", "b", "c"]), np.array([0.8, -0.2, 1.0]))
     assert scorer.score(["a b unknown"]) == pytest.approx([(0.64 - 0.04) / 1.0])
     assert scorer.score(["a b unknown", "c", ""]).tolist() == pytest.approx([0.6, 1, 0])
 
 
 def test_a_capital_counts_only_inside_a_sentence():
     assert words_of("Sie sah Sie. „Ihr Hut!“ USA") == "sie sah Sie . „ ihr Hut ! “ USA".split()  # noqa: SIM905
-    assert Vocabulary(["Sie", "sie", "Hut"]).rows(["sie", "Sie", "hut", "HUT", "x"]) == [1, 0, 2, 2]
+    assert WordIndex(["Sie", "sie", "Hut"]).rows(["sie", "Sie", "hut", "HUT", "x"]) == [1, 0, 2, 2]
 
 
 @pytest.mark.parametrize(

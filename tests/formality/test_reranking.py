@@ -3,16 +3,15 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from manyways.formality.lexical.scoring import LexicalScorer
-from manyways.formality.lexical.vectors import Vocabulary
+from manyways.formality.lexical import LexicalScorer
 from manyways.formality.markers import markers_for
-from manyways.formality.nbest import plain_text
-from manyways.formality.reranking import RerankSettings, rerank
+from manyways.formality.nbest import RerankSettings, plain_text, rerank
+from manyways.formality.word_vectors import WordIndex
 
 DU, SIE, NEUTRAL = "Kannst du kommen?", "Können Sie kommen?", "Ist Kommen möglich?"
 MIXED, IHR = "Kannst du kommen, wenn Sie wollen?", "Könnt ihr kommen?"
 LEVELS = {"a": -0.9, "b": -0.4, "c": 0.1, "d": 0.45, "e": 0.9}
-GRADED = LexicalScorer(Vocabulary(list(LEVELS)), np.array(list(LEVELS.values())))
+GRADED = LexicalScorer(WordIndex(list(LEVELS)), np.array(list(LEVELS.values())))
 
 
 def best(texts, register, **options):

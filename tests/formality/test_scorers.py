@@ -5,10 +5,9 @@ import sys
 import pytest
 
 from manyways.errors import InputError
-from manyways.formality.cross_entropy import CrossEntropyScorer
-from manyways.formality.lexical.scoring import LexicalScorer
+from manyways.formality.lexical import LexicalScorer
 from manyways.formality.markers import Markers
-from manyways.formality.scorers import LabellerSettings, choose_scorer
+from manyways.formality.scorers import CrossEntropyScorer, LabellerSettings, choose_scorer
 from manyways.settings import parse_assignments
 from manyways.text.languages import Languages
 

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from manyways.metrics.lepod import LePoD, lepod, sentence_lepod
-from manyways.text.linking import common_subsequence, link_words
+from manyways.evaluation.metrics import LePoD, lepod, sentence_lepod
+from manyways.text.diff import common_subsequence, link_words
 
 words = st.lists(st.sampled_from("abcd"), max_size=12)
 

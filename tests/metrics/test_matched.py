@@ -3,9 +3,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import binom
 
-from manyways.corpus.marks import mark_differences, strip_marks
-from manyways.metrics.matched import OUTCOMES, Matched, matched_accuracy, sentence_outcome
-from manyways.metrics.shares import matched_shares
+from manyways.corpus.contrastive import mark_differences, strip_marks
+from manyways.evaluation.matched import (
+    OUTCOMES,
+    Matched,
+    matched_accuracy,
+    matched_shares,
+    sentence_outcome,
+)
 
 FORMAL = "[F]Haben Sie[/F] heute [F]Ihren[/F] Hut dabei?"
 INFORMAL = "[F]Hast du[/F] heute [F]deinen[/F] Hut dabei?"

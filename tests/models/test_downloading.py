@@ -12,7 +12,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 from huggingface_hub import constants
 
-from manyways.models.naming import default_model
+from manyways.models.hub import default_model
 from manyways.text.languages import Languages
 from tests.support import assert_refused, cli
 

@@ -6,8 +6,8 @@ import pytest
 import torch
 
 import manyways
-from manyways.models.folder import load_any_model, load_model, save_model
-from manyways.models.naming import local_folder
+from manyways.models.hub import local_folder
+from manyways.networks.folder import load_any_model, load_model, save_model
 from manyways.stored import digest_of
 from tests.support import FIXTURES, assert_refused, cli, flip_a_bit
 

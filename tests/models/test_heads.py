@@ -8,8 +8,7 @@ from torch.autograd.functional import jacobian
 from torch.distributions import Normal
 from torch.testing import assert_close
 
-from manyways.models.flow import Flow
-from manyways.models.heads import build_head
+from manyways.networks.distributions import Flow, build_head
 
 FEATURES = 5
 few = settings(max_examples=15)

@@ -5,9 +5,8 @@ import torch
 from torch.distributions import Normal, kl_divergence
 from torch.testing import assert_close
 
-from manyways.models.flow import Coupling
-from manyways.models.gaussian import Gaussian
 from manyways.models.protocol import Tokens
+from manyways.networks.distributions import Coupling, Gaussian
 from tests.support import KINDS, random_tokens, tiny_network
 
 RICHER = {

@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from manyways.models.missing_letters import GAP, LetterGuesser
+from manyways.models.pretrained_tokenizer import GAP, LetterGuesser
 
 
 @pytest.mark.parametrize(

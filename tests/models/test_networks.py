@@ -3,9 +3,8 @@ import torch
 import torch.nn.functional as F
 from torch.testing import assert_close
 
-from manyways.models.attention import KeysValues, _attend
-from manyways.models.layers import Dropout
 from manyways.models.protocol import Tokens
+from manyways.networks.layers import Dropout, KeysValues, _attend
 from tests.support import KINDS, random_tokens, tiny_network
 
 every_kind = pytest.mark.parametrize(("arch", "latent"), KINDS)

@@ -8,11 +8,11 @@ from torch.testing import assert_close
 from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
 import manyways
-from manyways.hardware import inference_hardware
-from manyways.models.batch import Batch
-from manyways.models.folder import load_model
+from manyways.engines.torch import Request, TorchEngine
+from manyways.networks.base import padded_batch
+from manyways.networks.folder import load_model
+from manyways.networks.hardware import inference_hardware
 from manyways.text.languages import Languages
-from manyways.translation.engine import Request, TorchEngine
 from manyways.translation.settings import TranslateSettings
 from tests.pretrained import FAMILIES
 from tests.support import assert_refused, cli
@@ -62,7 +62,7 @@ def theirs(family, tiny_pretrained):
 def batch(model):
     tokenizer = model.tokenizer
     sides = map(tokenizer.encode_source, SOURCES), map(tokenizer.encode_target, TARGETS)
-    return Batch.of(*map(list, sides), tokenizer)
+    return padded_batch(*map(list, sides), tokenizer)
 
 
 def test_tokens_and_logits_are_those_of_the_documented_use(model, theirs, batch):

@@ -4,10 +4,10 @@ import pytest
 import torch
 
 import manyways
-from manyways.hardware import inference_hardware
-from manyways.models.folder import load_model
-from manyways.models.settings import ModelSettings
-from manyways.translation.engine import Request, TorchEngine
+from manyways.engines.torch import Request, TorchEngine
+from manyways.models.manifest import ModelSettings
+from manyways.networks.folder import load_model
+from manyways.networks.hardware import inference_hardware
 from manyways.translation.settings import TranslateSettings
 from tests.support import (
     FIXTURES,

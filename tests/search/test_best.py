@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from manyways.search.best import best_of_rows
+from manyways.networks.search import best_of_rows
 
 
 @pytest.mark.parametrize("shape", [(1, 7), (40, 20_000), (40, 4_008), (40, 4_001), (900, 128)])

@@ -5,15 +5,13 @@ import pytest
 import torch
 
 from manyways.models.protocol import Tokens
-from manyways.search.beam import beam_search
-from manyways.search.hypothesis import Rules
-from manyways.search.sampling import sample
+from manyways.networks.search import Constraints, beam_search, sample
 from tests.support import KINDS, random_tokens, tiny_network
 
 START, END = 2, 3
 LENGTHS, LIMITS = [5, 2, 3], [7, 3, 5]
 SOURCE = random_tokens(LENGTHS)
-RULES = Rules(START, END, [0, 1, 2], torch.tensor(LIMITS))
+RULES = Constraints(START, END, [0, 1, 2], torch.tensor(LIMITS))
 every_kind = pytest.mark.parametrize(("arch", "latent"), KINDS)
 
 
@@ -50,7 +48,7 @@ def test_batched_equals_single_and_scores_are_the_models(arch, latent):
 @pytest.mark.parametrize("arch", ["transformer", "lstm"])
 def test_a_beam_wider_than_all_outputs_returns_exactly_them_in_order(arch):
     network = tiny_network(arch)
-    rules = Rules(START, END, [0, 1, 2, *range(7, 20)], torch.tensor([4]))
+    rules = Constraints(START, END, [0, 1, 2, *range(7, 20)], torch.tensor([4]))
     outputs = [[*words, END] for n in (1, 2, 3) for words in itertools.product([4, 5, 6], repeat=n)]
     outputs.sort(key=lambda tokens: -true_log_prob(network, alone(0), tokens) / len(tokens))
     (beam,) = beam_search(network, alone(0), rules, 100)

@@ -7,9 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from manyways.selection.difference import Difference
-from manyways.selection.kneser_ney import KneserNey
-from manyways.selection.vocabulary import Vocabulary
+from manyways.corpus.language_model import Difference, KneserNey, NgramVocabulary
 
 QUICK = settings(max_examples=40, derandomize=True, deadline=None)
 TEXTS = st.lists(st.lists(st.sampled_from("abcd"), max_size=7).map(" ".join), max_size=25)
@@ -59,7 +57,7 @@ class Textbook:
 @pytest.mark.parametrize("order", [1, 2, 3])
 def test_probabilities_are_those_of_the_textbook_recursion(order):
     texts = zipfian(200, seed=1)
-    vocabulary = Vocabulary(texts)
+    vocabulary = NgramVocabulary(texts)
     model, textbook = trained(texts, order, vocabulary), Textbook(texts, order, len(vocabulary) - 1)
     for text in [*texts[:5], *zipfian(5, seed=2), "w0 unheard w1"]:
         row = ("<s>", *text.split(), "</s>")
@@ -73,7 +71,7 @@ def test_probabilities_are_those_of_the_textbook_recursion(order):
 def test_a_two_word_text_has_the_cross_entropy_worked_out_on_paper():
     # a, b and the end are each seen once: (1 - 0.5) / 3 + 0.5 / 4 alone, and after the right
     # word 0.5 more than half of that.
-    vocabulary = Vocabulary(["a b"])
+    vocabulary = NgramVocabulary(["a b"])
     entropies = trained(["a b"], 2, vocabulary).cross_entropies(vocabulary.encode(["a b", "b a"]))
     assert entropies == pytest.approx([-math.log(0.5 + 7 / 48), -math.log(7 / 48)])
 
@@ -81,7 +79,7 @@ def test_a_two_word_text_has_the_cross_entropy_worked_out_on_paper():
 @QUICK
 @given(TEXTS, st.lists(st.sampled_from("abcdz"), max_size=5), st.integers(1, 6))
 def test_conditional_probabilities_sum_to_one(texts, history, order):
-    vocabulary = Vocabulary(["a b c d"])
+    vocabulary = NgramVocabulary(["a b c d"])
     encoded = vocabulary.encode(" ".join([*history, word]) for word in [*"abcd", "unknown", ""])
     probabilities = trained(texts, order, vocabulary).probabilities(encoded)
     assert probabilities[encoded.starts + len(history) + 1].sum() == pytest.approx(1)

@@ -7,18 +7,16 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from manyways.corpus.pair import Pair
-from manyways.selection.likeness import DomainText, Likeness
-from manyways.selection.ranking import Ranking
-from manyways.selection.sampling import Sample
-from manyways.selection.settings import SelectSettings
+from manyways.corpus.domain import DomainText, Likeness, Reservoir, SelectSettings
+from manyways.corpus.selection import SpooledScores
+from manyways.formats.units import Pair
 
 QUICK = settings(max_examples=50, derandomize=True, deadline=None)
 BABBLE = "tlh"  # a language that the identifier does not know
 
 
 def sampled(texts, characters, seed=0):
-    sample = Sample(characters, seed)
+    sample = Reservoir(characters, seed)
     for text in texts:
         sample.offer(text)
     return sample
@@ -86,6 +84,6 @@ def test_a_third_language_ranks_below_ordinary_text_on_another_topic():
 def test_the_best_share_is_that_of_a_stable_sort(numbers, keep):
     best = np.argsort(-np.array(numbers), kind="stable")[: max(round(keep * len(numbers)), 1)]
     with TemporaryDirectory() as folder:
-        ranking = Ranking(np.array_split(np.array(numbers) / 7, 3), Path(folder, "scores"))
+        ranking = SpooledScores(np.array_split(np.array(numbers) / 7, 3), Path(folder, "scores"))
         kept = [kept for _, kept in ranking.choices(ranking.cutoff(keep))]
     assert np.flatnonzero(kept).tolist() == sorted(best)

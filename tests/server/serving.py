@@ -10,7 +10,7 @@ import requests
 from prometheus_client.parser import text_string_to_metric_families
 
 from manyways.server.access import Access
-from manyways.server.catalogue import Catalogue
+from manyways.server.catalogue import ServedModels
 from manyways.server.listening import listen, url_of
 from manyways.server.loading import load_catalogue
 from manyways.server.running import create_server
@@ -60,7 +60,7 @@ def serving(*models, key=None, glossaries=(), wrap=None, **settings):
     catalogue = load_catalogue([*map(str, models)], [*map(str, glossaries)], chosen, device="cpu")
     if wrap:
         wrapped = [dataclasses.replace(m, translator=wrap(m.translator)) for m in catalogue.models]
-        catalogue = Catalogue(wrapped)
+        catalogue = ServedModels(wrapped)
     access = Access(key, True, chosen.origins, chosen.hosts)
     server = create_server(Service(catalogue, chosen), access)
     with listen("127.0.0.1", 0) as listener:

@@ -10,12 +10,12 @@ from pathlib import Path
 import pytest
 
 import manyways
+from manyways.engines.ctranslate2 import ExportedEngine
+from manyways.engines.torch import TorchEngine
 from manyways.errors import InputError
 from manyways.server import scheduler, sharing
+from manyways.text.markup import lexer as lexing
 from manyways.translation import placing
-from manyways.translation.engine import TorchEngine
-from manyways.translation.exported import ExportedEngine
-from manyways.translation.markup import lexing
 from tests.server.serving import assert_error, serving, text_of, until
 from tests.support import toy_pairs
 

@@ -12,7 +12,7 @@ import pytest
 
 from manyways.errors import InputError
 from manyways.server import running
-from manyways.server.codes import Code
+from manyways.server.codes import LanguageCode
 from manyways.server.listening import listen
 from manyways.server.loading import load_catalogue
 from manyways.server.settings import ServeSettings
@@ -149,7 +149,7 @@ def test_the_closest_variety_answers_and_a_script_is_never_swapped(relabelled):
     catalogue = catalogue_of(*(relabelled(*pair) for pair in pairs))
 
     def found(source, target):
-        return str(catalogue.find(Code.parse(source), Code.parse(target)))
+        return str(catalogue.find(LanguageCode.parse(source), LanguageCode.parse(target)))
 
     assert [found("en-GB", code) for code in ("PT-PT", "pb", "pt")] == [
         "en:pt-PT",

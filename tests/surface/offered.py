@@ -14,11 +14,11 @@ import typer
 
 import manyways
 from manyways.api.reranking import NbestSettings
+from manyways.checking.settings import CheckSettings
 from manyways.cli.main import app
-from manyways.divergence.settings import CheckSettings
-from manyways.evaluation.settings import EvaluateSettings
-from manyways.exporting.settings import ExportSettings
-from manyways.selection.settings import SelectSettings
+from manyways.corpus.domain import SelectSettings
+from manyways.engines.export import ExportSettings
+from manyways.evaluation.systems import EvaluateSettings
 from manyways.server.routes import deepl, libretranslate, pages, status
 from manyways.server.settings import ServeSettings
 from manyways.settings import Settings
@@ -38,12 +38,12 @@ SETTINGS = {
 
 # Reached only through the fields of other results.
 NESTED = [
-    "metrics.scores:Score",
+    "evaluation.metrics:Score",
     "evaluation.likelihood:Likelihood",
-    "metrics.coverage:Coverage",
-    "metrics.shares:MatchedShares",
-    "metrics.shares:Share",
-    "metrics.lepod:LePoD",
+    "evaluation.metrics:Coverage",
+    "evaluation.matched:MatchedShares",
+    "evaluation.matched:Share",
+    "evaluation.metrics:LePoD",
 ]
 INTERNAL = {
     "Pair": {"source_codes", "target_codes", "cells", "is_plural_form", "shared", "context"}

@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from manyways.text.changes import partly_rewritten
+from manyways.text.diff import partly_rewritten
 
 SENTENCES = st.lists(st.sampled_from(["du", "Sie", "hast", "haben", "es"])).map(" ".join)
 

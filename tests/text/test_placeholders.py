@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from manyways.text.placeholders import (
+from manyways.text.prose import (
     accelerator_offsets,
     blank_markup,
     find_placeholders,

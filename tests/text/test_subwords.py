@@ -1,7 +1,7 @@
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from manyways.text.subwords import Subwords
+from manyways.models.native_tokenizer import Subwords
 from tests.support import toy_pairs
 
 SUBWORDS = Subwords.learn([text for pair in toy_pairs(50) for text in pair], 8000, ["<formal>"])

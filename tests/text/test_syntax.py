@@ -9,8 +9,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from manyways.corpus.pair import Pair
-from manyways.divergence.markup import compare_markup
+from manyways.formats.units import Pair
+from manyways.rules.placeholders import compare_markup
 from manyways.text.syntax import scan
 from tests.text.syntax_cases import FORMATS, LITERALS, PROSE, cases
 from tests.translation.scripted import scripted

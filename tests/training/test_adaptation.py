@@ -6,12 +6,11 @@ import pytest
 from transformers import AutoModelForSeq2SeqLM
 
 import manyways
-from manyways.hardware import inference_hardware
-from manyways.models.folder import load_model
-from manyways.text.languages import Languages
-from manyways.text.registers import REGISTERS
+from manyways.engines.torch import Request, TorchEngine
+from manyways.networks.folder import load_model
+from manyways.networks.hardware import inference_hardware
+from manyways.text.languages import REGISTERS, Languages
 from manyways.training.adaptation.guard import Standing
-from manyways.translation.engine import Request, TorchEngine
 from manyways.translation.settings import TranslateSettings
 from tests.pretrained import ADAPTING, FAMILIES
 from tests.support import (

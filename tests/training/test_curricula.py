@@ -9,17 +9,17 @@ from hypothesis import strategies as st
 
 from manyways import Pair
 from manyways.training.batches import Place
-from manyways.training.checkpoints import Tally
+from manyways.training.checkpoints import TrainState
 from manyways.training.curricula import course as course_module
 from manyways.training.curricula.choosing import build_curriculum
-from manyways.training.curricula.course import Course
+from manyways.training.curricula.course import CurriculumSampler
 from manyways.training.curricula.protocol import Ranking
 from manyways.training.curricula.ranking import rank_examples
 from manyways.training.curricula.settings import CurriculumSettings
 from manyways.training.examples import Example, Examples, writing_examples
 from manyways.training.objectives import Progress
 from manyways.training.settings import TrainSettings
-from manyways.training.spool import Corpus
+from manyways.training.spool import TrainingCorpus
 
 SHARDS = {"name": "shards", "shards": 4}
 
@@ -54,7 +54,9 @@ class Walk:
 
     def steps(self, end, start=0, place=None, spent=0.0):
         """Return each batch, with the place after it."""
-        course = Course(self.curriculum, self.examples, 120, self.settings, place or Place())
+        course = CurriculumSampler(
+            self.curriculum, self.examples, 120, self.settings, place or Place()
+        )
         return [
             (course.draw(Progress(at, spent + (1 - spent) * at / end)).tolist(), course.place)
             for at in range(start, end)
@@ -136,7 +138,7 @@ def test_any_stored_place_gives_the_rest_of_the_batches(tmp_path, curriculum):
     walk = Walk(tmp_path, curriculum, extra=10)
     whole = walk.steps(50, spent=0.1)
     for done, (_, place) in enumerate(whole, 1):
-        place = Tally.model_validate_json(Tally(place=place).model_dump_json()).place
+        place = TrainState.model_validate_json(TrainState(place=place).model_dump_json()).place
         assert walk.steps(50, done, place, spent=0.1) == whole[done:]
 
 
@@ -201,7 +203,9 @@ def ranked(folder, places, sizes, *columns, **values):
     paths = [folder / f"{number}.scores" for number in range(len(columns))]
     for path, column in zip(paths, columns, strict=True):
         path.write_text("".join(f"{score}\n" for score in column))
-    corpora = [Corpus("c", (Pair(str(row), "a", "b") for row in range(size))) for size in sizes]
+    corpora = [
+        TrainingCorpus("c", (Pair(str(row), "a", "b") for row in range(size))) for size in sizes
+    ]
     chosen = CurriculumSettings(scores=paths, **{"name": "shards"} | values)
     return rank_examples(stored(folder, places), corpora, chosen, seed=1)
 

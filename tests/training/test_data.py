@@ -14,13 +14,13 @@ from manyways.training.data import write_examples
 from manyways.training.examples import Examples
 from manyways.training.settings import DataSettings
 from manyways.training.split import Holding, Split
-from manyways.training.spool import Corpus, Spool
+from manyways.training.spool import Spool, TrainingCorpus
 from tests.support import toy_pairs
 
 
 def prepare(folder, *corpora):
     named = [
-        Corpus(f"corpus{at}", [Pair(str(n), *pair) for n, pair in enumerate(pairs, 1)])
+        TrainingCorpus(f"corpus{at}", [Pair(str(n), *pair) for n, pair in enumerate(pairs, 1)])
         for at, pairs in enumerate(corpora)
     ]
     spool = Spool(named, io.StringIO(), seed=0)

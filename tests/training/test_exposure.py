@@ -10,10 +10,10 @@ from hypothesis import strategies as st
 from torch.utils._python_dispatch import TorchDispatchMode
 
 import manyways
-from manyways.models.batch import Batch
-from manyways.models.folder import load_model
 from manyways.models.native_tokenizer import NativeTokenizer
-from manyways.models.tags import Tagging
+from manyways.models.tokenizer import Tagging
+from manyways.networks.base import padded_batch
+from manyways.networks.folder import load_model
 from manyways.training.choosing import build_objective
 from manyways.training.exposure.sampling import choose, gumbel_noise, read_step
 from manyways.training.exposure.schedule import announce_scaling, teacher_forcing
@@ -51,7 +51,9 @@ def network(arch="lstm", latent="none", **values):
 def make_batch(pairs=None, tokenizer=TOKENIZER):
     pairs = pairs or [("red dog", "rot Hund alt"), ("cat", "Katze"), ("old big tree", "alt Baum")]
     sources = [tokenizer.encode_source(source) for source, _ in pairs]
-    return Batch.of(sources, [tokenizer.encode_target(target) for _, target in pairs], tokenizer)
+    return padded_batch(
+        sources, [tokenizer.encode_target(target) for _, target in pairs], tokenizer
+    )
 
 
 def compute(name, model, batch, tokenizer=TOKENIZER, **values):

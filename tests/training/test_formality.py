@@ -6,11 +6,11 @@ import pytest
 import torch
 
 import manyways
-from manyways.hardware import choose_hardware
-from manyways.models.batch import Batch
-from manyways.models.folder import load_model
 from manyways.models.native_tokenizer import NativeTokenizer
-from manyways.models.tags import Tagging
+from manyways.models.tokenizer import Tagging
+from manyways.networks.base import padded_batch
+from manyways.networks.folder import load_model
+from manyways.networks.hardware import choose_hardware
 from manyways.training.checkpoints import RunFolder
 from manyways.training.formality.inference import StyleInference, TargetInference, infer_styles
 from manyways.training.formality.settings import RECIPES
@@ -201,7 +201,7 @@ def mixed_batch(tokenizer, registers=(None, "formal", None, "informal")):
     rows = list(zip(PAIRS, registers, strict=False))
     sources = [tokenizer.encode_source(source, register) for (source, _), register in rows]
     targets = [tokenizer.encode_target(target, register) for (_, target), register in rows]
-    return Batch.of(sources, targets, tokenizer)
+    return padded_batch(sources, targets, tokenizer)
 
 
 class Recorder:

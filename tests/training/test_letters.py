@@ -7,14 +7,14 @@ import torch
 from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
 import manyways
-from manyways.models.folder import load_any_model, load_model
+from manyways.engines.torch import Request
+from manyways.networks.folder import load_any_model, load_model
 from manyways.text.languages import Languages
 from manyways.training.adaptation.adapter import Adapter
 from manyways.training.adaptation.letters import missing_letters
 from manyways.training.adaptation.stages import extend_vocabulary
 from manyways.training.settings import TrainSettings
 from manyways.training.spool import Lesson
-from manyways.translation.engine import Request
 from manyways.translation.settings import TranslateSettings
 from tests.exporting.test_export import both_engines
 from tests.pretrained import FAMILIES

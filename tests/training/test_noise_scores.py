@@ -9,10 +9,9 @@ import manyways
 from manyways import Pair
 from manyways.api.scoring import score
 from manyways.corpus.scores import read_score_columns
-from manyways.hardware import inference_hardware
-from manyways.models.batch import Batch
-from manyways.models.folder import load_model
-from manyways.models.scoring import sentence_log_probs
+from manyways.networks.base import padded_batch, sentence_log_probs
+from manyways.networks.folder import load_model
+from manyways.networks.hardware import inference_hardware
 from manyways.training.curricula import noise
 from manyways.training.optimizer import Optimizer
 from tests.support import (
@@ -49,7 +48,7 @@ def log_prob(model, pair):
     tokenizer = model.tokenizer
     sides = [tokenizer.encode_source(pair.source)], [tokenizer.encode_target(pair.target)]
     with torch.no_grad():
-        return sentence_log_probs(model.network, Batch.of(*sides, tokenizer))[0].item()
+        return sentence_log_probs(model.network, padded_batch(*sides, tokenizer))[0].item()
 
 
 def test_batched_scores_are_the_equation_for_each_pair_alone(toy_model, monkeypatch):

@@ -13,8 +13,8 @@ import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
 import manyways
-from manyways.hardware import Hardware
-from manyways.training.updates import Updater
+from manyways.networks.hardware import Hardware
+from manyways.training.distributed import Updater
 from tests.support import TINY_FLAGS, TINY_RUN, polite_pairs, read_log, weights_of, write_tsv
 from tests.training.ranks import RUNS, train_one
 

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 import manyways
-from manyways.models.folder import load_model
+from manyways.networks.folder import load_model
 from tests.support import COMMAND, FIXTURES, TINY_FLAGS, assert_refused, cli, flip_a_bit, weights_of
 
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="sends POSIX signals")

@@ -2,8 +2,8 @@ import pytest
 import torch
 
 import manyways
-from manyways.hardware import Hardware
-from manyways.models.weights import read_tensors
+from manyways.networks.base import read_tensors
+from manyways.networks.hardware import Hardware
 from manyways.training.objectives import MaximumLikelihood
 from tests.support import TINY_RUN, WORDS, read_log, toy_pairs, weights_of, write_tsv
 

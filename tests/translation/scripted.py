@@ -4,8 +4,8 @@ import numpy as np
 
 import manyways
 from manyways.models.native_tokenizer import NativeTokenizer
-from manyways.models.tags import Tagging
-from manyways.search.hypothesis import Hypothesis
+from manyways.models.tokenizer import Tagging
+from manyways.networks.search import Hypothesis
 from manyways.text.languages import Languages
 
 BYTES = NativeTokenizer.learn(["Do you have time?", "Hast du Zeit?", "Haben Sie Zeit?"], 300)

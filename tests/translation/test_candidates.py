@@ -1,7 +1,7 @@
 import pytest
 
+from manyways.rules.repetition import without_loops
 from manyways.translation.candidates import Candidate, pick_alternatives, vary_one_part
-from manyways.translation.repetition import without_loops
 
 
 def test_alternatives_drop_the_unlikely_and_near_duplicates_and_keep_order():

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from lxml import etree
 
 import manyways
-from manyways.translation.markup import escaper, parse
+from manyways.text.markup import escaper, parse
 from manyways.translation.segments import split_line
 from manyways.translation.settings import TranslateSettings
 from tests.translation.scripted import scripted

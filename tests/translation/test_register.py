@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 import manyways
 from manyways.models.native_tokenizer import NativeTokenizer
-from manyways.models.tags import CONTROL_TAGS, Tagging
+from manyways.models.tokenizer import CONTROL_TAGS, Tagging
 from tests.support import ASKING, assert_refused, cli
 from tests.translation.scripted import BYTES, scripted
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from manyways.text.changes import with_words_of
+from manyways.text.diff import with_words_of
 from tests.translation.test_register import scripted
 
 # Wanted register | original | a rewrite that must be refused | the right one

@@ -8,11 +8,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import manyways
-from manyways.hardware import inference_hardware
-from manyways.models.folder import load_model
-from manyways.text.wording import wording
-from manyways.translation.engine import Request, TorchEngine
-from manyways.translation.markup import Marked
+from manyways.engines.torch import Request, TorchEngine
+from manyways.networks.folder import load_model
+from manyways.networks.hardware import inference_hardware
+from manyways.text.markup import Marked
+from manyways.text.words import wording
 from manyways.translation.segments import split_line
 from manyways.translation.settings import TranslateSettings
 from manyways.translation.translator import translator_for

@@ -7,21 +7,18 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from manyways.corpus.formats import REPAIRS
-from manyways.corpus.outputs import checked_outputs
-from manyways.corpus.pair import Pair
-from manyways.divergence.checking import Check
-from manyways.divergence.cleaning import Cleaner, Cleaning, Outputs
-from manyways.divergence.inputs import Corpus, open_corpora
-from manyways.divergence.outcomes import Outcomes
-from manyways.divergence.panel import convened
-from manyways.divergence.preparing import DetectorChoice
-from manyways.divergence.reasons import Reason
-from manyways.divergence.settings import CheckSettings
-from manyways.divergence.sifting import sift, stored_verdicts
-from manyways.divergence.verdict import Verdict
+from manyways.checking.clean import Cleaner, Cleaning, Outcomes, Outputs, sift, stored_verdicts
+from manyways.checking.inputs import Corpus, open_corpora
+from manyways.checking.run import Check, open_runner
+from manyways.checking.settings import CheckSettings
+from manyways.checking.setup import DetectorChoice
+from manyways.checking.verdict import Verdict
+from manyways.corpus.output import checked_outputs
 from manyways.errors import InputError
 from manyways.files import is_stream, one_or_more, spooled, using_encoding, with_encoding
+from manyways.formats.registry import REPAIRS
+from manyways.formats.units import Pair
+from manyways.rules.findings import Reason
 from manyways.text.languages import parse_languages
 
 __all__ = ["Check", "Cleaning", "Reason", "Verdict", "check", "clean"]
@@ -125,7 +122,7 @@ def clean(
         others = filter(None, (_path(scores), choice.labels, *choice.fit_on))
         inputs = [*opened.files, *others]
         stack.enter_context(checked_outputs(inputs, opened.languages, **vars(outputs)))
-        with convened([opened], choice) as panel:
+        with open_runner([opened], choice) as panel:
             if scores is None:
                 verdicts = panel.verdicts()
             else:

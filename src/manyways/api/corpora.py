@@ -1,10 +1,10 @@
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from manyways.corpus.formats import read_pairs, write_pairs
-from manyways.corpus.pair import Pair
-from manyways.corpus.rewriting import convert
+from manyways.corpus.output import convert
 from manyways.files import using_encoding, with_encoding
+from manyways.formats.registry import read_pairs, write_pairs
+from manyways.formats.units import Pair
 from manyways.text.languages import parse_languages
 
 __all__ = ["Pair", "read_corpus", "write_corpus"]

@@ -5,24 +5,28 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from manyways.corpus.contrastive import contrastive_languages, is_contrastive, read_contrastive
-from manyways.corpus.formats import read_pairs, reader_of
-from manyways.corpus.swapped import warning_if_swapped
+from manyways.corpus.output import warning_if_swapped
 from manyways.errors import InputError
-from manyways.evaluation.comparison import Evaluation, compare
 from manyways.evaluation.registers import (
     compare_registers,
     read_contender,
     register_pairs,
     run_contender,
 )
-from manyways.evaluation.settings import EvaluateSettings
-from manyways.evaluation.systems import check_model, read_system, run_model
+from manyways.evaluation.systems import (
+    EvaluateSettings,
+    Evaluation,
+    check_model,
+    compare,
+    read_system,
+    run_model,
+)
 from manyways.files import one_or_more, using_encoding
-from manyways.hardware import Hardware, inference_hardware
-from manyways.models.folder import load_any_model
-from manyways.models.naming import default_model
-from manyways.text.languages import Languages, parse_languages
-from manyways.text.registers import Register
+from manyways.formats.registry import read_pairs, reader_of
+from manyways.models.hub import default_model
+from manyways.networks.folder import load_any_model
+from manyways.networks.hardware import Hardware, inference_hardware
+from manyways.text.languages import Languages, Register, parse_languages
 from manyways.translation.settings import Sampling
 
 __all__ = ["Evaluation", "evaluate"]

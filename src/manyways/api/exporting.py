@@ -3,10 +3,10 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from manyways.engines.export import ExportSettings
 from manyways.errors import InputError, require_extra
-from manyways.exporting.settings import ExportSettings
-from manyways.models.folder import CARD, load_model
-from manyways.models.naming import local_folder
+from manyways.models.hub import local_folder
+from manyways.networks.folder import CARD, load_model
 from manyways.text.languages import parse_languages
 
 __all__ = ["export"]
@@ -25,7 +25,7 @@ def export(
     """
     chosen, out = ExportSettings.parse(settings or {}), Path(out)
     require_extra("Exporting", "export", "ctranslate2")
-    from manyways.exporting.folder import check_exportable, write_exported
+    from manyways.engines.export import check_exportable, write_exported
 
     if any(out.iterdir()) if out.is_dir() else os.path.lexists(out):
         raise InputError(f"{out} is taken. Delete it, or export to a new folder.")

@@ -7,12 +7,18 @@ from pydantic import Field
 from manyways.errors import InputError
 from manyways.files import STANDARD, describe, read_lines
 from manyways.formality.markers import Markers
-from manyways.formality.nbest import Entry, plain_text, read_nbest, score_length, totals
+from manyways.formality.nbest import (
+    NbestEntry,
+    RerankSettings,
+    plain_text,
+    rank,
+    read_nbest,
+    score_length,
+    totals,
+)
 from manyways.formality.protocol import Scorer
-from manyways.formality.reranking import RerankSettings, rank
 from manyways.formality.scorers import LabellerSettings, choose_scorer
-from manyways.text.languages import Languages
-from manyways.text.registers import Register, opposite, parse_register
+from manyways.text.languages import Languages, Register, opposite, parse_register
 
 
 class NbestSettings(RerankSettings, LabellerSettings):
@@ -49,7 +55,7 @@ def rerank_nbest(
 
 
 def _rerank(
-    entries: list[Entry],
+    entries: list[NbestEntry],
     source: str | None,
     register: Register,
     scorer: Scorer,
@@ -80,7 +86,7 @@ def _miss(texts: list[str], source: str | None, register: Register, markers: Mar
 
 def _with_sources(
     path: Path, source: Path | None, first_id: int | None
-) -> Iterator[tuple[int, list[Entry], str | None]]:
+) -> Iterator[tuple[int, list[NbestEntry], str | None]]:
     lists = read_nbest(path, first_id)
     if source is None:
         yield from ((sentence, entries, None) for sentence, entries in lists)

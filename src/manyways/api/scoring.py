@@ -7,14 +7,19 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from manyways.atomic import as_private_as, check_writable
-from manyways.corpus.formats import files_of, named_languages
 from manyways.errors import InputError
 from manyways.files import is_stream, refuse_overwriting, spooled, using_encoding
-from manyways.hardware import explaining_lack_of_memory, inference_hardware
-from manyways.models.folder import load_model
+from manyways.formats.registry import files_of, named_languages
+from manyways.networks.folder import load_model
+from manyways.networks.hardware import explaining_lack_of_memory, inference_hardware
 from manyways.settings import Values, flatten, given
 from manyways.text.languages import Languages, parse_languages
-from manyways.training.curricula.refining import Recipe, Scorer, Workshop, check_tuning_only
+from manyways.training.curricula.noise_models import (
+    NoiseModelTrainer,
+    NoiseScorer,
+    NoiseSettings,
+    check_tuning_only,
+)
 from manyways.training.settings import TrainSettings
 
 __all__ = ["Scoring", "score"]
@@ -61,7 +66,7 @@ def score(
     values = given(values | given({"run.seed": seed}))
     _check_models(model, against, trusted, values, work)
     _check_refinement(refine, domain, trusted, values)
-    recipe = Recipe.of(values)
+    recipe = NoiseSettings.of(values)
     if trusted and against:
         check_tuning_only(values, refines=bool(refine))
     run_settings = TrainSettings.parse(recipe.noisy)
@@ -80,12 +85,12 @@ def score(
         stack.enter_context(as_private_as(*files_of(Path(corpus), languages)))
         stack.enter_context(explaining_lack_of_memory("Use --device cpu, or smaller models."))
         limit = run_settings.data.max_length
-        scorer = Scorer(readable(corpus), languages, columns, hardware, limit)
+        scorer = NoiseScorer(readable(corpus), languages, columns, hardware, limit)
         if trusted:
             if not work:
                 log.info("The models will not be kept, nor can this resume. --work changes that.")
             folder = Path(work or stack.enter_context(TemporaryDirectory()))
-            workshop = Workshop(scorer, readable(trusted), recipe, folder)
+            workshop = NoiseModelTrainer(scorer, readable(trusted), recipe, folder)
             tuned, noisy = workshop.build(noisy, refine, readable(domain) if domain else None)
         assert tuned and noisy
         pairs = scorer.write(tuned, noisy, out)

@@ -2,13 +2,12 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from manyways.corpus.formats import files_of, named_languages, reader_of
-from manyways.corpus.outputs import checked_outputs
+from manyways.corpus.domain import SelectSettings, read_domain
+from manyways.corpus.output import checked_outputs
+from manyways.corpus.selection import Selection, Selector
 from manyways.errors import InputError
 from manyways.files import STANDARD, describe, spooled, using_encoding
-from manyways.selection.domain import read_domain
-from manyways.selection.selecting import Selection, Selector
-from manyways.selection.settings import SelectSettings
+from manyways.formats.registry import files_of, named_languages, reader_of
 from manyways.text.languages import parse_languages
 
 __all__ = ["Selection", "select"]

@@ -3,13 +3,13 @@ from pathlib import Path
 from typing import Any
 
 from manyways.files import one_or_more, using_encoding
-from manyways.models.settings import Architecture, Latent
+from manyways.models.manifest import Architecture, Latent
 from manyways.settings import flatten, given
 from manyways.text.languages import parse_languages
 from manyways.training.curricula.settings import CurriculumName
-from manyways.training.job import TrainingResult, run_training
-from manyways.training.request import Request
-from manyways.training.team import join_team
+from manyways.training.distributed import join_team
+from manyways.training.request import TrainRequest
+from manyways.training.run import TrainingResult, run_training
 
 __all__ = ["TrainingResult", "train"]
 
@@ -52,7 +52,7 @@ def train(
         values["curriculum.scores"] = files
     if formality or rewrites is not None:
         values["formality.enabled"] = True
-    request = Request(
+    request = TrainRequest(
         corpora=[Path(corpus) for corpus in one_or_more(corpora)],
         dev=None if dev is None else Path(dev),
         languages=parse_languages(langs),

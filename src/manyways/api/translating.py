@@ -4,14 +4,18 @@ from pathlib import Path
 from typing import Any
 
 from manyways.atomic import as_private_as, check_writable
-from manyways.documents.filling import TranslatedDocument, check_languages, fill, implied_languages
-from manyways.documents.kinds import document_format
 from manyways.errors import InputError
 from manyways.files import refuse_overwriting, spooled, using_encoding
-from manyways.hardware import inference_hardware
-from manyways.models.folder import load_any_model
-from manyways.text.languages import base_language, parse_languages
-from manyways.text.registers import Register
+from manyways.formats.kinds import document_format
+from manyways.networks.folder import load_any_model
+from manyways.networks.hardware import inference_hardware
+from manyways.text.languages import Register, base_language, parse_languages
+from manyways.translation.documents import (
+    TranslatedDocument,
+    check_languages,
+    fill,
+    implied_languages,
+)
 from manyways.translation.glossary import Glossary, read_glossary
 from manyways.translation.result import Alternative, Translation
 from manyways.translation.settings import Sampling, TranslateSettings

@@ -40,9 +40,9 @@ def check(
     assignments: options.Assignments = None,
 ) -> None:
     """Find the pairs that differ in meaning, and the words at fault."""
-    from manyways.divergence.reasons import OF_MEANING, parse_reasons
-    from manyways.divergence.report.page import check_page_path
+    from manyways.checking.report.page import check_page_path
     from manyways.files import STANDARD, writing
+    from manyways.rules.findings import OF_MEANING, parse_reasons
 
     failing = parse_reasons(fail_on or [])
     if failing and failing <= OF_MEANING and detector.lower() == "rules":

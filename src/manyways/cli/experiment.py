@@ -40,14 +40,14 @@ def experiment(
     ] = False,
 ) -> None:
     """Train and score what a table of experiments still lacks, and write the table."""
-    from manyways.experiments.job import open_sheets, run_sheets
+    from manyways.experiments.job import open_experiments, run_experiments
 
     if not all(seed.isdecimal() for seed in _items(seeds)):
         raise InputError("Give --seeds whole numbers, as 1,2.")
-    sheets = open_sheets(tables, options.settings_from(None, assignments), work, results)
+    sheets = open_experiments(tables, options.settings_from(None, assignments), work, results)
     failures = 0
     if not report:
-        failures = run_sheets(
+        failures = run_experiments(
             sheets,
             data=data,
             work=work,

@@ -8,12 +8,11 @@ import unicodedata
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
-from manyways.documents.kinds import SAMPLE_LINES, refuse_unless_plain
 from manyways.files import STANDARD, describe, read_lines, writing
+from manyways.formats.kinds import SAMPLE_LINES, refuse_unless_plain
 from manyways.progress import tracked
 from manyways.translation.chunks import chunks
-from manyways.translation.output import FORMATTERS
-from manyways.translation.result import Translation
+from manyways.translation.result import FORMATTERS, Translation
 
 log = logging.getLogger(__name__)
 

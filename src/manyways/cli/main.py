@@ -60,7 +60,7 @@ class _Notices(logging.Handler):
         self._said_of_corpora: set[str] = set()  # a corpus may be read several times
 
     def emit(self, record: logging.LogRecord) -> None:
-        if record.name.startswith("manyways.corpus"):
+        if record.name.startswith(("manyways.corpus", "manyways.formats")):
             if record.getMessage() in self._said_of_corpora:
                 return
             self._said_of_corpora.add(record.getMessage())

@@ -63,6 +63,6 @@ def settings_from(config: Path | None, assignments: list[str] | None) -> "Values
 
 
 def columns_from(text: str | None) -> tuple[int, int] | None:
-    from manyways.corpus.table import parse_columns
+    from manyways.formats.table import parse_columns
 
     return None if text is None else parse_columns(text)

@@ -31,9 +31,9 @@ def restyle(
     """Rewrite text into the other register. Neutral sentences stay as they are."""
     from manyways.atomic import as_private_as
     from manyways.cli.lines import answer_lines
-    from manyways.documents.kinds import format_of
     from manyways.errors import InputError
     from manyways.files import refuse_overwriting, using_encoding
+    from manyways.formats.kinds import format_of
 
     if format_of(file):
         raise InputError(f"{file} is a document. restyle takes plain text, a segment on each line.")

@@ -40,8 +40,8 @@ def translate(
     """Translate text, one line for each line, or a PO, XLIFF or HTML file in its own format."""
     from manyways.atomic import as_private_as
     from manyways.cli.lines import answer_lines
-    from manyways.documents.kinds import format_of
     from manyways.files import refuse_overwriting, using_encoding
+    from manyways.formats.kinds import format_of
 
     refuse_overwriting(out, file, glossary)
     request: dict[str, Any] = {

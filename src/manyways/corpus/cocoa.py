@@ -12,11 +12,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from manyways.corpus.aligned import files_by_code
 from manyways.errors import InputError
 from manyways.files import read_lines, split_compression
-from manyways.text.languages import Languages, base_language, is_code
-from manyways.text.registers import REGISTERS
+from manyways.formats.aligned import files_by_code
+from manyways.text.languages import REGISTERS, Languages, base_language, is_code
 
 log = logging.getLogger(__name__)
 

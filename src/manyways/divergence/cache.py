@@ -14,10 +14,10 @@ from pathlib import Path
 import platformdirs
 import safetensors.numpy
 
-from manyways.corpus.pair import Texts
 from manyways.divergence.detectors.protocol import Assessment
 from manyways.divergence.detectors.state import State
-from manyways.divergence.encoding.naming import place_of
+from manyways.divergence.settings import place_of
+from manyways.formats.units import Texts
 
 log = logging.getLogger(__name__)
 

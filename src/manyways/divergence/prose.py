@@ -6,10 +6,9 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple, Self
 
-from manyways.corpus.pair import Texts
-from manyways.text.placeholders import accelerator_offsets, blank_markup
-from manyways.text.spans import Span
-from manyways.text.words import word_spans
+from manyways.formats.units import Texts
+from manyways.text.prose import accelerator_offsets, blank_markup
+from manyways.text.words import Span, word_spans
 
 _LONGEST_WORD = 40  # characters; a longer one counts as several
 _SENTENCE_END = re.compile("[.!?…。！？؟।]")

@@ -1,13 +1,18 @@
-"""The settings of `check` and `clean`."""
+"""The settings of detectors."""
 
+from pathlib import Path
 from typing import Literal
 
 from pydantic import Field, PositiveInt
 
-from manyways.cluster.settings import ClusterSettings
 from manyways.settings import Settings, Verbatim
 
-Cuts = Literal["punctuation", "words"]
+# An encoder's name, as it is stored or sent to another process.
+
+
+def place_of(encoder: str) -> str:
+    """Spell a folder's path in full, and leave a name on the hub as it is."""
+    return str(Path(encoder).resolve()) if Path(encoder).is_dir() else encoder
 
 
 class DetectorSettings(Settings):
@@ -19,12 +24,3 @@ class DetectorSettings(Settings):
     device: str = "auto"
     precision: Literal["auto", "bf16", "int8", "fp32"] = "auto"  # int8 is for the encoder only
     plugin: Verbatim | None = None  # the code for a saved detector that a plug-in fitted
-
-
-class CheckSettings(Settings):
-    detector: DetectorSettings = DetectorSettings()
-    cluster: ClusterSettings = ClusterSettings()
-    threshold: float = Field(0.5, ge=0, le=1)
-    ignore: tuple[str, ...] = ()  # rules to switch off
-    cache: bool = True
-    cuts: Cuts = "punctuation"  # where a repair may trim

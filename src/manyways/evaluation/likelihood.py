@@ -7,11 +7,11 @@ from dataclasses import dataclass
 import torch
 
 from manyways.grouping import group_by_length
-from manyways.hardware import Hardware
-from manyways.models.batch import Batch, Ids
+from manyways.models.batch import Batch
 from manyways.models.protocol import Model
-from manyways.models.scoring import sentence_log_probs
 from manyways.models.tokenizer import Tokenizer
+from manyways.networks.base import Ids, padded_batch, sentence_log_probs
+from manyways.networks.hardware import Hardware
 
 _BATCH_TOKENS = 2048
 
@@ -43,7 +43,7 @@ def scoring_batches(
 ) -> Iterator[Batch]:
     lengths = [max(len(s), len(t)) for s, t in zip(sources, targets, strict=True)]
     for group in group_by_length(lengths, _BATCH_TOKENS):
-        yield Batch.of([sources[i] for i in group], [targets[i] for i in group], tokenizer)
+        yield padded_batch([sources[i] for i in group], [targets[i] for i in group], tokenizer)
 
 
 def measure_likelihood(

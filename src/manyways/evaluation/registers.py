@@ -7,18 +7,23 @@ from statistics import fmean
 from typing import NamedTuple
 
 from manyways.corpus.contrastive import Contrast
-from manyways.corpus.pair import Pair
 from manyways.errors import InputError
-from manyways.evaluation.comparison import Evaluation, compare, unspaced_language
-from manyways.evaluation.settings import EvaluateSettings
-from manyways.evaluation.systems import System, read_system, run_model, score_references
-from manyways.hardware import Hardware
-from manyways.metrics.lepod import lepod
-from manyways.metrics.matched import Outcome, sentence_outcome
-from manyways.metrics.scores import Score
-from manyways.metrics.shares import matched_shares
-from manyways.models.folder import AnyModel
-from manyways.text.registers import REGISTERS, Register
+from manyways.evaluation.matched import Outcome, matched_shares, sentence_outcome
+from manyways.evaluation.metrics import Score, lepod
+from manyways.evaluation.systems import (
+    EvaluateSettings,
+    Evaluation,
+    System,
+    compare,
+    read_system,
+    run_model,
+    score_references,
+    unspaced_language,
+)
+from manyways.formats.units import Pair
+from manyways.networks.folder import AnyModel
+from manyways.networks.hardware import Hardware
+from manyways.text.languages import REGISTERS, Register
 
 RegisterPairs = Mapping[Register, Sequence[Pair]]  # each source with that register's reference
 

@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 from textwrap import indent
 
-from manyways.evaluation.comparison import Evaluation
-from manyways.metrics.scores import Score
-from manyways.metrics.shares import MatchedShares, Share
+from manyways.evaluation.matched import MatchedShares, Share
+from manyways.evaluation.metrics import Score
+from manyways.evaluation.systems import Evaluation
 
 _MATCHED_NOTE = (
     "Matched accuracy counts only the translations that show one register; "

@@ -1,22 +1,35 @@
-"""Getting outputs for a test set, from a model or from a file."""
+"""Getting systems' outputs for a test set, and scoring them side by side."""
 
 import json
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from manyways.corpus.pair import Pair
+import regex
+from pydantic import Field
+
 from manyways.errors import InputError
 from manyways.evaluation.likelihood import Likelihood, measure_likelihood, scoring_batches
-from manyways.evaluation.settings import EvaluateSettings
+from manyways.evaluation.matched import MatchedShares
+from manyways.evaluation.metrics import Coverage, LePoD, Score, measure_coverage, score_systems
 from manyways.files import describe, read_lines
-from manyways.hardware import Hardware
-from manyways.models.folder import AnyModel, ExportedModel
+from manyways.formats.units import Pair
+from manyways.networks.folder import AnyModel, ExportedModel
+from manyways.networks.hardware import Hardware
 from manyways.progress import tracked
-from manyways.text.registers import Register
+from manyways.text.languages import Register
 from manyways.translation.result import Translation
+from manyways.translation.settings import TranslateSettings
 from manyways.translation.translator import translator_for
+
+
+class EvaluateSettings(TranslateSettings):
+    importance_samples: int = Field(20, ge=1, le=10_000)  # for a latent model's perplexity
+
+
+# Getting outputs for a test set, from a model or from a file.
 
 log = logging.getLogger(__name__)
 
@@ -130,3 +143,64 @@ def _split_alternatives(texts: list[str], pair: Pair) -> list[str]:
     """Tabs beyond the source's own separate a translation from its alternatives."""
     fields, width = texts[0].split("\t"), pair.source.count("\t") + 1
     return ["\t".join(fields[at : at + width]) for at in range(0, len(fields), width)] + texts[1:]
+
+
+# Scoring systems side by side on one test set.
+
+# Scripts without spaces, each under a language that is scored as all that use it are.
+_UNSPACED = {
+    "zh": regex.compile(r"\p{Han}"),
+    "ja": regex.compile(r"[\p{Hiragana}\p{Katakana}]"),
+    "th": regex.compile(r"[\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"),
+}
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """One system's results on a test set. Over two registers, scores are their means."""
+
+    system: str
+    sentences: int
+    bleu: Score
+    chrf: Score
+    likelihood: Likelihood | None  # for a model
+    coverage: Coverage | None  # where any system gave alternatives
+    formality: Register | None = None  # the one register that these results are for
+    # The rest is for a contrastive set.
+    matched: MatchedShares | None = None
+    lepod: LePoD | None = None  # between the system's formal and informal translations
+    registers: dict[Register, "Evaluation"] = field(default_factory=dict, hash=False)
+
+
+def compare(
+    systems: Sequence[System], pairs: Sequence[Pair], language: str | None
+) -> list[Evaluation]:
+    references = [pair.targets for pair in pairs]
+    language = language or unspaced_language(pair.target for pair in pairs)
+    firsts = [system.texts for system in systems]
+    varied = any(len(texts) > 1 for system in systems for texts in system.outputs)
+    return [
+        Evaluation(
+            system.name,
+            len(pairs),
+            bleu,
+            chrf,
+            system.likelihood,
+            measure_coverage(system.outputs, references) if varied else None,
+            system.formality,
+        )
+        for system, (bleu, chrf) in zip(
+            systems, score_systems(firsts, references, language), strict=True
+        )
+    ]
+
+
+def unspaced_language(references: Iterable[str]) -> str | None:
+    """Tell by their script whether references lack spaces, when nothing names their language."""
+    text = " ".join(references)
+    counts = {language: script.subn("", text)[1] for language, script in _UNSPACED.items()}
+    if sum(counts.values()) <= len(text.split()):
+        return None
+    if counts["ja"] > counts["zh"] / 10:  # Japanese has Han characters too
+        counts["ja"] += counts["zh"]
+    return max(counts, key=counts.__getitem__)

@@ -12,17 +12,17 @@ from manyways.errors import InputError
 from manyways.experiments.report import Report, write_report
 from manyways.experiments.results import read_results
 from manyways.experiments.steps import Cell, plan_cells
-from manyways.experiments.table import Table, check_known, read_tables
+from manyways.experiments.table import TableSpec, check_known, read_tables
 from manyways.settings import Values
 
 log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Sheet:
+class Experiment:
     """A table, with its cells and the file of its results."""
 
-    table: Table
+    table: TableSpec
     cells: list[Cell]
     results: Path
 
@@ -33,9 +33,9 @@ class Sheet:
         )
 
 
-def open_sheets(
+def open_experiments(
     paths: Sequence[Path], overrides: Values, work: Path, results: Path | None
-) -> list[Sheet]:
+) -> list[Experiment]:
     if overrides and results is None:  # a trial must not replace the table's own results
         results = work / "results"
     sheets = []
@@ -43,12 +43,12 @@ def open_sheets(
         folder = results or table.path.parent / "results"
         if any(path.is_file() for path in (folder, *folder.parents)):
             raise InputError(f"{folder} cannot be a folder: a file is in the way. Give --results.")
-        sheets.append(Sheet(table, plan_cells(table), folder / f"{table.path.stem}.json"))
+        sheets.append(Experiment(table, plan_cells(table), folder / f"{table.path.stem}.json"))
     return sheets
 
 
-def run_sheets(
-    sheets: Sequence[Sheet],
+def run_experiments(
+    sheets: Sequence[Experiment],
     *,
     data: Path | None,
     work: Path,
@@ -64,16 +64,16 @@ def run_sheets(
         log.info("Every result is up to date.")
         return 0
 
+    from manyways.experiments.actions import StepRunner
     from manyways.experiments.runner import Runner, Wanted
-    from manyways.experiments.workshop import Workshop
-    from manyways.hardware import choose_hardware
+    from manyways.networks.hardware import choose_hardware
 
     choose_hardware(device)
     # For a `module:name` beside a table, or beside a file that it includes. Workers inherit it.
     files = (file for sheet in sheets for file in (sheet.table.path, *sheet.table.included))
     folders = {str(file.parent.resolve()) for file in files}
     sys.path += sorted(folders.difference(sys.path))
-    workshop = Workshop(data and real_path(data), real_path(work), device)
+    workshop = StepRunner(data and real_path(data), real_path(work), device)
     wanted = [
         Wanted(cell, sheet.results, sheet.table.seeds.index(cell.seeds[0]))
         for sheet, cell in missing
@@ -84,8 +84,8 @@ def run_sheets(
 
 
 def _missing(
-    sheets: Sequence[Sheet], seeds: Sequence[int], only: Sequence[str]
-) -> list[tuple[Sheet, Cell]]:
+    sheets: Sequence[Experiment], seeds: Sequence[int], only: Sequence[str]
+) -> list[tuple[Experiment, Cell]]:
     for name in only:
         check_known(name, {s for one in sheets for s in one.table.systems}, "--only: no system")
     for seed in seeds:

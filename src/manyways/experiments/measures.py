@@ -10,13 +10,10 @@ import numpy as np
 from sacrebleu import BLEU, CHRF
 from sacrebleu.metrics.base import Metric
 
+from manyways.evaluation.matched import sentence_outcome
+from manyways.evaluation.metrics import BLEU_TOKENIZERS, measure_coverage, sentence_lepod
 from manyways.experiments.figures import Figure, Numbers
-from manyways.metrics.coverage import measure_coverage
-from manyways.metrics.lepod import sentence_lepod
-from manyways.metrics.matched import sentence_outcome
-from manyways.metrics.scores import BLEU_TOKENIZERS
-from manyways.text.languages import base_language
-from manyways.text.registers import REGISTERS, Register
+from manyways.text.languages import REGISTERS, Register, base_language
 
 if TYPE_CHECKING:  # a report needs this module, and should not wait for torch
     from manyways.experiments.trial import Trial

@@ -10,7 +10,7 @@ from manyways.experiments.figures import Estimate
 from manyways.experiments.measures import MEASURES
 from manyways.experiments.results import Results, Run
 from manyways.experiments.steps import Cell
-from manyways.experiments.table import Table
+from manyways.experiments.table import TableSpec
 
 log = logging.getLogger(__name__)
 
@@ -29,7 +29,7 @@ class Column(NamedTuple):
 class Report:
     """The results that match a table's present description."""
 
-    def __init__(self, table: Table, cells: Sequence[Cell], results: Results) -> None:
+    def __init__(self, table: TableSpec, cells: Sequence[Cell], results: Results) -> None:
         self.table, self._cells, self._results = table, cells, results
         self.titles = {name: system.title or name for name, system in table.systems.items()}
         self.columns = [

@@ -1,19 +1,20 @@
-"""From a table to the steps that fill it.
-
-A step is known by a fingerprint of its arguments, which name the steps that it needs by theirs.
-So equal steps of different seeds, tests or tables are one, and a change reaches all that follow.
-"""
+"""From a table to the steps that fill it, and the order in which they start."""
 
 import hashlib
 import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from manyways.errors import InputError
-from manyways.experiments.table import PLACES, System, Table, Test, check_known, merged
+from manyways.experiments.table import PLACES, SystemSpec, TableSpec, TestSpec, check_known, merged
 from manyways.settings import Values, flatten
+
+# From a table to the steps that fill it.
+#
+# A step is known by a fingerprint of its arguments, which name the steps that it needs by theirs.
+# So equal steps of different seeds, tests or tables are one, and a change reaches all that follow.
 
 PLACEHOLDER = re.compile(r"\{([\w-]+)\}")
 _PART = re.compile(r"\{([\w-]+) */ *([1-9][0-9]*)\}")  # as {updates/2}, for a stage of a budget
@@ -31,11 +32,11 @@ _RIVALS = {
 
 
 @dataclass(frozen=True)
-class Step:
+class ExperimentStep:
     folder: str  # its name and fingerprint
     action: str = field(compare=False)
     arguments: Values = field(compare=False)  # with only the placeholders of PLACES left
-    needs: tuple["Step", ...] = field(compare=False)
+    needs: tuple["ExperimentStep", ...] = field(compare=False)
 
     @property
     def name(self) -> str:
@@ -50,14 +51,14 @@ class Cell:
     test: str
     seeds: list[int]
     fingerprint: str  # of all but the measures, so that a new column outdates no other
-    step: Step
+    step: ExperimentStep
 
     @property
     def key(self) -> str:
         return f"{self.system}/{self.test}/{self.seeds[0]}"
 
 
-def plan_cells(table: Table) -> list[Cell]:
+def plan_cells(table: TableSpec) -> list[Cell]:
     cells: dict[tuple[str, str, str], Cell] = {}
     for seed in dict.fromkeys(table.seeds):
         for system_name, test_name in _wanted(table, seed):
@@ -80,7 +81,7 @@ def map_strings(value: Any, change: Callable[[str], Any]) -> Any:
     return change(value) if isinstance(value, str) else value
 
 
-def _wanted(table: Table, seed: int) -> Iterator[tuple[str, str]]:
+def _wanted(table: TableSpec, seed: int) -> Iterator[tuple[str, str]]:
     for name, system in table.systems.items():
         if seed in (system.seeds or table.seeds):
             yield from ((name, test) for test in system.tests or table.tests)
@@ -94,7 +95,7 @@ def _fingerprint(*description: Any) -> str:
 class _Scope:
     """What placeholders mean for one test and one seed."""
 
-    def __init__(self, table: Table, test: Test, seed: int) -> None:
+    def __init__(self, table: TableSpec, test: TestSpec, seed: int) -> None:
         self._table, self._test = table, test
         self._settings = {name: value for name, value in table.overrides.items() if "." in name}
         self._variables = table.variables | test.variables | {"seed": seed}
@@ -107,7 +108,7 @@ class _Scope:
 
     def cell(self, system_name: str, test_name: str) -> Cell:
         test, system = self._test, self._table.systems[system_name]
-        needs: list[Step] = []
+        needs: list[ExperimentStep] = []
         arguments = test.model_dump(include={"corpus", "langs", "restyle"})
         arguments["model"] = _model(system_name, system)
         arguments["decode"] = flatten(self._table.decode) | flatten(system.decode)
@@ -118,7 +119,7 @@ class _Scope:
         step = _step(f"{system_name}-on-{test_name}", "measure", arguments, needs)
         return Cell(system_name, test_name, [], fingerprint, step)
 
-    def _expand(self, value: Any, needs: list[Step], path: tuple[str, ...]) -> Any:
+    def _expand(self, value: Any, needs: list[ExperimentStep], path: tuple[str, ...]) -> Any:
         """Fill the placeholders in `value`, adding the steps that they name to `needs`."""
 
         def fill(text: str) -> Any:
@@ -133,14 +134,14 @@ class _Scope:
 
         return map_strings(value, fill)
 
-    def _meaning(self, name: str, needs: list[Step], path: tuple[str, ...]) -> Any:
+    def _meaning(self, name: str, needs: list[ExperimentStep], path: tuple[str, ...]) -> Any:
         if name in PLACES:
             return f"{{{name}}}"
         _check_circle(name, path)
         check_known(name, [*self._variables, *self._steps], "unknown variable or step")
         if name in self._variables:
             return self._expand(self._variables[name], needs, (*path, name))
-        own_needs: list[Step] = []
+        own_needs: list[ExperimentStep] = []
         description = self._inherited(name, ())
         if not isinstance(action := description.pop("run", None), str):
             raise InputError(f'steps.{name} does not say what to do. Add run = "train" or another.')
@@ -178,12 +179,12 @@ class _Scope:
         return arguments | {"settings": {"run.device": "{device}"} | flatten(settings) | overrides}
 
 
-def _step(name: str, action: str, arguments: Values, needs: list[Step]) -> Step:
+def _step(name: str, action: str, arguments: Values, needs: list[ExperimentStep]) -> ExperimentStep:
     folder = f"{name}-{_fingerprint(action, arguments)}"
-    return Step(folder, action, arguments, tuple(dict.fromkeys(needs)))
+    return ExperimentStep(folder, action, arguments, tuple(dict.fromkeys(needs)))
 
 
-def _model(name: str, system: System) -> str | None:
+def _model(name: str, system: SystemSpec) -> str | None:
     return system.model if system.train is None else f"{{{name}}}"
 
 
@@ -191,3 +192,64 @@ def _check_circle(name: str, path: tuple[str, ...]) -> None:
     if name in path:
         circle = " -> ".join([*path[path.index(name) :], name])
         raise InputError(f"{name} depends on itself: {circle}. Break the circle.")
+
+
+# Which step starts next, so that no worker idles at the end while one long chain runs on.
+
+# Rough costs on a GPU, where an update's time hardly depends on the model's size.
+_STEP_SECONDS = 20.0
+_UPDATE_SECONDS = 0.03
+_UNKNOWN_UPDATES = 1000
+
+
+class Urgency(NamedTuple):
+    """The least goes first."""
+
+    turn: int  # of the earliest seed that needs the step
+    is_preparatory: bool  # a measure is quick, and stores a result that a stop would leave unknown
+    lead: float  # minus the seconds of the longest chain that starts with the step
+
+
+def urgencies(
+    steps: Sequence[ExperimentStep], turns: Iterable[tuple[ExperimentStep, int]]
+) -> dict[ExperimentStep, Urgency]:
+    """Each of `steps` comes after its needs, and `turns` covers those that none of them needs."""
+    earliest: dict[ExperimentStep, int] = {}
+    for step, turn in turns:
+        earliest[step] = min(turn, earliest.get(step, turn))
+    after: dict[ExperimentStep, float] = {}
+    found = {}
+    for step in reversed(steps):
+        turn, chain = earliest[step], _seconds(step) + after.get(step, 0)
+        found[step] = Urgency(turn, step.action != "measure", -chain)
+        for need in step.needs:
+            earliest[need] = min(turn, earliest.get(need, turn))
+            after[need] = max(chain, after.get(need, 0))
+    return found
+
+
+def _seconds(step: ExperimentStep) -> float:
+    if step.action != "train":
+        return _STEP_SECONDS
+    if minutes := _given(step, "run.minutes"):
+        return 60 * float(minutes)
+    slowdowns = (
+        _inherited(step, "model.arch") == "lstm",
+        _inherited(step, "model.latent") == "word",
+        _given(step, "objective.name", "objective") not in (None, "ml"),
+    )
+    updates = float(_given(step, "run.updates") or _UNKNOWN_UPDATES)
+    return _STEP_SECONDS + updates * _UPDATE_SECONDS * 2.0 ** sum(slowdowns)
+
+
+def _given(step: ExperimentStep, setting: str, argument: str | None = None) -> Any:
+    """A training's setting, or the argument that stands for it."""
+    argument = argument or setting.partition(".")[2]
+    return step.arguments.get(argument) or step.arguments["settings"].get(setting)
+
+
+def _inherited(step: ExperimentStep, setting: str) -> Any:
+    for need in step.needs:
+        if need.action == "train" and step.arguments.get("from_model") == f"{{work}}/{need.folder}":
+            return _inherited(need, setting)
+    return _given(step, setting)

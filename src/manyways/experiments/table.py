@@ -24,7 +24,7 @@ class Strict(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
 
-class System(Strict):
+class SystemSpec(Strict):
     """A row. With neither `train` nor `model`, it copies its input."""
 
     title: str | None = None
@@ -35,7 +35,7 @@ class System(Strict):
     tests: list[str] | None = None
 
 
-class Test(Strict):
+class TestSpec(Strict):
     """A test set, with the variables that hold while a system is trained for it and run on it."""
 
     title: str | None = None
@@ -48,7 +48,7 @@ class Test(Strict):
     curves: bool = False
 
 
-class Table(Strict):
+class TableSpec(Strict):
     path: Path
     included: list[Path]
     title: str
@@ -58,15 +58,15 @@ class Table(Strict):
     overrides: Values = Field(default_factory=dict)  # of variables, and of training settings
     decode: Values = Field(default_factory=dict)  # for every system
     steps: dict[Name, Values] = Field(default_factory=dict)
-    systems: dict[Name, System] = Field(min_length=1)
-    tests: dict[Name, Test] = Field(min_length=1)
+    systems: dict[Name, SystemSpec] = Field(min_length=1)
+    tests: dict[Name, TestSpec] = Field(min_length=1)
 
     @property
     def variable_names(self) -> set[str]:
         return set(self.variables).union(*(test.variables for test in self.tests.values()))
 
 
-def read_tables(paths: Iterable[Path], overrides: Values) -> list[Table]:
+def read_tables(paths: Iterable[Path], overrides: Values) -> list[TableSpec]:
     """In `overrides`, a dotted name is a training setting, and any other is a variable."""
     tables = [_read_table(path, overrides) for path in dict.fromkeys(paths)]
     variables = {"seeds"}.union(*(table.variable_names for table in tables))
@@ -105,13 +105,13 @@ def merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> Values:
     return result
 
 
-def _read_table(path: Path, overrides: Values) -> Table:
+def _read_table(path: Path, overrides: Values) -> TableSpec:
     content = _read_toml(path, ()) | {"path": path, "overrides": overrides}
     try:
-        table = Table.model_validate(content)
+        table = TableSpec.model_validate(content)
         _check_names(table)
         if (seeds := overrides.get("seeds")) is not None:
-            table = Table.model_validate(
+            table = TableSpec.model_validate(
                 content | {"seeds": seeds if isinstance(seeds, list) else [seeds]}
             )
     except ValidationError as error:
@@ -140,7 +140,7 @@ def _read_toml(path: Path, including: tuple[Path, ...]) -> Values:
     return merged(base, content) | {"included": files}
 
 
-def _check_names(table: Table) -> None:
+def _check_names(table: TableSpec) -> None:
     if table.reference is not None:
         check_known(table.reference, table.systems, "reference: unknown system")
     for name, system in table.systems.items():

@@ -1,22 +1,143 @@
-"""One system on one test set. Whatever several measures need is computed once."""
+"""One system on one test set: how it gets its outputs, and what measures share."""
 
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 import torch
+from pydantic import Field, ValidationInfo, field_validator
 
 from manyways.corpus.contrastive import is_contrastive, read_contrastive
-from manyways.corpus.formats import read_pairs
+from manyways.engines.torch import Request, TorchEngine
 from manyways.errors import InputError
-from manyways.experiments.decoding import Decoder
 from manyways.experiments.figures import Numbers
+from manyways.formality.nbest import rerank
+from manyways.formality.protocol import Scorer
+from manyways.formality.rewrites import read_rewrites
+from manyways.formality.scorers import LabellerSettings, choose_scorer
+from manyways.formats.registry import read_pairs
 from manyways.grouping import group_by_length
-from manyways.models.batch import Batch
-from manyways.models.scoring import sentence_log_probs
-from manyways.text.languages import Languages
-from manyways.text.registers import REGISTERS, Register
+from manyways.networks.base import padded_batch, sentence_log_probs
+from manyways.networks.folder import AnyModel, ExportedModel, TranslationModel
+from manyways.networks.hardware import Hardware
+from manyways.networks.search import Hypothesis
+from manyways.text.languages import REGISTERS, Languages, Register
+from manyways.translation.settings import TranslateSettings
+from manyways.translation.translator import Translator, translator_for
+
+# The ways in which a system can get outputs from its model.
+
+
+class DecodeSettings(TranslateSettings):
+    seed: int | None = Field(1, ge=0)
+    control: Literal["tags", "rerank", "none"] = "tags"  # how it meets a request for a register
+    scorer: LabellerSettings = LabellerSettings()  # for reranking
+    rewrites: Path | None = None  # the scorer's samples, for a language without markers
+    outputs: int = Field(1, ge=1, le=200)  # samples, or the best of the beam, unfiltered
+
+    @field_validator("outputs")
+    @classmethod
+    def _fits_the_search(cls, outputs: int, info: ValidationInfo) -> int:
+        if outputs > 1 and info.data.get("alternatives"):
+            raise ValueError("give 1 beside alternatives")
+        if outputs > info.data.get("beam", outputs) and not info.data.get("sample"):
+            raise ValueError("give at most the beam's width")
+        return outputs
+
+
+class Decoder:
+    def __init__(self, model: AnyModel, hardware: Hardware, settings: DecodeSettings) -> None:
+        self._model, self.hardware, self.settings = model, hardware, settings
+        self._translator = translator_for(model, hardware)
+
+    @property
+    def model(self) -> TranslationModel:
+        if isinstance(self._model, ExportedModel):
+            raise InputError(
+                "An exported model gives no likelihood and no whole beam. "
+                "Give the model it was made from."
+            )
+        return self._model
+
+    def outputs(
+        self, texts: Sequence[str], register: Register | None, *, restyle: bool
+    ) -> list[list[str]]:
+        """Return each text's outputs, the main one first."""
+        settings, translator = self.settings, self._translator
+        if register and settings.control == "rerank":
+            translator = self._reranking(register)
+        if settings.control != "tags":
+            register = None
+        if settings.outputs > 1 and not settings.sample:
+            return self._beams(texts, register, restyle)
+        search = settings.model_dump(include=set(TranslateSettings.model_fields))
+        # A sample depends on its sentence's place, so each repeat gives another.
+        repeated = [text for text in texts for _ in range(settings.outputs)]
+        if restyle and register:
+            rows = translator.restyle_all(repeated, formality=register, settings=search)
+        else:
+            rows = translator.translate_all(repeated, formality=register, settings=search)
+        found = [[row.text, *(other.text for other in row.alternatives)] for row in rows]
+        return [
+            [text for row in found[start : start + settings.outputs] for text in row]
+            for start in range(0, len(found), settings.outputs)
+        ]
+
+    def _beams(
+        self, texts: Sequence[str], register: Register | None, restyle: bool
+    ) -> list[list[str]]:
+        tokenizer = self.model.tokenizer
+        prefix = tokenizer.target_prefix(register)
+        requests = [
+            Request(tokenizer.encode_source(text, register, rewrite=restyle), prefix)
+            for text in texts
+        ]
+        engine = TorchEngine(self.model.network, tokenizer, self.hardware)
+        return [
+            [tokenizer.decode(tokens) for tokens, _ in beam[: self.settings.outputs]]
+            for beam in engine.generate(requests, self.settings)
+        ]
+
+    def _reranking(self, register: Register) -> Translator:
+        model = self.model
+        engine = _RerankingEngine(model, self.hardware, register, self._scorer)
+        return Translator(engine, model.tokenizer, model.languages, model.max_source_tokens)
+
+    @cached_property
+    def _scorer(self) -> Scorer:
+        rewrites = list(read_rewrites(self.settings.rewrites)) if self.settings.rewrites else []
+        samples = [one.formal for one in rewrites], [one.informal for one in rewrites]
+        return choose_scorer(
+            self.settings.scorer, self.model.languages, samples=samples, prefix="decode.scorer."
+        )
+
+
+class _RerankingEngine(TorchEngine):
+    """Orders each beam by formality, with no help from the model."""
+
+    def __init__(
+        self, model: TranslationModel, hardware: Hardware, register: Register, scorer: Scorer
+    ) -> None:
+        super().__init__(model.network, model.tokenizer, hardware)
+        self._register, self._scorer = register, scorer
+
+    def generate(
+        self, requests: Sequence[Request], settings: TranslateSettings
+    ) -> list[list[Hypothesis]]:
+        return list(map(self._reranked, requests, super().generate(requests, settings)))
+
+    def _reranked(self, request: Request, beam: list[Hypothesis]) -> list[Hypothesis]:
+        texts = [self.tokenizer.decode(tokens) for tokens, _ in beam]
+        scores = [log_prob / max(len(tokens), 1) for tokens, log_prob in beam]
+        source = self.tokenizer.decode(request.source)
+        return [
+            beam[at] for at in rerank(texts, scores, self._register, self._scorer, source=source)
+        ]
+
+
+# One system on one test set. Whatever several measures need is computed once.
 
 _SCORING_TOKENS = 4096  # in a batch
 
@@ -72,7 +193,7 @@ class Trial:
         with torch.no_grad(), hardware.autocast(), hardware.seeded(0):
             for group in group_by_length(lengths, _SCORING_TOKENS):
                 sides = [sources[at] for at in group], [targets[at] for at in group]
-                batch = Batch.of(*sides, model.tokenizer).to(hardware.device)
+                batch = padded_batch(*sides, model.tokenizer).to(hardware.device)
                 log_probs, latent = sentence_log_probs(model.network, batch, posterior=True)
                 kl = latent.kl if latent else torch.zeros_like(log_probs)
                 terms = torch.stack([log_probs - kl, kl, batch.target.mask.sum(1)], 1)

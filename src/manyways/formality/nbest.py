@@ -1,16 +1,27 @@
-"""Moses n-best lists: `id ||| text ||| features ||| total`, perhaps with alignments."""
+"""Moses n-best lists, and ordering them by formality (Niu, Martindale and Carpuat 2017)."""
 
 import html
 import itertools
 import math
 import re
 from collections.abc import Iterator, Sequence
+from enum import IntEnum
 from pathlib import Path
 from statistics import fmean
 from typing import NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import Field
+
 from manyways.errors import InputError
 from manyways.files import describe, read_lines
+from manyways.formality.markers import Address, Markers
+from manyways.formality.protocol import Scorer
+from manyways.settings import Settings
+from manyways.text.languages import Register
+
+# Moses n-best lists: `id ||| text ||| features ||| total`, perhaps with alignments.
 
 _MAX_SKIP = 100_000  # ids
 
@@ -22,7 +33,7 @@ _WORD_PENALTY = re.compile(r"\b(?:WordPenalty\d*=|w:)")
 _MARIANS_SUM = re.compile(r"F0= *(\S+)")
 
 
-class Entry(NamedTuple):
+class NbestEntry(NamedTuple):
     number: int  # of the line
     id: int
     fields: list[str]  # as written, from the id on
@@ -49,7 +60,7 @@ class Entry(NamedTuple):
         return " ||| ".join(fields)
 
 
-def read_nbest(path: Path, first_id: int | None = None) -> Iterator[tuple[int, list[Entry]]]:
+def read_nbest(path: Path, first_id: int | None = None) -> Iterator[tuple[int, list[NbestEntry]]]:
     """Stream each id from the first to the last, with its candidates: none if it was skipped."""
     lines = enumerate(read_lines(path), 1)
     entries = (_parse(line, path, number) for number, line in lines if line.strip())
@@ -73,7 +84,7 @@ def read_nbest(path: Path, first_id: int | None = None) -> Iterator[tuple[int, l
         expected = current + 1
 
 
-def _parse(line: str, path: Path, number: int) -> Entry:
+def _parse(line: str, path: Path, number: int) -> NbestEntry:
     fields = [field.strip() for field in line.split("|||")]
     total_at = next((at for at in range(3, len(fields)) if _NUMBER.fullmatch(fields[at])), None)
     if len(fields) < 4:
@@ -85,7 +96,7 @@ def _parse(line: str, path: Path, number: int) -> Entry:
     elif any(field and not re.search(r"\d", field) for field in fields[2:total_at]):
         problem = "the features have no numbers, or the text has a ||| that is not escaped"
     else:
-        return Entry(number, int(fields[0]), fields, total_at)
+        return NbestEntry(number, int(fields[0]), fields, total_at)
     raise InputError(
         f"{describe(path)}:{number}: {problem}. Write id ||| text ||| features ||| total score."
     )
@@ -101,13 +112,13 @@ def plain_text(text: str) -> str:
     return _TOKENISERS_SPACE.sub("", text)
 
 
-def totals(entries: Sequence[Entry]) -> list[float]:
+def totals(entries: Sequence[NbestEntry]) -> list[float]:
     """`translate` lists its choice first even where an alternative scores higher, so it ties."""
     found = [entry.total for entry in entries]
     return [max(found), *found[1:]] if entries[0].features.startswith("NMT0=") else found
 
 
-def score_length(entries: Sequence[Entry], normalised: bool | None = None) -> float:
+def score_length(entries: Sequence[NbestEntry], normalised: bool | None = None) -> float:
     """Return what to divide the totals by for scores per token.
 
     All share one length: each one's own would overturn the order that the system was tuned for.
@@ -117,8 +128,92 @@ def score_length(entries: Sequence[Entry], normalised: bool | None = None) -> fl
     return fmean(len(entry.fields[1].split()) for entry in entries) + 1  # and the sentence's end
 
 
-def _is_summed(entry: Entry) -> bool:
+def _is_summed(entry: NbestEntry) -> bool:
     """Moses has a word penalty, and Marian without --normalize repeats its model's sum."""
     marian = _MARIANS_SUM.match(entry.features)
     repeated = marian is not None and marian[1] == entry.fields[entry.total_at]
     return repeated or bool(_WORD_PENALTY.search(entry.features))
+
+
+# Ordering one sentence's candidates by formality (Niu, Martindale and Carpuat 2017).
+
+_GRADED_WEIGHT = 1.0
+
+
+class RerankSettings(Settings):
+    level: float = Field(1.0, ge=0)  # how far from neutral; the register gives the sign
+    weight: float | None = Field(None, ge=0)  # lambda; None suits it to the scorer
+
+
+class RankedCandidates(NamedTuple):
+    order: list[int]  # best first
+    distances: NDArray[np.float64]  # from the formality asked for, in the order given
+    weight: float
+
+
+class _Fit(IntEnum):
+    RIGHT = 0
+    MAY_BE_RIGHT = 1
+    NEUTRAL = 2
+    MIXED = 3
+    WRONG = 4
+
+
+def rerank(
+    texts: Sequence[str],
+    scores: Sequence[float],
+    register: Register,
+    scorer: Scorer,
+    settings: RerankSettings = RerankSettings(),  # noqa: B008 (frozen)
+    source: str | None = None,
+) -> list[int]:
+    """Return the indices of `texts`, best first. `scores` are log-probabilities per token."""
+    return rank(texts, scores, register, scorer, settings, source).order
+
+
+def rank(
+    texts: Sequence[str],
+    scores: Sequence[float],
+    register: Register,
+    scorer: Scorer,
+    settings: RerankSettings,
+    source: str | None = None,
+) -> RankedCandidates:
+    """Maximise score - weight * |formality - level|.
+
+    Markers are seldom wrong, so unless a weight is set they decide, and the score breaks ties.
+    """
+    if not texts:
+        return RankedCandidates([], np.zeros(0), 0.0)
+    likelihoods, weight = np.asarray(scores, dtype=np.float64), settings.weight
+    if weight is None and isinstance(scorer, Markers):
+        addresses = [scorer.find(text, source) for text in texts]
+        distances = _misfits(addresses, int(likelihoods.argmax()), register)
+        finite = likelihoods[np.isfinite(likelihoods)]
+        weight = 1 + (float(np.ptp(finite)) if len(finite) else 0)
+    else:
+        formality = scorer.score(texts, None if source is None else [source] * len(texts))
+        distances = np.abs(formality - settings.level * (1 if register == "formal" else -1))
+        weight = _GRADED_WEIGHT if weight is None else weight
+    # The score is the second key, since a huge penalty rounds it away.
+    order = np.lexsort((-likelihoods, weight * distances - likelihoods))
+    return RankedCandidates(order.tolist(), distances, weight)
+
+
+def _misfits(addresses: Sequence[Address], best: int, register: Register) -> NDArray[np.float64]:
+    fits = np.array([_fit(address, register) for address in addresses], dtype=np.float64)
+    if addresses[best] == Address():
+        # The sentence speaks to nobody, so a form of address would be the system's invention.
+        return (fits - _Fit.NEUTRAL).clip(0)
+    return fits
+
+
+def _fit(address: Address, register: Register) -> _Fit:
+    if address.register == register:
+        return _Fit.MAY_BE_RIGHT if address.plural else _Fit.RIGHT  # du before a guessed ihr
+    if address.register:
+        return _Fit.WRONG
+    if address.formal:
+        return _Fit.MIXED
+    # What markers cannot settle is mostly a polite pronoun that has a second meaning.
+    return _Fit.MAY_BE_RIGHT if address.unclear and register == "formal" else _Fit.NEUTRAL

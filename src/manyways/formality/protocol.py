@@ -9,7 +9,7 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from manyways.text.registers import Register
+from manyways.text.languages import Register
 
 Label = Register | None  # None is unknown
 

@@ -10,11 +10,11 @@ from operator import itemgetter
 from pathlib import Path
 from typing import NamedTuple
 
-from manyways.corpus.formats import read_pairs
-from manyways.corpus.pair import Pair
-from manyways.errors import InputError
+from manyways.errors import InputError, SidesError
 from manyways.files import describe, read_lines
 from manyways.formality.markers import Markers
+from manyways.formats.registry import read_pairs
+from manyways.formats.units import Pair
 from manyways.text.languages import Languages
 from manyways.text.words import stems
 
@@ -75,9 +75,7 @@ def _in_corpus(path: Path) -> Iterator[Pair]:
         path = path.with_suffix("")
     try:
         yield from read_pairs(path, _SIDES)
-    except InputError as error:
-        if "--langs" not in str(error) and "--columns" not in str(error):
-            raise
+    except SidesError as error:
         # Neither flag applies to rewrites.
         raise InputError(
             f"{str(error).split('. ')[0]}. Give rewrites as a table with the columns informal "

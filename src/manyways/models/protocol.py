@@ -4,10 +4,13 @@ Shapes: B rows, S source length, T target length, D embedding width, H output wi
 V vocabulary size, Z latent size. Masks are true on real tokens, and padding is on the right.
 """
 
-from typing import Any, NamedTuple, Protocol, Self
+from __future__ import annotations
 
-import torch
-from torch import Tensor
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, Self
+
+if TYPE_CHECKING:
+    import torch
+    from torch import Tensor
 
 State = Any  # opaque outside the model that made it
 

@@ -7,10 +7,11 @@ from typing import Any, NamedTuple
 
 from manyways.api.translating import Translation, Translator
 from manyways.errors import InputError
-from manyways.server.codes import Code
-from manyways.text.registers import Register
+from manyways.server.codes import LanguageCode
+from manyways.text.languages import Register
+from manyways.text.markup.marks import MarkupKind
 from manyways.translation.glossary import Glossary
-from manyways.translation.settings import MarkupKind, Splitting
+from manyways.translation.settings import Splitting
 
 
 class Options(NamedTuple):
@@ -34,12 +35,12 @@ class ServedModel:
     glossary: Glossary | None = None
 
     @cached_property
-    def source(self) -> Code:
-        return Code.of_model(self.translator.languages.source)
+    def source(self) -> LanguageCode:
+        return LanguageCode.of_model(self.translator.languages.source)
 
     @cached_property
-    def target(self) -> Code:
-        return Code.of_model(self.translator.languages.target)
+    def target(self) -> LanguageCode:
+        return LanguageCode.of_model(self.translator.languages.target)
 
     def __str__(self) -> str:
         return str(self.translator.languages)
@@ -52,18 +53,18 @@ class ServedModel:
         return self.translator.translate_all(texts, glossary=self.glossary, settings=settings)
 
 
-class Catalogue:
+class ServedModels:
     """Among models that fit equally well, the one named first is taken."""
 
     def __init__(self, models: Sequence[ServedModel]) -> None:
         self.models = models
 
-    def into(self, target: Code) -> list[ServedModel]:
+    def into(self, target: LanguageCode) -> list[ServedModel]:
         """Return the models that can write `target`, the closest variety first."""
         distances = {model: model.target.distance(target) for model in self.models}
         return _closest_first(distances)
 
-    def find(self, source: Code, target: Code) -> ServedModel:
+    def find(self, source: LanguageCode, target: LanguageCode) -> ServedModel:
         distances = {model: model.source.source_distance(source) for model in self.into(target)}
         # The target's variety shows in the translation, so it counts before the source's.
         fitting = sorted(_closest_first(distances), key=lambda m: m.target.distance(target) or 0)
@@ -71,11 +72,11 @@ class Catalogue:
             raise self.refusal(f"No model translates {source} into {target}.")
         return fitting[0]
 
-    def translates(self, source: Code, target: Code) -> bool:
+    def translates(self, source: LanguageCode, target: LanguageCode) -> bool:
         return any(model.source.source_distance(source) is not None for model in self.into(target))
 
-    def code(self, text: str, role: str) -> Code:
-        if code := Code.parse(text):
+    def code(self, text: str, role: str) -> LanguageCode:
+        if code := LanguageCode.parse(text):
             return code
         raise self.refusal(f"The {role} language {text[:20]!r} is not a code such as de or pt-BR.")
 

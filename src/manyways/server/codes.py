@@ -13,7 +13,7 @@ _SYNONYMS = {"pb": "pt-br", "zt": "zh-hant"}  # LibreTranslate's older codes
 _SAME_LANGUAGE = {"no": "nb", "tl": "fil", "iw": "he"}
 
 
-class Code(NamedTuple):
+class LanguageCode(NamedTuple):
     language: str
     script: str | None = None
     region: str | None = None
@@ -37,10 +37,10 @@ class Code(NamedTuple):
         return "-".join(filter(None, self))
 
     @property
-    def bare(self) -> "Code":
-        return Code(self.language)
+    def bare(self) -> "LanguageCode":
+        return LanguageCode(self.language)
 
-    def distance(self, asked: "Code") -> int | None:
+    def distance(self, asked: "LanguageCode") -> int | None:
         """Return 0 for the variety asked, more for another, and None for what cannot stand in."""
         if asked.language != self.language or asked._written_in() != self._written_in():
             return None
@@ -48,12 +48,12 @@ class Code(NamedTuple):
             return 0
         return 2 if self.is_another_region(asked) else 1
 
-    def source_distance(self, asked: "Code") -> int | None:
+    def source_distance(self, asked: "LanguageCode") -> int | None:
         """DeepL's sources are bare, so there `ZH` stands for either script."""
         distance = self.distance(asked)
         return 3 if distance is None and asked == self.bare else distance
 
-    def is_another_region(self, asked: "Code") -> bool:
+    def is_another_region(self, asked: "LanguageCode") -> bool:
         return bool(self.region and asked.region) and self.region != asked.region
 
     def _written_in(self) -> str | None:

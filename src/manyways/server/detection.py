@@ -6,19 +6,19 @@ from typing import NamedTuple
 
 from py3langid.langid import MODEL_FILE, LanguageIdentifier
 
-from manyways.server.codes import Code
+from manyways.server.codes import LanguageCode
 from manyways.text.prose import visible_text
-from manyways.text.wording import has_letters
+from manyways.text.words import has_letters
 
 _SURE = 0.9  # a clear sentence reaches this; names and menu items stay far below it
 
 
 class Detection(NamedTuple):
-    language: Code
+    language: LanguageCode
     probability: float  # among all the languages that the identifier knows
 
 
-class Detector:
+class LanguageDetector:
     def __init__(self) -> None:
         self._identifier = _identifier()
 
@@ -29,9 +29,9 @@ class Detector:
 
 
 class Likelihoods(NamedTuple):
-    of: dict[Code, float]  # the likeliest first; empty for a text without words
+    of: dict[LanguageCode, float]  # the likeliest first; empty for a text without words
 
-    def among(self, languages: Iterable[Code]) -> list[Detection]:
+    def among(self, languages: Iterable[LanguageCode]) -> list[Detection]:
         """Rank `languages`, keeping their order where nothing tells them apart."""
         found = (Detection(one, self.of.get(one.bare, 0)) for one in dict.fromkeys(languages))
         return sorted(found, key=lambda detection: -detection.probability)
@@ -41,8 +41,8 @@ class Likelihoods(NamedTuple):
 
 
 @functools.cache
-def _code(label: str) -> Code:
-    return Code.of_model(label)
+def _code(label: str) -> LanguageCode:
+    return LanguageCode.of_model(label)
 
 
 @functools.cache

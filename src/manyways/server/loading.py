@@ -6,13 +6,13 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from manyways.api.translating import Translator
-from manyways.corpus.formats import named_languages
 from manyways.errors import InputError
 from manyways.formality.markers import markers_for
-from manyways.hardware import inference_hardware
-from manyways.models.folder import load_any_model
-from manyways.models.naming import default_model
-from manyways.server.catalogue import Catalogue, Options, ServedModel
+from manyways.formats.registry import named_languages
+from manyways.models.hub import default_model
+from manyways.networks.folder import load_any_model
+from manyways.networks.hardware import inference_hardware
+from manyways.server.catalogue import Options, ServedModel, ServedModels
 from manyways.server.settings import ServeSettings
 from manyways.server.sharing import shared_translator
 from manyways.text.languages import Languages, base_language, matches, parse_languages
@@ -30,7 +30,7 @@ def load_catalogue(
     *,
     langs: str | None = None,
     device: str = "auto",
-) -> Catalogue:
+) -> ServedModels:
     """Open `NAME` or `NAME@en-fr` for each of `models`; `langs` is the pair of those without."""
     loaded: dict[Languages, tuple[str, Translator]] = {}
     for name, pair in map(_name_and_pair, models or [default_model(parse_languages(langs))]):
@@ -58,7 +58,7 @@ def load_catalogue(
         log.info(f"{model}: {name}, {_abilities(model)}.")
         if settings.formality and not model.formality:
             log.warning(f"--formality does not apply to {name}, which has no formality switch.")
-    return Catalogue(list(served))
+    return ServedModels(list(served))
 
 
 def _name_and_pair(text: str) -> tuple[str, str | None]:

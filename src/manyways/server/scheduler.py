@@ -26,7 +26,7 @@ from typing import Any, TypeVar
 from greenlet import GreenletExit
 
 from manyways.errors import InputError, JobError
-from manyways.search.hypothesis import Steps, run_to_end
+from manyways.networks.search import Steps, run_to_end
 from manyways.server.coroutines import Coroutine
 from manyways.server.failures import QueueFullError, StoppingError, report_crash
 from manyways.server.metrics import Metrics

@@ -5,14 +5,14 @@ from typing import NamedTuple
 
 from manyways.api.translating import Translation
 from manyways.errors import InputError
-from manyways.server.catalogue import Catalogue, Options, ServedModel
-from manyways.server.codes import Code
-from manyways.server.detection import Detection, Detector, Likelihoods
+from manyways.server.catalogue import Options, ServedModel, ServedModels
+from manyways.server.codes import LanguageCode
+from manyways.server.detection import Detection, LanguageDetector, Likelihoods
 from manyways.server.metrics import Metrics
 from manyways.server.scheduler import Scheduler
 from manyways.server.settings import ServeSettings
 from manyways.text.languages import language_name
-from manyways.translation.markup import check_markup
+from manyways.text.markup import check_markup
 
 _OVERHEAD = 10  # characters that any text is counted as longer, so that empty ones are not free
 
@@ -50,12 +50,12 @@ class _Route(NamedTuple):
 
 
 class Service:
-    def __init__(self, catalogue: Catalogue, settings: ServeSettings) -> None:
+    def __init__(self, catalogue: ServedModels, settings: ServeSettings) -> None:
         self.catalogue = catalogue
         self.settings = settings
         self.metrics = Metrics()
         self.scheduler = Scheduler(settings, self.metrics)
-        self.detector = Detector()
+        self.detector = LanguageDetector()
         self.characters = 0  # translated since the start
 
     async def translate(self, order: Order) -> list[Answer]:
@@ -75,12 +75,16 @@ class Service:
     async def detect(self, text: str) -> Likelihoods:
         return await self.scheduler.run(lambda: self.detector.likelihoods(text), len(text))
 
-    def _is_weblates_check(self, order: Order, source: Code, target: Code) -> bool:
+    def _is_weblates_check(self, order: Order, source: LanguageCode, target: LanguageCode) -> bool:
         """Weblate saves a server's settings only if this request succeeds, whatever its pairs."""
-        is_check = (list(order.texts), source, target) == (["test"], Code("en"), Code("de"))
+        is_check = (list(order.texts), source, target) == (
+            ["test"],
+            LanguageCode("en"),
+            LanguageCode("de"),
+        )
         return is_check and not self.catalogue.translates(source, target)
 
-    def _translate(self, order: Order, route: _Route | None, target: Code) -> list[Answer]:
+    def _translate(self, order: Order, route: _Route | None, target: LanguageCode) -> list[Answer]:
         """This runs as a job of the scheduler. Without a `route`, the language is detected."""
         if route is None and order.detect_together:
             route = self._detected_route(order, "\n".join(order.texts), target)
@@ -97,7 +101,7 @@ class Service:
         found = {work: _translations(work, own) for work, own in texts.items()}
         return [self._answer(one, next(found[one.work])) for one in routes]
 
-    def _detected_route(self, order: Order, text: str, target: Code) -> _Route:
+    def _detected_route(self, order: Order, text: str, target: LanguageCode) -> _Route:
         """Take the likeliest source that has a model: short texts say little of their language."""
         likelihoods = self.detector.likelihoods(text)
         source, *_ = likelihoods.among(model.source for model in self.catalogue.into(target))
@@ -110,7 +114,9 @@ class Service:
         warning = f"This seems to be {seems}, which is not served. It was read as {taken}."
         return self._route(order, source, target, warning)
 
-    def _route(self, order: Order, source: Detection, target: Code, *warnings: str) -> _Route:
+    def _route(
+        self, order: Order, source: Detection, target: LanguageCode, *warnings: str
+    ) -> _Route:
         if source.language == target:
             return _Route(None, source, warnings)
         model = self.catalogue.find(source.language, target)

@@ -5,13 +5,13 @@ Texts are not cut apart, so each gets the translation that `Translator.translate
 
 from collections.abc import Sequence
 
+from manyways.engines.torch import Attention, Request, SteppedEngine, TorchEngine, search_width
 from manyways.errors import require_extra
-from manyways.hardware import Hardware
-from manyways.models.folder import AnyModel, ExportedModel
-from manyways.search.hypothesis import Hypothesis, Steps
+from manyways.networks.folder import AnyModel, ExportedModel
+from manyways.networks.hardware import Hardware
+from manyways.networks.search import Hypothesis, Steps
 from manyways.server.catalogue import Options
 from manyways.server.scheduler import batched
-from manyways.translation.engine import Attention, Request, SteppedEngine, TorchEngine, search_width
 from manyways.translation.settings import Sampling, TranslateSettings
 from manyways.translation.translator import Translator
 
@@ -30,7 +30,7 @@ def shared_translator(model: AnyModel, hardware: Hardware) -> Translator:
 def _engine(model: AnyModel, hardware: Hardware) -> SteppedEngine:
     if isinstance(model, ExportedModel):
         require_extra("An exported model", "export", "ctranslate2")
-        from manyways.translation.exported import ExportedEngine
+        from manyways.engines.ctranslate2 import ExportedEngine
 
         return ExportedEngine(model, hardware, _EXPORTED_WORKERS)
     return TorchEngine(model.network.to(hardware.device).eval(), model.tokenizer, hardware)

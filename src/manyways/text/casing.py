@@ -7,8 +7,7 @@ from typing import Literal, NamedTuple
 import regex
 
 from manyways.text.languages import base_language
-from manyways.text.spans import Span
-from manyways.text.words import word_frequencies
+from manyways.text.words import Span, word_frequencies
 
 # The ranks of a word's subwords in a vocabulary that lists the most frequent first.
 Ranks = Callable[[str], Sequence[int]]

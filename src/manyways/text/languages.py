@@ -1,14 +1,16 @@
-"""Language codes, and the pair of them that `--langs` names."""
+"""Language codes, the pair of them that `--langs` names, and the two registers."""
 
 import functools
 import re
 from collections.abc import Iterable
-from typing import NamedTuple, Self
+from typing import Literal, NamedTuple, Self, get_args
 
 from langcodes import Language, tag_is_valid
 from langcodes.tag_parser import LanguageTagError
 
 from manyways.errors import InputError
+
+# Language codes, and the pair of them that `--langs` names.
 
 
 class Languages(NamedTuple):
@@ -99,3 +101,20 @@ def names_language(label: str, code: str, spoken: Iterable[str] = ()) -> bool:
     name = label.partition("(")[0].strip().casefold()  # German (Austria)
     names = (base.display_name(each).casefold() for each in ("en", str(base), *spoken))
     return base.is_valid() and name in names
+
+
+# The two registers that a translation can be asked to be in.
+
+Register = Literal["formal", "informal"]
+REGISTERS: tuple[Register, Register] = get_args(Register)
+
+
+def opposite(register: Register) -> Register:
+    return "informal" if register == "formal" else "formal"
+
+
+def parse_register(name: str) -> Register:
+    for register in REGISTERS:
+        if register == str(name).strip().lower():
+            return register
+    raise InputError(f"Unknown formality {name!r}. Choose formal or informal.")

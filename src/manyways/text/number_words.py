@@ -1,6 +1,18 @@
-"""Words for numbers that CLDR's spelling rules leave out. All are regular expressions."""
+"""Numbers that are written in words."""
 
+import functools
+import itertools
+import re
+import unicodedata
+from decimal import Decimal
 from typing import NamedTuple
+
+from unicode_rbnf import RbnfEngine
+from unicode_rbnf.engine import FormatOptions, RbnfError
+
+from manyways.text.languages import base_language
+
+# Words for numbers that CLDR's spelling rules leave out. All are regular expressions.
 
 CLOCK_WORDS = r"h(?:rs?|s|eures?|oras?)?|uhr|uur|u|o ?' ?clock|giờ|ч|[時时点點시]"
 
@@ -107,3 +119,167 @@ LEXICONS = {
         {0: "geen|niet|zonder", 2: "beide|dubbel|paar", 12: "dozijn|middag|middernacht"},
     ),
 }
+
+
+# Finding a number that is written in words.
+
+_ACCENTS = re.compile("[\u0300-\u036f\u064b-\u0655\u00ad]")
+_JOINTS = re.compile("[\\s\u00ad\u200b-]+")
+_WORD = re.compile(r"\w+")
+_FILES = {"nb": "no", "tl": "fil", "de": "de de_CH", "fr": "fr fr_BE fr_CH", "pt": "pt pt_PT"}
+_FILES |= {"sr": "sr sr_Latn", "zh": "zh zh_Hant"}
+# No space need come before a number's word: these join words, or put particles in front.
+_JOINED = {"zh", "yue", "ja", "ko", "th", "lo", "km", "my", "ar", "he", "am"}
+_ROMAN_UNITS = ("", "i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix")
+_MAY_BE_ROMAN = re.compile(r"\b[IVXivx]++(?:e|er|ème|eme)?\b")
+_LARGEST = 10**13
+_HALVES = {Decimal("0.5"), 6, 30, 50}  # of one, a year or a dozen, an hour, and in per cent
+_QUARTERS = {Decimal("0.25"), Decimal("0.75"), 15, 25, 45, 75}
+
+
+class Speller:
+    """Looks for numbers among a text's words. An answer is None where it cannot tell."""
+
+    def __init__(self, text: str, language: str) -> None:
+        self._text = text
+        self._folded = _fold(text)
+        self._language = base_language(language)
+        self._lexicon = LEXICONS.get(self._language)
+
+    def has_number(self, value: Decimal) -> bool | None:
+        whole, _, decimals = f"{value.normalize():f}".partition(".")
+        if all(self._has_whole(int(part)) for part in (whole, decimals) if part):
+            return True
+        if self._has_idiom(value):
+            return None if value in (0, 1) else True  # `a` and `not` are too common to be proof
+        if self._lexicon:
+            return False
+        if decimals:
+            return None if decimals in ("5", "25", "75") else False
+        if _engines(self._language):
+            # Articles, negation and dual forms stand for these, in ways that no rule lists.
+            return None if value <= 2 else False
+        return None if value <= 20 or len(whole.rstrip("0")) == 1 else False
+
+    def has_month(self, month: int) -> bool | None:
+        return self._has(self._lexicon.months.split()[month - 1]) if self._lexicon else None
+
+    def has_minutes(self, minutes: int) -> bool | None:
+        """Look for minutes past the hour, before the next, or either side of the half."""
+        if any(
+            self.has_number(Decimal(n)) for n in {minutes, 60 - minutes, abs(30 - minutes)} - {0}
+        ):
+            return True
+        return None if minutes % 15 == 0 and not self._lexicon else False
+
+    def _has(self, beginnings: str) -> bool:
+        return re.search(rf"\b(?:{beginnings})", self._folded) is not None
+
+    def _has_idiom(self, value: Decimal) -> bool:
+        if not (lexicon := self._lexicon):
+            return False
+        part = value - int(value) or value
+        if value in lexicon.numbers and self._has(lexicon.numbers[int(value)]):
+            return True
+        return (part in _HALVES and self._has(lexicon.half)) or (
+            part in _QUARTERS and self._has(lexicon.quarter)
+        )
+
+    def _has_whole(self, value: int) -> bool:
+        if 0 < value < 40 and _MAY_BE_ROMAN.search(self._text):
+            roman = "x" * (value // 10) + _ROMAN_UNITS[value % 10]
+            # A lone small letter is no numeral, and `I` is mostly the English pronoun.
+            numeral = roman.upper() if len(roman) == 1 else f"(?i:{roman})"
+            place = r"(?<=\w )" if roman == "i" else r"\b"
+            if re.search(rf"{place}{numeral}(?:e|er|ème|eme)?\b", self._text):
+                return True
+        if value >= _LARGEST or not self._may_have(value):
+            return False
+        return any(
+            not self._begins_longer(found.start(), value)
+            for stems in _stems(self._language, value)
+            if all(stem in self._folded for stem in stems)  # far cheaper than making the pattern
+            for found in re.finditer(_pattern(stems, self._language), self._folded)
+        )
+
+    def _may_have(self, value: int) -> bool:
+        """Spelling is slow, so first seek the last two digits, whose spellings stay cached."""
+        if value < 100 or value % 100 == 0 or self._language in _JOINED:
+            return True
+        return any(stems[-1] in self._folded for stems in _stems(self._language, value % 100))
+
+    def _begins_longer(self, at: int, value: int) -> bool:
+        longer = _longer_numbers(self._language, value)
+        ahead = self._folded[at : at + 40]
+        pieces = ahead if self._language in _JOINED else _WORD.findall(ahead)
+        return not longer.isdisjoint(itertools.accumulate(pieces))
+
+
+def _fold(text: str) -> str:
+    bare = _ACCENTS.sub("", unicodedata.normalize("NFD", text.casefold()))
+    # Arabic spells a hundred in two ways, and may join "and" to the next word.
+    return unicodedata.normalize("NFC", bare).replace("ماية", "مية").replace(" وع", " و ع")
+
+
+def _pattern(stems: tuple[str, ...], language: str) -> str:
+    """Match the parts of a number, with whatever endings and little words between them."""
+    pattern = r"\w{0,3}[\s,-]{0,2}(?:\w{1,3}[\s-])?".join(map(re.escape, stems))
+    if language in _JOINED:
+        return pattern
+    # A short word must end soon, or `ten` would be found in `tension`.
+    return rf"(?<!\w){pattern}" + (r"(?!\w{4})" if len("".join(stems)) < 4 else "")
+
+
+@functools.lru_cache(maxsize=4096)
+def _stems(language: str, value: int) -> frozenset[tuple[str, ...]]:
+    spellings = _spellings(language, value)
+    if value >= 100:  # a hundred, hundertzehn
+        ones = {parts[0] for parts in _spellings(language, 1)} | {"ein", "een"}
+        spellings |= {parts[1:] for parts in spellings if len(parts) > 1 and parts[0] in ones}
+    return frozenset(tuple(map(_stem, parts)) for parts in spellings)
+
+
+def _stem(word: str) -> str:
+    """Drop a last vowel, which inflection changes: `twenties`, `trentaine`, `ثلاث`."""
+    if word.endswith(("ون", "ان")) and len(word) > 4:
+        return word[:-2]
+    return word[:-1] if len(word) > 4 - (word[-1] == "ة") and word[-1] in "aeiouysаеиоьяة" else word
+
+
+@functools.lru_cache(maxsize=4096)
+def _longer_numbers(language: str, value: int) -> frozenset[str]:
+    """List numbers that begin as `value` does but are not it: `sixteen`, `six hundred`."""
+    if not 0 < value < 100:
+        return frozenset()
+    own = {"".join(parts) for parts in _spellings(language, value)}
+    others = {value + 10, value * 10} if value < 10 else set(range(value + 1, value + 10))
+    return frozenset(
+        spelling
+        for other in others | {value * 100, value * 1000}
+        for parts in _spellings(language, other)
+        if (spelling := "".join(parts)) and not any(word.startswith(spelling) for word in own)
+    )
+
+
+@functools.lru_cache(maxsize=4096)
+def _spellings(language: str, value: int) -> frozenset[tuple[str, ...]]:
+    """Spell `value` in every gender and case, as a count, a rank and a year, cut into its parts."""
+    texts: set[str] = set()
+    for engine in _engines(language):
+        names = [name for name in engine.rulesets if name.startswith("spellout")]
+        names = [name for name in names if not engine.rulesets[name].is_private]
+        for name in names:
+            try:
+                options = FormatOptions.PRESERVE_SOFT_HYPENS
+                texts.add(engine.format_number(value, ruleset_names=[name], options=options).text)
+            except (RbnfError, RecursionError):  # not every set of rules covers every number
+                continue
+    spellings = (tuple(filter(None, map(_fold, _JOINTS.split(text)))) for text in texts)
+    return frozenset(filter(None, spellings))
+
+
+@functools.cache
+def _engines(language: str) -> list[RbnfEngine]:
+    supported = RbnfEngine.get_supported_languages()
+    names = _FILES.get(language, language).split()
+    return [RbnfEngine.for_language(name) for name in names if name in supported]

@@ -7,7 +7,7 @@ from decimal import Decimal
 from typing import NamedTuple
 
 from manyways.text.number_words import CLOCK_WORDS, SCALES
-from manyways.text.spans import Span
+from manyways.text.words import Span
 
 Value = Decimal | tuple[str | int, ...]  # a quantity, or a kind and its fields: ("time", 19, 30)
 
@@ -53,7 +53,7 @@ _IDIOM = re.compile(
 )
 
 
-class Reading(NamedTuple):
+class NumberReading(NamedTuple):
     """One thing that a stretch of digits may mean."""
 
     span: Span
@@ -65,8 +65,8 @@ class Reading(NamedTuple):
 class Numbers(NamedTuple):
     text: str  # with ASCII digits, and of the same length as the original
     written: list[Span]  # each number as a reader sees it
-    readings: list[Reading]
-    lists: list[list[Reading]]  # readings that hold only all together, as `3,4` for `3 or 4`
+    readings: list[NumberReading]
+    lists: list[list[NumberReading]]  # readings that hold only all together, as `3,4` for `3 or 4`
     optional: list[Span]  # digits that a translation may do without, as in CO2 or 24/7
 
     def firm_values(self) -> set[Value]:
@@ -103,25 +103,29 @@ def _is_in_name(digits: re.Match[str]) -> bool:
     return digits[0][0] in _RAISED or (is_latin and not is_hour)
 
 
-def _quantities(quantities: list[re.Match[str]]) -> Iterator[Reading]:
-    previous: Reading | None = None  # a multiple of 万 or the like, which the next number continues
+def _quantities(quantities: list[re.Match[str]]) -> Iterator[NumberReading]:
+    previous: NumberReading | None = (
+        None  # a multiple of 万 or the like, which the next number continues
+    )
     for found in quantities:
         span, text = found.span(), found.string
         values = _values(found[0])
         if not values:
-            yield Reading(span, ("digits", *_GROUP.findall(found[0])))
+            yield NumberReading(span, ("digits", *_GROUP.findall(found[0])))
         for value in values:
             if value % 1 * 4 in (1, 2, 3):  # for the 2 of `2 and a half`
-                yield Reading((span[0], span[0]), value // 1, is_loose=True)
+                yield NumberReading((span[0], span[0]), value // 1, is_loose=True)
 
         end, scales = _scales(text, span[1])
-        yield from (Reading(span, value, is_loose=end > span[1]) for value in values)
-        scaled = [Reading((span[0], end), value * scale) for value in values for scale in scales]
+        yield from (NumberReading(span, value, is_loose=end > span[1]) for value in values)
+        scaled = [
+            NumberReading((span[0], end), value * scale) for value in values for scale in scales
+        ]
         yield from scaled
-        last = scaled[0] if scaled else Reading(span, values[0]) if values else None
+        last = scaled[0] if scaled else NumberReading(span, values[0]) if values else None
         if previous and last and previous.span[1] == span[0]:
             assert isinstance(previous.value, Decimal) and isinstance(last.value, Decimal)
-            last = Reading((previous.span[0], last.span[1]), previous.value + last.value)
+            last = NumberReading((previous.span[0], last.span[1]), previous.value + last.value)
             yield last
         previous = last
 
@@ -140,12 +144,14 @@ def _values(number: str) -> list[Decimal]:
     return values
 
 
-def _items(quantity: re.Match[str]) -> list[Reading]:
+def _items(quantity: re.Match[str]) -> list[NumberReading]:
     """Read `3,4` or `100 200` as a list."""
     groups = list(_GROUP.finditer(quantity.string, *quantity.span()))
     if len(groups) == 1 or any(len(group[0]) > 2 and group[0][0] == "0" for group in groups):
         return []
-    return [Reading(group.span(), Decimal(group[0][:_LONGEST]), is_loose=True) for group in groups]
+    return [
+        NumberReading(group.span(), Decimal(group[0][:_LONGEST]), is_loose=True) for group in groups
+    ]
 
 
 def _scales(text: str, at: int) -> tuple[int, list[int]]:
@@ -160,24 +166,24 @@ def _scales(text: str, at: int) -> tuple[int, list[int]]:
     return at, scales
 
 
-def _times(clock: re.Match[str]) -> Iterator[Reading]:
+def _times(clock: re.Match[str]) -> Iterator[NumberReading]:
     span, hour, minute = clock.span(), int(clock["hour"]), int(clock["minute"] or 0)
     if clock["half"] and hour <= 12:
         hours = {hour % 12 + 12 * (clock["half"].lower() == "p")}
     else:
         hours = {hour % 24, (hour + 12) % 24} if 0 < hour <= 12 else {hour % 24}
     may_be_decimal = clock["mark"] == "." and not (clock["half"] or clock["suffix"])
-    yield from (Reading(span, ("time", each, minute), may_be_decimal) for each in hours)
+    yield from (NumberReading(span, ("time", each, minute), may_be_decimal) for each in hours)
     if not may_be_decimal:
         # A bare hour stands for all of `7:00`. For `2:30` it needs words too, as in `halb 3`.
         covered = (span[0], span[0]) if minute else span
         bare = {*hours, hour % 12 or 12, *([hour % 12 + 1] if minute else [])}
-        yield from (Reading(covered, Decimal(each), is_loose=True) for each in bare)
+        yield from (NumberReading(covered, Decimal(each), is_loose=True) for each in bare)
         if clock["minute"]:
-            yield Reading(span, Decimal(100 * hour + minute), is_loose=True)  # at 1017 hours
+            yield NumberReading(span, Decimal(100 * hour + minute), is_loose=True)  # at 1017 hours
 
 
-def _dates(text: str) -> Iterator[Reading]:
+def _dates(text: str) -> Iterator[NumberReading]:
     for date in _DATE.finditer(text):
         if not (date[4] or date[2] == "/" or _is_ordinal(date)):
             continue
@@ -186,40 +192,42 @@ def _dates(text: str) -> Iterator[Reading]:
         is_sure = len(fields) == 3 and sum(len(date[field]) for field in fields) >= 6
         for field in fields:
             span, value = date.span(field), int(date[field])
-            yield Reading(span, Decimal(value), is_loose=not is_sure)
+            yield NumberReading(span, Decimal(value), is_loose=not is_sure)
             if field != 4 and 1 <= value <= 12:
-                yield Reading(span, ("month", value), is_loose=True)
+                yield NumberReading(span, ("month", value), is_loose=True)
             if field == 4 and len(date[field]) == 2:
-                yield from (Reading(span, Decimal(value + n), is_loose=True) for n in (1900, 2000))
+                yield from (
+                    NumberReading(span, Decimal(value + n), is_loose=True) for n in (1900, 2000)
+                )
     for month in _MONTH.finditer(text):
         field = month.lastindex or 0
         if 1 <= int(month[field]) <= 12:
-            yield Reading(month.span(field), ("month", int(month[field])), is_loose=True)
+            yield NumberReading(month.span(field), ("month", int(month[field])), is_loose=True)
     for decade in _DECADE.finditer(text):
-        yield Reading(decade.span(), Decimal(decade[0][2:]), is_loose=True)
+        yield NumberReading(decade.span(), Decimal(decade[0][2:]), is_loose=True)
     for years in _YEARS.finditer(text):
-        yield Reading(years.span(2), Decimal(years[1] + years[2]), is_loose=True)
+        yield NumberReading(years.span(2), Decimal(years[1] + years[2]), is_loose=True)
 
 
 def _is_ordinal(date: re.Match[str]) -> bool:
     return date[2] == "." and date[1] != "0" and date.string.startswith(".", date.end())  # am 5.3.
 
 
-def _fractions(text: str) -> Iterator[Reading]:
+def _fractions(text: str) -> Iterator[NumberReading]:
     for found in _SPACED_DECIMAL.finditer(text):
-        yield Reading(found.span(), Decimal(f"{found[1]}.{found[2]}"))
+        yield NumberReading(found.span(), Decimal(f"{found[1]}.{found[2]}"))
     for found in _FRACTION.finditer(text):
         whole, sign, above, below = found.groups()
         part = Decimal(_FRACTIONS[sign]) if sign else Decimal(above) / Decimal(below)
-        yield Reading(found.span(), int(whole or 0) + part)
-        yield Reading((found.start(2 if sign else 3), found.end()), part)
+        yield NumberReading(found.span(), int(whole or 0) + part)
+        yield NumberReading((found.start(2 if sign else 3), found.end()), part)
 
 
-def _telephones(text: str) -> Iterator[Reading]:
+def _telephones(text: str) -> Iterator[NumberReading]:
     for found in _TELEPHONE.finditer(text):
         digits = "".join(_GROUP.findall(found[0]))
         is_postcode = len(digits) == 5 and found[0].replace(" ", "") == digits
         if (len(digits) >= 7 or is_postcode) and not _POINTED.fullmatch(found[0]):
-            yield Reading(found.span(), ("telephone", digits))
+            yield NumberReading(found.span(), ("telephone", digits))
             if found[0][0] in "+0" and len(digits) > 9:  # with a country's code or a trunk prefix
-                yield Reading(found.span(), ("subscriber", digits[-9:]))
+                yield NumberReading(found.span(), ("subscriber", digits[-9:]))

@@ -9,8 +9,8 @@ from babel.numbers import get_currency_name, get_decimal_symbol, get_group_symbo
 from babel.units import format_unit
 
 from manyways.text.languages import Languages
-from manyways.text.spans import Span
 from manyways.text.typography import locale_of
+from manyways.text.words import Span
 
 CURRENCIES = {"$": "USD", "£": "GBP", "€": "EUR", "¥": "JPY", "₹": "INR", "₩": "KRW", "₽": "RUB"}
 CURRENCIES |= {"₺": "TRY", "₪": "ILS", "₴": "UAH", "₫": "VND", "฿": "THB"}

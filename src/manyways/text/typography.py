@@ -10,8 +10,7 @@ from babel.lists import format_list
 from langcodes import Language
 
 from manyways.text.languages import base_language
-from manyways.text.spans import Span
-from manyways.text.words import rough_word_count
+from manyways.text.words import Span, rough_word_count
 
 Change = tuple[Span, str]
 

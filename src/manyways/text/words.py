@@ -1,6 +1,7 @@
-"""Words in any script, found without a dictionary, and how common they are."""
+"""Spans, and words in any script, found without a dictionary."""
 
 import functools
+import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
@@ -8,7 +9,24 @@ import regex
 from numpy.typing import NDArray
 
 from manyways.text.languages import base_language
-from manyways.text.spans import Span
+
+# Stretches of a text.
+
+Span = tuple[int, int]  # start and end, half-open, in code points
+
+
+def merge_spans(spans: Iterable[Span]) -> tuple[Span, ...]:
+    """Sort spans, and join those that overlap or touch."""
+    merged: list[Span] = []
+    for start, end in sorted(spans):
+        if merged and start <= merged[-1][1]:
+            merged[-1] = (merged[-1][0], max(merged[-1][1], end))
+        elif start < end:
+            merged.append((start, end))
+    return tuple(merged)
+
+
+# Words in any script, found without a dictionary, and how common they are.
 
 # Where a script has no spaces, each letter with its marks counts as a word.
 _SYLLABIC = r"\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}"
@@ -71,3 +89,16 @@ def marked_spans(words: Sequence[Span], marked: Iterable[bool]) -> tuple[Span, .
             spans.append((spans.pop()[0], word[1]) if in_run else word)
         in_run = is_marked
     return tuple(spans)
+
+
+# Comparing texts by their words alone.
+
+
+def wording(text: str) -> str:
+    """Reduce a text to what is left without case, spacing and punctuation."""
+    folded = unicodedata.normalize("NFC", text).casefold()
+    return "".join(char for char in folded if unicodedata.category(char)[0] not in "PZC")
+
+
+def has_letters(text: str) -> bool:
+    return any(map(str.isalpha, text))

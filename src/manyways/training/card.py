@@ -3,12 +3,12 @@
 from pathlib import PurePath
 
 from manyways.text.languages import language_name
-from manyways.training.checkpoints import RunRecord, Tally
+from manyways.training.checkpoints import RunRecord, TrainState
 from manyways.training.plan import describe_plan
-from manyways.training.validation import Choice, describe_likelihood
+from manyways.training.validation import BestWeights, describe_likelihood
 
 
-def model_card(record: RunRecord, tally: Tally, choice: Choice, examples: int) -> str:
+def model_card(record: RunRecord, tally: TrainState, choice: BestWeights, examples: int) -> str:
     # Names without their folders, because a card travels with the model.
     names = filter(None, [*record.corpora, record.rewrites])
     corpora = ", ".join(f"`{PurePath(name).name}`" for name in names)

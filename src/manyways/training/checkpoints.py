@@ -11,10 +11,10 @@ import torch
 from pydantic import BaseModel
 
 from manyways.atomic import replace_bytes
-from manyways.models.folder import TOKENIZER, read_tokenizer
 from manyways.models.native_tokenizer import NativeTokenizer
-from manyways.models.tags import Tagging
-from manyways.models.weights import Weights, read_tensors, write_tensors
+from manyways.models.tokenizer import Tagging
+from manyways.networks.base import Weights, read_tensors, write_tensors
+from manyways.networks.folder import TOKENIZER, read_tokenizer
 from manyways.settings import Values
 from manyways.stored import check_digests, check_version, digests_of, opening_stored, read_versioned
 from manyways.text.languages import Languages
@@ -59,7 +59,7 @@ class RunRecord(BaseModel):
     sha256: dict[str, str] = {}  # of the examples and the tokenizer, by file name
 
 
-class Tally(BaseModel):
+class TrainState(BaseModel):
     """Where a run stands, apart from its tensors."""
 
     update: int = 0
@@ -75,7 +75,7 @@ class Tally(BaseModel):
 
 @dataclass(frozen=True)
 class Checkpoint:
-    tally: Tally
+    tally: TrainState
     model: Weights
     optimizer: Weights
     random: Weights
@@ -93,7 +93,7 @@ class Checkpoint:
 
     @classmethod
     def from_tensors(cls, tensors: Weights) -> Self:
-        tally = Tally.model_validate_json(tensors.pop("tally").numpy().tobytes())
+        tally = TrainState.model_validate_json(tensors.pop("tally").numpy().tobytes())
         parts: dict[str, Weights] = {"model": {}, "optimizer": {}, "random": {}}
         for full_name, tensor in tensors.items():
             part, name = full_name.split("/", 1)

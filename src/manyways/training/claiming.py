@@ -8,9 +8,9 @@ from filelock import FileLock, Timeout
 
 from manyways.atomic import remove_partial_files
 from manyways.errors import InputError
-from manyways.models.folder import CARD, TOKENIZER, WEIGHTS
+from manyways.models.families import OWN_NAMES, STAGING
 from manyways.models.manifest import MANIFEST
-from manyways.models.pretrained.files import OWN_NAMES, STAGING
+from manyways.networks.folder import CARD, TOKENIZER, WEIGHTS
 from manyways.training.checkpoints import RunFolder
 from manyways.training.loop import LOG
 

@@ -8,7 +8,6 @@ from pathlib import Path
 from manyways.errors import InputError
 from manyways.models.tokenizer import Tokenizer
 from manyways.training.examples import Example, writing_examples
-from manyways.training.spool import Corpus as Corpus
 from manyways.training.spool import Lesson
 
 log = logging.getLogger(__name__)

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from manyways.grouping import Indices
-from manyways.models.batch import Ids
+from manyways.networks.base import Ids
 
 # One record for each example. Its source and then its target start at `offset` in the tokens.
 _RECORD = np.dtype(

@@ -6,7 +6,7 @@ from manyways.grouping import Indices
 from manyways.training.batches import Mixture, Place, batches
 from manyways.training.checkpoints import RunFolder
 from manyways.training.curricula.choosing import build_curriculum
-from manyways.training.curricula.course import Course
+from manyways.training.curricula.course import CurriculumSampler
 from manyways.training.examples import Examples
 from manyways.training.objectives import Progress
 from manyways.training.settings import TrainSettings
@@ -50,4 +50,4 @@ def open_feed(examples: Examples, folder: RunFolder, settings: TrainSettings, pl
         return Epochs(examples, settings, place)
     ranking = folder.read_ranking()
     curriculum = build_curriculum(ranking, settings.curriculum)
-    return Course(curriculum, examples, len(ranking.order), settings, place)
+    return CurriculumSampler(curriculum, examples, len(ranking.order), settings, place)

@@ -18,7 +18,7 @@ def is_reserved(column: str) -> bool:
     return column in _OWN_COLUMNS | _CURRICULUM_COLUMNS or column.startswith(("dev_", "final_"))
 
 
-class Journal:
+class MetricsLog:
     def __init__(self, path: Path, size: int) -> None:
         """Open the log, dropping what was written after the checkpoint that had `size` bytes."""
         self._path = path

@@ -8,17 +8,17 @@ from collections.abc import Callable, Iterator
 from torch import Tensor
 
 from manyways.errors import JobError
-from manyways.models.weights import Weights
+from manyways.networks.base import Weights
 from manyways.progress import progress_bar, time_left
 from manyways.training.checkpoints import Checkpoint, CheckpointName, RunFolder
+from manyways.training.distributed import Step, Updater
 from manyways.training.feeds import open_feed
 from manyways.training.interrupts import deferred_interrupts
-from manyways.training.journal import Journal
+from manyways.training.journal import MetricsLog
 from manyways.training.objectives import Progress
 from manyways.training.plan import MIN_PLANNED_UPDATES
 from manyways.training.settings import MIN_VALIDATION_GAP, VALIDATION_SHARE, TrainSettings
-from manyways.training.updates import Order, Updater
-from manyways.training.validation import Choice, Validator, average, describe_likelihood
+from manyways.training.validation import BestWeights, Validator, average, describe_likelihood
 
 log = logging.getLogger(__name__)
 
@@ -39,7 +39,7 @@ class Trainer:
         self.hardware.restore_random_state(checkpoint.random)
         self.tally = checkpoint.tally
         self.feed = open_feed(self.examples, folder, settings, self.tally.place)
-        self.journal = Journal(folder.out / LOG, self.tally.log_size)
+        self.journal = MetricsLog(folder.out / LOG, self.tally.log_size)
         # A rewind would need the snapshots that were best at the steady checkpoint.
         self._steady_best = folder.read("steady").tally.best if folder.has("steady") else None
         self._clock_zero = time.monotonic() - self.tally.seconds
@@ -65,7 +65,7 @@ class Trainer:
     def stopped_early(self) -> bool:
         return 0 < self.settings.run.patience <= self.tally.stale
 
-    def run(self, on_best: Callable[[Choice], None]) -> Choice:
+    def run(self, on_best: Callable[[BestWeights], None]) -> BestWeights:
         """Train, giving `on_best` each new best state. The network ends with the weights kept."""
         run, tally = self.settings.run, self.tally
         with deferred_interrupts() as interrupt, progress_bar("Training") as show:
@@ -105,7 +105,7 @@ class Trainer:
     def _update(self) -> bool:
         indices = self.feed.draw(self.progress)
         self.tally.place = self.feed.place
-        loss, finite = self.updater.lead(Order(indices, self.progress, self._rate()))
+        loss, finite = self.updater.lead(Step(indices, self.progress, self._rate()))
         if self.hardware.runs_ahead:
             self._unread.append(finite)
         elif not self._note(bool(finite), self.tally.update + 1):
@@ -145,7 +145,7 @@ class Trainer:
             and self.fraction - self._validated_at.fraction >= VALIDATION_SHARE
         )
 
-    def _validate(self, on_best: Callable[[Choice], None]) -> None:
+    def _validate(self, on_best: Callable[[BestWeights], None]) -> None:
         tally, self._validated_at = self.tally, self.progress
         self._log_stretch()
         likelihood = self.validator.score()
@@ -166,7 +166,7 @@ class Trainer:
         self._save("last")
         self.folder.keep_snapshots({update for _, update in tally.best + (self._steady_best or [])})
         if is_best:
-            on_best(Choice(f"update {tally.update:,}", weights, likelihood))
+            on_best(BestWeights(f"update {tally.update:,}", weights, likelihood))
         self.journal.restart_stretch()  # validation is not training time
 
     def _final_options(self) -> Iterator[tuple[str, Weights]]:

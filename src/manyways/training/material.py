@@ -7,34 +7,33 @@ from tempfile import TemporaryFile
 
 import numpy as np
 
-from manyways.corpus.formats import read_pairs
-from manyways.corpus.pair import Pair
-from manyways.corpus.swapped import warning_if_swapped
+from manyways.corpus.output import warning_if_swapped
 from manyways.errors import InputError
 from manyways.files import describe, spooled
 from manyways.formality.markers import markers_for
 from manyways.formality.rewrites import read_rewrites
-from manyways.models.tags import Tagging
-from manyways.models.tokenizer import Tokenizer
+from manyways.formats.registry import read_pairs
+from manyways.formats.units import Pair
+from manyways.models.tokenizer import Tagging, Tokenizer
 from manyways.text.languages import Languages
 from manyways.training.checkpoints import RunFolder
 from manyways.training.data import write_examples
 from manyways.training.formality.lessons import development_lessons, training_lessons
 from manyways.training.formality.syllabus import Planner
-from manyways.training.request import Request
+from manyways.training.request import TrainRequest
 from manyways.training.settings import TrainSettings
 from manyways.training.split import Holding, Split
-from manyways.training.spool import Corpus, Spool
+from manyways.training.spool import Spool, TrainingCorpus
 
 log = logging.getLogger(__name__)
 
 
-class Material:
+class TrainingData:
     """A request's pairs, in temporary files that last as long as `stack`."""
 
     def __init__(
         self,
-        request: Request,
+        request: TrainRequest,
         languages: Languages,
         known: Tagging | None,  # what the model to fine-tune has been taught
         holding: Holding,
@@ -48,7 +47,7 @@ class Material:
         if asked.curriculum.name != "none":  # its scores are matched to the pairs in another pass
             self._paths = [stack.enter_context(spooled(path)) for path in self._paths]
 
-        def on_disk(corpora: list[Corpus]) -> Spool:
+        def on_disk(corpora: list[TrainingCorpus]) -> Spool:
             file = TemporaryFile("w+", encoding="ascii", dir=folder.path)  # noqa: SIM115
             return Spool(corpora, stack.enter_context(file), seed)
 
@@ -68,7 +67,7 @@ class Material:
             ).plan()
         self.tagging = self._syllabus.tagging if self._syllabus else known
 
-    def corpora(self) -> list[Corpus]:
+    def corpora(self) -> list[TrainingCorpus]:
         """Open the corpora of translations from their start."""
         return list(map(self._translations, self._paths))
 
@@ -96,10 +95,12 @@ class Material:
                     "Leave it or data.weights out."
                 )
 
-    def _translations(self, path: Path) -> Corpus:
+    def _translations(self, path: Path) -> TrainingCorpus:
         pairs = read_pairs(path, self._languages, self._request.columns)
-        return Corpus(describe(path), warning_if_swapped(pairs, path, self._languages))
+        return TrainingCorpus(describe(path), warning_if_swapped(pairs, path, self._languages))
 
-    def _rewrites(self, path: Path) -> Corpus:
+    def _rewrites(self, path: Path) -> TrainingCorpus:
         rewrites = enumerate(read_rewrites(path, markers_for(self._languages.target)), 1)
-        return Corpus(describe(path), (Pair(str(number), *sides) for number, sides in rewrites))
+        return TrainingCorpus(
+            describe(path), (Pair(str(number), *sides) for number, sides in rewrites)
+        )

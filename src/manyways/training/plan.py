@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import PurePath
 from typing import NamedTuple
 
-from manyways.models.settings import ModelSettings
+from manyways.models.manifest import ModelSettings
 from manyways.settings import Values
 from manyways.training.objectives import KL_RAMP_SHARE
 from manyways.training.settings import MIN_VALIDATION_GAP, VALIDATION_SHARE, TrainSettings

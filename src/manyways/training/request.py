@@ -3,13 +3,13 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from manyways.corpus.table import Columns
+from manyways.formats.table import Columns
 from manyways.settings import Values
 from manyways.text.languages import Languages
 
 
 @dataclass(frozen=True)
-class Request:
+class TrainRequest:
     corpora: list[Path]
     dev: Path | None
     languages: Languages | None

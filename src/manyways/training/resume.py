@@ -4,11 +4,11 @@ import logging
 from pathlib import Path
 
 from manyways.errors import InputError
-from manyways.models.naming import lasting_name
+from manyways.models.hub import lasting_name
 from manyways.settings import Values
 from manyways.training.checkpoints import RunFolder, RunRecord
 from manyways.training.choosing import check_resumed_objective
-from manyways.training.request import Request
+from manyways.training.request import TrainRequest
 from manyways.training.settings import TrainSettings
 
 log = logging.getLogger(__name__)
@@ -25,7 +25,7 @@ _FREE_ON_RESUME = {
 }
 
 
-def resume_run(request: Request, folder: RunFolder) -> RunRecord:
+def resume_run(request: TrainRequest, folder: RunFolder) -> RunRecord:
     """Check that `request` describes the stored run, and give that run any new budget."""
     record = folder.read_record()
     stored = record.settings.flat()
@@ -57,7 +57,7 @@ def resume_run(request: Request, folder: RunFolder) -> RunRecord:
     return record
 
 
-def _refuse_changes(request: Request, record: RunRecord) -> None:
+def _refuse_changes(request: TrainRequest, record: RunRecord) -> None:
     def names(paths: list[str] | list[Path]) -> str:
         return ", ".join(Path(path).name for path in paths)  # the folders may have moved
 

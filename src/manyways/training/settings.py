@@ -4,9 +4,9 @@ from typing import Literal, Self
 
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
-from manyways.hardware import Precision
-from manyways.models.settings import ModelSettings
-from manyways.models.weights import Storage
+from manyways.models.manifest import ModelSettings
+from manyways.networks.base import Storage
+from manyways.networks.hardware import Precision
 from manyways.settings import Settings
 from manyways.training.adaptation.settings import AdaptationSettings
 from manyways.training.curricula.settings import CurriculumSettings

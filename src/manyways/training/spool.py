@@ -11,11 +11,11 @@ import random
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple, TextIO
 
-from manyways.corpus.pair import Pair
 from manyways.errors import InputError
+from manyways.formats.units import Pair
 from manyways.grouping import batches
 from manyways.models.native_tokenizer import NativeTokenizer
-from manyways.text.registers import Register
+from manyways.text.languages import Register
 
 log = logging.getLogger(__name__)
 
@@ -23,7 +23,7 @@ _VOCABULARY_SAMPLE = 200_000  # pairs
 _SAMPLED_CHARACTERS = 1000  # of a sentence; SentencePiece skips long ones
 
 
-class Corpus(NamedTuple):
+class TrainingCorpus(NamedTuple):
     name: str
     pairs: Iterable[Pair]
 
@@ -43,7 +43,7 @@ class Lesson(NamedTuple):
 class Spool:
     """The training pairs on disk, and what passing them told us."""
 
-    def __init__(self, corpora: list[Corpus], file: TextIO, seed: int) -> None:
+    def __init__(self, corpora: list[TrainingCorpus], file: TextIO, seed: int) -> None:
         self.names = [corpus.name for corpus in corpora]
         self.sizes = [0] * len(corpora)
         self.pairs = 0
@@ -55,7 +55,7 @@ class Spool:
         for block in batches(self._read(corpora), 1000, 10**6, lambda row: len(row[3] + row[4])):
             file.write(json.dumps(block) + "\n")
 
-    def _read(self, corpora: list[Corpus]) -> Iterator[tuple[int, int, str, str, str]]:
+    def _read(self, corpora: list[TrainingCorpus]) -> Iterator[tuple[int, int, str, str, str]]:
         for number, corpus in enumerate(corpora):
             for row, pair in _usable(corpus):
                 for target in filter(str.strip, pair.targets):
@@ -90,7 +90,7 @@ class Spool:
         return tokenizer
 
 
-def _usable(corpus: Corpus) -> Iterator[tuple[int, Pair]]:
+def _usable(corpus: TrainingCorpus) -> Iterator[tuple[int, Pair]]:
     empty = total = 0
     for total, pair in enumerate(corpus.pairs, 1):
         if pair.source.strip() and any(map(str.strip, pair.targets)):

@@ -7,32 +7,31 @@ from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
-from manyways.corpus.formats import named_languages, reader_of
 from manyways.errors import InputError
-from manyways.hardware import Hardware
-from manyways.models.architectures import build_network
-from manyways.models.folder import TranslationModel, is_pretrained, load_model
-from manyways.models.native import NativeNetwork
+from manyways.formats.registry import named_languages, reader_of
 from manyways.models.native_tokenizer import NativeTokenizer
+from manyways.networks.folder import TranslationModel, build_network, is_pretrained, load_model
+from manyways.networks.hardware import Hardware
+from manyways.networks.native import NativeNetwork
 from manyways.settings import Values
 from manyways.text.languages import Languages
 from manyways.training.adaptation.planning import HOLDING, check_adaptation, plan_adaptation
 from manyways.training.adaptation.stages import extend_vocabulary, start_adapting
-from manyways.training.checkpoints import Checkpoint, RunFolder, RunRecord, Tally
+from manyways.training.checkpoints import Checkpoint, RunFolder, RunRecord, TrainState
 from manyways.training.choosing import build_objective, check_objective
 from manyways.training.curricula.preparing import check_curriculum, prepare_curriculum
 from manyways.training.examples import Examples
 from manyways.training.exposure.schedule import announce_scaling
 from manyways.training.formality.settings import FormalitySettings
-from manyways.training.material import Material
+from manyways.training.material import TrainingData
 from manyways.training.plan import Situation, plan
-from manyways.training.request import Request as Request
+from manyways.training.request import TrainRequest as Request
 from manyways.training.settings import TrainSettings
 from manyways.training.split import Holding
 from manyways.training.validation import Validator
 
 if TYPE_CHECKING:
-    from manyways.models.pretrained.network import PretrainedNetwork
+    from manyways.networks.pretrained import PretrainedNetwork
 
 log = logging.getLogger(__name__)
 
@@ -49,7 +48,7 @@ def start_run(request: Request, folder: RunFolder, hardware: Hardware) -> RunRec
     with ExitStack() as stack:
         known = base.tokenizer.tagging if base else None
         holding = HOLDING if adapting else Holding()
-        material = Material(request, languages, known, holding, folder, stack)
+        material = TrainingData(request, languages, known, holding, folder, stack)
         spool = material.spool
         flops = hardware.measure_flops() if request.values.get("run.minutes") else 0
         situation = Situation(spool.pairs, spool.bytes, hardware.device.type, flops)
@@ -65,7 +64,7 @@ def start_run(request: Request, folder: RunFolder, hardware: Hardware) -> RunRec
         settings = prepare_curriculum(settings, material.corpora(), folder)
 
     limit = max(_source_limit(folder.read_examples("train")), base.max_source_tokens if base else 0)
-    tally, origin = Tally(), None
+    tally, origin = TrainState(), None
     with hardware.seeded(settings.run.seed):
         if base and extension:
             network, origin = start_adapting(

@@ -7,15 +7,15 @@ from typing import NamedTuple
 import numpy as np
 
 from manyways.evaluation.likelihood import Likelihood, measure_likelihood, scoring_batches
-from manyways.hardware import Hardware
-from manyways.models.folder import TranslationModel
-from manyways.models.weights import Weights
+from manyways.networks.base import Weights
+from manyways.networks.folder import TranslationModel
+from manyways.networks.hardware import Hardware
 from manyways.training.examples import Examples
 
 COLLAPSED_KL = 0.02  # nats a token; below it, latent samples hardly differ
 
 
-class Choice(NamedTuple):
+class BestWeights(NamedTuple):
     name: str
     weights: Weights
     likelihood: Likelihood
@@ -33,15 +33,15 @@ class Validator:
         self._network.train()
         return likelihood
 
-    def load_best(self, options: Iterable[tuple[str, Weights]]) -> Choice:
+    def load_best(self, options: Iterable[tuple[str, Weights]]) -> BestWeights:
         """Leave the network with whichever of the named weights scores best."""
         best = min(itertools.starmap(self._try, options), key=lambda choice: choice.likelihood.loss)
         self._network.load_learnt(best.weights)
         return best
 
-    def _try(self, name: str, weights: Weights) -> Choice:
+    def _try(self, name: str, weights: Weights) -> BestWeights:
         self._network.load_learnt(weights)
-        return Choice(name, weights, self.score())
+        return BestWeights(name, weights, self.score())
 
 
 def average(snapshots: Iterable[Weights]) -> Weights:

@@ -7,11 +7,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from manyways.engines.torch import Engine, Request
 from manyways.models.tokenizer import Tokenizer
-from manyways.search.hypothesis import Hypothesis
-from manyways.text.spans import Span
-from manyways.text.words import word_spans
-from manyways.translation.engine import Engine, Request
+from manyways.networks.search import Hypothesis
+from manyways.text.words import Span, word_spans
 from manyways.translation.masking import Masked
 
 Matrix = NDArray[np.float64]

@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from manyways.text.markup import Escape
 from manyways.translation.candidates import Candidate, join, vary_one_part
-from manyways.translation.markup import Escape
 from manyways.translation.result import Alternative, Translation
 from manyways.translation.segments import SplitLine
 
 
-class Outcome(NamedTuple):
+class SentenceResult(NamedTuple):
     """What became of a sentence."""
 
     options: list[Candidate]  # the translation, then its alternatives
@@ -17,7 +17,11 @@ class Outcome(NamedTuple):
 
 
 def assemble(
-    source: str, line: SplitLine, escape: Escape, outcomes: Iterator[Outcome], alternatives: int
+    source: str,
+    line: SplitLine,
+    escape: Escape,
+    outcomes: Iterator[SentenceResult],
+    alternatives: int,
 ) -> Translation:
     """Take the next of the `outcomes` for each translatable segment of `line`."""
     if not any(segment.translatable for segment in line.segments):
@@ -25,7 +29,9 @@ def assemble(
     options, warnings = [], list(line.warnings)
     for marked, translatable in line.segments:
         outcome = (
-            next(outcomes) if translatable else Outcome([Candidate(marked.written(escape))], [])
+            next(outcomes)
+            if translatable
+            else SentenceResult([Candidate(marked.written(escape))], [])
         )
         options.append(outcome.options)
         warnings += outcome.warnings

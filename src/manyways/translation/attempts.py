@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 
 from manyways.text.languages import Languages
-from manyways.text.wording import has_letters
+from manyways.text.words import has_letters
 from manyways.translation.candidates import Candidate
 from manyways.translation.faults import Choice, choose
 from manyways.translation.gathering import Task

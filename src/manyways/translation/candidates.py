@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from manyways.text.wording import wording
+from manyways.text.words import wording
 
 _LONG_WORDING = 20  # letters
 

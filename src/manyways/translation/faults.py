@@ -5,17 +5,17 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from manyways.rules.numbers import odd_numbers
+from manyways.rules.repetition import doubled_word, is_copied, without_loops
 from manyways.text.identification import relatives
 from manyways.text.languages import Languages
-from manyways.text.number_matching import odd_numbers
 from manyways.text.numbers import DIGITS
-from manyways.text.placeholders import find_placeholders
+from manyways.text.prose import find_placeholders
 from manyways.text.quantities import find_quantities
 from manyways.text.words import rough_word_count
 from manyways.translation.candidates import Candidate, pick_alternatives
 from manyways.translation.glossary import Term
 from manyways.translation.masking import Masked
-from manyways.translation.repetition import doubled_word, is_copied, without_loops
 from manyways.translation.settings import TranslateSettings
 
 _SHORT = 0.45  # of the source, in words and in bytes, since languages differ widely in either

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from difflib import SequenceMatcher
 
 from manyways.text.casing import with_capitals
+from manyways.text.markup import Escape, Mark, Marked
 from manyways.translation.aligning import Alignment
-from manyways.translation.markup import Escape, Mark, Marked
 from manyways.translation.masking import Masked
 from manyways.translation.normalisation import Sentence
 from manyways.translation.placing import Insertion, place

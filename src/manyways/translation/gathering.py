@@ -4,11 +4,11 @@ import hashlib
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
+from manyways.engines.torch import Engine, Request
 from manyways.models.tokenizer import Tokenizer
-from manyways.search.hypothesis import Hypothesis
-from manyways.text.registers import Register
+from manyways.networks.search import Hypothesis
+from manyways.text.languages import Register
 from manyways.translation.candidates import Candidate
-from manyways.translation.engine import Engine, Request
 from manyways.translation.settings import TranslateSettings
 
 _PER_ALTERNATIVE = 3  # candidates from the beam, and as many again from samples

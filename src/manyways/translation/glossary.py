@@ -7,11 +7,10 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from manyways.corpus.formats import named_languages, read_pairs, table_header
+from manyways.formats.registry import named_languages, read_pairs, table_header
 from manyways.text.identification import SAMPLE, guess_languages
 from manyways.text.languages import Languages
-from manyways.text.spans import Span
-from manyways.text.words import word_spans
+from manyways.text.words import Span, word_spans
 
 log = logging.getLogger(__name__)
 

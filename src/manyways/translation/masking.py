@@ -6,10 +6,10 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
-from manyways.text.placeholders import takes_next_argument
+from manyways.text.markup import Escape, Mark, Marked
+from manyways.text.prose import takes_next_argument
 from manyways.text.syntax.tokens import ALNUM
 from manyways.translation.glossary import Term
-from manyways.translation.markup import Escape, Mark, Marked
 
 # A term is left to the model, given in the target language to be copied, or hidden.
 TermForm = Literal["source", "target", "stand-in"]

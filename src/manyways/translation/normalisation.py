@@ -14,14 +14,13 @@ from manyways.models.tokenizer import Tokenizer
 from manyways.text import typography
 from manyways.text.casing import Recased, Truecaser, is_in_capitals
 from manyways.text.languages import Languages
-from manyways.text.line_breaks import BREAK, joint, rewrapped
+from manyways.text.markup import SLOT, Escape, Mark, Marked, parse
 from manyways.text.quantities import CURRENCIES, SIGNS, find_quantities, with_local_separators
-from manyways.text.spans import Span, merge_spans
+from manyways.text.sentences import BREAK, joint, rewrapped
 from manyways.text.typography import Change
-from manyways.text.words import overlapping, word_spans
+from manyways.text.words import Span, merge_spans, overlapping, word_spans
 from manyways.translation.aligning import Alignment
 from manyways.translation.glossary import Glossary
-from manyways.translation.markup import SLOT, Escape, Mark, Marked, parse
 from manyways.translation.settings import TranslateSettings
 
 _AMPERSAND = re.compile(rf"(?<![\w{SLOT}])(\w{{2,}}+|{SLOT}),? (&) (?=\"?(\w{{2,}}+|{SLOT}))")

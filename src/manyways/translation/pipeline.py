@@ -4,18 +4,18 @@ import functools
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
+from manyways.engines.torch import Engine
 from manyways.models.tokenizer import Tokenizer
 from manyways.text.languages import Languages
+from manyways.text.markup import Escape, Marked, escaper, parse
 from manyways.translation.aligning import Alignment, align
-from manyways.translation.assembly import Outcome, assemble
+from manyways.translation.assembly import SentenceResult, assemble
 from manyways.translation.attempts import Method, best_choices
-from manyways.translation.engine import Engine
 from manyways.translation.faults import Choice
 from manyways.translation.finishing import finished, needs_alignment, rewritten
 from manyways.translation.gathering import Task
 from manyways.translation.glossary import Glossary
 from manyways.translation.grafting import with_terms_grafted
-from manyways.translation.markup import Escape, Marked, escaper, parse
 from manyways.translation.masking import Masked, maskings
 from manyways.translation.normalisation import Normaliser, Sentence
 from manyways.translation.result import Translation
@@ -158,7 +158,7 @@ class Pipeline:
                 for text in texts
             ]
 
-    def _outcome(self, choice: Choice, texts: Sequence[str]) -> Outcome:
+    def _outcome(self, choice: Choice, texts: Sequence[str]) -> SentenceResult:
         masked, options, faults = choice
         warnings = [*faults, options[0].warning]
         if masked.guessed:
@@ -166,7 +166,7 @@ class Pipeline:
         if not self._rewrites:
             lost = self._normaliser.lost_acronyms(masked.blanked(masked.text), options[0].text)
             warnings += [f"{masked.text[start:end]} is missing." for start, end in lost]
-        return Outcome(
+        return SentenceResult(
             [one._replace(text=text) for one, text in zip(options, texts, strict=True)],
             list(filter(None, warnings)),
         )

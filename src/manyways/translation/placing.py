@@ -8,11 +8,10 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
-from manyways.text.spans import Span
+from manyways.text.markup import Mark
 from manyways.text.syntax.tokens import ALNUM
-from manyways.text.words import overlapping
+from manyways.text.words import Span, overlapping
 from manyways.translation.aligning import Alignment
-from manyways.translation.markup import Mark
 
 Insertion = tuple[int, str]  # at an offset of the translation
 

@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from manyways.formality.markers import Address, Markers
-from manyways.models.tags import Tagging
-from manyways.text.placeholders import blank_markup
-from manyways.text.registers import REGISTERS, Register, opposite
+from manyways.models.tokenizer import Tagging
+from manyways.text.languages import REGISTERS, Register, opposite
+from manyways.text.prose import blank_markup
 from manyways.translation.candidates import Candidate
 from manyways.translation.gathering import Search, Task, widened
 from manyways.translation.restyling import restyle

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from manyways.formality.markers import Address, Markers
-from manyways.text.changes import partly_rewritten, with_words_of
-from manyways.text.placeholders import blank_markup
-from manyways.text.registers import Register, opposite
+from manyways.text.diff import partly_rewritten, with_words_of
+from manyways.text.languages import Register, opposite
+from manyways.text.prose import blank_markup
 from manyways.translation.candidates import Candidate
 from manyways.translation.gathering import Search, Task
 from manyways.translation.result import Translation

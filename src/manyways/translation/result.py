@@ -1,6 +1,10 @@
-"""What translating a line gives."""
+"""What translating a text gives, and how it is written as text, JSONL or a Moses n-best list."""
 
-from dataclasses import dataclass
+import json
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+
+# What translating a line gives.
 
 
 @dataclass(frozen=True)
@@ -16,3 +20,33 @@ class Translation:
     score: float  # the mean log-probability of a token; 0 for a line that was copied
     alternatives: tuple[Alternative, ...] = ()  # best first
     warnings: tuple[str, ...] = ()
+
+
+# Writing translations as text, JSONL or a Moses n-best list. Each form ends with a newline.
+
+
+def _as_text(index: int, row: Translation) -> str:
+    """One line for each line, so alternatives follow on it, behind tabs."""
+    return "\t".join([row.text, *(other.text for other in row.alternatives)]) + "\n"
+
+
+def _as_jsonl(index: int, row: Translation) -> str:
+    return json.dumps(asdict(row), ensure_ascii=False) + "\n"
+
+
+def _as_nbest(index: int, row: Translation) -> str:
+    lines = []
+    for candidate in (Alternative(row.text, row.score), *row.alternatives):
+        text, score = (
+            candidate.text.replace("|", "&#124;"),
+            f"{candidate.score:.6f}",
+        )  # as Moses does
+        lines.append(f"{index} ||| {text} ||| NMT0= {score} ||| {score}\n")
+    return "".join(lines)
+
+
+FORMATTERS: dict[str, Callable[[int, Translation], str]] = {
+    "text": _as_text,
+    "jsonl": _as_jsonl,
+    "nbest": _as_nbest,
+}

@@ -7,12 +7,10 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from manyways.text.languages import Languages
-from manyways.text.line_breaks import wrapping_breaks
-from manyways.text.sentences import split_sentences, split_to_fit
-from manyways.text.spans import Span
+from manyways.text.markup import SLOT, Mark, Marked
+from manyways.text.sentences import split_sentences, split_to_fit, wrapping_breaks
 from manyways.text.typography import has_full_width_signs
-from manyways.text.wording import has_letters
-from manyways.translation.markup import SLOT, Mark, Marked
+from manyways.text.words import Span, has_letters
 from manyways.translation.settings import Splitting
 
 Fits = Callable[[str], bool]

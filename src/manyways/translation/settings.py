@@ -4,15 +4,15 @@ from typing import Literal
 
 from pydantic import Field, PositiveFloat, PositiveInt
 
-from manyways.settings import Settings
-from manyways.text.registers import Register
+from manyways.text.languages import Register
+from manyways.text.markup.marks import MarkupSettings
 
 Sampling = Literal["latent", "words"]
-MarkupKind = Literal["auto", "xml", "html", "none"]
+
 Splitting = Literal["all", "punctuation", "none"]
 
 
-class TranslateSettings(Settings):
+class TranslateSettings(MarkupSettings):
     beam: int = Field(5, ge=1, le=200)
     alternatives: int = Field(0, ge=0, le=100)
     sample: Sampling | None = None
@@ -28,11 +28,7 @@ class TranslateSettings(Settings):
     margin: PositiveFloat = 5.0  # nats by which an alternative may be less likely than the text
     batch_tokens: PositiveInt | None = None  # source tokens in a batch, times the beam
 
-    markup: MarkupKind = "auto"  # auto is plain text that may hold tags and placeholders
     split: Splitting | None = None  # None: as all, but not where a line only wraps
-    ignore_tags: tuple[str, ...] = ()  # copied, with their content
-    splitting_tags: tuple[str, ...] = ()  # they end a sentence
-    non_splitting_tags: tuple[str, ...] = ()  # they never do
 
     @property
     def splitting(self) -> Splitting:

@@ -6,16 +6,15 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from manyways.engines.torch import Engine, TorchEngine
 from manyways.errors import InputError, require_extra
 from manyways.formality.markers import markers_for
-from manyways.hardware import Hardware
-from manyways.models.folder import AnyModel, ExportedModel
 from manyways.models.tokenizer import Tokenizer
-from manyways.text.languages import Languages
-from manyways.text.registers import Register, parse_register
+from manyways.networks.folder import AnyModel, ExportedModel
+from manyways.networks.hardware import Hardware
+from manyways.text.languages import Languages, Register, parse_register
 from manyways.translation.attempts import Method
 from manyways.translation.chunks import chunks
-from manyways.translation.engine import Engine, TorchEngine
 from manyways.translation.gathering import Search, gather, widened
 from manyways.translation.glossary import Glossary, read_glossary
 from manyways.translation.pipeline import Pipeline
@@ -192,7 +191,7 @@ def translator_for(model: AnyModel, hardware: Hardware) -> Translator:
     engine: Engine
     if isinstance(model, ExportedModel):
         require_extra("An exported model", "export", "ctranslate2")
-        from manyways.translation.exported import ExportedEngine
+        from manyways.engines.ctranslate2 import ExportedEngine
 
         engine = ExportedEngine(model, hardware)
     else:

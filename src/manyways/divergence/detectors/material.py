@@ -10,16 +10,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from manyways.alignment.aligner import Aligner
-from manyways.alignment.bitext import Bitext, Vocabulary
-from manyways.alignment.links import Mask
-from manyways.alignment.mixture import translation_probabilities
-from manyways.corpus.pair import Texts
+from manyways.corpus.aligner import Aligner, Mask, translation_probabilities
+from manyways.corpus.bitext import Bitext, Vocabulary
 from manyways.divergence.detectors.state import State, from_json, nested
 from manyways.divergence.prose import prose_of
 from manyways.divergence.settings import DetectorSettings
-from manyways.divergence.synthetic.mismatches import NEGATIVES, mismatches
+from manyways.divergence.synthetic import NEGATIVES, mismatches
 from manyways.errors import InputError
+from manyways.formats.units import Texts
 from manyways.grouping import Indices
 from manyways.text.languages import Languages
 from manyways.text.words import word_spans
@@ -36,7 +34,7 @@ _OWN_NEGATIVES = 4  # of the negatives for each positive, those that are the cor
 _LENGTH_SMOOTHING = 5  # characters, so that short texts do not have extreme ratios
 
 
-class Examples(NamedTuple):
+class LabelledPairs(NamedTuple):
     sources: Indices  # rows of the sample
     targets: Indices
     equivalent: Mask
@@ -111,14 +109,14 @@ class Material:
         return Aligner.fit(self.bitext.take(rows), len(self.vocabulary))
 
     @cached_property
-    def tuning(self) -> Examples:
+    def tuning(self) -> LabelledPairs:
         return self._examples(self.rows[0], np.flatnonzero(self.is_wrong)[::2])
 
     @cached_property
-    def training(self) -> Examples:
+    def training(self) -> LabelledPairs:
         return self._examples(self.rows[1], np.flatnonzero(self.is_wrong)[1::2])
 
-    def texts(self, examples: Examples) -> list[Texts]:
+    def texts(self, examples: LabelledPairs) -> list[Texts]:
         rows = zip(examples.sources, examples.targets, strict=True)
         return [(self.sample[i][0], self.sample[j][1]) for i, j in rows]
 
@@ -128,7 +126,7 @@ class Material:
     def aligner_state(self) -> State:
         return self.vocabulary_state() | nested("aligner", self.aligner.arrays())
 
-    def _examples(self, rows: Indices, wrong: Indices) -> Examples:
+    def _examples(self, rows: Indices, wrong: Indices) -> LabelledPairs:
         """Wrong pairs of the corpus's own, if it has any, stand in for most of the mismatches."""
         generator = np.random.default_rng(self.settings.seed)
         wrong = np.resize(wrong, _OWN_NEGATIVES * len(rows)) if len(wrong) else wrong
@@ -150,7 +148,7 @@ class Material:
             np.concatenate([rows, rows[one], rows[other], wrong])
             for one, other in zip(hard, plain, strict=True)
         )
-        return Examples(sources, targets, np.arange(len(sources)) < len(rows))
+        return LabelledPairs(sources, targets, np.arange(len(sources)) < len(rows))
 
 
 def _split(rows: Indices) -> list[Indices]:

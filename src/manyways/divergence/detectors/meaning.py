@@ -9,15 +9,13 @@ from importlib.resources import files
 
 import numpy as np
 
-from manyways.corpus.pair import Texts
+from manyways.divergence.calibration import Calibration, compare
 from manyways.divergence.detectors.material import Material
 from manyways.divergence.detectors.protocol import Assessment, Traits
 from manyways.divergence.detectors.state import State, from_json, nested, section, to_json
-from manyways.divergence.encoding.calibration import Calibration
-from manyways.divergence.encoding.comparison import compare
-from manyways.divergence.encoding.encoder import Encoder
-from manyways.divergence.encoding.naming import place_of
-from manyways.divergence.settings import DetectorSettings
+from manyways.divergence.encoder import Encoder
+from manyways.divergence.settings import DetectorSettings, place_of
+from manyways.formats.units import Texts
 
 log = logging.getLogger(__name__)
 
@@ -57,9 +55,7 @@ class Meaning:
 def _shipped(name: str) -> Calibration | None:
     """Know an encoder by the last part of its name, which a copy in a folder keeps."""
     parts = re.split(r"[/\\]|--", name.lower())
-    stored = json.loads(
-        files("manyways.divergence.encoding").joinpath("calibrations.json").read_bytes()
-    )
+    stored = json.loads(files("manyways.divergence").joinpath("calibrations.json").read_bytes())
     for encoder, weights in stored.items():
         if encoder.rpartition("/")[2].lower() in parts:
             return Calibration(**{key: np.array(vector) for key, vector in weights.items()})
@@ -67,7 +63,7 @@ def _shipped(name: str) -> Calibration | None:
 
 
 def _calibrated(name: str, material: Material) -> Calibration:
-    from manyways.divergence.encoding.calibrating import built_in_seeds, calibrate
+    from manyways.divergence.calibration import built_in_seeds, calibrate
 
     settings = material.settings
     groups = [material.sample[:_SEEDS]] if material.is_given else built_in_seeds()

@@ -5,11 +5,11 @@ from collections.abc import Iterable
 import torch
 from torch import Tensor, nn
 
-from manyways.alignment.bitext import PADDING, Grid, known
+from manyways.corpus.bitext import PADDING, Grid, known
 from manyways.divergence.detectors.state import State, nested, section
 from manyways.divergence.settings import DetectorSettings
 from manyways.errors import JobError
-from manyways.hardware import Hardware, choose_hardware
+from manyways.networks.hardware import Hardware, choose_hardware
 from manyways.progress import tracked
 
 

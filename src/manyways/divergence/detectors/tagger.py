@@ -2,16 +2,20 @@
 
 import random
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
+from torch.nn.functional import cosine_similarity, softplus
 
-from manyways.alignment.aligner import Floats
-from manyways.alignment.bitext import Vocabulary
-from manyways.corpus.pair import Texts
+from manyways.corpus.aligner import Floats
+from manyways.corpus.bitext import PADDING, Vocabulary
+from manyways.divergence import synthetic as graded
+from manyways.divergence.detectors.embedding import learn_vectors
 from manyways.divergence.detectors.material import Material
 from manyways.divergence.detectors.neural import (
+    both_ways,
     descend,
     hardware_for,
     network_state,
@@ -20,12 +24,64 @@ from manyways.divergence.detectors.neural import (
 )
 from manyways.divergence.detectors.protocol import Assessment, Traits
 from manyways.divergence.detectors.state import State, to_json
-from manyways.divergence.detectors.tagging import TaggerNetwork, Tags, tagging_loss
-from manyways.divergence.detectors.vectors import learn_vectors
 from manyways.divergence.settings import DetectorSettings
-from manyways.divergence.synthetic import graded
-from manyways.divergence.synthetic.graded import Example, Seed
+from manyways.divergence.synthetic import GradedExample, Seed
+from manyways.formats.units import Texts
 from manyways.text.words import marked_spans, overlapping, word_spans
+
+# The word-level network of Pham, Crego, Senellart and Yvon (2018).
+
+_DROPOUT = 0.1
+_NO_MATCH = -1e4  # on padding; finite, so that gradients are
+
+
+class Tags(NamedTuple):
+    matches: Tensor  # (B, M, N): S_ij = u_i . v_j
+    similarity: Tensor  # (B,)
+
+    @property
+    def support(self) -> tuple[Tensor, Tensor]:
+        """a_i = log sum_j exp(S_ij), and likewise a_j. A word is divergent below 0."""
+        return self.matches.logsumexp(2), self.matches.logsumexp(1)
+
+
+class _Reader(nn.Module):
+    def __init__(self, vectors: Tensor) -> None:
+        super().__init__()
+        width = vectors.size(1)
+        self.embedding = nn.Embedding.from_pretrained(vectors, freeze=False)
+        self.dropout = nn.Dropout(_DROPOUT)
+        self.onward, self.backward = (nn.LSTM(width, width, batch_first=True) for _ in range(2))
+
+    def forward(self, ids: Tensor) -> tuple[Tensor, Tensor]:
+        """Return each word's state, and the final states of both directions."""
+        f, g = both_ways(self.onward, self.backward, self.dropout(self.embedding(ids)), ids)
+        last = (ids != PADDING).sum(1) - 1
+        final = torch.cat([f.take_along_dim(last[:, None, None], 1)[:, 0], g[:, 0]], dim=1)
+        return torch.cat([f, g], dim=2), final
+
+
+class TaggerNetwork(nn.Module):
+    def __init__(self, vectors: Tensor) -> None:
+        super().__init__()
+        self.source, self.target = _Reader(vectors[0]), _Reader(vectors[1])
+        # The two languages' vectors share a space, so readers that start alike agree at once.
+        shared = {k: v for k, v in self.source.state_dict().items() if k != "embedding.weight"}
+        self.target.load_state_dict(shared, strict=False)
+
+    def forward(self, source: Tensor, target: Tensor) -> Tags:
+        (u, source_final), (v, target_final) = self.source(source), self.target(target)
+        real = (source != PADDING)[:, :, None] & (target != PADDING)[:, None, :]
+        matches = (u @ v.mT).float().masked_fill(~real, _NO_MATCH)
+        return Tags(matches, cosine_similarity(source_final.float(), target_final.float()))
+
+
+def tagging_loss(support: Tensor, labels: Tensor) -> Tensor:
+    """Sum softplus(l a), where l is -1 for parallel words, +1 for divergent and 0 on padding."""
+    return (softplus(labels * support) * labels.abs()).sum()
+
+
+# A detector that learns to tag each word as parallel or divergent (Pham et al. 2018).
 
 _WIDTH = 256
 _BATCH, _POOL = 64, 4096  # examples; a pool is sorted by length
@@ -99,14 +155,16 @@ def _seeds(material: Material) -> list[Seed]:
     return sorted(seeds, key=lambda seed: len(seed.source))
 
 
-def _batches(seeds: list[Seed], generator: random.Random) -> Iterator[list[Example]]:
+def _batches(seeds: list[Seed], generator: random.Random) -> Iterator[list[GradedExample]]:
     """Make examples without end, from seeds in order of length."""
 
-    def example(at: int) -> Example:
+    def example(at: int) -> GradedExample:
         seed, change = seeds[at], generator.choice(_CHANGES)
         # A neighbour is about as long, so that length does not give the answer away.
         donor = seeds[at - generator.randint(1, min(50, len(seeds) - 1))]
-        return graded.diverge(seed, donor, change, generator) if change else Example(*seed[:2])
+        return (
+            graded.diverge(seed, donor, change, generator) if change else GradedExample(*seed[:2])
+        )
 
     while True:
         order = generator.sample(range(len(seeds)), len(seeds))
@@ -116,11 +174,11 @@ def _batches(seeds: list[Seed], generator: random.Random) -> Iterator[list[Examp
             yield from generator.sample(batches, len(batches))
 
 
-def _longer_side(example: Example) -> int:
+def _longer_side(example: GradedExample) -> int:
     return max(len(example.source), len(example.target))
 
 
-def _labels(batch: list[Example]) -> Iterator[Tensor]:
+def _labels(batch: list[GradedExample]) -> Iterator[Tensor]:
     for side in (batch, [example.swapped() for example in batch]):
         flags = [overlapping(word_spans(one.source), one.source_spans) for one in side]
         signs = [2 * torch.from_numpy(divergent).float() - 1 for divergent in flags]

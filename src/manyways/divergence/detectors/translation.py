@@ -7,21 +7,20 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import torch
 
-from manyways.corpus.formats import write_pairs
-from manyways.corpus.pair import Pair, Texts
 from manyways.divergence.detectors.material import Material
 from manyways.divergence.detectors.neural import hardware_for
 from manyways.divergence.detectors.protocol import Assessment, Traits
 from manyways.divergence.detectors.state import State, nested, section
 from manyways.divergence.settings import DetectorSettings
+from manyways.formats.registry import write_pairs
+from manyways.formats.units import Pair, Texts
 from manyways.grouping import group_by_length
-from manyways.hardware import inference_hardware
-from manyways.models.batch import Batch
-from manyways.models.folder import TOKENIZER, WEIGHTS, load_model
 from manyways.models.manifest import MANIFEST
-from manyways.models.scoring import sentence_log_probs
-from manyways.training.job import run_training
-from manyways.training.start import Request
+from manyways.networks.base import padded_batch, sentence_log_probs
+from manyways.networks.folder import TOKENIZER, WEIGHTS, load_model
+from manyways.networks.hardware import inference_hardware
+from manyways.training.request import TrainRequest
+from manyways.training.run import run_training
 
 _BATCH_PAIRS = 64
 _BATCH_TOKENS = 2048
@@ -47,7 +46,7 @@ class TranslationScore:
             corpus, out = Path(name, "sample.jsonl"), Path(name, "model")
             write_pairs(pairs, corpus)
             run_training(
-                Request([corpus], None, material.languages, None, None, values), out, False
+                TrainRequest([corpus], None, material.languages, None, None, values), out, False
             )
             files = (MANIFEST, TOKENIZER, WEIGHTS)
             return nested("model", {file: np.fromfile(out / file, np.uint8) for file in files})
@@ -67,7 +66,7 @@ class TranslationScore:
         targets = [tokenizer.encode_target(target) for _, target in pairs]
         lengths = [max(len(s), len(t)) for s, t in zip(sources, targets, strict=True)]
         for rows in group_by_length(lengths, _BATCH_TOKENS):
-            batch = Batch.of([sources[i] for i in rows], [targets[i] for i in rows], tokenizer)
+            batch = padded_batch([sources[i] for i in rows], [targets[i] for i in rows], tokenizer)
             batch = batch.to(self._hardware.device)
             with self._hardware.autocast():
                 log_probs, _ = sentence_log_probs(self._model.network, batch)

@@ -1,7 +1,8 @@
 """Finding the forms of address in a text, and labelling it by them."""
 
+import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Container, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -9,13 +10,74 @@ import regex
 from langcodes import Language
 from numpy.typing import NDArray
 
-from manyways.formality.markers.grammar import described_languages
-from manyways.formality.markers.reading import Reader, Reading, reader_for
-from manyways.formality.markers.swapping import swaps_into
+from manyways.formality.markers.grammar import Swap, described_languages
+from manyways.formality.markers.matcher import Analysis, Reader, Word, reader_for
 from manyways.formality.protocol import Label
-from manyways.text.languages import standard_code
-from manyways.text.registers import REGISTERS, Register, opposite
-from manyways.text.spans import Span
+from manyways.text.languages import REGISTERS, Register, opposite, standard_code
+from manyways.text.words import Span
+
+# Telling whether a formal sentence is an informal one with only its address changed.
+
+# An elided word keeps its apostrophe, so that "t'" can become "vous".
+_TOKEN = re.compile(r"\w+(?:'(?=\w))?|\S")
+_FORM_TOKEN = re.compile(r"\w+'?|\S")
+
+
+def swaps_into(
+    informal: Analysis, formal: Analysis, swaps: Sequence[Swap], must_change: Container[Register]
+) -> bool:
+    """Tell whether keeping or swapping each token of `informal` can spell `formal`.
+
+    No token may be merely kept if it has the mark of a register in `must_change`. Reading the
+    other sentence is not enough: beside "Sie", a kept "Warte" no longer counts as an imperative.
+    """
+    tokens = list(_TOKEN.finditer(formal.text))
+    wanted = [token[0] for token in tokens]
+    if wanted == _TOKEN.findall(informal.text) or formal.shows("garbled"):
+        return False
+    informal_only = informal.starts_of("informal") if "informal" in must_change else set()
+    formal_only = formal.starts_of("formal") if "formal" in must_change else set()
+    shared = {at: one[0] for at, one in enumerate(tokens) if one.start() not in formal_only}
+    words = {word.span[0]: word for word, _ in informal.words()}
+    # How many tokens are spelt so far, and whether a verb must still change with its subject.
+    reached = {(0, informal.count("subject") > formal.count("subject"))}
+    for token in _TOKEN.finditer(informal.text):
+        may_stay = token.start() not in informal_only
+        further = {
+            (at + 1, owed) for at, owed in reached if may_stay and shared.get(at) == token[0]
+        }
+        if word := words.get(token.start()):
+            further |= {
+                (at + len(form), owed and not is_verb)
+                for form, is_verb in _formal_forms(token[0], word, informal, swaps)
+                for at, owed in reached
+                if _spells(form, wanted[at : at + len(form)], word.start, formal.has_case)
+            }
+        if not (reached := further):
+            return False
+    return (len(wanted), False) in reached
+
+
+def _formal_forms(
+    token: str, word: Word, reading: Analysis, swaps: Sequence[Swap]
+) -> Iterator[tuple[list[str], bool]]:
+    for swap in swaps:
+        if (swap.verbs and reading.is_capital(word)) or not reading.meets(swap, word):
+            continue
+        for pattern, templates in swap.forms:
+            if found := pattern.fullmatch(token.lower()):
+                for form in found.expand(templates).split("|"):
+                    yield _FORM_TOKEN.findall(form), swap.verbs
+
+
+def _spells(form: list[str], tokens: list[str], at_start: bool, has_case: bool) -> bool:
+    """Capitals count: "Sie" is not "sie", and "Ihr" is not "ihr"."""
+    if form == tokens or (at_start and [form[0].capitalize(), *form[1:]] == tokens):
+        return True
+    return not has_case and [*map(str.casefold, form)] == [*map(str.casefold, tokens)]
+
+
+# Finding the forms of address in a text, and labelling it by them.
 
 _ONLY_A_SOURCE = {"en"}  # one "you" for everybody
 _SCORES: dict[Label, float] = {"formal": 1.0, "informal": -1.0, None: 0.0}
@@ -59,7 +121,7 @@ class Markers:
 
     def find(self, text: str, source: str | None = None) -> Address:
         origin = self._read_source(source)
-        marks = Reading(self._reader, text, origin).marks
+        marks = Analysis(self._reader, text, origin).marks
         if not marks:
             return Address()
         if not unicodedata.is_normalized("NFC", text):
@@ -84,12 +146,12 @@ class Markers:
 
     def differ_only_in_address(self, one: str, other: str) -> bool:
         """Tell whether these are one sentence in the two registers, in either order."""
-        first, second = Reading(self._reader, one), Reading(self._reader, other)
+        first, second = Analysis(self._reader, one), Analysis(self._reader, other)
         return self._swap(first, second, REGISTERS) or self._swap(second, first, REGISTERS)
 
     def is_restyled(self, original: str, rewrite: str, register: Register) -> bool:
         """Tell whether `rewrite` is `original`, which may be mixed, put wholly into `register`."""
-        old, new = Reading(self._reader, original), Reading(self._reader, rewrite)
+        old, new = Analysis(self._reader, original), Analysis(self._reader, rewrite)
         informal, formal = (old, new) if register == "formal" else (new, old)
         return self._swap(informal, formal, [opposite(register)])
 
@@ -97,7 +159,7 @@ class Markers:
         """Tell whether `source` speaks to someone, or None if its language has no file."""
         if self._source_reader is None:
             return None
-        reading = Reading(self._source_reader, source)
+        reading = Analysis(self._source_reader, source)
         return reading.shows("you") or reading.shows("command")
 
     def source_says_you(self, source: str) -> bool:
@@ -105,12 +167,12 @@ class Markers:
         reading = self._read_source(source)
         return reading is not None and reading.shows("you")
 
-    def _read_source(self, source: str | None) -> Reading | None:
+    def _read_source(self, source: str | None) -> Analysis | None:
         if self._source_reader is None or not source or source.isspace():
             return None
-        return Reading(self._source_reader, source)
+        return Analysis(self._source_reader, source)
 
-    def _swap(self, informal: Reading, formal: Reading, must_change: Sequence[Register]) -> bool:
+    def _swap(self, informal: Analysis, formal: Analysis, must_change: Sequence[Register]) -> bool:
         """Tell whether the two differ in address, and no register in `must_change` is in both."""
         return (
             not {"formal", "unclear"}.isdisjoint(formal.marks.values())

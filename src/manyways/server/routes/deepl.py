@@ -6,8 +6,8 @@ from fastapi import APIRouter, Depends, HTTPException, Request, Security
 from fastapi.security import APIKeyHeader
 from pydantic import BaseModel, BeforeValidator, Field
 
-from manyways.server.catalogue import Catalogue, Options
-from manyways.server.codes import Code
+from manyways.server.catalogue import Options, ServedModels
+from manyways.server.codes import LanguageCode
 from manyways.server.parameters import checked
 from manyways.server.routes.common import (
     AnyCase,
@@ -18,20 +18,19 @@ from manyways.server.routes.common import (
     unless_gone,
 )
 from manyways.server.service import Order
-from manyways.text.languages import language_name
-from manyways.text.registers import Register
+from manyways.text.languages import Register, language_name
 from manyways.translation.settings import Splitting
 
 _REGISTERS: dict[str, Register] = {"more": "formal", "less": "informal"}
 _SPLITS: dict[str | None, Splitting] = {"0": "none", "1": "all", "nonewlines": "punctuation"}
 _NO_LIMIT = 10**12  # a limit of 0 would read as used up
 _VARIANTS = [
-    *(Code("en", region=region) for region in ("GB", "US")),
-    *(Code("pt", region=region) for region in ("BR", "PT")),
-    Code("es", region="419"),
-    *(Code("zh", script) for script in ("Hans", "Hant")),
+    *(LanguageCode("en", region=region) for region in ("GB", "US")),
+    *(LanguageCode("pt", region=region) for region in ("BR", "PT")),
+    LanguageCode("es", region="419"),
+    *(LanguageCode("zh", script) for script in ("Hans", "Hant")),
 ]
-_REFUSED_BY_CLIENTS = (Code("en"), Code("pt"))  # as targets
+_REFUSED_BY_CLIENTS = (LanguageCode("en"), LanguageCode("pt"))  # as targets
 _NO_GLOSSARIES = "This server stores no glossaries. Start it with --glossary to use one throughout."
 
 _Formality = Literal["default", "more", "less", "prefer_more", "prefer_less"]
@@ -174,7 +173,7 @@ async def translate(request: Request, given: Given, service: Serving) -> DeepLTr
 )
 async def languages(given: Given, service: Serving) -> list[DeepLLanguage]:
     if checked(_LanguagesRequest, given).type == "source":
-        codes: dict[Code, bool | None] = dict.fromkeys(_sources(service.catalogue))
+        codes: dict[LanguageCode, bool | None] = dict.fromkeys(_sources(service.catalogue))
     else:
         targets = _targets(service.catalogue)
         codes = {code: targets[code] for code in targets if code not in _REFUSED_BY_CLIENTS}
@@ -193,7 +192,7 @@ async def languages_by_resource(given: Given, service: Serving) -> list[DeepLLan
         return []
     sources, targets = _sources(service.catalogue), _targets(service.catalogue)
 
-    def features(code: Code) -> dict[str, DeepLSupport]:
+    def features(code: LanguageCode) -> dict[str, DeepLSupport]:
         has = {
             "auto_detection": code in sources,
             "formality": targets.get(code, False),
@@ -245,11 +244,11 @@ async def glossaries(request: Request) -> dict[str, list[str]]:
     return {"glossaries": []}
 
 
-def _sources(catalogue: Catalogue) -> list[Code]:
+def _sources(catalogue: ServedModels) -> list[LanguageCode]:
     return list(dict.fromkeys(model.source.bare for model in catalogue.models))
 
 
-def _targets(catalogue: Catalogue) -> dict[Code, bool]:
+def _targets(catalogue: ServedModels) -> dict[LanguageCode, bool]:
     """Return the codes that a client may look for, and whether each has formality."""
     own = [code for model in catalogue.models for code in (model.target.bare, model.target)]
     targets = {}

@@ -6,7 +6,7 @@ from fastapi import APIRouter, Depends, Request
 from pydantic import BaseModel, Field
 
 from manyways.server.catalogue import Options
-from manyways.server.codes import Code
+from manyways.server.codes import LanguageCode
 from manyways.server.detection import Detection
 from manyways.server.parameters import checked
 from manyways.server.routes.common import (
@@ -18,8 +18,7 @@ from manyways.server.routes.common import (
     unless_gone,
 )
 from manyways.server.service import Order
-from manyways.text.languages import language_name
-from manyways.text.registers import Register
+from manyways.text.languages import Register, language_name
 
 T = TypeVar("T")
 
@@ -144,7 +143,7 @@ async def detect(request: Request, given: Given, service: Serving) -> list[Libre
 @router.get("/languages")
 async def languages(service: Serving) -> list[LibreLanguage]:
     """Needs no key. A language that is only a target is listed without targets."""
-    targets: dict[Code, list[Code]] = {}
+    targets: dict[LanguageCode, list[LanguageCode]] = {}
     for model in service.catalogue.models:
         written = [model.target]
         if model.target.distance(model.target.bare) is not None:
@@ -174,7 +173,7 @@ async def frontend_settings(request: Request, service: Serving) -> LibreSettings
     )
 
 
-def _named(code: Code) -> LibreNamedLanguage:
+def _named(code: LanguageCode) -> LibreNamedLanguage:
     return LibreNamedLanguage(code=str(code), name=language_name(str(code)))
 
 

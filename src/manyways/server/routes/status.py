@@ -5,8 +5,7 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from pydantic import BaseModel
 
 from manyways.server.routes.common import Serving
-from manyways.text.languages import language_name
-from manyways.text.registers import Register
+from manyways.text.languages import Register, language_name
 
 
 class ServedPair(BaseModel):

@@ -7,7 +7,7 @@ C_WIDTH = r"(?:\d{1,4}+|\*(?:\d\d?\$)?)?(?:\.(?:\*(?:\d\d?\$)?|\d{0,4}+))?"
 C_LENGTH = r"(?:(?:hh|ll|I64|wf?\d\d?|[hlLqjzZt])(?=[diouxXeEfFgGaAcsn]))?"
 
 
-class Format(NamedTuple):
+class FormatFlag(NamedTuple):
     directive: str
     doubled: str = ""  # characters that stand for themselves only when written twice
     unnamed: str = "(?!)"  # how a directive starts that takes the next argument
@@ -24,8 +24,8 @@ class Format(NamedTuple):
 
 def _printf(
     conversion: str, flags: str = "-+ #0'I", unnamed: str = "", *, more: str = ""
-) -> Format:
-    return Format(
+) -> FormatFlag:
+    return FormatFlag(
         rf"{more}%(?:\d+\$)?[{flags}]*{C_WIDTH}(?:{conversion})",
         doubled="%",
         unnamed=rf"%(?!\d+\$){unnamed}",
@@ -36,9 +36,9 @@ def _printf(
 _LETTER = "[A-Za-z]"
 _C = _printf(rf"<PRI\w+>|{C_LENGTH}[A-Za-z@]", unnamed="(?!m$)")
 _PLAIN = _printf(_LETTER)
-_BRACES = Format(r"\{(?:[^{}]|\{[^{}]*\})*\}", doubled="{}", unnamed=r"\{[:!}]")
-_LISP = Format(r"~(?:[-+\d,#:@vV]|'.)*(?:/[^/\s]+/|\n\s*|.)", doubled="~", unnamed="~[^%&\n]")
-_NUMBER = Format(r"%[1-9]\d?")
+_BRACES = FormatFlag(r"\{(?:[^{}]|\{[^{}]*\})*\}", doubled="{}", unnamed=r"\{[:!}]")
+_LISP = FormatFlag(r"~(?:[-+\d,#:@vV]|'.)*(?:/[^/\s]+/|\n\s*|.)", doubled="~", unnamed="~[^%&\n]")
+_NUMBER = FormatFlag(r"%[1-9]\d?")
 _GO_INDEX = r"(?:\[\d+\])?"
 
 FORMATS = {
@@ -48,7 +48,7 @@ FORMATS = {
     **dict.fromkeys(("python-brace", "csharp", "c++", "rust"), _BRACES),
     **dict.fromkeys(("lisp", "scheme"), _LISP),
     **dict.fromkeys(("kde", "kde-kuit"), _NUMBER),
-    **dict.fromkeys(("ycp", "smalltalk"), Format("%[1-9]", doubled="%")),
+    **dict.fromkeys(("ycp", "smalltalk"), FormatFlag("%[1-9]", doubled="%")),
     "tcl": _printf(f"{C_LENGTH}{_LETTER}"),
     "perl": _printf(rf"(?:\*?v\d*(?=[a-zX]))?{C_LENGTH}(?:V(?=[a-z]))?{_LETTER}"),
     "php": _printf(f"l?{_LETTER}", more=rf"%(?:\d+\$)?[-+ 0]*'.[-+ 0]*{C_WIDTH}{_LETTER}|"),
@@ -66,7 +66,7 @@ FORMATS = {
     "boost": _printf(
         f"{C_LENGTH}{_LETTER}", "-+ #0'_=", r"(?!\d+%|\|\d+\$)", more=r"%\d+%|%\|[^|]*\||"
     )._replace(numbering=""),
-    "python": Format(
+    "python": FormatFlag(
         rf"%(?:\([^)]*\))?[-+ #0]*{C_WIDTH}(?:[hlL](?=[A-Za-z]))?{_LETTER}",
         doubled="%",
         unnamed=r"%(?!\()",
@@ -75,22 +75,22 @@ FORMATS = {
     "ruby": _printf(
         rf"\{{\w+\}}|(?:<\w+>[-+ #0]*{C_WIDTH})?{_LETTER}", unnamed="(?!.*[<{])"
     )._replace(takes_all=True),
-    "go": Format(
+    "go": FormatFlag(
         rf"%[-+ #0]*(?:{_GO_INDEX}\*|\d*)(?:\.(?:{_GO_INDEX}\*|\d*))?{_GO_INDEX}{_LETTER}",
         doubled="%",
         unnamed=r"%(?!.*\[)",
         numbering="%{body}[{number}]{conversion}",
     ),
-    "object-pascal": Format(
+    "object-pascal": FormatFlag(
         rf"%(?:(?:\d*|\*):)?-?{C_WIDTH}{_LETTER}",
         doubled="%",
         unnamed=r"%(?!\d*:)",
         numbering="%{index}:{body}{conversion}",
     ),
-    "qt": Format(r"%L?\d\d?", takes_all=True),
-    "qt-plural": Format(r"%L?n"),
+    "qt": FormatFlag(r"%L?\d\d?", takes_all=True),
+    "qt-plural": FormatFlag(r"%L?n"),
     # A choice has words in it, and is left to be read as any plural is.
-    "java": Format(r"'[{}][^']*'|\{(?!\d+,\s*choice)[^{}]*\}", doubled="'"),
-    "perl-brace": Format(r"\{\w+\}"),
-    "sh": Format(r"\$(?:\{\w+\}|[A-Za-z_]\w*)"),
+    "java": FormatFlag(r"'[{}][^']*'|\{(?!\d+,\s*choice)[^{}]*\}", doubled="'"),
+    "perl-brace": FormatFlag(r"\{\w+\}"),
+    "sh": FormatFlag(r"\$(?:\{\w+\}|[A-Za-z_]\w*)"),
 }

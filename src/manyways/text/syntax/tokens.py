@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
-from manyways.text.spans import Span
+from manyways.text.words import Span
 
 # What has been read is overwritten with these, so that nothing is read twice and offsets hold.
 VALUE = "\0"  # a placeholder, which may be part of a tag, an address or a path

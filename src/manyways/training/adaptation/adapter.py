@@ -6,10 +6,10 @@ from dataclasses import replace
 from peft import LoraConfig, LoraModel
 from torch import nn
 
-from manyways.models.folder import TranslationModel
-from manyways.models.pretrained.network import PretrainedNetwork
-from manyways.models.pretrained.vocabulary import Extension
-from manyways.models.tags import Tagging
+from manyways.models.tokenizer import Tagging
+from manyways.networks.folder import TranslationModel
+from manyways.networks.new_letters import Extension
+from manyways.networks.pretrained import PretrainedNetwork
 from manyways.training.adaptation.letters import insert_rows, trainable_rows
 from manyways.training.settings import TrainSettings
 

@@ -9,15 +9,15 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 from sacrebleu import CHRF
 
+from manyways.engines.torch import Request, TorchEngine
 from manyways.evaluation.likelihood import measure_likelihood, scoring_batches
-from manyways.hardware import Hardware
-from manyways.models.folder import TranslationModel
+from manyways.networks.folder import TranslationModel
+from manyways.networks.hardware import Hardware
 from manyways.training.examples import Examples
-from manyways.translation.engine import Request, TorchEngine
 from manyways.translation.settings import TranslateSettings
 
 if TYPE_CHECKING:
-    from manyways.models.pretrained.vocabulary import Extension
+    from manyways.networks.new_letters import Extension
 
 _WORTH_OF_A_SWITCH = 1.0  # chrF, which noise alone can cost a model that has learnt formality
 

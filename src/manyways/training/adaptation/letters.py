@@ -10,9 +10,9 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from manyways.models.pretrained.network import PretrainedNetwork
-from manyways.models.pretrained.tokenizer import PretrainedTokenizer
-from manyways.models.pretrained.vocabulary import Extension, Insertion, lacks
+from manyways.models.pretrained_tokenizer import PretrainedTokenizer
+from manyways.networks.new_letters import Extension, Insertion, lacks
+from manyways.networks.pretrained import PretrainedNetwork
 from manyways.training.spool import Lesson
 
 Table = nn.Embedding | nn.Linear  # a module whose weight has a row for each token

@@ -11,7 +11,7 @@ from manyways.training.settings import TrainSettings
 from manyways.training.split import Holding
 
 if TYPE_CHECKING:
-    from manyways.models.pretrained.network import PretrainedNetwork
+    from manyways.networks.pretrained import PretrainedNetwork
 
 log = logging.getLogger(__name__)
 

@@ -5,22 +5,22 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, cast
 
 from manyways.errors import InputError
-from manyways.hardware import Hardware
-from manyways.models.folder import TranslationModel, load_model, save_model
-from manyways.models.naming import lasting_name
-from manyways.models.network import Network
-from manyways.models.tags import Tagging
+from manyways.models.hub import lasting_name
+from manyways.models.tokenizer import Tagging
+from manyways.networks.base import Network
+from manyways.networks.folder import TranslationModel, load_model, save_model
+from manyways.networks.hardware import Hardware
 from manyways.training.adaptation.guard import Standing, measure_standing
 from manyways.training.card import unchanged_card
 from manyways.training.checkpoints import Origin, RunFolder, RunRecord
-from manyways.training.request import Request
+from manyways.training.request import TrainRequest
 from manyways.training.settings import TrainSettings
 from manyways.training.spool import Lesson
 
 if TYPE_CHECKING:
-    from manyways.models.pretrained.network import PretrainedNetwork
-    from manyways.models.pretrained.tokenizer import PretrainedTokenizer
-    from manyways.models.pretrained.vocabulary import Extension
+    from manyways.models.pretrained_tokenizer import PretrainedTokenizer
+    from manyways.networks.new_letters import Extension
+    from manyways.networks.pretrained import PretrainedNetwork
     from manyways.training.adaptation.adapter import Adapter
 
 log = logging.getLogger(__name__)
@@ -40,7 +40,7 @@ def extend_vocabulary(base: TranslationModel, lessons: Iterable[Lesson]) -> "Ext
 
 
 def start_adapting(
-    request: Request,
+    request: TrainRequest,
     base: TranslationModel,
     extension: "Extension",
     tagging: Tagging | None,
@@ -112,7 +112,7 @@ def _base(record: RunRecord) -> TranslationModel:
 
 
 def _extension(base: TranslationModel, letters: str) -> "Extension":
-    from manyways.models.pretrained.vocabulary import with_letters
+    from manyways.networks.new_letters import with_letters
 
     config = cast("PretrainedNetwork", base.network).model.config
     return with_letters(cast("PretrainedTokenizer", base.tokenizer), config, letters)

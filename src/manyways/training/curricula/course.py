@@ -23,7 +23,7 @@ _ROUNDING = 1e-9
 _Pass = Iterator[tuple[int, Indices]]  # each batch, with the number of its group
 
 
-class Course:
+class CurriculumSampler:
     def __init__(
         self,
         curriculum: Curriculum,

@@ -12,12 +12,11 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from manyways.corpus.pair import Pair
+from manyways.formats.units import Pair
 from manyways.grouping import batches, group_by_length
-from manyways.hardware import Hardware
-from manyways.models.batch import Batch
-from manyways.models.folder import TranslationModel
-from manyways.models.scoring import sentence_log_probs
+from manyways.networks.base import padded_batch, sentence_log_probs
+from manyways.networks.folder import TranslationModel
+from manyways.networks.hardware import Hardware
 
 log = logging.getLogger(__name__)
 
@@ -97,6 +96,6 @@ def _log_probs(
     with torch.inference_mode(), hardware.autocast():
         for rows in group_by_length(lengths, _BATCH_TOKENS[hardware.device.type]):
             sources, targets = zip(*(encoded[row] for row in rows), strict=True)
-            batch = Batch.of(sources, targets, model.tokenizer)
+            batch = padded_batch(sources, targets, model.tokenizer)
             log_probs[rows] = sentence_log_probs(model.network, batch.to(hardware.device))[0].cpu()
     return log_probs, [len(target) for _, target in encoded]

@@ -12,7 +12,7 @@ from manyways.training.curricula.protocol import Curriculum
 from manyways.training.curricula.ranking import files_by_corpus, rank_examples
 from manyways.training.curricula.settings import CurriculumSettings
 from manyways.training.settings import DataSettings, TrainSettings
-from manyways.training.spool import Corpus
+from manyways.training.spool import TrainingCorpus
 
 log = logging.getLogger(__name__)
 
@@ -73,7 +73,7 @@ def _check_files(asked: CurriculumSettings, corpora: int) -> None:
 
 
 def prepare_curriculum(
-    settings: TrainSettings, corpora: list[Corpus], folder: RunFolder
+    settings: TrainSettings, corpora: list[TrainingCorpus], folder: RunFolder
 ) -> TrainSettings:
     """Store the ranking in `folder`, and return `settings` with the schedule filled in."""
     asked = settings.curriculum

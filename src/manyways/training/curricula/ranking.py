@@ -13,7 +13,7 @@ from manyways.grouping import Indices
 from manyways.training.curricula.protocol import Ranking
 from manyways.training.curricula.settings import CurriculumSettings, Order
 from manyways.training.examples import Examples
-from manyways.training.spool import Corpus
+from manyways.training.spool import TrainingCorpus
 
 log = logging.getLogger(__name__)
 
@@ -27,7 +27,7 @@ def files_by_corpus(settings: CurriculumSettings) -> list[tuple[Path, ...]]:
 
 
 def rank_examples(
-    examples: Examples, corpora: list[Corpus], settings: CurriculumSettings, seed: int
+    examples: Examples, corpora: list[TrainingCorpus], settings: CurriculumSettings, seed: int
 ) -> Ranking:
     files = files_by_corpus(settings)
     first = len(corpora) - len(files)
@@ -58,7 +58,7 @@ def rank_examples(
     return Ranking(np.concatenate([np.arange(bounds[0]), bounds[0] + order]), bounds[0], domain)
 
 
-def _read(paths: tuple[Path, ...], corpus: Corpus, corpora: int) -> Scores:
+def _read(paths: tuple[Path, ...], corpus: TrainingCorpus, corpora: int) -> Scores:
     """Return a row for each pair and a column for each file."""
     names = " and ".join(map(describe, paths))
     try:

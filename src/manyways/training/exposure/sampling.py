@@ -38,7 +38,7 @@ def choose(logits: Tensor, noise: Tensor) -> Tensor:
     return torch.cat([(block + shift).argmax(-1) for block, shift in blocks])
 
 
-class Reading(NamedTuple):
+class StepLogits(NamedTuple):
     """All that a loss needs of a step's logits, in fp32. K words are asked about."""
 
     logits: Tensor  # (B, K)
@@ -48,7 +48,7 @@ class Reading(NamedTuple):
 
 def read_step(
     logits: Tensor, words: Tensor, noise: Tensor, table: Tensor, tau: float, straight_through: bool
-) -> tuple[Reading, Tensor]:
+) -> tuple[StepLogits, Tensor]:
     """Read `logits` (B, V) at `words` (B, K), and mix the embeddings `table` (V, D) by soft.
 
     If `straight_through`, the mixture (B, D) is zero and only has the gradient that soft would
@@ -57,7 +57,7 @@ def read_step(
     if straight_through:
         table = table.detach()
     *reading, mixture = _ReadStep.apply(logits, words, noise, table, tau, straight_through)  # type: ignore[no-untyped-call]
-    return Reading(*reading), mixture
+    return StepLogits(*reading), mixture
 
 
 def _soft(logits: Tensor, noise: Tensor, tau: float) -> Tensor:

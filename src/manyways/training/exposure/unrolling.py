@@ -8,12 +8,12 @@ from torch import Tensor
 
 from manyways.models.protocol import Model, State
 from manyways.models.tokenizer import Tokenizer
-from manyways.training.exposure.sampling import Reading, choose, gumbel_noise, read_step
+from manyways.training.exposure.sampling import StepLogits, choose, gumbel_noise, read_step
 from manyways.training.objectives import ObjectiveSettings
 
 
 class Unrolled(NamedTuple):
-    reading: Reading  # each part is (B, J, ...)
+    reading: StepLogits  # each part is (B, J, ...)
     chosen: Tensor  # (B, J): the model's word at each step, whether it was then fed or not
     state: State
 
@@ -65,7 +65,7 @@ class Unroller:
                 if straight_through:
                     own = own + model.embed(chosen[-1][:, None])
                 fed = torch.where(forced[:, j + 1, None, None], given[j + 1], own)
-        stacked = Reading(*(torch.stack(part, 1) for part in zip(*readings, strict=True)))
+        stacked = StepLogits(*(torch.stack(part, 1) for part in zip(*readings, strict=True)))
         return Unrolled(stacked, torch.stack(chosen, 1), state)
 
     def _noise(self, inputs: Tensor) -> Tensor:

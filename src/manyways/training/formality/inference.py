@@ -14,11 +14,10 @@ from torch import Tensor, nn
 
 from manyways.models.batch import Batch
 from manyways.models.protocol import Model, Tokens
-from manyways.models.scoring import token_log_probs
 from manyways.models.tokenizer import Tokenizer
-from manyways.search.hypothesis import Rules
-from manyways.search.sampling import sample
-from manyways.text.registers import REGISTERS
+from manyways.networks.base import padded_batch, token_log_probs
+from manyways.networks.search import Constraints, sample
+from manyways.text.languages import REGISTERS
 from manyways.training.formality.settings import FormalitySettings
 from manyways.training.objectives import Loss, Objective, Progress
 
@@ -99,11 +98,11 @@ class TargetInference:
         limits = torch.full_like(rows, targets.ids.size(1))
         tags = Tokens(targets.ids[:, :1], targets.mask[:, :1])
         with _consulting(model):
-            rules = Rules(tokenizer.start, tokenizer.end, tokenizer.banned, limits, tags)
+            rules = Constraints(tokenizer.start, tokenizer.end, tokenizer.banned, limits, tags)
             rewrites = [found.tokens for found in sample(model, targets, rules)]
         ids, lengths = batch.source.ids[rows].tolist(), batch.source.mask[rows].sum(1).tolist()
         sources = [row[:length] for row, length in zip(ids, lengths, strict=True)]
-        return Batch.of(sources, rewrites, tokenizer).to(rows.device)
+        return padded_batch(sources, rewrites, tokenizer).to(rows.device)
 
 
 def retagged(batch: Batch, tags: Tensor) -> Batch:

@@ -4,7 +4,7 @@ import random
 from collections.abc import Iterable, Iterator
 
 from manyways.formality.rewrites import Rewrite
-from manyways.text.registers import REGISTERS
+from manyways.text.languages import REGISTERS
 from manyways.text.words import rough_word_count
 from manyways.training.formality.labels import Kind, classify
 from manyways.training.formality.syllabus import Syllabus

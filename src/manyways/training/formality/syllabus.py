@@ -7,14 +7,13 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from manyways.corpus.pair import Pair
 from manyways.errors import InputError
 from manyways.formality.markers import Markers, markers_for
 from manyways.formality.protocol import Labeller
 from manyways.formality.rewrites import Rewrite, mine_siblings
-from manyways.formality.scorers import choose_scorer
-from manyways.formality.thresholds import balanced, extremes
-from manyways.models.tags import Tagging
+from manyways.formality.scorers import balanced, choose_scorer, extremes
+from manyways.formats.units import Pair
+from manyways.models.tokenizer import Tagging
 from manyways.text.languages import Languages
 from manyways.training.formality.labels import Kind, Kinds, classify, equal_sets, sampled_targets
 from manyways.training.formality.settings import FormalitySettings

@@ -1,0 +1,179 @@
+"""One HTML page that holds all it needs."""
+
+import base64
+import hashlib
+import math
+import unicodedata
+from functools import cache
+from importlib import resources
+from pathlib import Path
+from typing import NamedTuple
+
+import jinja2
+from langcodes import Language
+
+from manyways.atomic import check_writable
+from manyways.checking.report import text as phrases
+from manyways.checking.report.summary import BINS, Excerpt, ShownPair, Summary
+from manyways.checking.report.text import harmless
+from manyways.errors import InputError
+from manyways.files import writing
+from manyways.rules.findings import Reason
+from manyways.text.languages import language_name
+
+# The geometry of the page's histogram. Heights run from 0 to 1.
+
+_STEEP = 25  # a peak this many times the tallest divergent bar would flatten that side
+
+
+class Bar(NamedTuple):
+    start: float  # a score
+    end: float
+    pairs: int
+    height: float
+    divergent: bool
+
+
+class Histogram(NamedTuple):
+    bars: list[Bar]
+    ticks: dict[int, float]  # the height of each round count
+    logarithmic: bool
+
+
+def histogram(summary: Summary) -> Histogram:
+    peak = max(1, *summary.divergent_histogram, *summary.passed_histogram)
+    logarithmic = peak > _STEEP * max(4, *summary.divergent_histogram)
+    ticks = _powers_of_ten(peak) if logarithmic else _even_steps(peak)
+
+    def height(count: int) -> float:
+        # Doubling lifts a single pair off the axis.
+        return math.log(2 * count, 2 * ticks[-1]) if logarithmic else count / ticks[-1]
+
+    bars = []
+    columns = zip(summary.divergent_histogram, summary.passed_histogram, strict=True)
+    for column, (divergent, passed) in enumerate(columns):
+        start, end = column / BINS, (column + 1) / BINS
+        # The column that holds the threshold is divided there.
+        divided = start < summary.threshold < end
+        below, above = (summary.threshold,) * 2 if divided else (end, start)
+        if divergent:
+            bars.append(Bar(start, below, divergent, height(divergent), divergent=True))
+        if passed:
+            bars.append(Bar(above, end, passed, height(passed), divergent=False))
+    return Histogram(bars, {tick: height(tick) for tick in ticks}, logarithmic)
+
+
+def _powers_of_ten(peak: int) -> list[int]:
+    return [10**power for power in range(math.ceil(math.log10(peak)) + 1)]
+
+
+def _even_steps(peak: int) -> list[int]:
+    steps = (digit * power for power in _powers_of_ten(peak) for digit in (1, 2, 5))
+    step = next(step for step in steps if 5 * step >= peak)
+    return list(range(0, peak + step, step))
+
+
+# One HTML page that holds all it needs.
+
+_RIGHT_TO_LEFT = {"Adlm", "Arab", "Aran", "Hebr", "Mand", "Nkoo", "Rohg", "Samr", "Syrc", "Thaa"}
+_DIRECTIONS = {"L": "ltr", "R": "rtl", "AL": "rtl"}  # of Unicode's strong bidirectional classes
+
+
+def check_page_path(path: Path) -> None:
+    check_writable(path)
+    if path.suffix.lower() not in (".html", ".htm"):  # or it might overwrite a corpus
+        raise InputError(f"The report {path} is a web page. End its name with .html.")
+
+
+def write_page(summary: Summary, path: Path) -> None:
+    check_page_path(path)
+    entries, script = summary.entries(), _asset("page.js")
+    page = _template().render(
+        summary=summary,
+        histogram=histogram(summary),
+        files=sorted(enumerate(summary.files.items()), key=lambda row: -row[1][1].divergent),
+        listed_divergent=sum(entry.divergent for entry in entries),
+        listed_passed=sum(not entry.divergent for entry in entries),
+        data=_data(summary, entries),
+        style=_asset("page.css"),
+        script=script,
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+    )
+    with writing(path) as stream:
+        stream.write(page)
+
+
+def _asset(name: str) -> str:
+    return resources.files(__package__).joinpath(name).read_text(encoding="utf-8")
+
+
+def _template() -> jinja2.Template:
+    environment = jinja2.Environment(
+        autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
+    environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
+    environment.filters |= {
+        "counted": phrases.counted,
+        "fuzzy_pairs": phrases.fuzzy_pairs,
+        "harmless": harmless,
+        "headline": phrases.headline,
+        "language_name": language_name,
+        "number": "{:,}".format,
+        "percent": phrases.percent,
+        "skipped_kinds": phrases.skipped_kinds,
+    }
+    return environment.from_string(_asset("page.html"))
+
+
+def _data(summary: Summary, entries: list[ShownPair]) -> dict[str, object]:
+    """Gather what the page's script reads."""
+    file_numbers = {name: number for number, name in enumerate(summary.files)}
+    return {
+        "total": {"pairs": summary.pairs, "divergent": summary.divergent},
+        "files": [
+            {"pairs": file.pairs, "divergent": file.divergent} for file in summary.files.values()
+        ],
+        "reasons": {
+            reason: {"label": reason.label, "divergent": summary.reasons[reason]}
+            for reason in Reason
+        },
+        "pairs": [
+            {
+                "score": phrases.score_text(entry.score),
+                "divergent": entry.divergent,
+                "reasons": entry.reasons,
+                "file": file_numbers[entry.file],
+                "place": harmless(entry.place),
+                "source": _segment(entry.source, entry.languages.source),
+                "target": _segment(entry.target, entry.languages.target),
+            }
+            for entry in entries
+        ],
+    }
+
+
+def _segment(segment: Excerpt, language: str) -> dict[str, object]:
+    # Cut here, because JavaScript counts UTF-16 units and spans count code points.
+    stretches = [
+        stretch._replace(
+            head=harmless(stretch.head, in_own_block=True),
+            tail=harmless(stretch.tail, in_own_block=True),
+        )
+        for stretch in segment
+    ]
+    return {"lang": language, "dir": _direction(segment, language), "stretches": stretches}
+
+
+def _direction(segment: Excerpt, language: str) -> str:
+    """Follow the letters where they agree, as in an untranslated copy, and else the language."""
+    characters = set(
+        "".join(stretch.head + stretch.tail for stretch in segment if not stretch.is_code)
+    )
+    classes = set(map(unicodedata.bidirectional, characters))
+    directions = {direction for name, direction in _DIRECTIONS.items() if name in classes}
+    return directions.pop() if len(directions) == 1 else _usual_direction(language)
+
+
+@cache
+def _usual_direction(language: str) -> str:
+    return "rtl" if Language.get(language).maximize().script in _RIGHT_TO_LEFT else "ltr"

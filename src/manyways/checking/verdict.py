@@ -1,0 +1,136 @@
+"""One verdict from a detector's assessment and the rules' findings."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from manyways.divergence.detectors.protocol import Assessment
+from manyways.divergence.scorer import PairScorer
+from manyways.formats.units import Pair, Side
+from manyways.rules.findings import Finding, Reason
+from manyways.rules.registry import Rules
+from manyways.text.words import Span, merge_spans
+
+# What a check says of one pair.
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    """A pair's score, and why and where it differs."""
+
+    pair: Pair
+    file: str
+    score: float  # from 0 to 1; higher is closer in meaning
+    divergent: bool  # the score is below the threshold
+    reasons: tuple[Reason, ...] = ()  # never empty for a divergent pair
+    source_spans: tuple[Span, ...] = ()  # sorted and apart
+    target_spans: tuple[Span, ...] = ()
+    side: Side = "target"  # at fault, where that can be told
+
+    @property
+    def place(self) -> str:
+        """`memory.tmx:12, unit 7`, or without the unit where the id is the line's number."""
+        pair = self.pair
+        where = self.file if pair.line is None else f"{self.file}:{pair.line}"
+        return where if pair.id == str(pair.line) else f"{where}, unit {pair.id}"
+
+
+# One verdict from a detector's assessment and the rules' findings.
+
+# A rule's finding multiplies the score, which so stays the one thing to rank and cut by.
+_FACTORS = {
+    Reason.EMPTY: 0.0,
+    Reason.UNTRANSLATED: 0.01,
+    Reason.LANGUAGE: 0.01,
+    Reason.NUMBERS: 0.09,
+    Reason.PLACEHOLDERS: 0.09,
+    Reason.DUPLICATE: 0.09,
+}
+_UNRELATED_SHARE = 0.6  # of each side's text, marked
+_MINOR_SHARE = 1 / 3  # of what is marked on the other side
+
+
+@dataclass(frozen=True)
+class PairChecker:
+    scorer: PairScorer
+    rules: Rules
+    threshold: float
+
+    def judge(
+        self, pairs: Sequence[Pair], file: str, repeated: Sequence[bool] = ()
+    ) -> list[Verdict]:
+        assessments = self.scorer.assess([(pair.source, pair.target) for pair in pairs])
+        findings = self.rules.find(list(map(_without_protected, pairs)))
+        if Reason.PLACEHOLDERS not in self.rules.ignore:
+            findings = list(map(_with_lost_protected, pairs, findings))
+        for at, is_repeat in enumerate(repeated):
+            if is_repeat:
+                findings[at] += (Finding(Reason.DUPLICATE),)
+        return [self._verdict(file, *row) for row in zip(pairs, assessments, findings, strict=True)]
+
+    def _verdict(
+        self, file: str, pair: Pair, assessment: Assessment, findings: tuple[Finding, ...]
+    ) -> Verdict:
+        score, source_spans, target_spans = assessment
+        reasons = tuple(finding.reason for finding in findings)
+        if Reason.EMPTY in reasons or not (pair.source.strip() and pair.target.strip()):
+            score, source_spans, target_spans = 1.0, (), ()  # which is the rule's to judge
+        if round(score, 6) < self.threshold:
+            reasons = (*_explain(pair, source_spans, target_spans), *reasons)
+        for finding in findings:
+            score *= _FACTORS[finding.reason]
+            source_spans = merge_spans(source_spans + finding.source_spans)
+            target_spans = merge_spans(target_spans + finding.target_spans)
+        score, side = round(score, 6), findings[0].side if findings else "target"
+        divergent = score < self.threshold
+        return Verdict(pair, file, score, divergent, reasons, source_spans, target_spans, side)
+
+
+def _without_protected(pair: Pair) -> Pair:
+    """Blank out the protected text that both sides have: it is right that it is a copy."""
+    for text in pair.protected:
+        pattern = re.compile(rf"(?<![0-9A-Za-z]){_pattern_of(text)}(?![0-9A-Za-z])")
+        if pattern.search(pair.source) and pattern.search(pair.target):
+            source, target = (
+                pattern.sub(lambda found: " " * len(found[0]), side)
+                for side in (pair.source, pair.target)
+            )
+            pair = replace(pair, source=source, target=target)
+    return pair
+
+
+def _with_lost_protected(pair: Pair, findings: tuple[Finding, ...]) -> tuple[Finding, ...]:
+    """Protected text must survive as a placeholder must, so losing it has the same reason."""
+    source_spans, target_spans = [], []
+    for pattern in map(_pattern_of, pair.protected):
+        source, target = re.search(pattern, pair.source), re.search(pattern, pair.target)
+        if source and not target:
+            source_spans.append(source.span())
+        elif target and not source:
+            target_spans.append(target.span())
+    if not (source_spans or target_spans):
+        return findings
+    own = next((f for f in findings if f.reason is Reason.PLACEHOLDERS), None)
+    lost = own or Finding(Reason.PLACEHOLDERS)
+    lost = lost._replace(
+        source_spans=merge_spans([*lost.source_spans, *source_spans]),
+        target_spans=merge_spans([*lost.target_spans, *target_spans]),
+    )
+    return (*(finding for finding in findings if finding is not own), lost)
+
+
+def _pattern_of(text: str) -> str:
+    """An editor may wrap the two sides differently, or add no-break spaces."""
+    return r"\s+".join(map(re.escape, text.split()))
+
+
+def _explain(
+    pair: Pair, source_spans: Sequence[Span], target_spans: Sequence[Span]
+) -> tuple[Reason, ...]:
+    source, target = (sum(b - a for a, b in spans) for spans in (source_spans, target_spans))
+    if not (source or target):
+        return (Reason.MEANING,)
+    if min(source / len(pair.source), target / len(pair.target)) >= _UNRELATED_SHARE:
+        return (Reason.UNRELATED,)
+    marked = {Reason.SOURCE_ONLY: source, Reason.TARGET_ONLY: target}
+    return tuple(name for name, n in marked.items() if n >= _MINOR_SHARE * max(source, target))

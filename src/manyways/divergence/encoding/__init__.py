@@ -1,1 +1,0 @@
-"""A pretrained multilingual encoder, and what its states say of a pair."""

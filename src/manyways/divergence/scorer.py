@@ -1,0 +1,109 @@
+"""Any detector's scores, from 0 to 1, for texts as they come: long, short or full of markup."""
+
+import itertools
+import re
+from collections.abc import Sequence
+
+from manyways.divergence.cache import Cache
+from manyways.divergence.detectors.protocol import Assessment
+from manyways.divergence.detectors.registry import Fitted, detector_class
+from manyways.divergence.detectors.state import digest
+from manyways.divergence.prose import Prose, pieces
+from manyways.divergence.settings import DetectorSettings
+from manyways.formats.units import Texts
+from manyways.text.words import Span, merge_spans, rough_word_count
+
+_LETTER = re.compile(r"[^\W\d_]")
+_ENDS_A_SENTENCE = re.compile(r"[!?。！？؟।]\s*$|(?<!\.)\.\s*$")
+_LABEL_WORDS, _LABEL_CHARACTERS = 4, 48
+_LABEL_ODDS = 20  # how much likelier a label is to be right than its score says
+
+
+class PairScorer:
+    def __init__(self, fitted: Fitted, settings: DetectorSettings, cache: Cache) -> None:
+        self.detector = detector_class(fitted.name)(fitted.state, settings)
+        self.traits = self.detector.traits
+        self._scale, self._cache = fitted.scale, cache
+        self._identity = digest(fitted.state, fitted.name, settings.precision)
+
+    def assess(self, pairs: Sequence[Texts]) -> list[Assessment]:
+        if not self.traits.reads_text:
+            return self.detector.assess(pairs)
+        sides = [(Prose.of(source), Prose.of(target)) for source, target in pairs]
+        texts = [(source.text, target.text) for source, target in sides]
+        evident = list(map(_evident, texts))
+        asked = iter(self._in_pieces([t for t, e in zip(texts, evident, strict=True) if not e]))
+        assessed = []
+        for (source, target), pair, known in zip(sides, texts, evident, strict=True):
+            score, source_spans, target_spans = known or next(asked)
+            if not known and _is_label(pair[0]) and _is_label(pair[1]):
+                score = self._label_score(score)
+            spans = source.locate(source_spans), target.locate(target_spans)
+            assessed.append(Assessment(score, *spans))
+        return assessed
+
+    def _label_score(self, score: float) -> float:
+        """A menu item takes its sense from its screen, and may be the only use of its words."""
+        if self.traits.knows_corpus_only:
+            return max(score, 0.5)
+        return _LABEL_ODDS * score / (_LABEL_ODDS * score + 1 - score)
+
+    def _in_pieces(self, pairs: list[Texts]) -> list[Assessment]:
+        limit = self.traits.max_words
+        long = {at: pair for at, pair in enumerate(pairs) if max(map(len, pair)) > limit}
+        cuts = {at: pieces(pair, limit) for at, pair in long.items()}
+        parts: list[Texts] = []
+        for at, (source, target) in enumerate(pairs):
+            if at in cuts:
+                parts += [(source[slice(*one)], target[slice(*other)]) for one, other in cuts[at]]
+            else:
+                parts.append((source, target))
+        assessed = iter(self._ask(parts))
+        return [
+            _joined(cuts[at], list(itertools.islice(assessed, len(cuts[at]))))
+            if at in cuts
+            else next(assessed)
+            for at in range(len(pairs))
+        ]
+
+    def _ask(self, pairs: list[Texts]) -> list[Assessment]:
+        if not pairs:
+            return []
+        if self.traits.slow:
+            raw = self._cache.assessments(self._identity, pairs, self.detector.assess)
+        else:
+            raw = self.detector.assess(pairs)
+        if self._scale is None:
+            return raw
+        scores = self._scale.apply([one.score for one in raw]).tolist()
+        return [Assessment(score, *one[1:]) for score, one in zip(scores, raw, strict=True)]
+
+
+def _evident(pair: Texts) -> Assessment | None:
+    """Assess the pairs that give a detector nothing to compare."""
+    source, target = map(str.strip, pair)
+    if source == target or not (_LETTER.search(source) or _LETTER.search(target)):
+        return Assessment(1.0)
+    if source and target:
+        return None
+    if rough_word_count(source or target) <= 2:  # `%s` and `Datei %s`
+        return Assessment(1.0)
+    return Assessment(0.0, *(merge_spans([(0, len(text.rstrip()))]) for text in pair))
+
+
+def _is_label(text: str) -> bool:
+    if len(text) > _LABEL_CHARACTERS:
+        return False
+    return rough_word_count(text) <= (1 if _ENDS_A_SENTENCE.search(text) else _LABEL_WORDS)
+
+
+def _joined(cuts: list[tuple[Span, Span]], parts: list[Assessment]) -> Assessment:
+    """One bad piece makes a bad pair, so the mean is geometric."""
+    score = 1.0
+    source: list[Span] = []
+    target: list[Span] = []
+    for ((source_start, _), (target_start, _)), part in zip(cuts, parts, strict=True):
+        score *= part.score ** (1 / len(parts))
+        source += [(source_start + a, source_start + b) for a, b in part.source_spans]
+        target += [(target_start + a, target_start + b) for a, b in part.target_spans]
+    return Assessment(score, merge_spans(source), merge_spans(target))

@@ -1,1 +1,0 @@
-"""Divergent pairs made from equivalent ones, so that nobody has to label any."""

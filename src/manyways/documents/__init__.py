@@ -1,1 +1,0 @@
-"""Translating PO, XLIFF and HTML files in their own formats."""

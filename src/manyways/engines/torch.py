@@ -1,0 +1,223 @@
+"""Engines turn tokenised sentences into scored candidates. Nothing above them sees a tensor."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import NamedTuple, Protocol
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from manyways.errors import InputError
+from manyways.grouping import group_by_length
+from manyways.models.batch import Batch
+from manyways.models.protocol import Model
+from manyways.models.tokenizer import Tokenizer
+from manyways.networks.base import pad, padded_batch, sentence_log_probs
+from manyways.networks.hardware import Hardware, explaining_lack_of_memory
+from manyways.networks.search import (
+    Constraints,
+    Hypothesis,
+    Steps,
+    beam_steps,
+    run_to_end,
+    sample_steps,
+)
+from manyways.translation.settings import Sampling, TranslateSettings
+
+Attention = list[list[float]]  # for each target token, its weight on each source token
+
+
+class Request(NamedTuple):
+    source: list[int]
+    prefix: Sequence[int] = ()  # target tokens that every candidate starts with
+    seed: int = 0
+
+    @property
+    def max_length(self) -> int:
+        return len(self.prefix) + 3 * len(self.source) + 10
+
+
+def search_width(settings: TranslateSettings) -> int:
+    """Return how many hypotheses a search keeps for each request."""
+    return 1 if settings.sample else settings.beam
+
+
+class Engine(Protocol):
+    @property
+    def sampling(self) -> Sampling | None:
+        """How to draw alternatives, or None if the engine cannot repeat a draw."""
+
+    def check(self, settings: TranslateSettings) -> None:
+        """Raise InputError if the model cannot sample as the user's `settings` ask."""
+
+    def generate(
+        self, requests: Sequence[Request], settings: TranslateSettings
+    ) -> list[list[Hypothesis]]:
+        """Return each request's beam, best first, or its one sample if `settings.sample` is set."""
+
+    def attention(
+        self, requests: Sequence[Request], candidates: Sequence[Hypothesis]
+    ) -> list[Attention]:
+        """Return the cross-attention of one candidate for each request."""
+
+
+class SteppedEngine(Engine, Protocol):
+    """An engine whose searches can take turns, as a server needs."""
+
+    def steps(
+        self, requests: Sequence[Request], settings: TranslateSettings
+    ) -> Steps[list[Hypothesis]]:
+        """Do what `generate` does, a short step at a time. Other searches may run in between."""
+
+
+class TorchEngine:
+    def __init__(self, model: Model, tokenizer: Tokenizer, hardware: Hardware) -> None:
+        self.model = model
+        self.tokenizer = tokenizer
+        self.hardware = hardware
+        # Large batches are faster, until their logits take too much memory.
+        self._batch_tokens = min(max(2**26 // len(tokenizer), 4096), 16_384)
+
+    @property
+    def sampling(self) -> Sampling:
+        return "latent" if self.model.latent_size else "words"
+
+    def check(self, settings: TranslateSettings) -> None:
+        if settings.sample == "latent" and not self.model.latent_size:
+            raise InputError(
+                "This model has no latent variables to sample. "
+                "Use --sample words, or train one with --latent word."
+            )
+        self._check_factor(settings.factor)
+        samples_latents = settings.sample == "latent" if settings.sample else settings.alternatives
+        if settings.factor and not samples_latents:
+            raise InputError(
+                "Setting factor: it applies only to latent samples. "
+                "Use --sample latent, or --alternatives without --sample."
+            )
+
+    def generate(
+        self, requests: Sequence[Request], settings: TranslateSettings
+    ) -> list[list[Hypothesis]]:
+        with self._inferring():
+            return run_to_end(self._search(requests, settings))
+
+    def steps(
+        self, requests: Sequence[Request], settings: TranslateSettings
+    ) -> Steps[list[Hypothesis]]:
+        search = self._search(requests, settings)
+        while True:
+            with self._inferring():  # torch keeps its modes by thread, so none may span a pause
+                finished = next(search, None)
+            if finished is None:
+                return
+            yield finished
+
+    def attention(
+        self, requests: Sequence[Request], candidates: Sequence[Hypothesis]
+    ) -> list[Attention]:
+        batch = self._batch(requests, candidates)
+        with torch.inference_mode(), self.hardware.autocast():
+            weights = self.model.force(batch.source, batch.inputs, attention=True).attention
+        assert weights is not None
+        return [
+            rows[: len(candidate.tokens), : len(request.source)].tolist()
+            for rows, request, candidate in zip(weights, requests, candidates, strict=True)
+        ]
+
+    def _check_factor(self, factor: int | None) -> None:
+        count = len(self.model.factor_sizes)
+        if factor is None or factor <= count:
+            return
+        if count > 1:
+            has = f"{count} latent factors. Choose from 1 to {count}"
+        else:
+            has = "one latent factor" if count else "no latent variables"
+            has += f". Train one with --latent word --set model.latent_factors={max(factor, 2)}"
+        raise InputError(f"There is no factor {factor} to sample: this model has {has}.")
+
+    @contextmanager
+    def _inferring(self) -> Iterator[None]:
+        advice = "Try a smaller beam, or --set batch_tokens=512."
+        with torch.inference_mode(), self.hardware.autocast(), explaining_lack_of_memory(advice):
+            yield
+
+    def _search(
+        self, requests: Sequence[Request], settings: TranslateSettings
+    ) -> Steps[list[Hypothesis]]:
+        self._check_factor(settings.factor)
+        search = self._sample if settings.sample else self._search_beam
+        budget = (settings.batch_tokens or self._batch_tokens) // search_width(settings)
+        for group in group_by_length([len(request.source) for request in requests], budget):
+            for finished in search([requests[index] for index in group], settings):
+                yield {int(group[row]): found for row, found in finished.items()}
+
+    def _search_beam(
+        self, requests: list[Request], settings: TranslateSettings
+    ) -> Steps[list[Hypothesis]]:
+        source = pad([request.source for request in requests], self.tokenizer)
+        rules = self._rules(requests)
+        return beam_steps(self.model, source.to(self.hardware.device), rules, settings.beam)
+
+    def _sample(
+        self, requests: list[Request], settings: TranslateSettings
+    ) -> Steps[list[Hypothesis]]:
+        source = pad([request.source for request in requests], self.tokenizer)
+        source, rules = source.to(self.hardware.device), self._rules(requests)
+        length = max(request.max_length for request in requests)
+        if settings.sample == "words":
+            uniforms = self._draw(requests, lambda random: random.random(length, np.float32))
+            steps = sample_steps(
+                self.model,
+                source,
+                rules,
+                uniforms=uniforms,
+                temperature=settings.temperature,
+                min_p=settings.min_p,
+            )
+        else:
+            shape = (length + 1, self.model.latent_size)
+            noise = self._draw(requests, lambda random: random.standard_normal(shape, np.float32))
+            noise *= self._noise_scales(settings)
+            steps = self._rescored(requests, sample_steps(self.model, source, rules, noise=noise))
+        return ({row: [found] for row, found in finished.items()} for finished in steps)
+
+    def _noise_scales(self, settings: TranslateSettings) -> Tensor:
+        """(Z,): the temperature, but 0 for the factors that stay at their means."""
+        scales = [
+            settings.latent_temperature if settings.factor in (None, factor) else 0.0
+            for factor, size in enumerate(self.model.factor_sizes, 1)
+            for _ in range(size)
+        ]
+        return torch.tensor(scales, device=self.hardware.device)
+
+    def _rescored(self, requests: list[Request], steps: Steps[Hypothesis]) -> Steps[Hypothesis]:
+        """Score at the prior means, as the beam does: given its own z, any sample looks sure."""
+        samples: dict[int, Hypothesis] = {}
+        for finished in steps:
+            samples |= finished
+            yield {}
+        found = [samples[row] for row in range(len(requests))]
+        log_probs, _ = sentence_log_probs(self.model, self._batch(requests, found))
+        yield dict(enumerate(map(Hypothesis, (one.tokens for one in found), log_probs.tolist())))
+
+    def _draw(
+        self, requests: list[Request], draw: Callable[[np.random.Generator], np.ndarray]
+    ) -> Tensor:
+        rows = [draw(np.random.default_rng(request.seed)) for request in requests]
+        return torch.from_numpy(np.stack(rows)).to(self.hardware.device)
+
+    def _rules(self, requests: list[Request]) -> Constraints:
+        tokenizer, device = self.tokenizer, self.hardware.device
+        limits = torch.tensor([request.max_length for request in requests], device=device)
+        limits = limits.clamp(max=self.model.max_tokens - 1)
+        prefixes = None
+        if any(request.prefix for request in requests):
+            prefixes = pad([request.prefix for request in requests], tokenizer).to(device)
+        return Constraints(tokenizer.start, tokenizer.end, tokenizer.banned, limits, prefixes)
+
+    def _batch(self, requests: Sequence[Request], candidates: Sequence[Hypothesis]) -> Batch:
+        sources = [request.source for request in requests]
+        targets = [candidate.tokens for candidate in candidates]
+        return padded_batch(sources, targets, self.tokenizer).to(self.hardware.device)

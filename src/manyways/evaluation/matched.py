@@ -1,0 +1,135 @@
+"""Matched accuracy: are translations in the register wanted? Nadejde et al. (2022)."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal, Self, get_args
+
+import numpy as np
+from numpy.typing import NDArray
+
+from manyways.corpus.contrastive import marked_phrases, phrase_test
+from manyways.text.languages import REGISTERS, Register
+
+# Matched accuracy: are translations in the register wanted? Nadejde et al. (2022).
+
+Outcome = Literal["formal", "informal", "neutral", "mixed"]
+OUTCOMES: tuple[Outcome, ...] = get_args(Outcome)
+
+
+@dataclass(frozen=True)
+class Matched:
+    """Shares from 0 to 1, and the number of sentences with each outcome."""
+
+    accuracy: float | None  # among the covered sentences; None if there is none
+    coverage: float  # the sentences that are in one register or the other
+    formal: int
+    informal: int
+    neutral: int  # no marked phrase of either reference
+    mixed: int  # marked phrases of both
+
+    @classmethod
+    def of(cls, outcomes: Iterable[Outcome], wanted: Register) -> Self:
+        counts = Counter(outcomes)
+        covered = counts["formal"] + counts["informal"]
+        return cls(
+            accuracy=counts[wanted] / covered if covered else None,
+            coverage=covered / counts.total() if covered else 0.0,
+            formal=counts["formal"],
+            informal=counts["informal"],
+            neutral=counts["neutral"],
+            mixed=counts["mixed"],
+        )
+
+
+def matched_accuracy(
+    hypotheses: Sequence[str],
+    formal_references: Sequence[str],
+    informal_references: Sequence[str],
+    wanted: Register,
+    language: str | None = None,
+) -> Matched:
+    """Score detokenised translations against references that hold `[F]..[/F]`."""
+    rows = zip(hypotheses, formal_references, informal_references, strict=True)
+    return Matched.of((sentence_outcome(*row, language) for row in rows), wanted)
+
+
+def sentence_outcome(
+    hypothesis: str, formal_reference: str, informal_reference: str, language: str | None = None
+) -> Outcome:
+    """Tell whose marked phrases a translation holds. Case and punctuation count."""
+    holds = phrase_test(hypothesis, language)
+    formal = any(map(holds, marked_phrases(formal_reference)))
+    informal = any(map(holds, marked_phrases(informal_reference)))
+    if formal == informal:
+        return "mixed" if formal else "neutral"
+    return "formal" if formal else "informal"
+
+
+# Matched accuracy and its coverage, with bootstrap intervals and paired tests.
+
+Outcomes = Mapping[Register, Sequence[Outcome]]  # of one system, by the register asked of it
+
+_RESAMPLES = 1000
+_SEED = 12345
+
+
+@dataclass(frozen=True)
+class Share:
+    share: float  # from 0 to 1
+    low: float  # the 95% confidence interval
+    high: float
+    p_value: float | None  # of the difference from the first system, by paired bootstrap
+
+
+@dataclass(frozen=True)
+class MatchedShares:
+    accuracy: Share | None  # among the covered sentences; None if there is none
+    coverage: Share  # the sentences that are in one register or the other
+    outcomes: dict[Outcome, int]
+
+
+def matched_shares(systems: Sequence[Outcomes]) -> list[MatchedShares]:
+    """Score each system, averaging over the registers, which are the same for all."""
+    registers = list(systems[0])
+    # Sentences with the same outcomes everywhere are interchangeable, so only their number is
+    # drawn. K is the number of such kinds.
+    kinds = Counter(zip(*(system[r] for system in systems for r in registers), strict=True))
+    outcomes = np.array(list(kinds)).reshape(len(kinds), len(systems), len(registers))
+    counts, total = np.array(list(kinds.values())), kinds.total()
+    resampled = np.random.default_rng(_SEED).multinomial(total, counts / total, _RESAMPLES)
+    draws = np.vstack([counts, resampled])  # (1 + resamples, K); row 0 is the test set itself
+    right = np.tensordot(draws, outcomes == np.array(registers), 1)  # (draws, systems, registers)
+    covered = np.tensordot(draws, np.isin(outcomes, REGISTERS), 1)
+    accuracy = (right / np.where(covered, covered, np.nan)).mean(2).T  # (systems, draws)
+    coverage = (covered / total).mean(2).T
+    return [
+        MatchedShares(
+            None if np.isnan(accuracy[at, 0]) else _share(accuracy, at),
+            _share(coverage, at),
+            _counted(system),
+        )
+        for at, system in enumerate(systems)
+    ]
+
+
+def _share(values: NDArray[np.float64], system: int) -> Share:
+    low, high = np.nanpercentile(values[system], [2.5, 97.5])
+    p_value = _p_value(values[system] - values[0]) if system else None
+    return Share(float(values[system, 0]), float(low), float(high), p_value)
+
+
+def _p_value(differences: NDArray[np.float64]) -> float | None:
+    """How often chance moves the difference by as much as the one seen, which comes first."""
+    if np.isnan(seen := differences[0]):
+        return None
+    moves = np.abs(differences[1:] - seen)
+    moves = moves[~np.isnan(moves)]
+    return float(
+        (1 + np.sum((moves > abs(seen)) | np.isclose(moves, abs(seen)))) / (1 + len(moves))
+    )
+
+
+def _counted(system: Outcomes) -> dict[Outcome, int]:
+    counts = Counter(outcome for outcomes in system.values() for outcome in outcomes)
+    return {outcome: counts[outcome] for outcome in OUTCOMES}

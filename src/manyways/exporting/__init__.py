@@ -1,1 +1,0 @@
-"""Writing models for other engines."""

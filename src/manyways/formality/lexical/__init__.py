@@ -1,1 +1,0 @@
-"""The lexical formality score of Niu, Martindale and Carpuat (2017)."""

@@ -1,0 +1,250 @@
+"""Telling a document from plain text, and both from what `translate` cannot take.
+
+Read as plain lines, a file of keys and values would have its keys translated. So other formats are
+refused: by their extension, unless it is also a language's code, or by a start that no prose has.
+"""
+
+import re
+import statistics
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from manyways.errors import InputError
+from manyways.files import BOM, describe, marked_encoding, read_chunks, split_compression
+from manyways.formats import html
+from manyways.formats.job import Format
+from manyways.formats.po import drafts as po
+from manyways.formats.registry import XLIFF_SUFFIXES
+from manyways.formats.xliff import drafts as xliff
+
+FORMATS: dict[str, Format] = {
+    **dict.fromkeys((".po", ".pot"), po),
+    **dict.fromkeys(XLIFF_SUFFIXES, xliff),
+    **dict.fromkeys((".html", ".htm", ".xhtml"), html),
+}
+CHOICES = "a PO, XLIFF or HTML file"
+SAMPLE_LINES = 200  # that are enough to tell a format
+
+_EXPORT = "Export it as XLIFF from your translation tool"
+_CONVERT = "Convert it to PO or XLIFF, as your translation tool or translate-toolkit does"
+
+
+class _Other(NamedTuple):
+    """A format that is refused."""
+
+    name: str
+    suffixes: str = ""
+    remedy: str = _CONVERT
+
+
+_MEMORY = _Other("a translation memory", ".tmx .sdltm", "It has nothing to fill")
+_ANDROID = _Other("an Android resource file")
+_XML = _Other("XML, but not XLIFF", ".xml .resx .resw .xaml .svg .plist .stringsdict .dita .tbx")
+_JSON = _Other("JSON", ".json .jsonl .ndjson .json5 .jsonc .xcstrings .ipynb")
+_ARB = _Other("an ARB file")
+_YAML = _Other("YAML", ".yaml .yml")
+_PROPERTIES = _Other("a file of keys and values", ".properties .ini .toml .cfg .conf .ftl .desktop")
+_STRINGS = _Other("an Apple strings file", ".strings")
+_SUBTITLES = _Other("a subtitle file", ".srt .vtt .ass .ssa .sbv .ttml")
+_MARKDOWN = _Other("Markdown", ".md .markdown .mdx", "Convert it to HTML, or to PO with po4a")
+_RST = _Other("reStructuredText", ".rst", "Get PO files from Sphinx's gettext builder")
+_TABLE = _Other("a table", ".csv .tsv .tab", "Save the column to translate as a text file")
+_CODE = _Other(
+    "source code",
+    ".py .js .jsx .mjs .tsx .vue .php .java .kt .swift .c .h .cpp .hpp .go .rb .lua .css .sql .rc",
+    "Extract its strings to a PO file, as xgettext does",
+)
+_OFFICE = _Other(
+    "an office document",
+    ".doc .docx .xls .xlsx .xlsm .ppt .pptx .odt .ods .odp .rtf .pdf .idml .epub",
+    _EXPORT,
+)
+_BINARY = _Other("not text", remedy="If it is UTF-16, save it with a byte-order mark")
+_BY_SUFFIX = {
+    suffix: other
+    for other in (
+        *(_MEMORY, _XML, _JSON, _YAML, _PROPERTIES, _STRINGS, _SUBTITLES),
+        *(_MARKDOWN, _RST, _TABLE, _CODE, _OFFICE),
+        _Other("a Qt translation file or TypeScript", ".ts", "Convert Qt's to PO with lconvert"),
+        _Other("a LaTeX or AsciiDoc document", ".tex .adoc", "Convert it to PO with po4a"),
+        _Other("a compiled catalogue", ".mo", "Get its PO file with msgunfmt"),
+        _Other("a package", ".sdlppx", "Take its .sdlxliff files out of it"),
+    )
+    for suffix in other.suffixes.split()
+}
+
+_COMMENT = re.compile(r"<!--.*?(?:-->|\Z)|^/\*.*?(?:\*/|\Z)", re.DOTALL | re.MULTILINE)
+_ROOT = re.compile(
+    r"\s*+(?P<prologue>(?:<[?!](?:xml|doctype)[^>]*+>[\s\]>]*+)*+)(?:<(?:\w+:)?(?P<name>\w+))?",
+    re.IGNORECASE,
+)
+_PO = re.compile(r'(?:\s*+(?:#|domain\s*+").*+)*+\s*+msg(?:id|ctxt)\s*+"(?s:.*?)\bmsgstr\s*+["\[]')
+_JSON_START = re.compile(r'\s*+(?:\[\s*+)?\{\s*+"[^"\n]*+"\s*+:|\s*+\[\s*?\n\s*+"')
+_CUE = re.compile(r"\AWEBVTT\b|^[\d:]{5,9}[,.]\d{3} --> \d|\A\[Script Info]", re.MULTILINE)
+_FENCE_OR_FRONT_MATTER = re.compile(r"^```[\w+-]*+$|\A---\n\w+:.*+\n(?:.*+\n)*?---$", re.MULTILINE)
+_DIRECTIVE = re.compile(r"^\.\. [\w:-]+::.*+\n\n? {2,}\S", re.MULTILINE)
+_PROGRAM = re.compile(r"#!/|<\?php|\\documentclass")
+_DECLARATION = re.compile(
+    r"""^(?:\#(?:include\ ?[<"]|(?:define|ifndef)\ [A-Z_]{2}) | from\ [\w.]++\ import\ [\w(*]
+    | import\ (?:[\w.]++(?:\ as\ \w++)?;?$ | .{1,200}\ from\ ["']) | package\ [\w.]++;$
+    | \ *+(?:def|fn|func|function)\ \w++\( | class\ \w++(?:\(.*\))?:$)""",
+    re.VERBOSE | re.MULTILINE,
+)
+
+_REMARK = re.compile(r"\s*+(?:[#;!]|//|---$|$)")
+_KEY = r"[^\W\d][\w.-]*+"
+_YAML_LINE = re.compile(rf"""\s*+(?:- )?(["']?)(?P<key>{_KEY})\1:(?: ++(?P<value>.*))?$""")
+_ASSIGNMENT = re.compile(rf"\s*+[-.]?{_KEY}(?:\[\w+])?\s*+=(?!=)")
+_SECTION = re.compile(r"\s*+\[[^\[\]]+\]\s*+$")
+_STRINGS_LINE = re.compile(r'\s*+"(?:[^"\\]|\\.)*+"\s*+=\s*+".*";')
+_RESOURCE = re.compile(r"\s*+<(?:string|string-array|plurals)\s++name=")
+_IDENTIFIER = re.compile(r"[a-z][a-z\d]*+(?:[A-Z][a-z\d]++)++|[A-Za-z\d]++(?:[_.][A-Za-z\d]++)++")
+_FILE_NAME = re.compile(r".*\.(?:txt|pdf|png|jpg|csv|html?|xml|json|log|py|js|c|h|com|org|net)")
+_KEY_HEADING = re.compile(r'(?i)"?(?:id|key|string.?id)"?([,;\t])"?\w')
+_LOG_LEVELS = {"error", "warning", "note", "hint", "info", "fatal", "usage", "debug"}
+_STATEMENT = re.compile(r"\s*+(?:(?:const|let|var) \w++ ?[=:]|.*\w\(.*\);$|.* \{$|\}[;,)]*+$)")
+
+
+def format_of(path: Path) -> Format | None:
+    """Return a document's format, by its name or else its start, and None for plain text."""
+    if (suffix := _suffix(path)) in FORMATS:
+        return FORMATS[suffix]
+    start = next(read_chunks(path), b"") if path.is_file() else b""
+    text = start.decode(marked_encoding(start) or "latin-1", "replace").removeprefix(BOM)
+    found, named = _by_content(re.sub("\r\n?", "\n", text)), _BY_SUFFIX.get(suffix)
+    if found is not None and not isinstance(found, _Other) and named in (None, _XML, _CODE):
+        return found
+    if other := found if named is None or found is _ANDROID else named:
+        assert isinstance(other, _Other)
+        raise _refusal(path, other)
+    return None
+
+
+def refuse_unless_plain(lines: Sequence[str], path: Path) -> None:
+    """Judge the first lines of a stream, which has no name to tell its format by."""
+    found = _by_content("\n".join(lines))
+    if isinstance(found, _Other):
+        raise _refusal(path, found)
+    # A page that is whole on its line is a text with tags like any other.
+    if found and not (found is html and "</html>" in lines[0].lower()):
+        raise InputError(
+            f"{describe(path)} is {CHOICES}, which cannot be taken line by line. "
+            "Save it, and give its name to manyways translate."
+        )
+
+
+def document_format(path: Path, out: Path) -> Format:
+    """Nothing is converted, so an `out` whose name promises another format is a mistake."""
+    if (kind := format_of(path)) is None:
+        raise InputError(f"{path} is not {CHOICES}. Give plain text to Translator.translate_all.")
+    is_other = _suffix(out) in _BY_SUFFIX and _suffix(out) not in (_suffix(path), ".xml")
+    if is_other or FORMATS.get(_suffix(out), kind) is not kind:
+        raise InputError(f"{out} would be in the format of {path}. Give it the same extension.")
+    return kind
+
+
+def _by_content(text: str) -> Format | _Other | None:
+    first = text.partition("\n")[0]
+    if "\0" in first and not first.replace("\0", "").isprintable():
+        return _BINARY
+    if _PO.match(text):
+        return po
+    text = _COMMENT.sub("", text)
+    return _by_root(text) or _by_signature(text) or _by_lines(text.split("\n")[:SAMPLE_LINES])
+
+
+def _by_root(text: str) -> Format | _Other | None:
+    """Without a prologue, a line may well start with a tag of its own, as `<b>Stop</b>` does."""
+    root = _ROOT.match(text)
+    assert root
+    prologue, name = root["prologue"].lower(), (root["name"] or "").lower()
+    if name == "html" or "<!doctype html" in prologue:
+        return html
+    known: dict[str, Format | _Other] = {"xliff": xliff, "tmx": _MEMORY, "resources": _ANDROID}
+    if name in known and (prologue or re.match(r"\s+[\w:]+=|>\s*<", text[root.end() :])):
+        return known[name]
+    is_alone = name and re.match(r"[^<>]*+>\n[ \t]+<\w", text[root.end() :])
+    return _XML if prologue or is_alone else None
+
+
+def _by_signature(text: str) -> _Other | None:
+    if _JSON_START.match(text):
+        return _ARB if '"@@locale"' in text else _JSON
+    signs = ((_CUE, _SUBTITLES), (_FENCE_OR_FRONT_MATTER, _MARKDOWN), (_DIRECTIVE, _RST))
+    is_code = _PROGRAM.match(text) or len(_DECLARATION.findall(text)) > 1
+    return next((other for sign, other in signs if sign.search(text)), _CODE if is_code else None)
+
+
+def _by_lines(lines: list[str]) -> _Other | None:
+    lines = [line[:500] for line in lines if not _REMARK.match(line)]
+    if not lines:
+        return None
+
+    def share(fits: Callable[[str], object], among: Sequence[str] = lines) -> float:
+        return sum(bool(fits(line)) for line in among) / max(len(among), 1)
+
+    if share(_STRINGS_LINE.match) > 0.5:
+        return _STRINGS
+    if share(_RESOURCE.match) > 0.5:
+        return _ANDROID
+    # An indented line goes on with the value above it.
+    keyed = [line for line in lines if not (line[0].isspace() or _SECTION.match(line))]
+    is_one_key = len(lines) == 1 and _is_key(lines[0].partition("=")[0].strip())
+    if share(_ASSIGNMENT.match, keyed) > 0.8 and (len(lines) > 1 or is_one_key):
+        return _PROPERTIES
+    if _is_yaml(lines):
+        return _YAML
+    if len(lines) > 1 and _is_table(lines):
+        return _TABLE
+    return _CODE if len(lines) > 2 and share(_STATEMENT.match) > 0.4 else None
+
+
+def _is_yaml(lines: Sequence[str]) -> bool:
+    """`Tom: Hello.` and `error: no such file` are prose, so the keys must look like keys."""
+    pairs: list[re.Match[str]] = []
+    is_nested = False
+    for line, following in zip(lines, [*lines[1:], " "], strict=True):
+        if pair := _YAML_LINE.match(line):
+            if not pair["value"] and following[0] not in " -":  # a label, with nothing under it
+                return False
+            is_nested |= bool(pairs) and line[0] in " -"
+            pairs.append(pair)
+        elif line[0] not in " -":
+            return False
+    keys, values = [pair["key"] for pair in pairs], [pair["value"] or '"' for pair in pairs]
+    if len(keys) < 2 or _LOG_LEVELS.issuperset(keys) or any(map(_FILE_NAME.fullmatch, keys)):
+        return False
+    if 3 * sum(map(_is_key, keys)) > 2 * len(keys):
+        return True
+    if not all(key[0].islower() for key in keys[is_nested:]):
+        return False
+    if is_nested or all(value[0] in "\"'|>" for value in values):
+        return True
+    # In a chat, speakers come again; and a manual explains each name at length.
+    is_terse = len(set(keys)) == len(keys) and statistics.median(map(len, values)) < 40
+    return is_terse and (len(keys) > 3 or not any(value[0].islower() for value in values))
+
+
+def _is_table(lines: Sequence[str]) -> bool:
+    if heading := _KEY_HEADING.match(lines[0]):
+        return all(heading[1] in line for line in lines[:3])
+    cells = [re.match(r'"?([\w.]++)"?(?:\t|[,;]\S)', line) for line in lines[1:]]
+    return all(cell and _is_key(cell[1]) for cell in cells) and len(cells) > 1
+
+
+def _is_key(word: str) -> bool:
+    return (
+        bool(_IDENTIFIER.fullmatch(word)) and word[0].isalpha() and not _FILE_NAME.fullmatch(word)
+    )
+
+
+def _suffix(path: Path) -> str:
+    return split_compression(path)[0].suffix.lower()
+
+
+def _refusal(path: Path, other: _Other) -> InputError:
+    return InputError(
+        f"{describe(path)} is {other.name}. {other.remedy}. "
+        f"Give plain text, or for translate {CHOICES}."
+    )

@@ -1,0 +1,212 @@
+"""Choosing a corpus's format from its name."""
+
+import contextlib
+import logging
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from importlib import import_module
+from pathlib import Path
+from typing import Protocol, cast, runtime_checkable
+
+from manyways.errors import InputError
+from manyways.files import is_stream, is_text, split_compression
+from manyways.files import spooled as spooled
+from manyways.formats import aligned, tsv
+from manyways.formats.table import Columns, Row
+from manyways.formats.units import FUZZY, Decide, Direction, NoPairsError, Pair, Reading, listed
+from manyways.text.languages import Languages, is_code, matches
+
+log = logging.getLogger(__name__)
+
+
+class Format(Protocol):
+    def named_languages(self, path: Path, /) -> Languages | None: ...
+
+    def read(self, reading: Reading, /) -> Iterator[Pair]: ...
+
+    def write(self, pairs: Iterable[Pair], path: Path, languages: Languages | None, /) -> None: ...
+
+    def rewrite(self, reading: Reading, out: Path, decide: Decide, /) -> None:
+        """Copy a file with the changes decided. The file may be read more than once."""
+
+
+@runtime_checkable
+class Tabular(Protocol):
+    def header_row(self, reading: Reading, /) -> Row | None: ...
+
+
+XLIFF_SUFFIXES = (".xlf", ".xliff", ".xlf2", ".sdlxliff", ".mqxliff", ".mxliff")
+# Modules are imported when they are needed, as some of their libraries are slow to load.
+FORMATS = {
+    ".tsv": "tsv",
+    ".tab": "tsv",
+    ".txt": "tsv",
+    ".csv": "csv",
+    ".xlsx": "xlsx",
+    ".jsonl": "jsonl",
+    ".ndjson": "jsonl",
+    ".tmx": "tmx",
+    **dict.fromkeys(XLIFF_SUFFIXES, "xliff"),
+    ".po": "po",
+}
+REPAIRS = ".repairs.jsonl"  # ends the name of the record that `clean --repair` writes
+# Any other extension may be part of a prefix, as in `corpus.clean`.
+_UNSUPPORTED = {".json", ".mo", ".ods", ".parquet", ".pot", ".sdltm", ".tbx", ".xls", ".xlsm"}
+_UNSUPPORTED |= {".docx", ".pdf", ".sdlppx", ".xml", ".zip"}
+_CHOICES = (
+    "Give a .tsv, .csv, .xlsx, .jsonl, .tmx, .xlf or .po file, or the prefix of two aligned files"
+)
+
+
+def read_pairs(
+    path: Path,
+    languages: Languages | None = None,
+    columns: Columns | None = None,
+    skipped: Counter[str] | None = None,
+    *,
+    for_checking: bool = False,
+) -> Iterator[Pair]:
+    """Stream a corpus. One without any pair is an error.
+
+    Text that is not a pair is added to `skipped` by its cause, or else told in one notice.
+    So are the pairs that are `check_only`, unless they are read `for_checking`.
+    """
+    empty, reader, reading = True, reader_of(path), Reading(path, languages, columns)
+    if columns and not isinstance(reader, Tabular):
+        log.warning(f"{reading.name} is not a table, so --columns does not apply to it.")
+    try:
+        for pair in reader.read(reading):
+            if pair.check_only and not for_checking:
+                reading.skipped[pair.check_only] += 1
+            else:
+                empty = False
+                yield pair
+    finally:
+        if skipped is not None:
+            skipped.update(reading.skipped)
+    counts = listed(reading.skipped)
+    if empty and counts:
+        remedy = "Review them first" if reading.skipped[FUZZY] else "Give a translated file"
+        raise NoPairsError(f"{reading.name} holds no pairs, only {counts}. {remedy}.")
+    if empty:
+        raise NoPairsError(f"{reading.name} holds no pairs. Give sources and their translations.")
+    if counts and skipped is None:
+        log.info(f"{reading.name}: left out {counts}.")
+
+
+def write_pairs(pairs: Iterable[Pair], path: Path, languages: Languages | None = None) -> int:
+    """Write a corpus whole or not at all, and return the number of pairs."""
+    count = 0
+
+    def counted() -> Iterator[Pair]:
+        nonlocal count
+        for pair in pairs:
+            count += 1
+            if not is_text(pair.source + "".join(pair.targets)):
+                raise InputError(f"Pair {pair.id} holds a NUL or half a surrogate pair. Remove it.")
+            yield pair
+
+    writer_of(path).write(counted(), path, languages)
+    return count
+
+
+def named_languages(path: Path) -> Languages | None:
+    """Return the languages that a file itself names. A pipe is left unread."""
+    return reader_of(path).named_languages(path) if path.is_file() else None
+
+
+def table_header(
+    path: Path, languages: Languages | None, columns: Columns | None
+) -> tuple[str, ...] | None:
+    """Return the cells of a table's header, if it has one. A pipe is left unread."""
+    if not path.is_file() or not isinstance(reader := reader_of(path), Tabular):
+        return None
+    row = reader.header_row(Reading(path, languages, columns))
+    return tuple(row.cells) if row else None
+
+
+def is_working_file(path: Path) -> bool:
+    """Tell whether translators work in this file, so that nothing may be deleted from it."""
+    return FORMATS.get(_suffix(path)) in ("po", "xliff")
+
+
+def files_of(path: Path, languages: Languages | None) -> list[Path]:
+    """Return the files that a corpus's name reads, or else would write."""
+    if path.is_file() or is_stream(path) or _by_name(path):
+        return [path]
+    if not split_compression(path)[1]:
+        with contextlib.suppress(InputError):
+            return aligned.files_read(path, languages)
+    return aligned.files_written(path, languages)
+
+
+def find_corpora(paths: Iterable[Path], languages: Languages | None) -> list[Path]:
+    """Put for each folder the corpora in and below it. Other paths stay as they are."""
+    corpora = []
+    for path in paths:
+        found = sorted(set(_corpora_in(path, languages))) if path.is_dir() else [path]
+        if not found:
+            wanted = f" in {languages}" if languages else ""
+            raise InputError(f"{path} holds no corpus{wanted}. {_CHOICES} with --langs.")
+        corpora += found
+    return list(dict.fromkeys(corpora))
+
+
+def _corpora_in(folder: Path, languages: Languages | None) -> Iterator[Path]:
+    for path in folder.iterdir():
+        plain, suffix = split_compression(path)[0], _suffix(path)
+        if path.name.startswith((".", "~$")):  # hidden, or Office's lock on an open file
+            continue
+        if path.is_dir():
+            yield from () if path.is_symlink() else _corpora_in(path, languages)
+        elif suffix in FORMATS:
+            is_record = plain.name.endswith(REPAIRS)
+            if suffix != ".txt" and not is_record and _may_hold(path, languages):
+                yield path
+        elif languages and matches(languages.source, suffix[1:]):
+            prefix = plain.with_suffix("")
+            if any(matches(languages.target, code) for code in aligned.files_by_code(prefix)):
+                yield prefix
+
+
+def _may_hold(path: Path, languages: Languages | None) -> bool:
+    """A project's folder has a working file for each language, of which one is wanted."""
+    named = named_languages(path) if languages and is_working_file(path) else None
+    if named is None or Direction.of(languages, None, named.target):
+        return True
+    log.info(f"{path} is in {named}, so it is left out.")
+    return False
+
+
+def _suffix(path: Path) -> str:
+    return split_compression(path)[0].suffix.lower()
+
+
+def _by_name(path: Path) -> Format | None:
+    suffix = _suffix(path)
+    if suffix in _UNSUPPORTED:
+        raise InputError(f"{path}: {suffix} is not a supported format. {_CHOICES}.")
+    if suffix == ".xlsx" and split_compression(path)[1]:
+        raise InputError(f"{path}: a workbook is compressed already. Use a plain .xlsx file.")
+    if suffix not in FORMATS:
+        return None
+    return cast(Format, import_module(f"manyways.formats.{FORMATS[suffix]}"))
+
+
+def reader_of(path: Path) -> Format:
+    if is_stream(path):
+        return _by_name(path) or tsv
+    if path.exists() and not path.is_dir():
+        plain = split_compression(path)[0]
+        if is_code(plain.suffix[1:]) and not _by_name(path) and "-" not in plain.suffix:
+            raise InputError(f"{path} is one language. {_CHOICES}: {plain.with_suffix('')}.")
+        return _by_name(path) or tsv
+    if aligned.files_by_code(path) and not _by_name(path):
+        return aligned
+    raise InputError(f"{path}: {'is a folder' if path.is_dir() else 'no such file'}. {_CHOICES}.")
+
+
+def writer_of(path: Path) -> Format:
+    if path.is_dir():
+        raise InputError(f"{path} is a folder. {_CHOICES}.")
+    return _by_name(path) or (tsv if is_stream(path) else aligned)

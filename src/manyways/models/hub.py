@@ -1,0 +1,146 @@
+"""From what `--model` says to a folder on this machine, downloaded once if need be."""
+
+import fnmatch
+import logging
+import re
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import TypeVar
+
+from huggingface_hub import constants, errors, hf_hub_download, model_info, try_to_load_from_cache
+
+from manyways.errors import InputError, first_line
+from manyways.models.families import CONFIG, VOCABULARIES, WEIGHTS, check_family, missing_from
+from manyways.text.languages import Languages, base_language
+
+# Getting a model from the Hugging Face hub once, and saying in one line why that failed.
+
+log = logging.getLogger(__name__)
+
+T = TypeVar("T")
+
+_OFFLINE = "To work offline, run once with a network, or copy the cache that HF_HOME names."
+
+
+def cached_or_downloaded(subject: str, attempt: Callable[[bool], T], otherwise: str) -> T:
+    """Call `attempt(True)`, which reads only the cache, and on an OSError `attempt(False)`.
+
+    `otherwise` is the sentence that says what the user can do without the download.
+    """
+    try:
+        with suppress(OSError):
+            return attempt(True)
+        if not constants.HF_HUB_OFFLINE:
+            log.info(f"Downloading {subject}. This happens once; after that it works offline.")
+        return attempt(False)
+    except InputError:
+        raise
+    except Exception as error:  # the hub, its HTTP client and each file format have their own
+        raise InputError(
+            f"Cannot get {subject}: {_why_and_what_to_do(error)} {otherwise}"
+        ) from error
+
+
+def _why_and_what_to_do(error: BaseException) -> str:
+    if constants.HF_HUB_OFFLINE:
+        return f"it is not in the cache, and HF_HUB_OFFLINE is set. {_OFFLINE}"
+    cause: BaseException | None = error
+    while cause:  # libraries wrap the telling error in a general one
+        match cause:
+            case errors.GatedRepoError():
+                return "it is gated. Accept its terms on its page, and set HF_TOKEN."
+            case errors.RepositoryNotFoundError():
+                return (
+                    "there is no such folder, and the hub has no public model of that name. "
+                    "Check the spelling; a private model needs HF_TOKEN."
+                )
+            case errors.HfHubHTTPError(response=response):
+                return (
+                    f"there is no such folder, and the hub answered {response.status_code} "
+                    f"{response.reason_phrase}. Check the name, any proxy and HF_TOKEN."
+                )
+            case _ if any(kind.__name__ == "TransportError" for kind in type(cause).__mro__):
+                return f"the hub cannot be reached ({first_line(cause)}). {_OFFLINE}"
+        cause = cause.__cause__
+    return f"{first_line(error)}. Check the name, the network and the free disk space."
+
+
+# From what `--model` says to a folder on this machine.
+
+STARTER = "starter"
+OPUS_MT = "Helsinki-NLP/opus-mt"
+
+_STARTER_PAIR = ("en", "de")
+_HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
+_FORMER_T5_NAME = re.compile("t5-(small|base|large|3b|11b)")  # from before names had owners
+
+
+def default_model(languages: Languages | None) -> str:
+    """The model inside the package, or else the pair's OPUS-MT model."""
+    pair = tuple(map(base_language, languages)) if languages else _STARTER_PAIR
+    return STARTER if pair == _STARTER_PAIR else "-".join([OPUS_MT, *pair])
+
+
+def local_folder(name: str | Path) -> Path | None:
+    folder = Path(__file__).with_name(STARTER) if name == STARTER else Path(name)
+    return folder if folder.is_dir() else None
+
+
+def lasting_name(name: str) -> str:
+    """A name that means the same model from any working directory."""
+    return str(folder.resolve()) if (folder := local_folder(name)) else name
+
+
+def hub_name(name: str | Path) -> str:
+    """Refuse what is surely a mistyped path, which the hub need not hear of."""
+    text, path = str(name), Path(name)
+    if _FORMER_T5_NAME.fullmatch(text):
+        return f"google-t5/{text}"
+    if _HUB_NAME.fullmatch(text) and not path.parent.exists():
+        return text
+    raise InputError(
+        f"Model {name} is not a folder. Give the --out of `manyways train`, starter, "
+        "or a Hugging Face name such as google-t5/t5-small."
+    )
+
+
+# Getting the files that a model needs from the Hugging Face hub, and no others.
+
+_SETTINGS = ("*vocab.json", "*_config.json", "special_tokens_map.json", "added_tokens.json")
+_TIMEOUT = 30  # seconds
+
+
+def fetch(name: str) -> Path:
+    """Return the folder of the hub's model `name`. Once it is there, no host is contacted."""
+
+    def attempt(local: bool) -> Path:
+        if not local:
+            return _download(name)
+        config = try_to_load_from_cache(name, CONFIG)
+        if not isinstance(config, str) or missing_from(Path(config).parent):
+            raise FileNotFoundError(name)
+        return Path(config).parent
+
+    otherwise = "Or give a model's folder; docs/pretrained.md says how."
+    if name.startswith(OPUS_MT):  # the user may have named only the languages
+        otherwise = "Or name a folder or another model: facebook/m2m100_418M has 100 languages."
+    return cached_or_downloaded(f"the model {name}", attempt, otherwise)
+
+
+def _download(name: str) -> Path:
+    # Without a network this fails at once, where list_repo_files retries for half a minute.
+    listed = model_info(name, timeout=_TIMEOUT).siblings or []
+    files = [file.rfilename for file in listed if "/" not in file.rfilename]
+    if CONFIG not in files:
+        raise InputError(f"{name} has no {CONFIG}. Name a model in the format of transformers.")
+    config = Path(hf_hub_download(name, CONFIG))
+    check_family(name, config)  # before gigabytes
+    weights = next((pattern for pattern in WEIGHTS if fnmatch.filter(files, pattern)), None)
+    if weights is None:
+        raise InputError(f"{name} has no weights for PyTorch. Name a model that has them.")
+    # In this order, the file by which a folder counts as whole arrives last.
+    for pattern in (*_SETTINGS, *VOCABULARIES, weights, f"{weights}.index.json"):
+        for file in fnmatch.filter(files, pattern):
+            hf_hub_download(name, file, revision=config.parent.name)
+    return config.parent

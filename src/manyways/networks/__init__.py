@@ -1,0 +1,1 @@
+"""Everything that holds a tensor: our networks, Hugging Face's, and search."""

@@ -1,0 +1,171 @@
+"""Comparing the numbers of a text and its translation by value."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from decimal import Decimal
+from typing import NamedTuple
+
+from manyways.text.languages import Languages
+from manyways.text.number_words import Speller
+from manyways.text.numbers import DIGITS, Numbers, Value, read_numbers
+from manyways.text.prose import blank_markup
+from manyways.text.words import Span, merge_spans
+
+# Measures that a translator may convert, such as miles to kilometres.
+
+# Doses are left out: there a changed number is never to be excused by a near miss.
+_UNITS = {
+    r"miles?|mi|milles|meilen?|millas?|milhas?|miglia|mph": ("length", 1609.344),
+    r"f[eo]{2}t|ft|pieds?|fuß|pies": ("length", 0.3048),
+    r"inch(?:es)?|pouces?|zoll|pulgadas?": ("length", 0.0254),
+    r"km|kil[oó]m\w+|км": ("length", 1000.0),
+    r"m|m[eè]t(?:er|re|ro)[sn]?|м": ("length", 1.0),
+    r"cm|[cz]ent[ií]m\w+|см": ("length", 0.01),
+    r"mm|millim\w+|мм": ("length", 0.001),
+    r"pounds?|lbs?|livres?|pfund": ("weight", 0.4536),
+    r"kg|kilos?|kilogram\w*|кг": ("weight", 1.0),
+    r"[°º] ?f": ("temperature", 5 / 9),
+    r"[°º] ?c": ("temperature", 1.0),
+}
+_UNIT = re.compile(rf"[\s-]?(?:{'|'.join(f'({names})' for names in _UNITS)})\b", re.IGNORECASE)
+_ROUNDING = 0.08
+
+
+class Measurement(NamedTuple):
+    span: Span
+    kind: str
+    unit: float  # in metres, kilograms or degrees Celsius, as is the size
+    size: float
+
+    def converts_to(self, other: "Measurement") -> bool:
+        is_close = abs(self.size - other.size) <= _ROUNDING * max(abs(self.size), abs(other.size))
+        return self.kind == other.kind and self.unit != other.unit and is_close
+
+
+def find_measures(numbers: Numbers) -> Iterator[Measurement]:
+    text = numbers.text
+    for span, value, is_loose in numbers.readings:
+        if isinstance(value, Decimal) and not is_loose and (found := _UNIT.match(text, span[1])):
+            kind, unit = list(_UNITS.values())[(found.lastindex or 1) - 1]
+            zero = 32 if kind == "temperature" and unit != 1 else 0
+            yield Measurement(span, kind, unit, (float(value) - zero) * unit)
+
+
+# Comparing the numbers of a text and its translation by value.
+
+_AS_WRITTEN = re.compile(r"\d++(?:[.,' \u00a0\u202f]\d++)*+|[¹²³¼½¾]")
+# What can give the same digits another value: a scale such as `million` or 万, or `pm`.
+_QUALIFIER = re.compile(r"\d[\s-]?(?:[^\x00-\u024f]|[mbt]r?[iyahrl][luoods]|[ap]\.? ?m\b)", re.I)
+_MOST_SOUGHT = 40  # each search is a pass over the other side, so this keeps time linear
+_LARGEST_FORM = 10  # a plural form that names its count is the one for 0, 1, 2 or a few
+
+OddNumbers = tuple[tuple[Span, ...], tuple[Span, ...]]  # in the source, and in the target
+
+
+def odd_numbers(
+    original: str, translation: str, languages: Languages, *, is_plural_form: bool = False
+) -> OddNumbers | None:
+    """Find the numbers that only one side has, if there are any."""
+    texts = blank_markup(original), blank_markup(translation)
+    written = [sorted(_AS_WRITTEN.findall(text)) for text in texts]
+    if written[0] == written[1] and not all(map(_QUALIFIER.search, texts)):
+        return None
+    source, target = map(read_numbers, texts)
+    source, target = _with_lists(source, target), _with_lists(target, source)
+    source_odd, target_odd = _unmatched(source, target), _unmatched(target, source)
+    if not (source_odd or target_odd):
+        return _miscounted(texts)
+
+    # A number that has only gone gets the benefit of any doubt; one that has changed does not.
+    has_changed = bool(source_odd and target_odd)
+    source_odd = _unexplained(source_odd, source, target, languages.target, has_changed)
+    target_odd = _unexplained(target_odd, target, source, languages.source, has_changed)
+    odd = [source.text[a:b] for a, b in source_odd] + [target.text[a:b] for a, b in target_odd]
+    if not odd or (is_plural_form and _is_count(odd)):
+        return None
+    return _widen(source_odd, source), _widen(target_odd, target)
+
+
+def _with_lists(ours: Numbers, theirs: Numbers) -> Numbers:
+    """Read `1.5` as 1 and 5 only if the other side has both."""
+    values = theirs.firm_values()
+    lists = (items for items in ours.lists if all(item.value in values for item in items))
+    return ours._replace(readings=ours.readings + [item for items in lists for item in items])
+
+
+def _unmatched(ours: Numbers, theirs: Numbers) -> list[Span]:
+    """Find the groups of digits that no reading ties to a number on the other side."""
+    values = {reading.value for reading in theirs.readings}
+    firm_values = theirs.firm_values()
+    matched = (
+        reading.span
+        for reading in ours.readings
+        if reading.value in (firm_values if reading.is_loose else values)
+    )
+    return _outside([found.span() for found in DIGITS.finditer(ours.text)], matched)
+
+
+def _unexplained(
+    odd: list[Span], ours: Numbers, theirs: Numbers, their_language: str, has_changed: bool
+) -> list[Span]:
+    """Keep the `odd` digits that the other side has neither in words nor in other units."""
+    if not odd:
+        return []
+    places = _places(odd)
+    readings = [reading for reading in ours.readings if not places.isdisjoint(range(*reading.span))]
+    values = list(dict.fromkeys(reading.value for reading in readings))[:_MOST_SOUGHT]
+    speller = Speller(theirs.text, their_language)
+    accepted = (True,) if has_changed else (True, None)
+    spelled = {value for value in values if _is_spelled(value, speller, theirs) in accepted}
+    excused = [reading.span for reading in readings if reading.value in spelled]
+
+    measures = list(find_measures(theirs))[:_MOST_SOUGHT]
+    excused += [own.span for own in find_measures(ours) if any(map(own.converts_to, measures))]
+    return _outside(odd, excused if has_changed else excused + ours.optional)
+
+
+def _is_spelled(value: Value, speller: Speller, numbers: Numbers) -> bool | None:
+    match value:
+        case Decimal():
+            return speller.has_number(value)
+        case ("month", int(month)):
+            return speller.has_month(month)
+        case ("time", int(hour), int(minutes)):
+            hours = {hour, hour % 12 or 12, *([hour % 12 + 1] if minutes else [])}
+            in_digits = any(reading.value in hours for reading in numbers.readings)
+            if minutes and (in_digits or any(speller.has_number(Decimal(n)) for n in hours)):
+                return speller.has_minutes(minutes)
+    return False
+
+
+def _miscounted(texts: Sequence[str]) -> OddNumbers | None:
+    """Catch `10, 10 and 100` against `10, 100 and 100`, where each value is on both sides."""
+    source, target = (list(_AS_WRITTEN.finditer(text)) for text in texts)
+    ours, theirs = Counter(found[0] for found in source), Counter(found[0] for found in target)
+    if ours == theirs or ours.keys() != theirs.keys() or len(source) != len(target):
+        return None
+    return (
+        tuple(found.span() for found in source if ours[found[0]] > theirs[found[0]]),
+        tuple(found.span() for found in target if ours[found[0]] < theirs[found[0]]),
+    )
+
+
+def _is_count(odd: Sequence[str]) -> bool:
+    return len(odd) == 1 and odd[0].isdecimal() and float(odd[0]) <= _LARGEST_FORM
+
+
+def _widen(odd: Sequence[Span], numbers: Numbers) -> tuple[Span, ...]:
+    """Mark all of `1,000.5` for a fault in any of its groups."""
+    places = _places(odd)
+    whole = [span for span in numbers.written if not places.isdisjoint(range(*span))]
+    return merge_spans([*odd, *whole])
+
+
+def _outside(groups: Iterable[Span], spans: Iterable[Span]) -> list[Span]:
+    places = _places(spans)
+    return [group for group in groups if not places.issuperset(range(*group))]
+
+
+def _places(spans: Iterable[Span]) -> set[int]:
+    return {at for span in merge_spans(spans) for at in range(*span)}

@@ -1,1 +1,0 @@
-"""Beam search and sampling, over any decodable model."""

@@ -1,1 +1,0 @@
-"""Finding the text that is most like a sample."""

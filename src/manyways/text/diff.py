@@ -1,0 +1,184 @@
+"""Linking the equal words of two texts in one language, and undoing some of their differences."""
+
+import difflib
+import html
+import itertools
+import re
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from typing import NamedTuple
+
+from manyways.text.prose import blank_markup
+from manyways.text.words import Span, word_spans
+
+# One-to-one links between the equal words of two texts in one language.
+
+Link = tuple[int, int]  # a place in one text and a place in the other
+
+_REACH = 32  # occurrences of a word, either side of the likeliest, that it may be chained to
+
+
+class _Chain(NamedTuple):
+    link: Link
+    before: "_Chain | None"
+
+
+def link_words(one: Sequence[str], other: Sequence[str]) -> list[Link]:
+    """Link as many equal words as can be, with few crossings, in the order of `one`."""
+    links = extend_links(common_subsequence(one, other), one, other)
+    # Linking the chosen occurrences of a word in their order never adds a crossing.
+    partners: defaultdict[str, list[int]] = defaultdict(list)
+    for j in sorted((j for _, j in links), reverse=True):
+        partners[other[j]].append(j)
+    return [(i, partners[one[i]].pop()) for i, _ in links]
+
+
+def common_subsequence(one: Sequence[str], other: Sequence[str]) -> list[Link]:
+    """Return the longest run of links that do not cross (Hunt and Szymanski, 1977).
+
+    `_REACH` keeps the time at n log n. It plays no part unless a word occurs more often than that.
+    """
+    here, there = _places(one), _places(other)
+    ends: list[int] = []  # for each length, the earliest place in `other` where a chain ends
+    chains: list[_Chain] = []
+    for i, word in enumerate(one):
+        likeliest = bisect_left(here[word], i) * len(there[word]) // len(here[word])
+        for j in reversed(there[word][max(likeliest - _REACH, 0) : likeliest + _REACH + 1]):
+            length = bisect_left(ends, j)
+            if length == len(ends) or j < ends[length]:
+                ends[length : length + 1] = [j]
+                chains[length : length + 1] = [
+                    _Chain((i, j), chains[length - 1] if length else None)
+                ]
+    links, chain = [], chains[-1] if chains else None
+    while chain:
+        links.append(chain.link)
+        chain = chain.before
+    return links[::-1]
+
+
+def extend_links(links: Sequence[Link], one: Sequence[str], other: Sequence[str]) -> list[Link]:
+    """Add links between equal words that have none, each past few of the existing links."""
+    taken = sorted(i for i, _ in links), sorted(j for _, j in links)
+    here, there = _places(one, set(taken[0])), _places(other, set(taken[1]))
+    extended = list(links)
+    for word, places in here.items():
+        ours = [bisect_left(taken[0], i) for i in places]  # the links before each place
+        theirs = [bisect_left(taken[1], j) for j in there[word]]
+        extended += [(places[a], there[word][b]) for a, b in _nearest(ours, theirs)]
+    return sorted(extended)
+
+
+def _places(words: Sequence[str], without: Collection[int] = ()) -> defaultdict[str, list[int]]:
+    places = defaultdict(list)
+    for place, word in enumerate(words):
+        if place not in without:
+            places[word].append(place)
+    return places
+
+
+def _nearest(ours: list[int], theirs: list[int]) -> Iterator[Link]:
+    """Pair each of the shorter ascending list with a near one of the longer, by index, in order."""
+    if len(ours) > len(theirs):
+        yield from ((a, b) for b, a in _nearest(theirs, ours))
+        return
+    b = 0
+    for a, value in enumerate(ours):
+        last = len(theirs) - len(ours) + a  # leaves one for each that follows
+        while b < last and value - theirs[b] > theirs[b + 1] - value:
+            b += 1
+        yield a, b
+        b += 1
+
+
+# Making only some of the changes by which one text differs from another.
+
+_MAX_UNDONE = 3
+_MAX_CHANGES = 12  # with more, there are too many ways to undo some
+_MAX_WORDS = 2000  # comparing two texts takes quadratic time
+_WORD = re.compile(r"(?<![&#\w])(?:\w|&(?!amp|[lg]t|nbsp|quot)#?\w+;)++|(?<=&)\w++(?!;)")
+
+
+def partly_rewritten(original: str, rewrite: str) -> Iterator[tuple[str, list[str]]]:
+    """Yield `rewrite` with none, then ever more, of its changes undone, and the words restored.
+
+    At least one change always stays. Spacing and apostrophes are the original's.
+    """
+    stretches = list(_stretches(_parts(original), _parts(rewrite)))
+    changes = [at for at, (old, new) in enumerate(stretches) if _plain(old) != _plain(new)]
+    most = min(_MAX_UNDONE, len(changes) - 1) if 0 < len(changes) <= _MAX_CHANGES else 0
+    for count in range(most + 1):
+        for undone in itertools.combinations(changes, count):
+            made = set(changes).difference(undone)
+            text = "".join(new if at in made else old for at, (old, new) in enumerate(stretches))
+            yield text, [stretches[at][0].strip() for at in undone]
+
+
+def with_words_of(rewrite: str, original: str) -> str:
+    """Put the words that `rewrite` changed into `original`, whose spacing and markup stay put.
+
+    Return `rewrite` itself if more than words changed, as when "t'aime" became "vous aime".
+    """
+    old, new = (list(_WORD.finditer(blank_markup(text))) for text in (original, rewrite))
+    if len(old) > _MAX_WORDS:
+        return rewrite
+    was, now = ([html.unescape(word[0]) for word in side] for side in (old, new))
+    matcher = difflib.SequenceMatcher(None, was, now, False)
+    pieces, done = [], 0
+    for kind, start, end, first, last in matcher.get_opcodes():
+        if kind != "equal":
+            spans = [word.span() for word in old[start:end]]
+            # A word that is only added follows the one before it.
+            spans = spans or [(old[start - 1].end(),) * 2 if start else (0, 0)]
+            for (left, right), text in _word_edits(spans, [word[0] for word in new[first:last]]):
+                kept = original[done:left]
+                if not (text or kept[-1:].isspace()):  # dropping it would leave empty markup
+                    return rewrite
+                pieces += [kept, text] if text else [kept[:-1]]
+                done = right
+    result = "".join(pieces) + original[done:]
+    return result if _wording(result) == _wording(rewrite) else rewrite
+
+
+def _word_edits(spans: list[Span], words: list[str]) -> Iterator[tuple[Span, str]]:
+    """Pair them up. What one side has more are its shortest words: pronouns behind their verbs."""
+
+    def spare(lengths: list[int], count: int) -> set[int]:
+        ranked = sorted(range(len(lengths)), key=lambda at: (at == 0, lengths[at]))
+        return set(ranked[: max(count, 0)])
+
+    dropped = spare([end - start for start, end in spans], len(spans) - len(words))
+    added = spare([*map(len, words)], len(words) - len(spans))
+    groups: list[str] = []
+    for at, word in enumerate(words):
+        groups.append(f"{groups.pop()} {word}" if at in added else word)
+    paired = iter(groups)
+    for at, (start, end) in enumerate(spans):
+        yield (start, end), "" if at in dropped else " " * (start == end) + next(paired)
+
+
+def _wording(text: str) -> list[str]:
+    return re.findall(r"\w+|\S", html.unescape(blank_markup(text)))
+
+
+def _parts(text: str) -> list[str]:
+    """Cut a text before the spacing that leads each word."""
+    ends = [end for _, end in word_spans(text)][:-1]
+    return [text[start:end] for start, end in itertools.pairwise([0, *ends, len(text)])]
+
+
+def _stretches(old: list[str], new: list[str]) -> Iterator[tuple[str, str]]:
+    """Pair up the two texts, word by word where that is possible."""
+    matcher = difflib.SequenceMatcher(None, [*map(_plain, old)], [*map(_plain, new)], False)
+    for _, start, end, first, last in matcher.get_opcodes():
+        if end - start != last - first:
+            yield "".join(old[start:end]), "".join(new[first:last])
+            continue
+        for was, now in zip(old[start:end], new[first:last], strict=True):
+            spacing = was.removesuffix(was.lstrip())
+            yield was, spacing + now.lstrip() if spacing and now[:1].isspace() else now
+
+
+def _plain(text: str) -> str:
+    return re.sub(r"\s+", " ", text).replace("’", "'")
