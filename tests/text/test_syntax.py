@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 from manyways.formats.units import Pair
 from manyways.rules.placeholders import compare_markup
+from manyways.text.languages import Languages
 from manyways.text.syntax import scan
 from tests.text.syntax_cases import FORMATS, LITERALS, PROSE, cases
 from tests.translation.scripted import scripted
@@ -28,7 +29,7 @@ def pieces(text):
 
 
 def differs(source, target):
-    return compare_markup(Pair("1", source, target)) is not None
+    return compare_markup(Pair("1", source, target), Languages("en", "de")) is not None
 
 
 @pytest.mark.parametrize("name", ALL)

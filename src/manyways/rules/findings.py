@@ -1,12 +1,15 @@
-"""The plain causes that are given beside a score."""
+"""What a rule is, what it finds, and the reasons that are given beside a score."""
 
-from collections.abc import Iterable
-from enum import StrEnum
+from collections.abc import Callable, Iterable
+from enum import Flag, StrEnum, auto
 from typing import NamedTuple
 
 from manyways.errors import InputError
-from manyways.formats.units import Side
+from manyways.formats.units import Pair, Side
+from manyways.text.languages import Languages
 from manyways.text.words import Span
+
+_USUAL_FACTOR = 0.09
 
 
 class Reason(StrEnum):
@@ -30,13 +33,48 @@ class Reason(StrEnum):
 OF_MEANING = frozenset({Reason.SOURCE_ONLY, Reason.TARGET_ONLY, Reason.UNRELATED, Reason.MEANING})
 
 
+class Fault(NamedTuple):
+    """What a rule's function sees in a pair."""
+
+    message: str  # a plain sentence
+    source_spans: tuple[Span, ...] = ()
+    target_spans: tuple[Span, ...] = ()
+    side: Side = "target"  # at fault, where that can be told
+
+
 class Finding(NamedTuple):
-    """One reason, and the text that shows it."""
+    """A fault as a check reports it: with the reason and the factor of the rule that saw it."""
 
     reason: Reason
     source_spans: tuple[Span, ...] = ()
     target_spans: tuple[Span, ...] = ()
-    side: Side = "target"  # at fault, where that can be told
+    side: Side = "target"
+    message: str = ""
+    factor: float = _USUAL_FACTOR  # multiplies the pair's score
+
+
+class Scope(Flag):
+    """What a rule judges."""
+
+    PAIRS = auto()  # of a corpus, where a finding drops the pair, so a rule in doubt stays silent
+    CANDIDATES = auto()  # of a model, where a fault only prefers another candidate, or warns
+    BOTH = PAIRS | CANDIDATES
+
+
+class Rule(NamedTuple):
+    """A function that looks for one kind of fault, and what follows if it finds one."""
+
+    find: Callable[[Pair, Languages], Fault | None]
+    reason: Reason
+    scope: Scope
+    factor: float = _USUAL_FACTOR  # multiplies the score, which stays the one thing to rank by
+    # Whatever else is wrong with the pair follows from this fault, so later rules are not asked.
+    is_final: bool = False
+    # A candidate's stand-ins for placeholders and terms are blanked out, unless this is set.
+    sees_stand_ins: bool = False
+
+    def finding(self, fault: Fault) -> Finding:
+        return Finding(self.reason, factor=self.factor, **fault._asdict())
 
 
 def parse_reasons(names: Iterable[str]) -> frozenset[Reason]:

@@ -1,67 +1,13 @@
-"""Sides that are in the wrong language, and targets that repeat their source."""
+"""Sides that are in the wrong language, or garbled."""
 
 import re
-import string
-from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-import regex
-
 from manyways.formats.units import Pair, Side
-from manyways.rules.findings import Finding, Reason
-from manyways.text.identification import guess_languages, relatives
+from manyways.rules.findings import Fault
+from manyways.text.identification import guess_language, relatives
 from manyways.text.languages import Languages, base_language
-from manyways.text.prose import (
-    count_words,
-    is_prose,
-    plain_words,
-    visible_text,
-    without_accelerator,
-)
-
-# Targets that repeat their source.
-
-_WORD = regex.compile(r"[\p{L}\p{M}]+")
-_ASCII_NOT_LETTERS = bytes(code for code in range(128) if chr(code) not in string.ascii_letters)
-_LONGEST_SHARED = 11  # words of a sentence that close relatives may well have in common
-
-
-def find_copies(pairs: Sequence[Pair], languages: Languages) -> dict[int, Finding]:
-    """Find, by index, the targets that repeat a source that needed translating."""
-    if base_language(languages.source) == base_language(languages.target):
-        return {}
-    texts = {i: visible_text(pair.source) for i, pair in enumerate(pairs) if _is_copy(pair)}
-    are_close = not relatives(languages.source).isdisjoint(relatives(languages.target))
-    prose = {
-        i: text
-        for i, text in texts.items()
-        if is_prose(text) and not (are_close and count_words(plain_words(text)) <= _LONGEST_SHARED)
-    }
-    findings = {}
-    for i, guess in zip(
-        prose, guess_languages(list(prose.values()), languages.source), strict=True
-    ):
-        is_target = guess is not None and guess.language in relatives(languages.target)
-        findings[i] = Finding(Reason.UNTRANSLATED, side="source" if is_target else "target")
-    return findings
-
-
-def _is_copy(pair: Pair) -> bool:
-    source, target = pair.source, pair.target
-    return _ascii_letters(source) == _ascii_letters(target) and _words(source) == _words(target)
-
-
-def _ascii_letters(text: str) -> bytes:
-    """A quick stand-in for `_words`, which tells nearly all pairs' sides apart."""
-    return text.encode("ascii", "ignore").translate(None, _ASCII_NOT_LETTERS).lower()
-
-
-def _words(text: str) -> list[str]:
-    """Keep the words apart, since `Shellscript` is a translation of `shell script`."""
-    return _WORD.findall(without_accelerator(text).lower())
-
-
-# Sides that are in the wrong language.
+from manyways.text.prose import count_words, plain_words, visible_text
 
 # UTF-8 that was read as Windows-1252: é as Ã©.
 _GARBLED = re.compile(
@@ -72,22 +18,20 @@ _DOUBT = 10.0  # the identifier's lead, in nats, that earns a text a second look
 _SURE = ((3, 45.0), (4, 35.0))  # the fewest words, and the lead, for an alarm
 
 
-def find_wrong_languages(pairs: Sequence[Pair], languages: Languages) -> dict[int, Finding]:
-    """Find, by index, the pairs with a side that is surely in another language, or garbled."""
-    sources, targets = [pair.source for pair in pairs], [pair.target for pair in pairs]
-    odd_sources = _doubts(sources, targets, languages.source)
-    odd_targets = _doubts(targets, sources, languages.target)
-    sides = {
-        index: _wrong_side(odd_sources.get(index), odd_targets.get(index), languages)
-        for index in odd_sources.keys() | odd_targets.keys()
-    }
-    sides.update((index, "source") for index in _garbled(sources))
-    sides.update((index, "target") for index in _garbled(targets))
-    return {index: Finding(Reason.LANGUAGE, side=side) for index, side in sides.items() if side}
+def find_wrong_language(pair: Pair, languages: Languages) -> Fault | None:
+    """Find a side that is garbled, or surely in another language."""
+    if _is_garbled(pair.target):
+        return Fault("The target was read in the wrong encoding.")
+    if _is_garbled(pair.source):
+        return Fault("The source was read in the wrong encoding.", side="source")
+    source = _doubt(pair.source, pair.target, languages.source)
+    target = _doubt(pair.target, pair.source, languages.target)
+    side = _wrong_side(source, target, languages)
+    return Fault(f"The {side} is in another language.", side=side) if side else None
 
 
-def _garbled(texts: Sequence[str]) -> Iterator[int]:
-    return (i for i, text in enumerate(texts) if not text.isascii() and _GARBLED.search(text))
+def _is_garbled(text: str) -> bool:
+    return not text.isascii() and bool(_GARBLED.search(text))
 
 
 class _Doubt(NamedTuple):
@@ -106,19 +50,16 @@ class _Doubt(NamedTuple):
         return self.words >= 2 and self.lead > _DOUBT and self.language in relatives(language)
 
 
-def _doubts(texts: Sequence[str], others: Sequence[str], language: str) -> dict[int, _Doubt]:
+def _doubt(text: str, other: str, language: str) -> _Doubt | None:
     """Identify all but the shortest texts as they are, then the doubtful by their own words."""
-    long = [i for i, text in enumerate(texts) if len(text) >= (14 if text.isascii() else 6)]
-    first = zip(long, guess_languages([texts[i] for i in long], language), strict=True)
-    doubtful = {
-        i: _own_words(texts[i], others[i]) for i, guess in first if guess and guess.lead > _DOUBT
-    }
-    second = guess_languages([f" {' '.join(words)} " for words in doubtful.values()], language)
-    return {
-        i: _Doubt(*guess, count_words(words))
-        for (i, words), guess in zip(doubtful.items(), second, strict=True)
-        if guess
-    }
+    if len(text) < (14 if text.isascii() else 6):
+        return None
+    first = guess_language(text, language)
+    if first is None or first.lead <= _DOUBT:
+        return None
+    words = _own_words(text, other)
+    second = guess_language(f" {' '.join(words)} ", language)
+    return _Doubt(*second, count_words(words)) if second else None
 
 
 def _wrong_side(source: _Doubt | None, target: _Doubt | None, languages: Languages) -> Side | None:

@@ -6,14 +6,22 @@ from collections.abc import Iterable, Iterator, Sequence
 from decimal import Decimal
 from typing import NamedTuple
 
+from manyways.formats.units import Pair
+from manyways.rules.findings import Fault
 from manyways.text.languages import Languages
 from manyways.text.number_words import Speller
 from manyways.text.numbers import DIGITS, Numbers, Value, read_numbers
 from manyways.text.prose import blank_markup
+from manyways.text.quantities import find_quantities
 from manyways.text.words import Span, merge_spans
 
-# Measures that a translator may convert, such as miles to kilometres.
+_AS_WRITTEN = re.compile(r"\d++(?:[.,' \u00a0\u202f]\d++)*+|[¹²³¼½¾]")
+# What can give the same digits another value: a scale such as `million` or 万, or `pm`.
+_QUALIFIER = re.compile(r"\d[\s-]?(?:[^\x00-\u024f]|[mbt]r?[iyahrl][luoods]|[ap]\.? ?m\b)", re.I)
+_MOST_SOUGHT = 40  # each search is a pass over the other side, so this keeps time linear
+_LARGEST_FORM = 10  # a plural form that names its count is the one for 0, 1, 2 or a few
 
+# Measures that a translator may convert, such as miles to kilometres.
 # Doses are left out: there a changed number is never to be excused by a near miss.
 _UNITS = {
     r"miles?|mi|milles|meilen?|millas?|milhas?|miglia|mph": ("length", 1609.344),
@@ -31,42 +39,41 @@ _UNITS = {
 _UNIT = re.compile(rf"[\s-]?(?:{'|'.join(f'({names})' for names in _UNITS)})\b", re.IGNORECASE)
 _ROUNDING = 0.08
 
-
-class Measurement(NamedTuple):
-    span: Span
-    kind: str
-    unit: float  # in metres, kilograms or degrees Celsius, as is the size
-    size: float
-
-    def converts_to(self, other: "Measurement") -> bool:
-        is_close = abs(self.size - other.size) <= _ROUNDING * max(abs(self.size), abs(other.size))
-        return self.kind == other.kind and self.unit != other.unit and is_close
-
-
-def find_measures(numbers: Numbers) -> Iterator[Measurement]:
-    text = numbers.text
-    for span, value, is_loose in numbers.readings:
-        if isinstance(value, Decimal) and not is_loose and (found := _UNIT.match(text, span[1])):
-            kind, unit = list(_UNITS.values())[(found.lastindex or 1) - 1]
-            zero = 32 if kind == "temperature" and unit != 1 else 0
-            yield Measurement(span, kind, unit, (float(value) - zero) * unit)
-
-
-# Comparing the numbers of a text and its translation by value.
-
-_AS_WRITTEN = re.compile(r"\d++(?:[.,' \u00a0\u202f]\d++)*+|[¹²³¼½¾]")
-# What can give the same digits another value: a scale such as `million` or 万, or `pm`.
-_QUALIFIER = re.compile(r"\d[\s-]?(?:[^\x00-\u024f]|[mbt]r?[iyahrl][luoods]|[ap]\.? ?m\b)", re.I)
-_MOST_SOUGHT = 40  # each search is a pass over the other side, so this keeps time linear
-_LARGEST_FORM = 10  # a plural form that names its count is the one for 0, 1, 2 or a few
-
 OddNumbers = tuple[tuple[Span, ...], tuple[Span, ...]]  # in the source, and in the target
+
+
+def find_odd_numbers(pair: Pair, languages: Languages) -> Fault | None:
+    """Find the numbers that only one side has."""
+    texts = pair.source, pair.target
+    if not any(map(DIGITS.search, texts)):
+        return None
+    if not (odd := odd_numbers(*texts, languages, is_plural_form=pair.is_plural_form)):
+        return None
+    lost, added = (
+        ", ".join(text[start:end] for start, end in spans)
+        for text, spans in zip(texts, odd, strict=True)
+    )
+    if lost and added:
+        return Fault(f"A number changed: {lost} became {added}.", *odd)
+    return Fault(f"A number is missing: {lost}." if lost else f"A number was added: {added}.", *odd)
+
+
+def find_lost_quantities(pair: Pair, languages: Languages) -> Fault | None:
+    """Find the source's numbers whose sign, currency or unit the target lacks."""
+    if not DIGITS.search(pair.source):
+        return None
+    spans = tuple(
+        quantity.span
+        for quantity in find_quantities(pair.source)
+        if not quantity.is_kept(pair.target, languages.target)
+    )
+    lost = ", ".join(pair.source[start:end] for start, end in spans)
+    return Fault(f"The sign, currency or unit of {lost} is missing.", spans) if lost else None
 
 
 def odd_numbers(
     original: str, translation: str, languages: Languages, *, is_plural_form: bool = False
 ) -> OddNumbers | None:
-    """Find the numbers that only one side has, if there are any."""
     texts = blank_markup(original), blank_markup(translation)
     written = [sorted(_AS_WRITTEN.findall(text)) for text in texts]
     if written[0] == written[1] and not all(map(_QUALIFIER.search, texts)):
@@ -120,9 +127,29 @@ def _unexplained(
     spelled = {value for value in values if _is_spelled(value, speller, theirs) in accepted}
     excused = [reading.span for reading in readings if reading.value in spelled]
 
-    measures = list(find_measures(theirs))[:_MOST_SOUGHT]
-    excused += [own.span for own in find_measures(ours) if any(map(own.converts_to, measures))]
+    measures = list(_measurements(theirs))[:_MOST_SOUGHT]
+    excused += [own.span for own in _measurements(ours) if any(map(own.converts_to, measures))]
     return _outside(odd, excused if has_changed else excused + ours.optional)
+
+
+class _Measurement(NamedTuple):
+    span: Span
+    kind: str
+    unit: float  # in metres, kilograms or degrees Celsius, as is the size
+    size: float
+
+    def converts_to(self, other: "_Measurement") -> bool:
+        is_close = abs(self.size - other.size) <= _ROUNDING * max(abs(self.size), abs(other.size))
+        return self.kind == other.kind and self.unit != other.unit and is_close
+
+
+def _measurements(numbers: Numbers) -> Iterator[_Measurement]:
+    text = numbers.text
+    for span, value, is_loose in numbers.readings:
+        if isinstance(value, Decimal) and not is_loose and (found := _UNIT.match(text, span[1])):
+            kind, unit = list(_UNITS.values())[(found.lastindex or 1) - 1]
+            zero = 32 if kind == "temperature" and unit != 1 else 0
+            yield _Measurement(span, kind, unit, (float(value) - zero) * unit)
 
 
 def _is_spelled(value: Value, speller: Speller, numbers: Numbers) -> bool | None:

@@ -5,7 +5,9 @@ from collections import Counter
 from collections.abc import Sequence
 
 from manyways.formats.units import Pair
-from manyways.rules.findings import Finding, Reason
+from manyways.rules.findings import Fault
+from manyways.text.languages import Languages
+from manyways.text.prose import find_placeholders
 from manyways.text.syntax import Token, find_markup
 from manyways.text.words import merge_spans
 
@@ -20,23 +22,39 @@ _DOLLARS = re.compile(
     r"\d\s?\$(?!\d)|US\$|USD|d[oó]ll?[aá]|доллар|ドル|美元|달러|دولار|डॉलर", re.IGNORECASE
 )
 _QUOTE = r"""[`"'“”„‘’‚«»‹›「」『』]\s?"""
+_OPENS_SYNTAX = re.compile("[%{}]")
 _MOST_SOUGHT = 40  # each search is a pass over the other side, so this keeps time linear
 
 Leftovers = tuple[list[Token], list[Token]]  # of the source, and of the target
 
 
-def compare_markup(pair: Pair) -> Finding | None:
+def compare_markup(pair: Pair, languages: Languages) -> Fault | None:
     """Mark the tokens at fault. An inline code is not in the text, so it has no span."""
     source, target = find_markup(pair.source), find_markup(pair.target)
     missing, added = _odd_tokens(pair, source, target) if source or target else ([], [])
     codes = [sorted(code.name for code in side) for side in (pair.source_codes, pair.target_codes)]
     if not (missing or added) and codes[0] == codes[1]:
         return None
-    return Finding(
-        Reason.PLACEHOLDERS,
+    return Fault(
+        "The placeholders or tags differ.",
         merge_spans(token.span for token in missing),
         merge_spans(token.span for token in added),
     )
+
+
+def find_made_up_syntax(pair: Pair, languages: Languages) -> Fault | None:
+    """Find more placeholders or braces in the target than its source has."""
+    if (syntax := _format_syntax(pair.target)) and syntax - _format_syntax(pair.source):
+        return Fault("A placeholder or brace was added, which may break the text's formatting.")
+    return None
+
+
+def _format_syntax(text: str) -> Counter[str]:
+    """Count what a formatting function would act on."""
+    if not _OPENS_SYNTAX.search(text):
+        return Counter()
+    braces = Counter(char for char in text if char in "{}")
+    return braces + Counter(found.name for found in find_placeholders(text))
 
 
 def _odd_tokens(pair: Pair, source: list[Token], target: list[Token]) -> Leftovers:

@@ -1,18 +1,35 @@
-"""The faults that need no model. Each one drops a pair, so a rule in doubt stays silent."""
+"""Every rule, and the two ways to run them: on a corpus's pairs and on a model's candidates.
+
+A new rule is a function from a pair and its languages to a `Fault`, and a line in `RULES`.
+"""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 from manyways.formats.units import Pair
-from manyways.rules.findings import Finding, Reason
-from manyways.rules.language import find_copies, find_wrong_languages
-from manyways.rules.numbers import odd_numbers
-from manyways.rules.placeholders import compare_markup
+from manyways.rules import language, length, numbers, placeholders, repetition
+from manyways.rules.findings import Finding, Reason, Rule, Scope
 from manyways.text.languages import Languages, base_language
-from manyways.text.numbers import DIGITS
 
-_VISIBLE = re.compile(r"[^\s\u200b-\u200f\u2060\ufeff]")
+# The gravest come first.
+RULES = [
+    Rule(length.find_empty_side, Reason.EMPTY, Scope.PAIRS, factor=0.0, is_final=True),
+    Rule(repetition.find_copy, Reason.UNTRANSLATED, Scope.PAIRS, factor=0.01, is_final=True),
+    Rule(language.find_wrong_language, Reason.LANGUAGE, Scope.PAIRS, factor=0.01),
+    Rule(placeholders.find_made_up_syntax, Reason.PLACEHOLDERS, Scope.CANDIDATES),
+    Rule(numbers.find_odd_numbers, Reason.NUMBERS, Scope.BOTH),
+    Rule(numbers.find_lost_quantities, Reason.NUMBERS, Scope.CANDIDATES),
+    Rule(placeholders.compare_markup, Reason.PLACEHOLDERS, Scope.PAIRS),
+    Rule(length.find_short_target, Reason.SOURCE_ONLY, Scope.CANDIDATES, sees_stand_ins=True),
+    Rule(repetition.find_partial_copy, Reason.UNTRANSLATED, Scope.CANDIDATES),
+    Rule(repetition.find_doubling, Reason.TARGET_ONLY, Scope.CANDIDATES, sees_stand_ins=True),
+]
+# No rule can see this in one pair: the check gives it to a pair that it has met before.
+DUPLICATE = Finding(Reason.DUPLICATE, message="The pair repeats an earlier one.")
+
+_LOOPED = "The model repeated itself, and the repetition was removed."
 _CREDITS = {"translator-credits", "translator_credits"}  # gettext's slot for names and years
 _PERCENTAGE = re.compile(r"\d\s?%|per ?cent", re.IGNORECASE)
 _PERCENT_FIRST = re.compile(r"%(?=\d++(?![$a-z]))")
@@ -20,51 +37,65 @@ _PERCENT_FIRST_LANGUAGES = {"tr", "eu", "ku", "az"}
 
 
 class Rules:
-    """Finds empty sides, copies, wrong languages, and numbers or placeholders that differ."""
+    """Runs the rules for pairs on a corpus in `languages`."""
 
     def __init__(self, languages: Languages, ignore: frozenset[Reason] = frozenset()) -> None:
         self.languages = languages
         self.ignore = ignore
+        # An ignored final rule still runs, since what follows from its fault is ignored with it.
+        self._rules = [
+            rule
+            for rule in RULES
+            if Scope.PAIRS in rule.scope and (rule.is_final or rule.reason not in ignore)
+        ]
         self._percent_first = not _PERCENT_FIRST_LANGUAGES.isdisjoint(map(base_language, languages))
 
     def find(self, pairs: Sequence[Pair]) -> list[tuple[Finding, ...]]:
-        """Return each pair's findings. Batches of a thousand pairs or more are quickest."""
-        findings: list[tuple[Finding, ...]] = []
-        translated: list[int] = []
-        copies = find_copies(pairs, self.languages)
-        for index, pair in enumerate(pairs):
-            # What else is wrong with these follows from that, even if they are ignored.
-            if fault := _find_empty(pair) or copies.get(index):
-                findings.append(() if fault.reason in self.ignore else (fault,))
-            else:
-                findings.append(tuple(filter(None, self._compare(pair))))
-                translated.append(index)
-        if Reason.LANGUAGE not in self.ignore:
-            wrong = find_wrong_languages([pairs[i] for i in translated], self.languages)
-            for at, finding in wrong.items():
-                findings[translated[at]] = (finding, *findings[translated[at]])
-        return findings
+        """Return each pair's findings, the gravest first."""
+        return [tuple(self._find(pair)) for pair in pairs]
 
-    def _compare(self, pair: Pair) -> Iterator[Finding | None]:
-        if pair.source in _CREDITS:
-            return
-        both = f"{pair.source}\n{pair.target}"
-        if self._percent_first and _PERCENTAGE.search(both):  # then `%50` is no placeholder
-            source, target = (_PERCENT_FIRST.sub(" ", text) for text in (pair.source, pair.target))
-            pair = replace(pair, source=source, target=target)
-        if Reason.NUMBERS not in self.ignore and DIGITS.search(both):
-            plural = pair.is_plural_form
-            odd = odd_numbers(pair.source, pair.target, self.languages, is_plural_form=plural)
-            yield Finding(Reason.NUMBERS, *odd) if odd else None
-        if Reason.PLACEHOLDERS not in self.ignore:
-            yield compare_markup(pair)
+    def _find(self, pair: Pair) -> Iterator[Finding]:
+        if self._percent_first:
+            pair = _without_leading_percent_signs(pair)
+        for rule in self._rules:
+            if pair.source in _CREDITS and not (rule.is_final or rule.reason is Reason.LANGUAGE):
+                continue  # names may be garbled, but there is nothing to compare them with
+            if fault := rule.find(pair, self.languages):
+                if rule.reason not in self.ignore:
+                    yield rule.finding(fault)
+                if rule.is_final:
+                    return
 
 
-def _find_empty(pair: Pair) -> Finding | None:
-    has_source, has_target = _VISIBLE.search(pair.source), _VISIBLE.search(pair.target)
-    if has_source and has_target:
-        return None
-    has_other = (pair.source or pair.source_codes) and (pair.target or pair.target_codes)
-    if has_other and not (has_source or has_target):
-        return None  # spacing or an image on both sides, with nothing to translate
-    return Finding(Reason.EMPTY, side="source" if has_target else "target")
+class CandidateCheck(NamedTuple):
+    """What the rules make of a candidate translation."""
+
+    text: str  # with its loops removed
+    loop: str  # a warning if it had any, or else empty
+    # Every reason that a candidate can have, the gravest first, with a warning or else empty.
+    warnings: dict[Reason, str]
+
+
+def check_candidate(
+    source: str, text: str, languages: Languages, blank: Callable[[str], str] = str
+) -> CandidateCheck:
+    """Run the rules for candidates on `text`. `blank` overwrites a text's stand-ins with spaces.
+
+    Of the rules that share a reason, the first to find a fault gives the warning.
+    """
+    unlooped = repetition.without_loops(text, source)
+    whole, blanked = Pair("", source, unlooped), Pair("", blank(source), blank(unlooped))
+    warnings: dict[Reason, str] = {}
+    for rule in RULES:
+        if Scope.CANDIDATES in rule.scope and not warnings.get(rule.reason):
+            fault = rule.find(whole if rule.sees_stand_ins else blanked, languages)
+            warnings[rule.reason] = fault.message if fault else ""
+    return CandidateCheck(unlooped, _LOOPED if unlooped != text else "", warnings)
+
+
+def _without_leading_percent_signs(pair: Pair) -> Pair:
+    """In a pair about percentages, the Turkish `%50` is no placeholder."""
+    if not _PERCENTAGE.search(f"{pair.source}\n{pair.target}"):
+        return pair
+    source, target = (_PERCENT_FIRST.sub(" ", text) for text in (pair.source, pair.target))
+    return replace(pair, source=source, target=target)

@@ -1,8 +1,27 @@
-"""Telling when a model repeats itself or its source, and when that is right."""
+"""Translations that repeat their source or themselves, and when that is right."""
 
 import re
+import string
 from collections import Counter
 from difflib import SequenceMatcher
+
+import regex
+
+from manyways.formats.units import Pair
+from manyways.rules.findings import Fault
+from manyways.text.identification import are_close, guess_language, relatives
+from manyways.text.languages import Languages, base_language
+from manyways.text.prose import (
+    count_words,
+    is_prose,
+    plain_words,
+    visible_text,
+    without_accelerator,
+)
+
+_LETTERS = regex.compile(r"[\p{L}\p{M}]+")
+_ASCII_NOT_LETTERS = bytes(code for code in range(128) if chr(code) not in string.ascii_letters)
+_LONGEST_SHARED = 11  # words of a sentence that close relatives may well have in common
 
 # Group 1 is the unit. The counts leave room for "die, die die", "eigenen" and "1000000".
 _RUNS = [
@@ -21,6 +40,31 @@ _WORD = re.compile(r"[^\W\d_]+")
 _ASIDE = re.compile(r"\([^\W\d_]{2,}+(?: [^\W\d_]{2,}+)++\)")
 _QUOTED = re.compile(r'"[^"]*+"')
 _LONG_COPY = 6  # words in lower case
+
+
+def find_copy(pair: Pair, languages: Languages) -> Fault | None:
+    """Find a target that repeats a source that needed translating."""
+    if not _is_copy(pair) or base_language(languages.source) == base_language(languages.target):
+        return None
+    text = visible_text(pair.source)
+    may_be_shared = are_close(languages) and count_words(plain_words(text)) <= _LONGEST_SHARED
+    if may_be_shared or not is_prose(text):
+        return None
+    guess = guess_language(text, languages.source)
+    if guess and guess.language in relatives(languages.target):
+        return Fault("The source is a copy of the target.", side="source")
+    return Fault("The target is a copy of the source.")
+
+
+def find_partial_copy(pair: Pair, languages: Languages) -> Fault | None:
+    if are_close(languages) or not is_copied(pair.target, pair.source):
+        return None
+    return Fault("The text seems to be left in its own language.")
+
+
+def find_doubling(pair: Pair, languages: Languages) -> Fault | None:
+    doubled = doubled_word(pair.target, pair.source)
+    return Fault(f"{doubled!r} is said twice.") if doubled else None
 
 
 def without_loops(text: str, source: str) -> str:
@@ -55,6 +99,21 @@ def is_copied(text: str, source: str) -> bool:
     if size == len(ours) == len(theirs):
         return size > 1 and small > 0
     return small >= _LONG_COPY or (small >= 3 and 2 * size >= len(ours))
+
+
+def _is_copy(pair: Pair) -> bool:
+    source, target = pair.source, pair.target
+    return _ascii_letters(source) == _ascii_letters(target) and _words(source) == _words(target)
+
+
+def _ascii_letters(text: str) -> bytes:
+    """Tell nearly all pairs' sides apart, at a fraction of the cost of `_words`."""
+    return text.encode("ascii", "ignore").translate(None, _ASCII_NOT_LETTERS).lower()
+
+
+def _words(text: str) -> list[str]:
+    """Keep the words apart, since `Shellscript` is a translation of `shell script`."""
+    return _LETTERS.findall(without_accelerator(text).lower())
 
 
 def _repeats(run: re.Match[str]) -> int:

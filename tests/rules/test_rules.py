@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from manyways.formats.units import Code, Pair
-from manyways.rules.findings import Finding, Reason
+from manyways.rules.findings import Reason
 from manyways.rules.registry import Rules
 from manyways.text.languages import Languages
 
@@ -18,6 +18,13 @@ def find(langs, source, target, **fields):
 
 def reasons(*arguments, **fields):
     return [finding.reason for finding in find(*arguments, **fields)]
+
+
+def blamed(*arguments, **fields):
+    """Each finding's reason and side, where no words are marked."""
+    found = find(*arguments, **fields)
+    assert not any(finding.source_spans or finding.target_spans for finding in found)
+    return [(finding.reason, finding.side) for finding in found]
 
 
 def rows(table):
@@ -187,7 +194,7 @@ def test_the_text_at_fault_is_marked(reason, row):
 
 @pytest.mark.parametrize(("langs", "source", "target", "side"), rows(WRONG_LANGUAGES))
 def test_a_side_in_another_language(langs, source, target, side):
-    assert find(langs, source, target) == (Finding(Reason.LANGUAGE, side=side),)
+    assert blamed(langs, source, target) == [(Reason.LANGUAGE, side)]
 
 
 @pytest.mark.parametrize(
@@ -214,12 +221,12 @@ def test_names_and_code_may_be_copied(text):
     ],
 )
 def test_a_copied_sentence_has_no_other_fault(source, target, side):
-    assert find("en-de", source, target) == (Finding(Reason.UNTRANSLATED, side=side),)
+    assert blamed("en-de", source, target) == [(Reason.UNTRANSLATED, side)]
 
 
 def test_an_empty_side_has_no_other_fault():
-    assert find("en-de", "Open 3 of %s", " \u200b") == (Finding(Reason.EMPTY),)
-    assert find("en-de", "", "3 öffnen") == (Finding(Reason.EMPTY, side="source"),)
+    assert blamed("en-de", "Open 3 of %s", " \u200b") == [(Reason.EMPTY, "target")]
+    assert blamed("en-de", "", "3 öffnen") == [(Reason.EMPTY, "source")]
     image = (Code(0, "x1"),)
     assert find("en-de", "", "", source_codes=image, target_codes=image) == ()
 
@@ -232,8 +239,8 @@ def test_inline_codes_may_move_but_not_go():
 
 
 def test_a_missing_inline_code_marks_no_word():
-    found = find("en-de", "Go on", "Los", source_codes=(Code(3, "x1"),))
-    assert found == (Finding(Reason.PLACEHOLDERS),)
+    found = blamed("en-de", "Go on", "Los", source_codes=(Code(3, "x1"),))
+    assert found == [(Reason.PLACEHOLDERS, "target")]
 
 
 @pytest.mark.parametrize(
