@@ -1,4 +1,7 @@
-"""Everything that a program may rely on, found from the code itself."""
+"""The flags, settings, routes and Python names that the code offers.
+
+Run as a module, this prints the lines that surface.txt lacks. Add those that a release documents.
+"""
 
 import dataclasses
 import enum
@@ -24,6 +27,7 @@ from manyways.server.settings import ServeSettings
 from manyways.settings import Settings
 from manyways.training.settings import TrainSettings
 from manyways.translation.settings import TranslateSettings
+from tests.support import FIXTURES
 
 SETTINGS = {
     "check": CheckSettings,
@@ -36,43 +40,28 @@ SETTINGS = {
     "serve": ServeSettings,
 }
 
-# Reached only through the fields of other results.
-NESTED = [
-    "evaluation.metrics:Score",
-    "evaluation.likelihood:Likelihood",
-    "evaluation.metrics:Coverage",
-    "evaluation.matched:MatchedShares",
-    "evaluation.matched:Share",
-    "evaluation.metrics:LePoD",
+# The names that docs/objectives.md and docs/detectors.md offer to plug-ins.
+FOR_PLUGINS = [
+    "training.objectives:Loss",
+    "training.objectives:Progress",
+    "training.objectives:ObjectiveSettings",
+    "training.objectives:MaximumLikelihood",
+    "training.objectives:word_loss",
+    "training.objectives:with_kl",
+    "models.protocol:Model",
+    "models.protocol:Tokens",
+    "models.protocol:Forced",
+    "models.protocol:LatentTerms",
+    "models.batch:Batch",
+    "models.tokenizer:Tokenizer",
+    "divergence.detectors.protocol:Assessment",
+    "divergence.detectors.protocol:Traits",
+    "divergence.detectors.material:Material",
+    "divergence.detectors.state:State",
+    "divergence.detectors.state:from_json",
+    "divergence.detectors.state:to_json",
+    "divergence.settings:DetectorSettings",
 ]
-INTERNAL = {
-    "Pair": {"source_codes", "target_codes", "cells", "is_plural_form", "shared", "context"}
-    | {"characters"},
-    "Traits": {"batch", "max_words", "slow", "knows_corpus_only", "reads_text", "options"},
-}
-
-# As docs/objectives.md and docs/detectors.md promise: each name, with its members if not all.
-FOR_PLUGINS = {
-    "training.objectives:Loss": None,
-    "training.objectives:Progress": None,
-    "training.objectives:ObjectiveSettings": [],
-    "training.objectives:MaximumLikelihood": None,
-    "training.objectives:word_loss": None,
-    "training.objectives:with_kl": None,
-    "models.protocol:Model": None,
-    "models.protocol:Tokens": None,
-    "models.protocol:Forced": None,
-    "models.protocol:LatentTerms": None,
-    "models.batch:Batch": None,
-    "models.tokenizer:Tokenizer": ["padding", "start", "end", "banned", "target_tags", "decode"],
-    "divergence.detectors.protocol:Assessment": None,
-    "divergence.detectors.protocol:Traits": None,
-    "divergence.detectors.material:Material": ["languages", "settings", "labelled", "sample"],
-    "divergence.detectors.state:State": [],
-    "divergence.detectors.state:from_json": None,
-    "divergence.detectors.state:to_json": None,
-    "divergence.settings:DetectorSettings": [],
-}
 
 
 class Flag(NamedTuple):
@@ -137,13 +126,19 @@ def routes():
     )
 
 
-def resolve(name):
-    return pkgutil.resolve_name(f"manyways.{name}")
-
-
 def python_names():
-    nested = {name.partition(":")[2]: resolve(name) for name in NESTED}
-    return {name: getattr(manyways, name) for name in manyways.__all__} | nested
+    exported = {name: getattr(manyways, name) for name in manyways.__all__}
+    return exported | {kind.__name__: kind for kind in _classes_in(manyways.Evaluation)}
+
+
+def _classes_in(annotation):
+    """Yield our classes that a type mentions, and those of their fields."""
+    parts = typing.get_args(annotation)
+    if inspect.isclass(annotation) and annotation.__module__.startswith("manyways"):
+        yield annotation
+        parts = inspect.get_annotations(annotation).values()
+    for part in parts:
+        yield from _classes_in(part)
 
 
 def members(kind):
@@ -158,8 +153,7 @@ def members(kind):
             for name, member in vars(base).items()
             if isinstance(member, types.FunctionType | property | functools.cached_property)
         }
-    hidden = INTERNAL.get(kind.__name__, ())
-    return {n: member for n, member in found.items() if n[0] != "_" and n not in hidden}
+    return {name: member for name, member in found.items() if not name.startswith("_")}
 
 
 def parameters(function):
@@ -173,7 +167,7 @@ def spelled(annotation):
     return re.sub(r"'(\w+)'", r'"\1"', re.sub(r"<\w+ '(\w+)'>", r"\1", text))
 
 
-def promises():
+def lines():
     """One line for each thing offered. A line holds all that a caller could depend on."""
     yield "manyways --version"
     for command, (_, flags) in commands().items():
@@ -188,24 +182,23 @@ def promises():
             yield from (f"setting {command} {name}={one}" for one in choices_of(field.annotation))
     yield from (f"route {route}" for route in routes())
     for name, thing in python_names().items():
-        yield from _promises_of(f"python {name}", thing, is_built=name == "Pair")
-    for name, only in FOR_PLUGINS.items():
-        yield from _promises_of(f"plug-in {name}", resolve(name), only, is_built=only is None)
+        yield from _lines_of(f"python {name}", thing)
+    for name in FOR_PLUGINS:
+        yield from _lines_of(f"plug-in {name}", pkgutil.resolve_name(f"manyways.{name}"))
 
 
-def _promises_of(name, thing, only=None, is_built=False):
+def _lines_of(name, thing):
     yield name
     if inspect.isfunction(thing):
         yield from _calls(name, parameters(thing))
-    elif inspect.isclass(thing) and only != []:
-        public = members(thing)
-        if is_built and (dataclasses.is_dataclass(thing) or issubclass(thing, tuple)):
-            yield from _calls(name, [p for p in parameters(thing) if p.name in public])
-        for member in only or public:
+    elif inspect.isclass(thing):
+        if dataclasses.is_dataclass(thing) or issubclass(thing, tuple):
+            yield from _calls(name, parameters(thing))
+        for member, value in members(thing).items():
             if isinstance(thing, enum.EnumType):
-                yield f"{name}.{member} = {public[member]}"
-            elif inspect.isfunction(public[member]):
-                yield from _promises_of(f"{name}.{member}", public[member])
+                yield f"{name}.{member} = {value}"
+            elif inspect.isfunction(value):
+                yield from _lines_of(f"{name}.{member}", value)
             else:
                 yield f"{name}.{member}"
 
@@ -215,3 +208,12 @@ def _calls(name, taken):
         where = "" if parameter.kind is parameter.KEYWORD_ONLY else f"{place}: "
         default = "" if parameter.default is parameter.empty else f"={parameter.default!r}"
         yield f"{name}({where}{parameter.name}{default})"
+
+
+def promised():
+    listed = (FIXTURES / "surface.txt").read_text(encoding="utf-8").splitlines()
+    return {line for line in listed if not line.startswith("#")}
+
+
+if __name__ == "__main__":
+    print(*sorted(set(lines()) - promised()), sep="\n")

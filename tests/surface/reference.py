@@ -14,23 +14,25 @@ WRITTEN = "<!-- Written by `make reference`. -->"
 
 # The pages that explain each command and its settings.
 PAGES = {
-    "check": ["checking", "cluster"],
-    "clean": ["cleaning"],
+    "check": ["checking", "detectors"],
+    "clean": ["checking"],
     "select": ["selecting"],
-    "score": ["curricula"],
+    "score": ["selecting"],
     "convert": ["corpora"],
-    "train": ["training", "latents", "objectives", "curricula", "formality", "pretrained"],
-    "translate": ["translating", "formality", "markup", "files"],
+    "train": ["training", "objectives", "selecting", "formality"],
+    "translate": ["translating", "formality"],
     "restyle": ["formality"],
-    "rerank": ["reranking"],
+    "rerank": ["formality"],
     "evaluate": ["evaluating"],
-    "export": ["exporting"],
+    "export": ["models"],
     "serve": ["serving"],
     "experiment": ["experiments"],
 }
+# Of these classes, only the members listed are public.
+PUBLIC_MEMBERS = {"Pair": {"id", "source", "target", "other_targets", "line", "targets"}}
 ALSO = {
     "check": "`clean` takes the same.",
-    "train": "`score` takes the same. `preset` names [a set of them](latents.md).",
+    "train": "`score` takes the same. `preset` names [a set](objectives.md#latent-variables).",
     "translate": "`restyle`, `evaluate` and `serve` take these too.",
 }
 BOUNDS = {
@@ -94,7 +96,10 @@ def settings_page():
         ["Variable", "Sets"],
         ["`MANYWAYS_CACHE`", "The folder of [detectors' results](checking.md#the-cache)"],
         ["`MANYWAYS_API_KEY`", "[The server's key](serving.md#access)"],
-        ["`HF_HOME`, `HF_TOKEN`, `HF_HUB_OFFLINE`", "[Downloads](pretrained.md)"],
+        [
+            "`HF_HOME`, `HF_TOKEN`, `HF_HUB_OFFLINE`",
+            "[Downloads](models.md)",
+        ],
     )
 
 
@@ -110,8 +115,7 @@ def takes(field):
 def page_of(command, setting):
     """Find the page that explains a setting. One that is explained nowhere is an error."""
     group, _, bare = setting.rpartition(".")
-    pages = PAGES[command] + (["reranking"] if group == "formality" else [])
-    texts = {page: (DOCS / f"{page}.md").read_text(encoding="utf-8") for page in pages}
+    texts = {page: (DOCS / f"{page}.md").read_text(encoding="utf-8") for page in PAGES[command]}
     within = {page: text for page, text in texts.items() if f"{group}." in text}
     in_table, in_prose = r"(?m)^\|[^|]*`{}[`=]", r"[` ]{}[`=]"
     for pattern, name, among in (
@@ -140,14 +144,16 @@ def python_page():
         thing = names[name]
         yield f"## {name}"
         if isinstance(thing, enum.EnumType):
-            yield "See [Reasons](reasons.md)."
+            yield "See [Reasons](checking.md#reasons)."
         elif not thing.__doc__.startswith(f"{name}("):  # as a dataclass without one has
             yield inspect.getdoc(thing)
         if inspect.isfunction(thing):
             yield code(definition(name, thing))
         else:
             bases = "".join(f"({b.__name__})" for b in thing.__bases__ if b is not object)
-            described = (member(thing, *one) for one in offered.members(thing).items())
+            members = offered.members(thing)
+            public = PUBLIC_MEMBERS.get(name, members)
+            described = (member(thing, key, members[key]) for key in members if key in public)
             body = [f"    {line}" for lines in described for line in lines]
             yield code([f"class {name}{bases}:" + ("" if body else " ..."), *body])
 

@@ -1,28 +1,17 @@
-"""A program written against a release keeps working, and the manual says what is offered."""
+"""A program that follows a release's docs keeps working, and the manual matches the code."""
 
 import re
 
 import pytest
 
-from tests.support import FIXTURES
 from tests.surface import offered, reference
 
-PAGES = [reference.DOCS.parent / "README.md", *sorted(reference.DOCS.rglob("*.md"))]
+PAGES = [reference.DOCS.parent / name for name in ("README.md", "CHANGELOG.md")]
+PAGES += sorted(reference.DOCS.rglob("*.md"))
 
 
-@pytest.fixture(scope="module")
-def promised():
-    lines = (FIXTURES / "surface.txt").read_text(encoding="utf-8").splitlines()
-    return {line for line in lines if not line.startswith("#")}
-
-
-def test_all_that_was_promised_is_still_offered(promised):
-    assert not sorted(promised - set(offered.promises()))
-
-
-def test_nothing_is_offered_by_accident(promised):
-    new = [line for line in offered.promises() if line not in promised]
-    assert not new, "To promise these for good, add them to surface.txt:\n" + "\n".join(new)
+def test_all_that_was_promised_is_still_offered():
+    assert not sorted(offered.promised() - set(offered.lines()))
 
 
 def test_the_reference_pages_are_those_of_the_code():
@@ -36,9 +25,10 @@ def prose_of(page):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
 def test_every_link_in_the_manual_leads_somewhere(page):
-    for name, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose_of(page)):
+    without_code = re.sub(r"(`+).+?\1", "", prose_of(page))
+    for name, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", without_code):
         target = page.parent / name if name else page
-        assert target.exists()
+        assert target.exists(), name
         if anchor:
             headings = re.findall(r"(?m)^#+ (.*)", prose_of(target).lower())
             assert anchor in [re.sub(r"[^\w -]", "", one).replace(" ", "-") for one in headings]
