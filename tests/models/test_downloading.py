@@ -31,7 +31,7 @@ REFUSALS = {
 FETCH = """
 import sys
 from manyways.errors import InputError
-from manyways.models.pretrained.downloading import fetch
+from manyways.models.hub import fetch
 for name in sys.argv[1:]:
     try:
         print(*sorted(file.name for file in fetch(name).iterdir()))

@@ -18,9 +18,9 @@ from manyways.models.pretrained_tokenizer import GAP, LetterGuesser
 )
 def test_each_gap_gets_its_letter(language, lacking, text):
     guesser = LetterGuesser(language, lambda letter: letter not in lacking)
-    assert guesser.filled(re.sub(f"[{lacking}]", GAP, text)) == text
+    assert guesser.fill_gaps(re.sub(f"[{lacking}]", GAP, text)) == text
 
 
 @pytest.mark.parametrize("text", [f"5 {GAP} 3", f"Er sagte {GAP}Nein", f"Rodr{GAP}guez"])
 def test_a_gap_that_is_no_letter_of_the_language_stays(text):
-    assert LetterGuesser("de", lambda letter: letter not in "ÄÖ").filled(text) == text
+    assert LetterGuesser("de", lambda letter: letter not in "ÄÖ").fill_gaps(text) == text

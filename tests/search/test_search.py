@@ -11,7 +11,7 @@ from tests.support import KINDS, random_tokens, tiny_network
 START, END = 2, 3
 LENGTHS, LIMITS = [5, 2, 3], [7, 3, 5]
 SOURCE = random_tokens(LENGTHS)
-RULES = Constraints(START, END, [0, 1, 2], torch.tensor(LIMITS))
+CONSTRAINTS = Constraints(START, END, [0, 1, 2], torch.tensor(LIMITS))
 every_kind = pytest.mark.parametrize(("arch", "latent"), KINDS)
 
 
@@ -33,8 +33,8 @@ def true_log_prob(network, source, tokens):
 @every_kind
 def test_batched_equals_single_and_scores_are_the_models(arch, latent):
     network = tiny_network(arch, latent)
-    for row, beam in enumerate(beam_search(network, SOURCE, RULES, 4)):
-        rules = RULES._replace(max_lengths=RULES.max_lengths[row : row + 1])
+    for row, beam in enumerate(beam_search(network, SOURCE, CONSTRAINTS, 4)):
+        rules = CONSTRAINTS._replace(max_lengths=CONSTRAINTS.max_lengths[row : row + 1])
         (single,) = beam_search(network, alone(row), rules, 4)
         assert [one.tokens for one in beam] == [one.tokens for one in single]
         assert len({tuple(one.tokens) for one in beam}) == 4
@@ -60,8 +60,8 @@ def test_a_beam_wider_than_all_outputs_returns_exactly_them_in_order(arch):
 def test_a_beam_of_one_is_greedy(arch, latent, seed):
     network = tiny_network(arch, latent, seed, tie_embeddings=False)
     network.output.bias[END] += 0.3  # so that ending competes with going on
-    greedy = [one.tokens for one in sample(network, SOURCE, RULES)]
-    assert [beam[0].tokens for beam in beam_search(network, SOURCE, RULES, 1)] == greedy
+    greedy = [one.tokens for one in sample(network, SOURCE, CONSTRAINTS)]
+    assert [beam[0].tokens for beam in beam_search(network, SOURCE, CONSTRAINTS, 1)] == greedy
 
 
 def test_settled_sentences_leave_the_batch(monkeypatch):
@@ -70,17 +70,17 @@ def test_settled_sentences_leave_the_batch(monkeypatch):
     monkeypatch.setattr(
         network, "step", lambda ids, state: rows.append(len(ids)) or step(ids, state)
     )
-    beam_search(network, SOURCE, RULES, 2)
+    beam_search(network, SOURCE, CONSTRAINTS, 2)
     assert rows == [3, 6, 6, 4, 4, 2, 2]
 
 
 def test_outputs_begin_with_their_prefix_even_a_banned_token():
     ids = torch.tensor([[1, 9], [0, 0], [7, 0]])
-    rules, network = RULES._replace(prefixes=Tokens(ids, ids > 0)), tiny_network()
+    rules, network = CONSTRAINTS._replace(prefixes=Tokens(ids, ids > 0)), tiny_network()
     first, second, third = beam_search(network, SOURCE, rules, 3)
     assert {tuple(one.tokens[:2]) for one in first} == {(1, 9)}
     assert {one.tokens[0] for one in third} == {7}
-    assert second[0].tokens == beam_search(network, SOURCE, RULES, 3)[1][0].tokens
+    assert second[0].tokens == beam_search(network, SOURCE, CONSTRAINTS, 3)[1][0].tokens
     assert sample(network, SOURCE, rules)[0].tokens[:2] == [1, 9]
 
 
@@ -89,7 +89,7 @@ def test_word_samples_follow_the_distribution(temperature, min_p):
     network, count = tiny_network("lstm"), 2000
     source = Tokens(*(part.expand(count, -1) for part in alone(0)))
     uniforms = (torch.arange(count) / count)[:, None].expand(-1, 2)
-    rules = RULES._replace(max_lengths=torch.full([count], 2))
+    rules = CONSTRAINTS._replace(max_lengths=torch.full([count], 2))
     found = sample(network, source, rules, uniforms=uniforms, temperature=temperature, min_p=min_p)
     weights = [math.exp(true_log_prob(network, alone(0), [w]) / temperature) for w in range(4, 20)]
     weights = [weight * (weight >= min_p * max(weights)) for weight in weights]

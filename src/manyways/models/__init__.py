@@ -1,1 +1,1 @@
-"""Networks, tokenizers and the model folder."""
+"""All of a model that needs no torch: its folder, manifest and tokenizer, and downloading it."""

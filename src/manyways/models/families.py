@@ -12,51 +12,13 @@ from manyways.errors import InputError
 from manyways.stored import digest_of
 from manyways.text.languages import Languages, base_language, language_name
 
-# The files of a Hugging Face model, and whether a folder has them.
-
 CONFIG = "config.json"
 STAGING = ".staging-"  # begins the name of a folder that transformers is writing into
 OWN_NAMES = (CONFIG, "model.safetensors", "tokenizer.json", "tokenizer_config.json", "vocab.json")
-_FAMILIES = {"marian": "Marian (OPUS-MT)", "t5": "T5", "m2m_100": "M2M100 or NLLB"}
+_FAMILY_NAMES = {"marian": "Marian (OPUS-MT)", "t5": "T5", "m2m_100": "M2M100 or NLLB"}
 VOCABULARIES = ("tokenizer.json", "*.model", "*.spm")
 # Best first. Each is one file, or shards and their index.
 WEIGHTS = ("model*.safetensors", "pytorch_model*.bin")
-
-
-def missing_from(folder: Path) -> str | None:
-    """Name what a folder lacks. Without a vocabulary, transformers would make up an empty one."""
-    if not any(any(folder.glob(pattern)) for pattern in VOCABULARIES):
-        return "tokenizer"
-    whole = (pattern.replace("*", "") + end for pattern in WEIGHTS for end in ("", ".index.json"))
-    return None if any((folder / name).exists() for name in whole) else "weights"
-
-
-def check_downloaded(folder: Path) -> None:
-    """In the hub's cache, a large file is a link to one that is named by its SHA-256."""
-    for path in filter(Path.is_symlink, folder.iterdir()):
-        blob = path.readlink()
-        is_used = any(map(path.match, (*WEIGHTS, *VOCABULARIES))) and path.suffix != ".json"
-        is_named = blob.parent.name == "blobs" and re.fullmatch("[0-9a-f]{64}", blob.name)
-        if is_used and is_named and path.is_file() and digest_of(path) != blob.name:
-            raise InputError(
-                f"{path.resolve()} is damaged: it does not match its SHA-256 digest. "
-                f"Delete it, and the model's {path.name} is downloaded again."
-            )
-
-
-def check_family(name: str, config: Path) -> None:
-    try:
-        kind = json.loads(config.read_bytes())["model_type"]
-    except (OSError, ValueError, LookupError, TypeError):
-        raise InputError(f"{config} is damaged. Copy or download the model again.") from None
-    if str(kind) not in _FAMILIES:
-        raise InputError(
-            f"Model {name} is of the type {kind}, which manyways cannot translate with. "
-            f"Choose one of these families: {', '.join(_FAMILIES.values())}."
-        )
-
-
-# How each family of models is told its languages, as its documentation in transformers says.
 
 _T5_TASK = re.compile(r"translation_(\w+)_to_(\w+)")
 _NLLB_CODE = re.compile(r"[a-z]{3}_[A-Z][a-z]{3}")
@@ -83,10 +45,10 @@ def _t5(name: str, config: Any, pieces: Any, wanted: Languages | None) -> Frame:
         for key, task in tasks.items()
         if (found := _T5_TASK.fullmatch(key))
     }
-    languages = _required(name, wanted or next(iter(prefixes), None))
+    languages = _require_pair(name, wanted or next(iter(prefixes), None))
     pair = Languages(*map(base_language, languages))
     if prefixes and pair not in prefixes:
-        raise _unable(name, ", ".join(map(str, prefixes)), languages)
+        raise _wrong_pair(name, ", ".join(map(str, prefixes)), languages)
     prefix = prefixes.get(pair) or "translate {} to {}:".format(*map(language_name, pair))
     ids = pieces(prefix.strip(), add_special_tokens=False)["input_ids"]
     return Frame(languages, ids, [], pieces.pad_token_id)
@@ -98,11 +60,11 @@ def _marian(name: str, config: Any, pieces: Any, wanted: Languages | None) -> Fr
     source, target = (_one_language(code) for code in (pieces.source_lang, pieces.target_lang))
     codes = {token[2:-2]: token for token in pieces.supported_language_codes}
     own = Languages(source, target) if source and target else None
-    languages = _required(name, wanted or own)
+    languages = _require_pair(name, wanted or own)
     for side, asked in ((source, languages.source), (None if codes else target, languages.target)):
-        if side and not _closest(asked, [side]):
-            raise _unable(name, f"{pieces.source_lang} to {pieces.target_lang}", languages)
-    prefix = [codes[_code(name, languages.target, codes)]] if codes else []
+        if side and not _closest_code(asked, [side]):
+            raise _wrong_pair(name, f"{pieces.source_lang} to {pieces.target_lang}", languages)
+    prefix = [codes[_require_code(name, languages.target, codes)]] if codes else []
     ids = pieces.convert_tokens_to_ids
     return Frame(languages, ids(prefix), [], config.decoder_start_token_id, ids([*codes.values()]))
 
@@ -115,8 +77,8 @@ def _m2m_100(name: str, config: Any, pieces: Any, wanted: Languages | None) -> F
     codes = getattr(pieces, "lang_code_to_id", None) or {
         token: index for token, index in pieces.get_vocab().items() if _NLLB_CODE.fullmatch(token)
     }
-    languages = _required(name, wanted)
-    source, target = (codes[_code(name, code, codes)] for code in languages)
+    languages = _require_pair(name, wanted)
+    source, target = (codes[_require_code(name, code, codes)] for code in languages)
     return Frame(languages, [source], [config.decoder_start_token_id], target, [*codes.values()])
 
 
@@ -127,13 +89,46 @@ FAMILIES: dict[str, Callable[[str, Any, Any, Languages | None], Frame]] = {
 }
 
 
-def _required(name: str, languages: Languages | None) -> Languages:
+def check_family(name: str, config: Path) -> None:
+    try:
+        kind = json.loads(config.read_bytes())["model_type"]
+    except (OSError, ValueError, LookupError, TypeError):
+        raise InputError(f"{config} is damaged. Copy or download the model again.") from None
+    if str(kind) not in _FAMILY_NAMES:
+        raise InputError(
+            f"Model {name} is of the type {kind}, which manyways cannot translate with. "
+            f"Choose one of these families: {', '.join(_FAMILY_NAMES.values())}."
+        )
+
+
+def missing_from(folder: Path) -> str | None:
+    """Name what a folder lacks. Without a vocabulary, transformers would make up an empty one."""
+    if not any(any(folder.glob(pattern)) for pattern in VOCABULARIES):
+        return "tokenizer"
+    whole = (pattern.replace("*", "") + end for pattern in WEIGHTS for end in ("", ".index.json"))
+    return None if any((folder / name).exists() for name in whole) else "weights"
+
+
+def check_downloaded(folder: Path) -> None:
+    """In the hub's cache, a large file is a link to one that is named by its SHA-256."""
+    for path in filter(Path.is_symlink, folder.iterdir()):
+        blob = path.readlink()
+        is_used = any(map(path.match, (*WEIGHTS, *VOCABULARIES))) and path.suffix != ".json"
+        is_named = blob.parent.name == "blobs" and re.fullmatch("[0-9a-f]{64}", blob.name)
+        if is_used and is_named and path.is_file() and digest_of(path) != blob.name:
+            raise InputError(
+                f"{path.resolve()} is damaged: it does not match its SHA-256 digest. "
+                f"Delete it, and the model's {path.name} is downloaded again."
+            )
+
+
+def _require_pair(name: str, languages: Languages | None) -> Languages:
     if languages is None:
         raise InputError(f"Model {name} does not name one pair. Give it with --langs, as en-de.")
     return languages
 
 
-def _unable(name: str, able: str, wanted: Languages) -> InputError:
+def _wrong_pair(name: str, able: str, wanted: Languages) -> InputError:
     return InputError(
         f"Model {name} translates {able}, not {wanted}. Name a model for that pair with --model."
     )
@@ -145,8 +140,8 @@ def _one_language(code: str | None) -> str | None:
     return tag if len(tag) == 2 else None
 
 
-def _code(name: str, language: str, codes: Iterable[str]) -> str:
-    if code := _closest(language, codes):
+def _require_code(name: str, language: str, codes: Iterable[str]) -> str:
+    if code := _closest_code(language, codes):
         return code
     known = sorted(codes)
     more = f" and {len(known) - _LISTED} more" if len(known) > _LISTED else ""
@@ -156,7 +151,7 @@ def _code(name: str, language: str, codes: Iterable[str]) -> str:
     )
 
 
-def _closest(language: str, codes: Iterable[str]) -> str | None:
+def _closest_code(language: str, codes: Iterable[str]) -> str | None:
     """Find `pt_BR` or `por_Latn` for `pt-BR`, and `zho_Hant` for `zh-TW`; never a neighbour."""
 
     def spoken(code: str) -> str:

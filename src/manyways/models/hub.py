@@ -1,4 +1,7 @@
-"""From what `--model` says to a folder on this machine, downloaded once if need be."""
+"""From what `--model` says to a folder on this machine, downloaded once if need be.
+
+The hub's client is slow to load, so only the functions that need it import it.
+"""
 
 import fnmatch
 import logging
@@ -8,13 +11,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
 
-from huggingface_hub import constants, errors, hf_hub_download, model_info, try_to_load_from_cache
-
 from manyways.errors import InputError, first_line
 from manyways.models.families import CONFIG, VOCABULARIES, WEIGHTS, check_family, missing_from
 from manyways.text.languages import Languages, base_language
-
-# Getting a model from the Hugging Face hub once, and saying in one line why that failed.
 
 log = logging.getLogger(__name__)
 
@@ -22,58 +21,15 @@ T = TypeVar("T")
 
 _OFFLINE = "To work offline, run once with a network, or copy the cache that HF_HOME names."
 
-
-def cached_or_downloaded(subject: str, attempt: Callable[[bool], T], otherwise: str) -> T:
-    """Call `attempt(True)`, which reads only the cache, and on an OSError `attempt(False)`.
-
-    `otherwise` is the sentence that says what the user can do without the download.
-    """
-    try:
-        with suppress(OSError):
-            return attempt(True)
-        if not constants.HF_HUB_OFFLINE:
-            log.info(f"Downloading {subject}. This happens once; after that it works offline.")
-        return attempt(False)
-    except InputError:
-        raise
-    except Exception as error:  # the hub, its HTTP client and each file format have their own
-        raise InputError(
-            f"Cannot get {subject}: {_why_and_what_to_do(error)} {otherwise}"
-        ) from error
-
-
-def _why_and_what_to_do(error: BaseException) -> str:
-    if constants.HF_HUB_OFFLINE:
-        return f"it is not in the cache, and HF_HUB_OFFLINE is set. {_OFFLINE}"
-    cause: BaseException | None = error
-    while cause:  # libraries wrap the telling error in a general one
-        match cause:
-            case errors.GatedRepoError():
-                return "it is gated. Accept its terms on its page, and set HF_TOKEN."
-            case errors.RepositoryNotFoundError():
-                return (
-                    "there is no such folder, and the hub has no public model of that name. "
-                    "Check the spelling; a private model needs HF_TOKEN."
-                )
-            case errors.HfHubHTTPError(response=response):
-                return (
-                    f"there is no such folder, and the hub answered {response.status_code} "
-                    f"{response.reason_phrase}. Check the name, any proxy and HF_TOKEN."
-                )
-            case _ if any(kind.__name__ == "TransportError" for kind in type(cause).__mro__):
-                return f"the hub cannot be reached ({first_line(cause)}). {_OFFLINE}"
-        cause = cause.__cause__
-    return f"{first_line(error)}. Check the name, the network and the free disk space."
-
-
-# From what `--model` says to a folder on this machine.
-
 STARTER = "starter"
 OPUS_MT = "Helsinki-NLP/opus-mt"
 
 _STARTER_PAIR = ("en", "de")
 _HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
 _FORMER_T5_NAME = re.compile("t5-(small|base|large|3b|11b)")  # from before names had owners
+
+_SETTINGS = ("*vocab.json", "*_config.json", "special_tokens_map.json", "added_tokens.json")
+_TIMEOUT = 30  # seconds
 
 
 def default_model(languages: Languages | None) -> str:
@@ -105,14 +61,9 @@ def hub_name(name: str | Path) -> str:
     )
 
 
-# Getting the files that a model needs from the Hugging Face hub, and no others.
-
-_SETTINGS = ("*vocab.json", "*_config.json", "special_tokens_map.json", "added_tokens.json")
-_TIMEOUT = 30  # seconds
-
-
 def fetch(name: str) -> Path:
     """Return the folder of the hub's model `name`. Once it is there, no host is contacted."""
+    from huggingface_hub import try_to_load_from_cache
 
     def attempt(local: bool) -> Path:
         if not local:
@@ -129,6 +80,8 @@ def fetch(name: str) -> Path:
 
 
 def _download(name: str) -> Path:
+    from huggingface_hub import hf_hub_download, model_info
+
     # Without a network this fails at once, where list_repo_files retries for half a minute.
     listed = model_info(name, timeout=_TIMEOUT).siblings or []
     files = [file.rfilename for file in listed if "/" not in file.rfilename]
@@ -144,3 +97,48 @@ def _download(name: str) -> Path:
         for file in fnmatch.filter(files, pattern):
             hf_hub_download(name, file, revision=config.parent.name)
     return config.parent
+
+
+def cached_or_downloaded(subject: str, attempt: Callable[[bool], T], otherwise: str) -> T:
+    """Call `attempt(True)`, which reads only the cache, and on an OSError `attempt(False)`.
+
+    `otherwise` is the sentence that says what the user can do without the download.
+    """
+    from huggingface_hub import constants
+
+    try:
+        with suppress(OSError):
+            return attempt(True)
+        if not constants.HF_HUB_OFFLINE:
+            log.info(f"Downloading {subject}. This happens once; after that it works offline.")
+        return attempt(False)
+    except InputError:
+        raise
+    except Exception as error:  # the hub, its HTTP client and file formats raise many types
+        raise InputError(f"Cannot get {subject}: {_explain_failure(error)} {otherwise}") from error
+
+
+def _explain_failure(error: BaseException) -> str:
+    from huggingface_hub import constants, errors
+
+    if constants.HF_HUB_OFFLINE:
+        return f"it is not in the cache, and HF_HUB_OFFLINE is set. {_OFFLINE}"
+    cause: BaseException | None = error
+    while cause:  # libraries wrap the informative error in a general one
+        match cause:
+            case errors.GatedRepoError():
+                return "it is gated. Accept its terms on its page, and set HF_TOKEN."
+            case errors.RepositoryNotFoundError():
+                return (
+                    "there is no such folder, and the hub has no public model of that name. "
+                    "Check the spelling; a private model needs HF_TOKEN."
+                )
+            case errors.HfHubHTTPError(response=response):
+                return (
+                    f"there is no such folder, and the hub answered {response.status_code} "
+                    f"{response.reason_phrase}. Check the name, any proxy and HF_TOKEN."
+                )
+            case _ if any(kind.__name__ == "TransportError" for kind in type(cause).__mro__):
+                return f"the hub cannot be reached ({first_line(cause)}). {_OFFLINE}"
+        cause = cause.__cause__
+    return f"{first_line(error)}. Check the name, the network and the free disk space."

@@ -15,8 +15,6 @@ from manyways.settings import Settings
 from manyways.stored import check_digests, digests_of, opening_stored, read_versioned
 from manyways.text.languages import Languages
 
-# The shape of a network. These settings are stored in every model folder.
-
 Architecture = Literal["transformer", "lstm"]
 Latent = Literal["none", "sentence", "word"]
 FlowPlace = Literal["none", "posterior", "prior"]
@@ -26,7 +24,10 @@ _UNUSED_BY = {
     "transformer": ("hidden", "attention", "latent_entry"),
     "lstm": ("encoder_layers", "decoder_layers", "heads", "feed_forward"),
 }
-_OF_LATENTS = ("latent_size", "latent_entry", "residual_posterior")
+_LATENT_SETTINGS = ("latent_size", "latent_entry", "residual_posterior")
+
+FORMAT_VERSION = 1
+MANIFEST = "manyways.json"
 
 
 class ModelSettings(Settings):
@@ -64,8 +65,8 @@ class ModelSettings(Settings):
 
     @property
     def unused(self) -> set[str]:
-        """The names of those that do not shape this kind of network."""
-        return {*_UNUSED_BY[self.arch], *(_OF_LATENTS if self.latent == "none" else ())}
+        """The names of the settings that do not shape this kind of network."""
+        return {*_UNUSED_BY[self.arch], *(_LATENT_SETTINGS if self.latent == "none" else ())}
 
     @model_validator(mode="after")
     def _heads_divide_width(self) -> Self:
@@ -77,7 +78,7 @@ class ModelSettings(Settings):
         return self
 
     @model_validator(mode="after")
-    def _nothing_is_idle(self) -> Self:
+    def _no_setting_is_unused(self) -> Self:
         given = self.model_fields_set  # what is left out may yet come from a stored model or run
         if "latent" in given and self.latent == "none":
             if self.latent_factors > 1:
@@ -108,12 +109,6 @@ class ModelSettings(Settings):
                 "leaves unknown; use flow=posterior, or leave out residual_posterior"
             )
         return self
-
-
-# manyways.json, which says what a model folder holds.
-
-FORMAT_VERSION = 1
-MANIFEST = "manyways.json"
 
 
 class Manifest(BaseModel):
@@ -154,13 +149,11 @@ class ExportedManifest(Manifest):
     vocabulary: PositiveInt  # of the output, control tags included
 
 
-_AnyManifest = NativeManifest | PretrainedManifest | ExportedManifest
-_READER: TypeAdapter[_AnyManifest] = TypeAdapter(
-    Annotated[_AnyManifest, Field(discriminator="kind")]
-)
+AnyManifest = NativeManifest | PretrainedManifest | ExportedManifest
+_READER: TypeAdapter[AnyManifest] = TypeAdapter(Annotated[AnyManifest, Field(discriminator="kind")])
 
 
-def read_manifest(name: str | Path, folder: Path) -> _AnyManifest | None:
+def read_manifest(name: str | Path, folder: Path) -> AnyManifest | None:
     """Return None for a folder of transformers."""
     if (folder / MANIFEST).is_file():
         with opening_stored(folder / MANIFEST) as path:
@@ -173,7 +166,7 @@ def read_manifest(name: str | Path, folder: Path) -> _AnyManifest | None:
     )
 
 
-def read_verified_manifest(name: str | Path, folder: Path) -> _AnyManifest | None:
+def read_verified_manifest(name: str | Path, folder: Path) -> AnyManifest | None:
     """Read the manifest, and refuse a folder whose files do not match it."""
     while manifest := read_manifest(name, folder):
         try:

@@ -18,14 +18,20 @@ from manyways.models.tokenizer import (
 )
 from manyways.text.languages import Register
 
-# SentencePiece subwords that give back exactly the text they were given.
-
 _SPACE_MARK = "▁"  # how SentencePiece writes a space
 _BUILT_IN = 4 + 256  # padding, unknown, start, end, and a piece for each byte
-_MAX_WORDS, _MAX_WORD = 100_000, 20  # remembered, and the characters in each
+_MAX_WORDS, _MAX_WORD = 100_000, 20  # the size of the word cache, and its longest word
+
+_SPARE = tuple(f"<x{index}>" for index in range(16))  # reserved, and so far unused
+
+_CURLY_APOSTROPHE = re.compile(r"(?<=\w)’(?=\w)")
+_LETTER_OR_SYMBOL = regex.compile(r"(?V1)[[\p{L}\p{S}§¶•†]--\p{ASCII}]")
+_CONTROL_BYTES = bytes(range(0x20))
 
 
 class Subwords:
+    """SentencePiece subwords that give back exactly the text they were given."""
+
     def __init__(self, proto: bytes) -> None:
         self.proto = proto
         self.processor = sentencepiece.SentencePieceProcessor(model_proto=proto)
@@ -66,7 +72,7 @@ class Subwords:
         first, *rest = text.split(_SPACE_MARK)  # a mark in the text must not become a space
         ids = self._encode_words(first)
         for part in rest:
-            # A NUL, which joins no piece, takes the space that every text is given in front.
+            # SentencePiece puts a space before every text. Encode a NUL first, and drop both.
             ids += self.byte_ids(_SPACE_MARK.encode()) + self.processor.encode("\0" + part)[2:]
         return ids
 
@@ -91,15 +97,6 @@ class Subwords:
 
     def pieces(self) -> list[str]:
         return [self.processor.id_to_piece(index) for index in range(len(self))]
-
-
-# The tokenizer of our own models: one SentencePiece vocabulary for both languages.
-
-_SPARE = tuple(f"<x{index}>" for index in range(16))  # reserved, and so far unused
-
-_CURLY_APOSTROPHE = re.compile(r"(?<=\w)’(?=\w)")
-_LETTER_OR_SYMBOL = regex.compile(r"(?V1)[[\p{L}\p{S}§¶•†]--\p{ASCII}]")
-_CONTROL_BYTES = bytes(range(0x20))
 
 
 class NativeTokenizer(Tokenizer):

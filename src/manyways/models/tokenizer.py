@@ -9,8 +9,6 @@ from pydantic import BaseModel, ConfigDict
 
 from manyways.text.languages import Register
 
-# How a model was taught to take a register. This is stored in its folder.
-
 REGISTER_TAGS: dict[Register | None, str] = {
     "formal": "<formal>",
     "informal": "<informal>",
@@ -19,8 +17,12 @@ REGISTER_TAGS: dict[Register | None, str] = {
 REWRITE_TAG = "<rewrite>"
 CONTROL_TAGS = (*REGISTER_TAGS.values(), REWRITE_TAG)
 
+_SPACING = re.compile(r"[^\S\u00a0\u202f]+")
+
 
 class Tagging(BaseModel):
+    """How a model was taught to take a register. This is stored in its folder."""
+
     model_config = ConfigDict(frozen=True)
 
     # Both sides begin with a tag, which may be <neutral> (Niu and Carpuat 2020).
@@ -29,11 +31,6 @@ class Tagging(BaseModel):
     rewrites: bool = False  # it can also rewrite its target language
     rewrite_tag: bool = False  # a second tag tells rewriting from translating
     address_only: bool = False  # its registers differ only in how they address the reader
-
-
-# What the rest of the package may ask of a tokenizer. Only a tokenizer knows a special id.
-
-_SPACING = re.compile(r"[^\S\u00a0\u202f]+")
 
 
 class Tokenizer(Protocol):

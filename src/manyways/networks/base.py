@@ -1,4 +1,4 @@
-"""What every network shares, ours and pretrained: stored weights, the forced pass and scoring."""
+"""What every network shares, ours and pretrained: the forced pass, scoring and stored weights."""
 
 import json
 import zlib
@@ -18,60 +18,13 @@ from manyways.models.batch import Batch
 from manyways.models.protocol import Forced, LatentTerms, Model, State, Tokens
 from manyways.models.tokenizer import Tokenizer
 
-# Tensors on disk, as safetensors: nothing is unpickled.
-
 Storage = Literal["fp32", "int8"]
 Weights = dict[str, Tensor]
 
 _SCALE = ":scale"
 _CHECKSUM = "crc32"
 
-
-def write_tensors(path: Path, tensors: Mapping[str, Tensor]) -> None:
-    plain = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
-    replace_bytes(path, safetensors.torch.save(plain, {_CHECKSUM: _checksum(plain)}))
-
-
-def read_tensors(path: Path) -> Weights:
-    # Not mapped: Windows could not replace the file while a tensor from it lived.
-    content = path.read_bytes()
-    tensors = safetensors.torch.load(content)
-    header = json.loads(content[8 : 8 + int.from_bytes(content[:8], "little")])
-    stored = header.get("__metadata__", {}).get(_CHECKSUM)
-    if stored and stored != _checksum(tensors):
-        raise ValueError("the tensors do not match their checksum")
-    return tensors
-
-
-def _checksum(tensors: Mapping[str, Tensor]) -> str:
-    """It is kept inside the file, so that a checkpoint is still replaced in one step."""
-    crc = 0
-    for name in sorted(tensors):
-        flat = tensors[name].as_strided([tensors[name].numel()], [1])  # even an empty one
-        crc = zlib.crc32(flat.view(torch.uint8).numpy().data, crc)
-    return f"{crc:08x}"
-
-
-def quantise(weights: Mapping[str, Tensor]) -> Weights:
-    """Store each row of a matrix as int8 and one scale."""
-    stored = dict(weights)
-    for name, matrix in weights.items():
-        if matrix.dim() == 2:
-            scale = matrix.abs().amax(1, keepdim=True).clamp(min=1e-12) / 127
-            stored[name] = (matrix / scale).round().to(torch.int8)
-            stored[name + _SCALE] = scale
-    return stored
-
-
-def dequantise(stored: Mapping[str, Tensor]) -> Weights:
-    return {
-        name: tensor * stored[name + _SCALE] if tensor.dtype == torch.int8 else tensor
-        for name, tensor in stored.items()
-        if not name.endswith(_SCALE)
-    }
-
-
-# The part of the model protocol that every network shares, ours and pretrained ones.
+Ids = Sequence[int] | NDArray[np.int32]
 
 
 class Network(nn.Module, ABC):
@@ -139,9 +92,6 @@ class Network(nn.Module, ABC):
         self.load_state_dict(weights, strict=False)
 
 
-# How likely a model finds given translations.
-
-
 def sentence_log_probs(
     model: Model, batch: Batch, *, posterior: bool = False
 ) -> tuple[Tensor, LatentTerms | None]:
@@ -161,9 +111,6 @@ def token_log_probs(
     return padded.view_as(batch.inputs), forced.latent
 
 
-Ids = Sequence[int] | NDArray[np.int32]
-
-
 def padded_batch(sources: Sequence[Ids], targets: Sequence[Ids], tokenizer: Tokenizer) -> Batch:
     target = pad(targets, tokenizer)
     inputs = target.ids.roll(1, dims=1)
@@ -177,3 +124,48 @@ def pad(sentences: Sequence[Ids], tokenizer: Tokenizer) -> Tokens:
     ids = np.full(mask.shape, tokenizer.padding, dtype=np.int64)
     ids[mask] = np.concatenate(sentences)
     return Tokens(torch.from_numpy(ids), torch.from_numpy(mask))
+
+
+def write_tensors(path: Path, tensors: Mapping[str, Tensor]) -> None:
+    """Write safetensors, so that nothing has to be unpickled."""
+    plain = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
+    replace_bytes(path, safetensors.torch.save(plain, {_CHECKSUM: _checksum(plain)}))
+
+
+def read_tensors(path: Path) -> Weights:
+    # Not mapped: Windows could not replace the file while a tensor from it lived.
+    content = path.read_bytes()
+    tensors = safetensors.torch.load(content)
+    header = json.loads(content[8 : 8 + int.from_bytes(content[:8], "little")])
+    stored = header.get("__metadata__", {}).get(_CHECKSUM)
+    if stored and stored != _checksum(tensors):
+        raise ValueError("the tensors do not match their checksum")
+    return tensors
+
+
+def _checksum(tensors: Mapping[str, Tensor]) -> str:
+    """The checksum is kept inside the file, so that a checkpoint is still replaced in one step."""
+    crc = 0
+    for name in sorted(tensors):
+        flat = tensors[name].as_strided([tensors[name].numel()], [1])  # even an empty one
+        crc = zlib.crc32(flat.view(torch.uint8).numpy().data, crc)
+    return f"{crc:08x}"
+
+
+def quantise(weights: Mapping[str, Tensor]) -> Weights:
+    """Store each row of a matrix as int8 and one scale."""
+    stored = dict(weights)
+    for name, matrix in weights.items():
+        if matrix.dim() == 2:
+            scale = matrix.abs().amax(1, keepdim=True).clamp(min=1e-12) / 127
+            stored[name] = (matrix / scale).round().to(torch.int8)
+            stored[name + _SCALE] = scale
+    return stored
+
+
+def dequantise(stored: Mapping[str, Tensor]) -> Weights:
+    return {
+        name: tensor * stored[name + _SCALE] if tensor.dtype == torch.int8 else tensor
+        for name, tensor in stored.items()
+        if not name.endswith(_SCALE)
+    }

@@ -1,4 +1,11 @@
-"""The distribution of one latent variable: a Gaussian, with factors or a flow."""
+"""The distribution of one latent variable, and the head that computes it from features.
+
+    u^k ~ N(mu_k([features; u^1..u^{k-1}]), sigma_k(the same))    for the factors k = 1..K
+    z   = f([u^1..u^K])
+    log density(z) = sum_k log N(u^k) - log |det dz/du|
+
+The head G of Schulz, Aziz and Cohn (2018) has one factor and no flow f.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -10,8 +17,6 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from manyways.networks.layers import join
-
-# The diagonal Gaussian from which every latent distribution is built.
 
 MIN_DEVIATION = 1e-5
 
@@ -41,68 +46,6 @@ class Gaussian(NamedTuple):
         return (log_ratio + spread / (2 * prior.deviation.square()) - 0.5).sum(-1)
 
 
-# A conditional normalising flow of affine couplings, as in Real NVP.
-#
-#     b <- b * exp(s) + t,  where s and t are functions of a and the features
-#
-# Each layer moves one half of the variable, b, and keeps the other, a; the halves take turns. The
-# Jacobian is triangular, so log |det J| is the sum of s, and the inverse costs what the map does.
-
-
-class Coupling(nn.Module):
-    def __init__(self, inputs: int, hidden: int, moved: int) -> None:
-        super().__init__()
-        self.hidden = nn.Linear(inputs, hidden)
-        self.output = nn.Linear(hidden, 2 * moved)
-        for parameter in self.output.parameters():
-            nn.init.zeros_(parameter)  # the flow starts as the identity
-
-    def forward(self, kept: Tensor, features: Tensor) -> tuple[Tensor, Tensor]:
-        """Return s and t in fp32. With |s| < 1, a chain that feeds on its own z cannot blow up."""
-        outputs = self.output(self.hidden(join(features, kept)).tanh())
-        log_scale, shift = outputs.float().chunk(2, -1)
-        return log_scale.tanh(), shift
-
-
-class Flow(nn.Module):
-    def __init__(self, inputs: int, size: int, depth: int) -> None:
-        super().__init__()
-        halves = (size - size // 2, size // 2)
-        self.layers = nn.ModuleList(
-            Coupling(inputs + halves[1 - index % 2], size, halves[index % 2])
-            for index in range(depth)
-        )
-
-    def forward(self, u: Tensor, features: Tensor) -> tuple[Tensor, Tensor]:
-        """Return z = f(u) (..., Z) and log |det dz/du| (...)."""
-        halves, log_scales = list(u.chunk(2, -1)), []
-        for index, layer in enumerate(self.layers):
-            moved = index % 2
-            log_scale, shift = layer(halves[1 - moved], features)
-            halves[moved] = halves[moved] * log_scale.exp() + shift
-            log_scales.append(log_scale)
-        return torch.cat(halves, -1), torch.cat(log_scales, -1).sum(-1)
-
-    def inverse(self, z: Tensor, features: Tensor) -> tuple[Tensor, Tensor]:
-        """Return the u that gives `z`, and the same log |det dz/du| as `forward`."""
-        halves, log_scales = list(z.chunk(2, -1)), []
-        for index, layer in reversed(list(enumerate(self.layers))):
-            moved = index % 2
-            log_scale, shift = layer(halves[1 - moved], features)
-            halves[moved] = (halves[moved] - shift) / log_scale.exp()
-            log_scales.append(log_scale)
-        return torch.cat(halves, -1), torch.cat(log_scales, -1).sum(-1)
-
-
-# Heads: the networks that turn features into the distribution of one latent variable.
-#
-#     u^k ~ N(mu_k([features; u^1..u^{k-1}]), sigma_k(the same))    for the factors k = 1..K
-#     z   = f([u^1..u^K])
-#     log density(z) = sum_k log N(u^k) - log |det dz/du|
-#
-# The paper's head G has one factor and no flow f.
-
-
 class Sample(NamedTuple):
     """A value of z, with all that its density under one distribution depends on."""
 
@@ -120,7 +63,7 @@ class Sample(NamedTuple):
 class Distribution(NamedTuple):
     head: "Head"
     features: Tensor
-    centre: "Distribution | None" = None  # whose means ours are offsets from
+    centre: "Distribution | None" = None  # if given, our means are offsets from its means
 
     def draw(self, noise: Tensor | None) -> Sample:
         """Turn standard normal `noise` into z. Where it is zero or absent, take the means."""
@@ -138,7 +81,7 @@ class Distribution(NamedTuple):
         return Sample(z, factors, gaussians, log_det)
 
     def recover(self, z: Tensor) -> Sample:
-        """Return what `draw` would have returned, had it come to `z`."""
+        """Invert `draw`: return the sample whose value is `z`."""
         u, log_det = self.head.flow.inverse(z, self.features) if self.head.flow else (z, None)
         factors = list(u.split_with_sizes(self.head.sizes, -1))
         gaussians = [self._next_factor(factors[:count]) for count in range(len(factors))]
@@ -169,7 +112,7 @@ class GaussianHead(Head):
 
     def __init__(self, inputs: int, size: int) -> None:
         super().__init__([size])
-        self.mean, self.deviation = (_network(inputs, 2 * size, size) for _ in range(2))
+        self.mean, self.deviation = (_mlp(inputs, 2 * size, size) for _ in range(2))
 
     def gaussian(self, factor: int, inputs: Tensor) -> Gaussian:
         return Gaussian.from_outputs(self.mean(inputs), self.deviation(inputs))
@@ -185,7 +128,7 @@ class FactoredHead(Head):
         super().__init__(sizes)
         seen = accumulate(sizes[:-1], initial=inputs)
         self.factors = nn.ModuleList(
-            _network(given, 4 * size, 2 * size) for given, size in zip(seen, sizes, strict=True)
+            _mlp(given, 4 * size, 2 * size) for given, size in zip(seen, sizes, strict=True)
         )
 
     def gaussian(self, factor: int, inputs: Tensor) -> Gaussian:
@@ -199,5 +142,58 @@ def build_head(inputs: int, sizes: Sequence[int], flow_depth: int) -> Head:
     return head
 
 
-def _network(inputs: int, hidden: int, outputs: int) -> nn.Module:
+def _mlp(inputs: int, hidden: int, outputs: int) -> nn.Module:
     return nn.Sequential(nn.Linear(inputs, hidden), nn.Tanh(), nn.Linear(hidden, outputs))
+
+
+class Flow(nn.Module):
+    """A conditional normalising flow of affine couplings, as in Real NVP.
+
+        b <- b * exp(s) + t,  where s and t are functions of a and the features
+
+    Each layer moves one half of the variable, b, and keeps the other, a; the halves alternate. The
+    Jacobian is triangular, so log |det J| is the sum of s, and the inverse is as cheap as the map.
+    """
+
+    def __init__(self, inputs: int, size: int, depth: int) -> None:
+        super().__init__()
+        halves = (size - size // 2, size // 2)
+        self.layers = nn.ModuleList(
+            Coupling(inputs + halves[1 - index % 2], size, halves[index % 2])
+            for index in range(depth)
+        )
+
+    def forward(self, u: Tensor, features: Tensor) -> tuple[Tensor, Tensor]:
+        """Return z = f(u) (..., Z) and log |det dz/du| (...)."""
+        halves, log_scales = list(u.chunk(2, -1)), []
+        for index, layer in enumerate(self.layers):
+            moved = index % 2
+            log_scale, shift = layer(halves[1 - moved], features)
+            halves[moved] = halves[moved] * log_scale.exp() + shift
+            log_scales.append(log_scale)
+        return torch.cat(halves, -1), torch.cat(log_scales, -1).sum(-1)
+
+    def inverse(self, z: Tensor, features: Tensor) -> tuple[Tensor, Tensor]:
+        """Return the u that gives `z`, and the same log |det dz/du| as `forward`."""
+        halves, log_scales = list(z.chunk(2, -1)), []
+        for index, layer in reversed(list(enumerate(self.layers))):
+            moved = index % 2
+            log_scale, shift = layer(halves[1 - moved], features)
+            halves[moved] = (halves[moved] - shift) / log_scale.exp()
+            log_scales.append(log_scale)
+        return torch.cat(halves, -1), torch.cat(log_scales, -1).sum(-1)
+
+
+class Coupling(nn.Module):
+    def __init__(self, inputs: int, hidden: int, moved: int) -> None:
+        super().__init__()
+        self.hidden = nn.Linear(inputs, hidden)
+        self.output = nn.Linear(hidden, 2 * moved)
+        for parameter in self.output.parameters():
+            nn.init.zeros_(parameter)  # the flow starts as the identity
+
+    def forward(self, kept: Tensor, features: Tensor) -> tuple[Tensor, Tensor]:
+        """Return s and t in fp32. With |s| < 1, a chain that feeds on its own z cannot blow up."""
+        outputs = self.output(self.hidden(join(features, kept)).tanh())
+        log_scale, shift = outputs.float().chunk(2, -1)
+        return log_scale.tanh(), shift

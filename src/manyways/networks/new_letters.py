@@ -14,8 +14,7 @@ from typing import Any, NamedTuple
 
 from sentencepiece import SentencePieceProcessor
 
-from manyways.models.pretrained_tokenizer import PretrainedTokenizer
-from manyways.networks.pretrained import read_pieces
+from manyways.models.pretrained_tokenizer import PretrainedTokenizer, read_pretrained_tokenizer
 
 _SCORE = -20.0  # a log-probability, which hardly matters for a letter that no other piece holds
 
@@ -68,14 +67,15 @@ def with_letters(tokenizer: PretrainedTokenizer, config: Any, letters: str) -> E
         else:
             source = target = _extend_m2m_100(folder, letters)
         size = len(tokenizer) + len(target.letters)
-        languages = tokenizer.frame.languages
-        extended = read_pieces(config.name_or_path, folder, languages, tokenizer.tagging, size)
+        extended = read_pretrained_tokenizer(
+            config.name_or_path, folder, tokenizer.frame.languages, tokenizer.tagging, size
+        )
     return Extension(extended, letters, source, target)
 
 
 def _extend_fast(folder: Path, known: dict[str, int], letters: str) -> Insertion:
     """Added tokens, such as NLLB's languages, join the model too, so that they keep their ids."""
-    with _editing(folder / "tokenizer.json") as saved:
+    with _edit_json(folder / "tokenizer.json") as saved:
         vocabulary = saved["model"]["vocab"]
         new = [*sorted(known, key=known.__getitem__)[len(vocabulary) :], *letters]
         if isinstance(vocabulary, list):  # unigram
@@ -90,11 +90,11 @@ def _extend_marian(
 ) -> tuple[Insertion, Insertion]:
     for name in ("source.spm", "target.spm"):
         _extend_sentencepiece(folder / name, letters)
-    with _editing(folder / "vocab.json") as vocabulary:
+    with _edit_json(folder / "vocab.json") as vocabulary:
         vocabulary |= known
         source = target = _append(vocabulary, letters)
     if (folder / "target_vocab.json").exists():
-        with _editing(folder / "target_vocab.json") as vocabulary:
+        with _edit_json(folder / "target_vocab.json") as vocabulary:
             target = _append(vocabulary, letters)
     return source, target
 
@@ -102,17 +102,17 @@ def _extend_marian(
 def _extend_m2m_100(folder: Path, letters: str) -> Insertion:
     """Its languages are numbered from the end of the vocabulary, so they have to move."""
     _extend_sentencepiece(folder / "sentencepiece.bpe.model", letters)
-    with _editing(folder / "vocab.json") as vocabulary:
+    with _edit_json(folder / "vocab.json") as vocabulary:
         insertion = _append(vocabulary, letters)
 
     def moved(index: int) -> int:
         return index if index < insertion.start else index + len(insertion.letters)
 
-    with _editing(folder / "tokenizer_config.json") as saved:
+    with _edit_json(folder / "tokenizer_config.json") as saved:
         added = saved.get("added_tokens_decoder", {})
         saved["added_tokens_decoder"] = {moved(int(index)): one for index, one in added.items()}
     if (folder / "added_tokens.json").exists():
-        with _editing(folder / "added_tokens.json") as saved:
+        with _edit_json(folder / "added_tokens.json") as saved:
             saved |= {token: moved(index) for token, index in saved.items()}
     return insertion
 
@@ -139,7 +139,7 @@ def _first_field(content: bytes) -> bytes:
 
 
 @contextmanager
-def _editing(path: Path) -> Iterator[Any]:
+def _edit_json(path: Path) -> Iterator[Any]:
     content = json.loads(path.read_bytes())
     yield content
     path.write_text(json.dumps(content), "ascii")

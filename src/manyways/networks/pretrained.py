@@ -2,9 +2,6 @@
 
 import copy
 import shutil
-import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
@@ -13,24 +10,24 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 from transformers import (
-    AutoConfig,
     AutoModelForSeq2SeqLM,
-    AutoTokenizer,
     DynamicCache,
     EncoderDecoderCache,
 )
-from transformers.utils import logging as their_logging
 
 from manyways.atomic import replacing
-from manyways.errors import InputError, first_line
-from manyways.models.families import CONFIG, FAMILIES, STAGING, Frame
-from manyways.models.pretrained_tokenizer import PretrainedTokenizer
+from manyways.models.families import CONFIG, STAGING
+from manyways.models.pretrained_tokenizer import (
+    SAFE_LOADING,
+    PretrainedTokenizer,
+    explain_load_errors,
+    quiet_transformers,
+    read_pieces_and_frame,
+)
 from manyways.models.protocol import Forced, Tokens
-from manyways.models.tokenizer import CONTROL_TAGS, Tagging, Tokenizer
+from manyways.models.tokenizer import Tagging, Tokenizer
 from manyways.networks.base import Network
 from manyways.text.languages import Languages
-
-# A transformers encoder-decoder behind the model protocol.
 
 _DROPOUT_RATES = ("dropout", "activation_dropout")  # which some modules keep as plain numbers
 
@@ -172,45 +169,31 @@ def _fork(cache: EncoderDecoderCache | None) -> EncoderDecoderCache:
     return EncoderDecoderCache(*halves)
 
 
-# Reading and writing a folder in the format of transformers.
-
-_SAFELY: dict[str, Any] = {"trust_remote_code": False, "local_files_only": True}
-
-
 def read_pretrained(
     name: str, folder: Path, wanted: Languages | None, tagging: Tagging | None
 ) -> tuple[PretrainedNetwork, PretrainedTokenizer]:
     """No code in the folder is run, and a .bin file may hold nothing but tensors."""
-    with _quietly(), _explaining(name):
-        pieces, frame = _pieces_and_frame(name, folder, wanted)
+    pieces, frame = read_pieces_and_frame(name, folder, wanted)
+    with quiet_transformers(), explain_load_errors(name):
         model, loading = AutoModelForSeq2SeqLM.from_pretrained(
             folder,
             dtype=torch.float32,
             weights_only=True,
             attn_implementation="eager",  # the fused kernels give no attention weights
             output_loading_info=True,
-            **_SAFELY,
+            **SAFE_LOADING,
         )
         if missing := loading["missing_keys"]:  # transformers would leave them random
             raise ValueError(f"its weights lack {min(missing)}")
-    words = _words(len(model.get_output_embeddings().weight), tagging)
-    network = PretrainedNetwork(model, frame.lead).eval()
-    return network, PretrainedTokenizer(pieces, frame, words, tagging)
-
-
-def read_pieces(
-    name: str, folder: Path, languages: Languages, tagging: Tagging | None, size: int
-) -> PretrainedTokenizer:
-    """Read just the tokenizer, of a model that has `size` outputs."""
-    with _quietly(), _explaining(name):
-        pieces, frame = _pieces_and_frame(name, folder, languages)
-    return PretrainedTokenizer(pieces, frame, _words(size, tagging), tagging)
+    size = len(model.get_output_embeddings().weight)
+    tokenizer = PretrainedTokenizer.of_size(pieces, frame, size, tagging)
+    return PretrainedNetwork(model, frame.lead).eval(), tokenizer
 
 
 def write_pretrained(network: Network, tokenizer: Tokenizer, folder: Path) -> list[str]:
     """Return the names of the files that we will read back."""
     assert isinstance(network, PretrainedNetwork) and isinstance(tokenizer, PretrainedTokenizer)
-    with _quietly(), TemporaryDirectory(prefix=STAGING, dir=folder) as staging:
+    with quiet_transformers(), TemporaryDirectory(prefix=STAGING, dir=folder) as staging:
         network.model.save_pretrained(staging)
         tokenizer.pieces.save_pretrained(staging)
         # A folder counts as a model once it has a configuration.
@@ -219,40 +202,3 @@ def write_pretrained(network: Network, tokenizer: Tokenizer, folder: Path) -> li
             with replacing(folder / file.name) as temporary:
                 shutil.copyfile(file, temporary)  # moved, the weights would stay private
     return [file.name for file in files if file.name != "generation_config.json"]
-
-
-def _pieces_and_frame(name: str, folder: Path, wanted: Languages | None) -> tuple[Any, Frame]:
-    config = AutoConfig.from_pretrained(folder, **_SAFELY)
-    pieces = AutoTokenizer.from_pretrained(folder, **_SAFELY)
-    return pieces, FAMILIES[config.model_type](name, config, pieces, wanted)
-
-
-def _words(size: int, tagging: Tagging | None) -> int:
-    return size - (len(CONTROL_TAGS) if tagging else 0)
-
-
-@contextmanager
-def _quietly() -> Iterator[None]:
-    their_logging.set_verbosity_error()
-    had_bars = their_logging.is_progress_bar_enabled()
-    their_logging.disable_progress_bar()
-    try:
-        with warnings.catch_warnings():
-            # Marian's tokenizer asks for a normaliser that it never calls.
-            warnings.filterwarnings("ignore", "Recommended: pip install sacremoses")
-            yield
-    finally:
-        if had_bars:  # the switch is the hub's too
-            their_logging.enable_progress_bar()
-
-
-@contextmanager
-def _explaining(name: str) -> Iterator[None]:
-    try:
-        yield
-    except (InputError, MemoryError):
-        raise
-    except Exception as error:  # each file format has its own
-        raise InputError(
-            f"Cannot open the model {name}: {first_line(error)}. Copy or download it again."
-        ) from error

@@ -1,4 +1,4 @@
-"""Batched beam search and sampling."""
+"""Batched beam search and sampling. A sentence leaves the batch as soon as it is finished."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -9,16 +9,17 @@ from torch import Tensor
 
 from manyways.models.protocol import Decodable, Tokens
 
-# What every search is given, and what it gives back.
-
 T = TypeVar("T")
 
 # A search that its caller can pause or drop. Each step gives the rows that it finished, by index.
 Steps = Iterator[dict[int, T]]
 
+_BLOCK = 32
+_MIN_VALUES = 100_000  # below this, the blocks of `best_of_rows` cost more than they save
+
 
 class Constraints(NamedTuple):
-    """The tokens that frame an output, and how long it may be."""
+    """How an output starts and ends, which tokens it may hold, and how long it may be."""
 
     start: int
     end: int
@@ -53,38 +54,6 @@ class Hypothesis(NamedTuple):
         return self.log_prob / len(self.tokens)
 
 
-def run_to_end(steps: Steps[T]) -> list[T]:
-    """Return every row's result, in order."""
-    results = {row: result for finished in steps for row, result in finished.items()}
-    return [results[row] for row in range(len(results))]
-
-
-# The few greatest values of long rows.
-
-_BLOCK = 32
-_MIN_VALUES = 100_000  # below this, the extra calls cost more than they save
-
-
-def best_of_rows(scores: Tensor, keep: int) -> tuple[Tensor, Tensor]:
-    """Do what `scores.topk(keep)` does for (N, M), but for the order of ties.
-
-    A CPU's topk reads one value at a time, while its maximum is vectorised. The `keep` greatest
-    values all lie in the `keep` blocks with the greatest maxima, so only those are read again.
-    """
-    count, length = scores.shape
-    block = math.gcd(length, _BLOCK)
-    if not scores.is_cpu or block < 8 or scores.numel() < _MIN_VALUES or length < keep * block:
-        return scores.topk(keep)
-    blocks = scores.view(count, block, -1)  # a block is a column, so one pass finds every maximum
-    columns = blocks.amax(1).topk(keep).indices
-    places = (columns[:, None] + blocks.size(2) * torch.arange(block)[:, None]).flatten(1)
-    best, ranks = scores.gather(1, places).topk(keep)
-    return best, places.gather(1, ranks)
-
-
-# Batched beam search. A sentence leaves the batch as soon as it is settled.
-
-
 class _Beams(NamedTuple):
     """K hypotheses for each of the N unsettled sentences, likeliest first."""
 
@@ -98,14 +67,14 @@ class _Beams(NamedTuple):
 
 
 def beam_search(
-    model: Decodable, source: Tokens, rules: Constraints, width: int
+    model: Decodable, source: Tokens, constraints: Constraints, width: int
 ) -> list[list[Hypothesis]]:
     """Return up to `width` hypotheses for each sentence, best score first. Width 1 is greedy."""
-    return run_to_end(beam_steps(model, source, rules, width))
+    return run_to_end(beam_steps(model, source, constraints, width))
 
 
 def beam_steps(
-    model: Decodable, source: Tokens, rules: Constraints, width: int
+    model: Decodable, source: Tokens, constraints: Constraints, width: int
 ) -> Steps[list[Hypothesis]]:
     count, device = len(source.ids), source.ids.device
     rows = torch.arange(count, device=device)
@@ -113,16 +82,16 @@ def beam_steps(
         rows, rows.new_empty(count, 1, 0), torch.zeros(count, 1, device=device), rows[:, None]
     )
     finished: list[list[Hypothesis]] = [[] for _ in range(count)]
-    previous, state = torch.full_like(rows, rules.start), model.encode(source)
+    previous, state = torch.full_like(rows, constraints.start), model.encode(source)
     yield {}
     unsettled = set(range(count))
     while True:
         log_probs, state = model.step(previous, state)
         _, live, length = beams.tokens.shape
-        log_probs = rules.restrict(log_probs, beams.sentences.repeat_interleave(live), length)
+        log_probs = constraints.restrict(log_probs, beams.sentences.repeat_interleave(live), length)
         # At most `width` of these end here, so twice as many always refill the beam.
         extended = _extend(beams, log_probs, 2 * width)
-        ended = extended.tokens[..., -1] == rules.end
+        ended = extended.tokens[..., -1] == constraints.end
         _finish(extended, ended, finished, width)
         beams = _drop_settled(_best_unended(extended, ended, width), finished, width)
         settled = unsettled.difference(beams.sentences.tolist())
@@ -176,43 +145,42 @@ def _drop_settled(beams: _Beams, finished: list[list[Hypothesis]], width: int) -
     return beams.keep_sentences(torch.tensor(unsettled, device=beams.sentences.device))
 
 
-# One random output for each row: random words, or the best words under random latents.
-#
-# The caller supplies the randomness row by row, so a result never depends on its batch.
-
-
 def sample(
-    model: Decodable, source: Tokens, rules: Constraints, **randomness: Any
+    model: Decodable, source: Tokens, constraints: Constraints, **randomness: Any
 ) -> list[Hypothesis]:
     """Run `sample_steps` to its end."""
-    return run_to_end(sample_steps(model, source, rules, **randomness))
+    return run_to_end(sample_steps(model, source, constraints, **randomness))
 
 
 def sample_steps(
     model: Decodable,
     source: Tokens,
-    rules: Constraints,
+    constraints: Constraints,
     *,
     noise: Tensor | None = None,  # (B, T + 1, Z), standard normal; None takes the prior means
     uniforms: Tensor | None = None,  # (B, T), in [0, 1); None takes the likeliest words
     temperature: float = 1.0,
     min_p: float = 0.0,
 ) -> Steps[Hypothesis]:
+    """Draw one output for each row: random words, or the best words under random latents.
+
+    The caller supplies the randomness row by row, so a result never depends on its batch.
+    """
     rows = torch.arange(len(source.ids), device=source.ids.device)
-    tokens = rows.new_zeros(len(rows), int(rules.max_lengths.max()))
+    tokens = rows.new_zeros(len(rows), int(constraints.max_lengths.max()))
     totals = torch.zeros(len(rows), device=rows.device)
-    previous, state = torch.full_like(rows, rules.start), model.encode(source, noise=noise)
+    previous, state = torch.full_like(rows, constraints.start), model.encode(source, noise=noise)
     yield {}
     for position in range(tokens.size(1)):
         log_probs, state = model.step(previous, state)
-        log_probs = rules.restrict(log_probs, rows, position)
+        log_probs = constraints.restrict(log_probs, rows, position)
         if uniforms is None:
             previous = log_probs.argmax(-1)
         else:
             previous = _draw(log_probs, uniforms[rows, position], temperature, min_p)
         tokens[rows, position] = previous
         totals[rows] += log_probs.gather(1, previous[:, None])[:, 0]
-        ends = (previous == rules.end) | (position + 1 == tokens.size(1))
+        ends = (previous == constraints.end) | (position + 1 == tokens.size(1))
         going = (~ends).nonzero()[:, 0]
         if len(going) == len(rows):
             yield {}
@@ -231,3 +199,26 @@ def _draw(log_probs: Tensor, uniforms: Tensor, temperature: float, min_p: float)
     cumulative = weights.masked_fill_(weights < min_p, 0).cumsum_(-1)
     # The goal lies in (0, total], so the first place that reaches it has weight of its own.
     return torch.searchsorted(cumulative, (1 - uniforms[:, None]) * cumulative[:, -1:])[:, 0]
+
+
+def run_to_end(steps: Steps[T]) -> list[T]:
+    """Return every row's result, in order."""
+    results = {row: result for finished in steps for row, result in finished.items()}
+    return [results[row] for row in range(len(results))]
+
+
+def best_of_rows(scores: Tensor, keep: int) -> tuple[Tensor, Tensor]:
+    """Do what `scores.topk(keep)` does for (N, M), but for the order of ties.
+
+    A CPU's topk reads one value at a time, while its maximum is vectorised. The `keep` greatest
+    values all lie in the `keep` blocks with the greatest maxima, so only those are read again.
+    """
+    count, length = scores.shape
+    block = math.gcd(length, _BLOCK)
+    if not scores.is_cpu or block < 8 or scores.numel() < _MIN_VALUES or length < keep * block:
+        return scores.topk(keep)
+    blocks = scores.view(count, block, -1)  # a block is a column, so one pass finds every maximum
+    columns = blocks.amax(1).topk(keep).indices
+    places = (columns[:, None] + blocks.size(2) * torch.arange(block)[:, None]).flatten(1)
+    best, ranks = scores.gather(1, places).topk(keep)
+    return best, places.gather(1, ranks)

@@ -18,7 +18,7 @@ from manyways.networks.layers import (
     Dropout,
     KeysValues,
     SelfAttention,
-    rotations,
+    rope_factors,
     select_rows,
 )
 from manyways.networks.native import NativeNetwork
@@ -32,7 +32,7 @@ class TransformerState(NamedTuple):
     chain: ChainState | None
     keep_attention: bool
     attention: Tensor | None = None  # (B, T, S), of the latest `decode`
-    rows_each: int = 1  # B / N: so many neighbouring rows share a sentence
+    rows_each: int = 1  # B / N: the neighbouring rows that share one sentence
 
 
 class FeedForward(nn.Module):
@@ -55,8 +55,8 @@ class EncoderLayer(nn.Module):
         self.feed_forward = FeedForward(settings.width, settings.feed_forward)
         self.dropout = Dropout(settings.dropout)
 
-    def forward(self, x: Tensor, turns: Tensor, mask: Tensor) -> Tensor:
-        x = x + self.dropout(self.attention(x, turns, mask)[0])
+    def forward(self, x: Tensor, rope: Tensor, mask: Tensor) -> Tensor:
+        x = x + self.dropout(self.attention(x, rope, mask)[0])
         return x + self.dropout(self.feed_forward(x))
 
 
@@ -69,14 +69,14 @@ class DecoderLayer(nn.Module):
         self.dropout = Dropout(settings.dropout)
 
     def forward(
-        self, x: Tensor, turns: Tensor, state: TransformerState, depth: int, weigh: bool
+        self, x: Tensor, rope: Tensor, state: TransformerState, depth: int, keep_weights: bool
     ) -> tuple[Tensor, KeysValues, Tensor | None]:
         length, start = x.size(1), state.position
         causal = x.new_ones(length, start + length, dtype=torch.bool).tril(start)
-        attended, past = self.attention(x, turns, causal, state.past[depth])
+        attended, past = self.attention(x, rope, causal, state.past[depth])
         x = x + self.dropout(attended)
         weights = None
-        if weigh:
+        if keep_weights:
             weights = self.cross_attention.weights(x, state.source[depth], state.mask)
         x = x + self.dropout(self.cross_attention(x, state.source[depth], state.mask))
         return x + self.dropout(self.feed_forward(x)), past, weights
@@ -106,9 +106,9 @@ class Transformer(NativeNetwork):
     ) -> TransformerState:
         mask = source.mask[:, None, None, :]
         x = self.dropout(self.embed(source.ids))
-        turns = self._turns(x, start=0)
+        rope = self._rope(x, start=0)
         for layer in self.encoder:
-            x = layer(x, turns, mask)
+            x = layer(x, rope, mask)
         memory = self.encoder_norm(x)
         chain = None
         if self.chain:
@@ -122,13 +122,13 @@ class Transformer(NativeNetwork):
         self, embeddings: Tensor, state: TransformerState
     ) -> tuple[Tensor, TransformerState]:
         x = self.dropout(embeddings)
-        turns = self._turns(x, start=state.position)
+        rope = self._rope(x, start=state.position)
         pasts: list[KeysValues | None] = []
         for depth, layer in enumerate(self.decoder):
-            weigh = state.keep_attention and depth == self.alignment_layer
-            x, past, weights = layer(x, turns, state, depth, weigh)
+            keep_weights = state.keep_attention and depth == self.alignment_layer
+            x, past, weights = layer(x, rope, state, depth, keep_weights)
             pasts.append(past)
-            if weigh:
+            if keep_weights:
                 state = state._replace(attention=weights)
         hidden, chain = self._add_latents(self.decoder_norm(x), state.chain)
         return hidden, state._replace(past=pasts, position=state.position + x.size(1), chain=chain)
@@ -153,6 +153,6 @@ class Transformer(NativeNetwork):
             latents.append(z)
         return hidden + self.merge(torch.cat([hidden, torch.stack(latents, 1)], dim=-1)), chain
 
-    def _turns(self, x: Tensor, start: int) -> Tensor:
+    def _rope(self, x: Tensor, start: int) -> Tensor:
         positions = torch.arange(start, start + x.size(1), device=x.device)
-        return rotations(positions, self.settings.width // self.settings.heads)
+        return rope_factors(positions, self.settings.width // self.settings.heads)
