@@ -48,7 +48,7 @@ def test_one_register_of_a_file_as_json_and_text(contrastive, tmp_path):
     (result,) = json.loads(cli("evaluate", contrastive, *flags, "--format=json").out)["systems"]
     assert (result["formality"], list(result["registers"])) == ("informal", ["informal"])
     assert (result["matched"]["accuracy"]["share"], result["lepod"]) == (1, None)
-    assert "matched accuracy  100.0% [100.0%, 100.0%]" in cli("evaluate", contrastive, *flags).out
+    assert "matched accuracy  100.0% [83.9%, 100.0%]" in cli("evaluate", contrastive, *flags).out
 
 
 def test_nothing_covered_is_reported(contrastive, tmp_path):

@@ -1,7 +1,7 @@
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.stats import binom
+from scipy.stats import binom, binomtest
 
 from manyways.corpus.contrastive import mark_differences, strip_marks
 from manyways.evaluation.matched import (
@@ -55,6 +55,20 @@ def test_intervals_are_binomial_and_a_repeated_output_does_not_narrow_them():
     (both,) = matched_shares([{"formal": outcomes, "informal": outcomes}])
     assert both.coverage == one.coverage
     assert [both.accuracy.low, both.accuracy.high] == pytest.approx([0.5, 0.5])
+
+
+@pytest.mark.parametrize(("right", "wrong"), [(1, 0), (20, 0), (0, 20), (99, 1), (1, 99)])
+def test_an_interval_at_either_end_is_no_narrower_than_wilsons(right, wrong):
+    (shares,) = matched_shares([{"formal": ["formal"] * right + ["informal"] * wrong}])
+    for share, hits in ((shares.accuracy, right), (shares.coverage, right + wrong)):
+        expected = binomtest(hits, right + wrong).proportion_ci(method="wilson")
+        assert (share.low, share.high) == pytest.approx(expected, abs=0.01)
+
+
+def test_only_covered_sentences_narrow_the_interval_of_a_perfect_accuracy():
+    outcomes = {register: [register] * 20 + ["neutral"] * 80 for register in ("formal", "informal")}
+    (shares,) = matched_shares([outcomes])
+    assert (shares.accuracy.low, shares.accuracy.high) == (pytest.approx(0.839, abs=1e-3), 1)
 
 
 def test_systems_are_tested_against_the_first():

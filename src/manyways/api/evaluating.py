@@ -9,9 +9,9 @@ from manyways.corpus.output import warning_if_swapped
 from manyways.errors import InputError
 from manyways.evaluation.registers import (
     compare_registers,
-    read_contender,
+    read_in_registers,
     register_pairs,
-    run_contender,
+    run_in_registers,
 )
 from manyways.evaluation.systems import (
     EvaluateSettings,
@@ -90,14 +90,14 @@ def _evaluate(
         check_model(str(name), model, hardware, chosen)
         loaded.append((str(name), model))
     if columns is None and is_contrastive(path, languages):
-        contrasts = _within_limit(read_contrastive(path, languages, _MAX_PAIRS + 1), path)
+        contrasts = _read_test_set(read_contrastive(path, languages, _MAX_PAIRS + 1), path)
         languages = languages or contrastive_languages(path)
         wanted = register_pairs(contrasts, chosen.formality)
-        given = [read_contender(file, wanted) for file in files]  # before the slow part
-        made = [run_contender(name, model, wanted, hardware, chosen) for name, model in loaded]
+        given = [read_in_registers(file, wanted) for file in files]  # before the slow part
+        made = [run_in_registers(name, model, wanted, hardware, chosen) for name, model in loaded]
         return compare_registers(made + given, contrasts, languages.target if languages else None)
     read = read_pairs(path, languages, columns)
-    pairs = _within_limit(warning_if_swapped(read, path, languages), path)
+    pairs = _read_test_set(warning_if_swapped(read, path, languages), path)
     if chosen.formality and files:
         log.warning(f"{path} has no formal and informal references, so files are scored as usual.")
     written = [read_system(Path(file), pairs) for file in files]
@@ -105,7 +105,7 @@ def _evaluate(
     return compare(run + written, pairs, languages.target if languages else None)
 
 
-def _within_limit(rows: Iterable[_Row], path: Path) -> list[_Row]:
+def _read_test_set(rows: Iterable[_Row], path: Path) -> list[_Row]:
     taken = list(itertools.islice(rows, _MAX_PAIRS + 1))
     if len(taken) > _MAX_PAIRS:
         raise InputError(f"{path} has over {_MAX_PAIRS:,} pairs. Evaluate on a sample of it.")

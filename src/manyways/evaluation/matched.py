@@ -1,5 +1,6 @@
 """Matched accuracy: are translations in the register wanted? Nadejde et al. (2022)."""
 
+import math
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -11,10 +12,14 @@ from numpy.typing import NDArray
 from manyways.corpus.contrastive import marked_phrases, phrase_test
 from manyways.text.languages import REGISTERS, Register
 
-# Matched accuracy: are translations in the register wanted? Nadejde et al. (2022).
-
 Outcome = Literal["formal", "informal", "neutral", "mixed"]
 OUTCOMES: tuple[Outcome, ...] = get_args(Outcome)
+
+Outcomes = Mapping[Register, Sequence[Outcome]]  # of one system, by the register asked of it
+
+_RESAMPLES = 1000
+_SEED = 12345
+_Z = 1.96  # standard deviations that hold 95% of a normal distribution
 
 
 @dataclass(frozen=True)
@@ -66,14 +71,6 @@ def sentence_outcome(
     return "formal" if formal else "informal"
 
 
-# Matched accuracy and its coverage, with bootstrap intervals and paired tests.
-
-Outcomes = Mapping[Register, Sequence[Outcome]]  # of one system, by the register asked of it
-
-_RESAMPLES = 1000
-_SEED = 12345
-
-
 @dataclass(frozen=True)
 class Share:
     share: float  # from 0 to 1
@@ -105,22 +102,35 @@ def matched_shares(systems: Sequence[Outcomes]) -> list[MatchedShares]:
     coverage = (covered / total).mean(2).T
     return [
         MatchedShares(
-            None if np.isnan(accuracy[at, 0]) else _share(accuracy, at),
-            _share(coverage, at),
-            _counted(system),
+            None if np.isnan(accuracy[at, 0]) else _share(accuracy, at, covered[0, at].min()),
+            _share(coverage, at, total),
+            _count_outcomes(system),
         )
         for at, system in enumerate(systems)
     ]
 
 
-def _share(values: NDArray[np.float64], system: int) -> Share:
+def _share(values: NDArray[np.float64], system: int, sentences: int) -> Share:
+    share = float(values[system, 0])
     low, high = np.nanpercentile(values[system], [2.5, 97.5])
+    if low == 0 or high == 1:
+        # Resampling cannot draw an outcome that it never saw, so here it is too confident.
+        wilson_low, wilson_high = _wilson_interval(share, sentences)
+        low, high = min(low, wilson_low), max(high, wilson_high)
     p_value = _p_value(values[system] - values[0]) if system else None
-    return Share(float(values[system, 0]), float(low), float(high), p_value)
+    return Share(share, float(low), float(high), p_value)
+
+
+def _wilson_interval(share: float, count: int) -> tuple[float, float]:
+    """The 95% score interval of Wilson (1927)."""
+    shrinkage = _Z**2 / count
+    centre = (share + shrinkage / 2) / (1 + shrinkage)
+    margin = math.sqrt(shrinkage * (share * (1 - share) + shrinkage / 4)) / (1 + shrinkage)
+    return max(centre - margin, 0.0), min(centre + margin, 1.0)
 
 
 def _p_value(differences: NDArray[np.float64]) -> float | None:
-    """How often chance moves the difference by as much as the one seen, which comes first."""
+    """The share of resamples that move the observed difference, the first, by its own size."""
     if np.isnan(seen := differences[0]):
         return None
     moves = np.abs(differences[1:] - seen)
@@ -130,6 +140,6 @@ def _p_value(differences: NDArray[np.float64]) -> float | None:
     )
 
 
-def _counted(system: Outcomes) -> dict[Outcome, int]:
+def _count_outcomes(system: Outcomes) -> dict[Outcome, int]:
     counts = Counter(outcome for outcomes in system.values() for outcome in outcomes)
     return {outcome: counts[outcome] for outcome in OUTCOMES}

@@ -15,12 +15,12 @@ from manyways.text.diff import Link, extend_links, link_words
 from manyways.text.languages import base_language
 from manyways.text.words import stems, word_spans, wording
 
-# BLEU and chrF through sacreBLEU, with bootstrap intervals and paired tests.
-
 # Languages without spaces. sacreBLEU's own choice for Japanese needs MeCab.
 BLEU_TOKENIZERS = dict.fromkeys(UNSPACED_LANGUAGES, "char") | {"zh": "zh"}
 _RESAMPLES = 1000
 _MAX_RESAMPLED_SENTENCES = 5_000_000  # sacreBLEU holds every resample in memory at once
+
+_COMMAS = frozenset(",\N{FULLWIDTH COMMA}\N{IDEOGRAPHIC COMMA}\N{ARABIC COMMA}")
 
 
 @dataclass(frozen=True)
@@ -59,12 +59,12 @@ def _scores(results: list[Any], signature: str) -> list[Score]:
     return scores
 
 
-# How many of a sentence's known translations a system's outputs include.
-
-
 @dataclass(frozen=True)
 class Coverage:
-    """Means over sentences. Texts match if they differ only in case, spacing or punctuation."""
+    """How many of a sentence's known translations its outputs include, as means over sentences.
+
+    Texts match if they differ only in case, spacing or punctuation.
+    """
 
     share: float  # of the known translations that were produced
     found: float
@@ -83,14 +83,12 @@ def measure_coverage(
     return Coverage(*map(fmean, zip(*rows, strict=True)))
 
 
-# LePoD: how two translations differ in their words and in word order. Niu and Carpuat (2020).
-
-_COMMAS = frozenset(",\N{FULLWIDTH COMMA}\N{IDEOGRAPHIC COMMA}\N{ARABIC COMMA}")
-
-
 @dataclass(frozen=True)
 class LePoD:
-    """Each runs from 0, for no difference, to 100. Neither says that a translation is right."""
+    """How two translations differ in their words and in word order (Niu and Carpuat 2020).
+
+    Each runs from 0, for no difference, to 100. Neither says that a translation is right.
+    """
 
     lexical: float
     positional: float

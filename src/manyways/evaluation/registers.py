@@ -28,11 +28,11 @@ from manyways.text.languages import REGISTERS, Register
 RegisterPairs = Mapping[Register, Sequence[Pair]]  # each source with that register's reference
 
 
-class Contender(NamedTuple):
-    """What stands for one system in each register."""
+class ContrastiveSystem(NamedTuple):
+    """One system's outputs in each register."""
 
     name: str
-    systems: dict[Register, System]
+    runs: dict[Register, System]
     is_switched: bool  # or else one output stands for every register
 
 
@@ -46,33 +46,33 @@ def register_pairs(contrasts: Sequence[Contrast], only: Register | None) -> Regi
     }
 
 
-def run_contender(
+def run_in_registers(
     name: str,
     model: AnyModel,
     pairs: RegisterPairs,
     hardware: Hardware,
     settings: EvaluateSettings,
-) -> Contender:
+) -> ContrastiveSystem:
     systems: dict[Register, System] = {}
     if settings.formality or settings.rerank or model.tokenizer.tagging:
         for register in pairs:
             asked = settings.model_copy(update={"formality": register})
             systems[register] = run_model(name, model, pairs[register], hardware, asked)
-        return Contender(name, systems, is_switched=True)
+        return ContrastiveSystem(name, systems, is_switched=True)
     formal = run_model(name, model, pairs["formal"], hardware, settings)
     informal = formal._replace(
         likelihood=score_references(model, pairs["informal"], hardware, settings)
     )
-    return Contender(name, {"formal": formal, "informal": informal}, is_switched=False)
+    return ContrastiveSystem(name, {"formal": formal, "informal": informal}, is_switched=False)
 
 
-def read_contender(files: str | Path, pairs: RegisterPairs) -> Contender:
+def read_in_registers(files: str | Path, pairs: RegisterPairs) -> ContrastiveSystem:
     """Read one file for every register, or `FORMAL,INFORMAL`."""
     if paths := _two_files(str(files)):
         systems = {register: read_system(paths[register], pairs[register]) for register in pairs}
-        return Contender(str(files), systems, is_switched=True)
+        return ContrastiveSystem(str(files), systems, is_switched=True)
     system = read_system(Path(files), next(iter(pairs.values())))
-    return Contender(system.name, dict.fromkeys(pairs, system), is_switched=False)
+    return ContrastiveSystem(system.name, dict.fromkeys(pairs, system), is_switched=False)
 
 
 def _two_files(text: str) -> dict[Register, Path] | None:
@@ -90,26 +90,24 @@ def _two_files(text: str) -> dict[Register, Path] | None:
 
 
 def compare_registers(
-    contenders: Sequence[Contender], contrasts: Sequence[Contrast], language: str | None
+    systems: Sequence[ContrastiveSystem], contrasts: Sequence[Contrast], language: str | None
 ) -> list[Evaluation]:
-    """Return each contender's mean over the registers, holding the results in each."""
+    """Return each system's mean over the registers, with the results in each."""
     language = language or unspaced_language(row.reference("formal") for row in contrasts)
     outcomes = [
-        {r: _outcomes(system, contrasts, language) for r, system in contender.systems.items()}
-        for contender in contenders
+        {r: _outcomes(run, contrasts, language) for r, run in system.runs.items()}
+        for system in systems
     ]
-    parts: list[dict[Register, Evaluation]] = [{} for _ in contenders]
-    for register in contenders[0].systems:
-        systems = [contender.systems[register] for contender in contenders]
-        results = compare(systems, register_pairs(contrasts, register)[register], language)
+    parts: list[dict[Register, Evaluation]] = [{} for _ in systems]
+    for register in systems[0].runs:
+        runs = [system.runs[register] for system in systems]
+        results = compare(runs, register_pairs(contrasts, register)[register], language)
         shares = matched_shares([{register: each[register]} for each in outcomes])
         for part, result, matched in zip(parts, results, shares, strict=True):
             part[register] = replace(result, formality=register, matched=matched)
     return [
-        replace(_summary(contender, part), matched=matched, registers=part)
-        for contender, part, matched in zip(
-            contenders, parts, matched_shares(outcomes), strict=True
-        )
+        replace(_summary(system, part), matched=matched, registers=part)
+        for system, part, matched in zip(systems, parts, matched_shares(outcomes), strict=True)
     ]
 
 
@@ -120,19 +118,19 @@ def _outcomes(system: System, contrasts: Sequence[Contrast], language: str | Non
     ]
 
 
-def _summary(contender: Contender, parts: Mapping[Register, Evaluation]) -> Evaluation:
+def _summary(system: ContrastiveSystem, parts: Mapping[Register, Evaluation]) -> Evaluation:
     first, *others = results = list(parts.values())
     if not others:
         return first
-    texts = (contender.systems[register].texts for register in REGISTERS)
+    texts = (system.runs[register].texts for register in REGISTERS)
     return Evaluation(
-        contender.name,
+        system.name,
         first.sentences,
         bleu=_mean([result.bleu for result in results]),
         chrf=_mean([result.chrf for result in results]),
         likelihood=None,
         coverage=None,
-        lepod=lepod(*texts) if contender.is_switched else None,
+        lepod=lepod(*texts) if system.is_switched else None,
     )
 
 

@@ -26,13 +26,13 @@ def as_text(results: Sequence[Evaluation]) -> str:
 
 def _block(result: Evaluation) -> str:
     if len(result.registers) > 1:
-        parts = [_under(register, _table(part)) for register, part in result.registers.items()]
-        return _under(result.system, "\n".join([*parts, _under("both", _table(result))]))
+        parts = [_section(register, _table(part)) for register, part in result.registers.items()]
+        return _section(result.system, "\n".join([*parts, _section("both", _table(result))]))
     heading = f"{result.system}, {result.formality}" if result.formality else result.system
-    return _under(heading, _table(result))
+    return _section(heading, _table(result))
 
 
-def _under(heading: str, body: str) -> str:
+def _section(heading: str, body: str) -> str:
     return f"{heading}\n{indent(body, '  ')}"
 
 
@@ -67,12 +67,12 @@ def _matched(matched: MatchedShares) -> Iterator[tuple[str, str]]:
 
 
 def _score(score: Score) -> str:
-    return f"{score.score:.1f} [{score.low:.1f}, {score.high:.1f}]{_test(score.p_value)}"
+    return f"{score.score:.1f} [{score.low:.1f}, {score.high:.1f}]{_p_value(score.p_value)}"
 
 
 def _share(share: Share) -> str:
-    return f"{share.share:.1%} [{share.low:.1%}, {share.high:.1%}]{_test(share.p_value)}"
+    return f"{share.share:.1%} [{share.low:.1%}, {share.high:.1%}]{_p_value(share.p_value)}"
 
 
-def _test(p_value: float | None) -> str:
+def _p_value(p_value: float | None) -> str:
     return "" if p_value is None else f"  p = {p_value:.3f}"

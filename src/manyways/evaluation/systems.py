@@ -24,16 +24,20 @@ from manyways.translation.result import Translation
 from manyways.translation.settings import TranslateSettings
 from manyways.translation.translator import translator_for
 
-
-class EvaluateSettings(TranslateSettings):
-    importance_samples: int = Field(20, ge=1, le=10_000)  # for a latent model's perplexity
-
-
-# Getting outputs for a test set, from a model or from a file.
-
 log = logging.getLogger(__name__)
 
 _MAX_SCORED_TOKENS = 1024
+
+# Scripts without spaces, each under one language whose BLEU tokenizer suits the script.
+_UNSPACED = {
+    "zh": regex.compile(r"\p{Han}"),
+    "ja": regex.compile(r"[\p{Hiragana}\p{Katakana}]"),
+    "th": regex.compile(r"[\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"),
+}
+
+
+class EvaluateSettings(TranslateSettings):
+    importance_samples: int = Field(20, ge=1, le=10_000)  # for a latent model's perplexity
 
 
 class System(NamedTuple):
@@ -47,10 +51,61 @@ class System(NamedTuple):
         return [texts[0] for texts in self.outputs]
 
 
+@dataclass(frozen=True)
+class Evaluation:
+    """One system's results on a test set. Over two registers, scores are their means."""
+
+    system: str
+    sentences: int
+    bleu: Score
+    chrf: Score
+    likelihood: Likelihood | None  # for a model
+    coverage: Coverage | None  # where any system gave alternatives
+    formality: Register | None = None  # the one register that these results are for
+    # The rest is for a contrastive set.
+    matched: MatchedShares | None = None
+    lepod: LePoD | None = None  # between the system's formal and informal translations
+    registers: dict[Register, "Evaluation"] = field(default_factory=dict, hash=False)
+
+
+def compare(
+    systems: Sequence[System], pairs: Sequence[Pair], language: str | None
+) -> list[Evaluation]:
+    references = [pair.targets for pair in pairs]
+    language = language or unspaced_language(pair.target for pair in pairs)
+    firsts = [system.texts for system in systems]
+    varied = any(len(texts) > 1 for system in systems for texts in system.outputs)
+    return [
+        Evaluation(
+            system.name,
+            len(pairs),
+            bleu,
+            chrf,
+            system.likelihood,
+            measure_coverage(system.outputs, references) if varied else None,
+            system.formality,
+        )
+        for system, (bleu, chrf) in zip(
+            systems, score_systems(firsts, references, language), strict=True
+        )
+    ]
+
+
+def unspaced_language(references: Iterable[str]) -> str | None:
+    """Tell by their script whether references lack spaces, when nothing names their language."""
+    text = " ".join(references)
+    counts = {language: script.subn("", text)[1] for language, script in _UNSPACED.items()}
+    if sum(counts.values()) <= len(text.split()):
+        return None
+    if counts["ja"] > counts["zh"] / 10:  # Japanese has Han characters too
+        counts["ja"] += counts["zh"]
+    return max(counts, key=counts.__getitem__)
+
+
 def check_model(name: str, model: AnyModel, hardware: Hardware, settings: EvaluateSettings) -> None:
     """Refuse what the model cannot do, before other models have taken their time."""
     try:
-        _translated([], model, hardware, settings)
+        _translate([], model, hardware, settings)
     except InputError as error:
         raise InputError(f"{name}: {error}") from None
 
@@ -62,7 +117,7 @@ def run_model(
     hardware: Hardware,
     settings: EvaluateSettings,
 ) -> System:
-    rows = _translated([pair.source for pair in pairs], model, hardware, settings)
+    rows = _translate([pair.source for pair in pairs], model, hardware, settings)
     outputs = [
         [row.text, *(other.text for other in row.alternatives)]
         for row in tracked(rows, len(pairs), f"Translating with {name}")
@@ -71,7 +126,7 @@ def run_model(
     return System(name, outputs, likelihood, settings.formality)
 
 
-def _translated(
+def _translate(
     sources: list[str], model: AnyModel, hardware: Hardware, settings: EvaluateSettings
 ) -> Iterator[Translation]:
     search = settings.model_dump(exclude={"importance_samples"})
@@ -143,64 +198,3 @@ def _split_alternatives(texts: list[str], pair: Pair) -> list[str]:
     """Tabs beyond the source's own separate a translation from its alternatives."""
     fields, width = texts[0].split("\t"), pair.source.count("\t") + 1
     return ["\t".join(fields[at : at + width]) for at in range(0, len(fields), width)] + texts[1:]
-
-
-# Scoring systems side by side on one test set.
-
-# Scripts without spaces, each under a language that is scored as all that use it are.
-_UNSPACED = {
-    "zh": regex.compile(r"\p{Han}"),
-    "ja": regex.compile(r"[\p{Hiragana}\p{Katakana}]"),
-    "th": regex.compile(r"[\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"),
-}
-
-
-@dataclass(frozen=True)
-class Evaluation:
-    """One system's results on a test set. Over two registers, scores are their means."""
-
-    system: str
-    sentences: int
-    bleu: Score
-    chrf: Score
-    likelihood: Likelihood | None  # for a model
-    coverage: Coverage | None  # where any system gave alternatives
-    formality: Register | None = None  # the one register that these results are for
-    # The rest is for a contrastive set.
-    matched: MatchedShares | None = None
-    lepod: LePoD | None = None  # between the system's formal and informal translations
-    registers: dict[Register, "Evaluation"] = field(default_factory=dict, hash=False)
-
-
-def compare(
-    systems: Sequence[System], pairs: Sequence[Pair], language: str | None
-) -> list[Evaluation]:
-    references = [pair.targets for pair in pairs]
-    language = language or unspaced_language(pair.target for pair in pairs)
-    firsts = [system.texts for system in systems]
-    varied = any(len(texts) > 1 for system in systems for texts in system.outputs)
-    return [
-        Evaluation(
-            system.name,
-            len(pairs),
-            bleu,
-            chrf,
-            system.likelihood,
-            measure_coverage(system.outputs, references) if varied else None,
-            system.formality,
-        )
-        for system, (bleu, chrf) in zip(
-            systems, score_systems(firsts, references, language), strict=True
-        )
-    ]
-
-
-def unspaced_language(references: Iterable[str]) -> str | None:
-    """Tell by their script whether references lack spaces, when nothing names their language."""
-    text = " ".join(references)
-    counts = {language: script.subn("", text)[1] for language, script in _UNSPACED.items()}
-    if sum(counts.values()) <= len(text.split()):
-        return None
-    if counts["ja"] > counts["zh"] / 10:  # Japanese has Han characters too
-        counts["ja"] += counts["zh"]
-    return max(counts, key=counts.__getitem__)
