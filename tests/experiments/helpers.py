@@ -10,8 +10,15 @@ from pathlib import Path
 def echo(out: Path, lines: list[str], diary: Path | None = None, seed: int = 0) -> None:
     (out / "corpus.tsv").write_text("".join(f"{line}\n" for line in lines), encoding="utf-8")
     if diary:
-        with diary.open("a") as file:
+        with diary.with_suffix(".log").open("a") as file:
             file.write(f"{seed} ")
+
+
+def copy(out: Path, source: Path) -> None:
+    """Copy a file, or join those of a folder."""
+    files = sorted(source.glob("*.tsv")) if source.is_dir() else [source]
+    with (out / "corpus.tsv").open("xb") as corpus:
+        corpus.writelines(file.read_bytes() for file in files)
 
 
 def once(out: Path, marker: Path) -> None:

@@ -11,7 +11,7 @@ import pytest
 
 from manyways import InputError, read_corpus
 from manyways.experiments.job import open_experiments
-from manyways.experiments.steps import urgencies
+from manyways.experiments.runner import priorities
 from manyways.training.presets import PRESETS, expand_preset
 from tests.support import WORDS, cli, read_log, toy_pairs, write_tsv
 
@@ -43,8 +43,8 @@ def needed(step):
     return {step}.union(*map(needed, step.needs))
 
 
-def trainings(sheet, system):
-    steps = (need for cell in sheet.cells if cell.system == system for need in cell.step.needs)
+def trainings(experiment, system):
+    steps = (need for cell in experiment.cells if cell.system == system for need in cell.step.needs)
     return [step for step in steps if step.action == "train"]
 
 
@@ -182,28 +182,32 @@ def test_systems_have_equal_updates_and_tables_share_their_baselines(tmp_path):
         before = sum(updates(need) for need in step.needs if base.endswith(need.folder))
         return before + step.arguments.get("updates", 0)
 
-    sheets = dict(
+    experiments = dict(
         zip(NAMES, open_experiments(list(TABLES.values()), {}, tmp_path, None), strict=True)
     )
-    for sheet in sheets.values():
-        for test in sheet.table.tests:
-            assert len({updates(cell.step) for cell in sheet.cells if cell.test == test}) == 1
-    assert set(trainings(sheets["selection"], "all")) < set(trainings(sheets["curricula"], "none"))
-    bases = {need for step in trainings(sheets["exposure-bias"], "ml") for need in step.needs}
-    assert bases.intersection(trainings(sheets["stochastic-decoder"], "baseline"))
+    for experiment in experiments.values():
+        for test in experiment.table.tests:
+            assert len({updates(cell.step) for cell in experiment.cells if cell.test == test}) == 1
+    assert set(trainings(experiments["selection"], "all")) < set(
+        trainings(experiments["curricula"], "none")
+    )
+    bases = {need for step in trainings(experiments["exposure-bias"], "ml") for need in step.needs}
+    assert bases.intersection(trainings(experiments["stochastic-decoder"], "baseline"))
 
 
 def test_first_seeds_go_first_and_then_the_longest_chains(tmp_path):
-    (sheet,) = open_experiments([TABLES["exposure-bias"]], {}, tmp_path, None)
-    steps = set().union(*(needed(cell.step) for cell in sheet.cells))
-    turns = [(cell.step, cell.seeds[0]) for cell in sheet.cells]
-    urgency = urgencies(sorted(steps, key=lambda step: len(needed(step))), turns)
-    order = sorted((step for step in steps if step.action == "train"), key=urgency.get)
+    (experiment,) = open_experiments([TABLES["exposure-bias"]], {}, tmp_path, None)
+    steps = set().union(*(needed(cell.step) for cell in experiment.cells))
+    seed_ranks = [(cell.step, cell.seeds[0]) for cell in experiment.cells]
+    priority = priorities(sorted(steps, key=lambda step: len(needed(step))), seed_ranks)
+    order = sorted((step for step in steps if step.action == "train"), key=priority.get)
     seeds = [step.arguments["seed"] for step in order]
     assert seeds == sorted(seeds)
     assert [step.arguments.get("updates") for step in order[:3]] == [700, 700, 400]
-    assert order.index(trainings(sheet, "soft-aligned")[0]) < order.index(trainings(sheet, "ml")[0])
-    assert min(steps, key=urgency.get).action == "measure"  # as soon as its model is there
+    assert order.index(trainings(experiment, "soft-aligned")[0]) < order.index(
+        trainings(experiment, "ml")[0]
+    )
+    assert min(steps, key=priority.get).action == "measure"  # as soon as its model is there
 
 
 def test_half_the_targets_are_replaced_and_trusted_sources_are_kept_out(tmp_path):
@@ -222,8 +226,8 @@ def test_half_the_targets_are_replaced_and_trusted_sources_are_kept_out(tmp_path
 def test_every_random_half_is_as_divergent_as_its_corpus(tmp_path):
     columns = {"en": range(4000), "right": ["right"] * 4000, "other": ["other"] * 4000}
     files = [write_lines(tmp_path / name, lines) for name, lines in columns.items()]
-    (sheet,) = open_experiments([TABLES["selection"]], {}, tmp_path, None)
-    steps = set().union(*(needed(cell.step) for cell in sheet.cells))
+    (experiment,) = open_experiments([TABLES["selection"]], {}, tmp_path, None)
+    steps = set().union(*(needed(cell.step) for cell in experiment.cells))
     (mixture,) = (step for step in steps if step.action.endswith(":mix_targets"))
     DATA["mix_targets"](tmp_path, *files, trusted=10, seed=mixture.arguments["seed"])
     seeds = [step.arguments["seed"] for step in steps if step.action.endswith(":sample")]

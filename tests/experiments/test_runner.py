@@ -58,7 +58,8 @@ class Bench:
         self.folder, self.results = folder, folder / "results" / "table.json"
         write_tsv(folder / "toy.tsv", toy_pairs(40))
         write_tsv(folder / "test.tsv", toy_pairs(12, seed=1))
-        (folder / "diary").touch()
+        for name in ("diary", "diary.log"):  # the step writes beside its input
+            (folder / name).touch()
 
     def run(self, table, *flags):
         (self.folder / "table.toml").write_text(table, encoding="utf-8")
@@ -71,7 +72,7 @@ class Bench:
 
     @property
     def diary(self):
-        return (self.folder / "diary").read_text().split()
+        return (self.folder / "diary.log").read_text().split()
 
 
 @pytest.fixture
@@ -105,6 +106,65 @@ def test_a_changed_step_outdates_what_follows_but_a_new_title_or_column_does_not
     changed = COPYING.replace("c\\td", "c\\tc")
     assert "| copy | 0 of 2 | out of date |" in bench.run(changed, "--report").out
     assert "| copy | 2 | 100.0 " in bench.run(changed).out
+
+
+READING = """
+title = "Files"
+variables.langs = "en-de"
+steps.first = {{ run = "tests.experiments.helpers:copy", source = '{source}' }}
+steps.second = {{ run = "tests.experiments.helpers:copy", source = "{{first}}/corpus.tsv" }}
+systems.copy = {{}}
+tests.read = {{ corpus = "{{second}}/corpus.tsv", columns.exact = "Exact" }}
+tests.aligned = {{ corpus = "{{data}}/texts/aligned", columns.exact = "Aligned" }}
+""".format
+
+
+@pytest.fixture
+def texts(bench):
+    (folder := bench.folder / "texts").mkdir()
+    for name, text in {"a.tsv": "a\ta\n", "aligned.en": "a\n", "aligned.de": "a\n"}.items():
+        (folder / name).write_text(text)
+    return folder
+
+
+@pytest.mark.parametrize("removed", ["", "work", "results"])
+@pytest.mark.parametrize("source", ["{data}/texts/a.tsv", "{data}/texts", "texts/a.tsv"])
+def test_a_changed_file_reruns_its_step_and_dependants(bench, texts, source, removed, monkeypatch):
+    monkeypatch.chdir(bench.folder)
+    table = READING(source=source)
+    assert "| copy | 1 | 100.0 " in bench.run(table).out
+    (texts / "a.tsv").write_text("a\tb\n")
+    assert "| out of date | 100.0 " in bench.run(table, "--report").out
+    if removed:
+        shutil.rmtree(bench.folder / removed)
+    result = bench.run(table)
+    assert "| copy | 1 | 0.0 " in result.out and "Steps to run: 3." in result.err
+    assert "up to date" in bench.run(table).err
+    kept = [path.read_text() for path in bench.folder.glob("work/outdated/*/corpus.tsv")]
+    assert kept == ([] if removed == "work" else ["a\ta\n"] * 2)
+
+
+def test_only_the_contents_of_files_that_are_read_and_at_hand_count(bench, texts):
+    table = READING(source="{data}/texts/a.tsv")
+    first = bench.run(table)
+    (texts / "aligned.fr").write_text("b\n")
+    (texts / "aligned.de").write_text("a\n")
+    (texts / "a.tsv").unlink()
+    again = bench.run(table)
+    assert again.out == first.out and "up to date" in again.err
+    (texts / "aligned.de").write_text("b\n")
+    assert "[100.0, 100.0] | 0.0 " in bench.run(table).out
+    assert "texts" not in bench.results.read_text(encoding="utf-8")
+
+
+def test_a_model_is_trained_anew_on_changed_data(bench):
+    bench.run(TRAINING, "--only=base")
+    (folder,) = (bench.folder / "work").glob("base-????????????")
+    before = weights_of(folder)
+    write_tsv(bench.folder / "toy.tsv", toy_pairs(40, seed=2))
+    result = bench.run(TRAINING, "--only=base")
+    assert result.status == 0 and "input files have changed: 2" in result.err
+    assert weights_of(folder) != before == weights_of(folder.parent / "outdated" / folder.name)
 
 
 def test_seeds_and_systems_can_be_chosen(bench):

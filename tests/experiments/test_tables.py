@@ -87,8 +87,10 @@ def test_every_fine_tuned_system_gets_the_same_updates(tmp_path):
         before = sum(updates(need) for need in step.needs if need.action == "train")
         return before + step.arguments.get("updates", 0)
 
-    sheets = open_experiments(TABLES, {"updates": 40, "baseline_updates": 100}, tmp_path, None)
-    cells = [cell for sheet in sheets for cell in sheet.cells if cell.system != "copy"]
+    experiments = open_experiments(TABLES, {"updates": 40, "baseline_updates": 100}, tmp_path, None)
+    cells = [
+        cell for experiment in experiments for cell in experiment.cells if cell.system != "copy"
+    ]
     assert {updates(cell.step) for cell in cells} == {140}
 
 

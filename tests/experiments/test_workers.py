@@ -3,8 +3,8 @@ import time
 
 import pytest
 
-from manyways.experiments.runner import Processes
 from manyways.experiments.steps import ExperimentStep
+from manyways.experiments.workers import Processes
 from tests.experiments.helpers import nothing, perform
 
 

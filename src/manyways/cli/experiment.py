@@ -44,11 +44,12 @@ def experiment(
 
     if not all(seed.isdecimal() for seed in _items(seeds)):
         raise InputError("Give --seeds whole numbers, as 1,2.")
-    sheets = open_experiments(tables, options.settings_from(None, assignments), work, results)
+    overrides = options.settings_from(None, assignments)
+    experiments = open_experiments(tables, overrides, work, results, data)
     failures = 0
     if not report:
         failures = run_experiments(
-            sheets,
+            experiments,
             data=data,
             work=work,
             device=device,
@@ -57,7 +58,7 @@ def experiment(
             seeds=list(map(int, _items(seeds))),
             only=_items(only),
         )
-    sys.stdout.write("\n".join(sheet.report() for sheet in sheets))
+    sys.stdout.write("\n".join(one.report() for one in experiments))
     if failures:
         raise JobError(f"Steps that failed: {failures}. The same command tries them again.")
 

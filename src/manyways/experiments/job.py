@@ -9,9 +9,9 @@ from pathlib import Path
 
 from manyways.atomic import real_path
 from manyways.errors import InputError
-from manyways.experiments.report import Report, write_report
-from manyways.experiments.results import read_results
-from manyways.experiments.steps import Cell, plan_cells
+from manyways.experiments.report import write_report
+from manyways.experiments.results import TableResults, read_results
+from manyways.experiments.steps import Cell, InputFiles, plan_cells
 from manyways.experiments.table import TableSpec, check_known, read_tables
 from manyways.settings import Values
 
@@ -28,27 +28,33 @@ class Experiment:
 
     def report(self) -> str:
         """Write the Markdown and the plot beside the results, and return the Markdown."""
-        return write_report(
-            Report(self.table, self.cells, read_results(self.results)), self.results
-        )
+        results = TableResults(self.table, self.cells, read_results(self.results))
+        return write_report(results, self.results)
 
 
 def open_experiments(
-    paths: Sequence[Path], overrides: Values, work: Path, results: Path | None
+    paths: Sequence[Path],
+    overrides: Values,
+    work: Path,
+    results: Path | None,
+    data: Path | None = None,
 ) -> list[Experiment]:
-    if overrides and results is None:  # a trial must not replace the table's own results
+    if overrides and results is None:  # a run with --set must not replace the table's own results
         results = work / "results"
-    sheets = []
-    for table in read_tables(paths, overrides):
-        folder = results or table.path.parent / "results"
+    tables = read_tables(paths, overrides)
+    folders = [results or table.path.parent / "results" for table in tables]
+    files = InputFiles(data and real_path(data), outputs=[work, *folders])
+    experiments = []
+    for table, folder in zip(tables, folders, strict=True):
         if any(path.is_file() for path in (folder, *folder.parents)):
             raise InputError(f"{folder} cannot be a folder: a file is in the way. Give --results.")
-        sheets.append(Experiment(table, plan_cells(table), folder / f"{table.path.stem}.json"))
-    return sheets
+        cells = plan_cells(table, files)
+        experiments.append(Experiment(table, cells, folder / f"{table.path.stem}.json"))
+    return experiments
 
 
 def run_experiments(
-    sheets: Sequence[Experiment],
+    experiments: Sequence[Experiment],
     *,
     data: Path | None,
     work: Path,
@@ -60,43 +66,44 @@ def run_experiments(
 ) -> int:
     """Run what is missing, and return the number of steps that failed."""
     deadline = None if minutes is None else time.monotonic() + 60 * minutes
-    if not (missing := _missing(sheets, seeds, only)):
+    if not (missing := _missing_cells(experiments, seeds, only)):
         log.info("Every result is up to date.")
         return 0
 
-    from manyways.experiments.actions import StepRunner
-    from manyways.experiments.runner import Runner, Wanted
+    # These load torch, which a report does not need.
+    from manyways.experiments.runner import PendingCell, Scheduler, StepRunner
     from manyways.networks.hardware import choose_hardware
 
     choose_hardware(device)
     # For a `module:name` beside a table, or beside a file that it includes. Workers inherit it.
-    files = (file for sheet in sheets for file in (sheet.table.path, *sheet.table.included))
+    files = (file for one in experiments for file in (one.table.path, *one.table.included))
     folders = {str(file.parent.resolve()) for file in files}
     sys.path += sorted(folders.difference(sys.path))
-    workshop = StepRunner(data and real_path(data), real_path(work), device)
-    wanted = [
-        Wanted(cell, sheet.results, sheet.table.seeds.index(cell.seeds[0]))
-        for sheet, cell in missing
+    runner = StepRunner(data and real_path(data), real_path(work), device)
+    pending = [
+        PendingCell(cell, experiment.results, experiment.table.seeds.index(cell.seeds[0]))
+        for experiment, cell in missing
     ]
-    runner = Runner(wanted, workshop)
-    runner.run(jobs, deadline)
-    return runner.failures
+    scheduler = Scheduler(pending, runner)
+    scheduler.run(jobs, deadline)
+    return scheduler.failures
 
 
-def _missing(
-    sheets: Sequence[Experiment], seeds: Sequence[int], only: Sequence[str]
+def _missing_cells(
+    experiments: Sequence[Experiment], seeds: Sequence[int], only: Sequence[str]
 ) -> list[tuple[Experiment, Cell]]:
+    systems = {name for experiment in experiments for name in experiment.table.systems}
     for name in only:
-        check_known(name, {s for one in sheets for s in one.table.systems}, "--only: no system")
+        check_known(name, systems, "--only: no system")
     for seed in seeds:
-        if not any(seed in sheet.table.seeds for sheet in sheets):
+        if not any(seed in experiment.table.seeds for experiment in experiments):
             raise InputError(f"--seeds: no table has seed {seed}. Add it to a table's seeds.")
     missing = []
-    for sheet in sheets:
-        results = read_results(sheet.results)
+    for experiment in experiments:
+        results = read_results(experiment.results)
         missing += [
-            (sheet, cell)
-            for cell in sheet.cells
+            (experiment, cell)
+            for cell in experiment.cells
             if not results.is_complete(cell)
             and (not only or cell.system in only)
             and (not seeds or set(seeds).intersection(cell.seeds))

@@ -2,20 +2,17 @@
 
 import math
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from manyways.atomic import replacing
-
-if TYPE_CHECKING:
-    from manyways.experiments.report import Column, Report
+from manyways.experiments.results import ResultColumn, TableResults
 
 _MAX_ACROSS = 4  # panels
 
 
-def draw(report: "Report", path: Path) -> None:
+def draw(report: TableResults, path: Path) -> None:
     curves = [name for name, test in report.table.tests.items() if test.curves]
     in_threes = all(len(test.columns) == 3 for test in report.table.tests.values())
     down = math.ceil(len(report.columns) / (3 if in_threes else _MAX_ACROSS))  # a row a test
@@ -38,7 +35,7 @@ def draw(report: "Report", path: Path) -> None:
         figure.savefig(temporary, dpi=100)
 
 
-def _draw_column(axes: Axes, report: "Report", column: "Column") -> None:
+def _draw_column(axes: Axes, report: TableResults, column: ResultColumn) -> None:
     for row, system in enumerate(report.titles):
         if estimate := report.estimate(system, column):
             is_reference = system == report.table.reference
@@ -50,10 +47,10 @@ def _draw_column(axes: Axes, report: "Report", column: "Column") -> None:
     axes.set_yticks(range(len(report.titles)), list(report.titles.values()))
     axes.set_ylim(len(report.titles) - 0.5, -0.5)
     axes.grid(axis="y", color="0.92")
-    _finish(axes, column.heading)
+    _style(axes, column.heading)
 
 
-def _draw_curves(axes: Axes, report: "Report", test: str) -> None:
+def _draw_curves(axes: Axes, report: TableResults, test: str) -> None:
     systems = [system for system in report.titles if report.cells(system, test)]
     for number, system in enumerate(systems):
         trainings = [run.training for run in report.runs(system, test) if run.training]
@@ -64,10 +61,10 @@ def _draw_curves(axes: Axes, report: "Report", test: str) -> None:
     if axes.lines:
         axes.legend(fontsize=8, frameon=False)
     axes.set(xlabel="Updates", ylabel="Development loss")
-    _finish(axes, report.table.tests[test].title or "Learning curves")
+    _style(axes, report.table.tests[test].title or "Learning curves")
 
 
-def _finish(axes: Axes, title: str) -> None:
+def _style(axes: Axes, title: str) -> None:
     axes.set_title(title, fontsize=9)
     axes.tick_params(labelsize=9)
     axes.spines[["top", "right"]].set_visible(False)

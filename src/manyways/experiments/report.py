@@ -3,14 +3,11 @@
 import logging
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 from manyways.atomic import replace_bytes
 from manyways.experiments.figures import Estimate
 from manyways.experiments.measures import MEASURES
-from manyways.experiments.results import Results, Run
-from manyways.experiments.steps import Cell
-from manyways.experiments.table import TableSpec
+from manyways.experiments.results import ResultColumn, TableResults
 
 log = logging.getLogger(__name__)
 
@@ -20,54 +17,25 @@ _VERDICTS = {
 }
 
 
-class Column(NamedTuple):
-    test: str
-    measure: str
-    heading: str
-
-
-class Report:
-    """The results that match a table's present description."""
-
-    def __init__(self, table: TableSpec, cells: Sequence[Cell], results: Results) -> None:
-        self.table, self._cells, self._results = table, cells, results
-        self.titles = {name: system.title or name for name, system in table.systems.items()}
-        self.columns = [
-            Column(name, measure, f"{test.title}: {heading}" if test.title else heading)
-            for name, test in table.tests.items()
-            for measure, heading in test.columns.items()
-        ]
-
-    def cells(self, system: str, test: str) -> list[Cell]:
-        return [cell for cell in self._cells if (cell.system, cell.test) == (system, test)]
-
-    def runs(self, system: str | None = None, test: str | None = None) -> list[Run]:
-        chosen = (c for c in self._cells if system in (None, c.system) and test in (None, c.test))
-        return [run for run in map(self._results.current, chosen) if run]
-
-    def estimate(self, system: str, column: Column) -> Estimate | None:
-        runs = self.runs(system, column.test)
-        figures = [figure for run in runs if (figure := run.figures.get(column.measure))]
-        return Estimate.over_seeds(figures) if figures else None
-
-    def is_outdated(self, cell: Cell) -> bool:
-        return cell.key in self._results.runs and not self._results.current(cell)
-
-
-def write_report(report: Report, results: Path) -> str:
-    """Write the Markdown and the plot beside `results`, and return the Markdown."""
-    blocks = [f"# {report.table.title}", _figures(report), _notes(report), *_differences(report)]
+def write_report(report: TableResults, path: Path) -> str:
+    """Write the Markdown and the plot beside the JSON at `path`; return the Markdown."""
+    blocks = [
+        f"# {report.table.title}",
+        _figures_table(report),
+        _notes(report),
+        *_differences(report),
+    ]
     blocks += _examples(report)
     if report.runs():
-        plot = results.with_suffix(".png")
+        plot = path.with_suffix(".png")
         _draw(report, plot)
         shown = [f"![The figures with their intervals]({plot.name})"] if plot.exists() else []
-        replace_bytes(results.with_suffix(".md"), ("\n\n".join(blocks + shown) + "\n").encode())
-        log.info(f"Wrote {results.with_suffix('.md')}.")
+        replace_bytes(path.with_suffix(".md"), ("\n\n".join(blocks + shown) + "\n").encode())
+        log.info(f"Wrote {path.with_suffix('.md')}.")
     return "\n\n".join(blocks) + "\n"
 
 
-def _draw(report: Report, path: Path) -> None:
+def _draw(report: TableResults, path: Path) -> None:
     try:
         from manyways.experiments.plot import draw
     except ImportError:
@@ -77,15 +45,15 @@ def _draw(report: Report, path: Path) -> None:
         draw(report, path)
 
 
-def _figures(report: Report) -> str:
+def _figures_table(report: TableResults) -> str:
     rows = (
-        [title, _runs(report, system), *(_figure(report, system, c) for c in report.columns)]
+        [title, _count_runs(report, system), *(_figure(report, system, c) for c in report.columns)]
         for system, title in report.titles.items()
     )
     return _markdown(["System", "Runs", *(column.heading for column in report.columns)], rows)
 
 
-def _runs(report: Report, system: str) -> str:
+def _count_runs(report: TableResults, system: str) -> str:
     """Count the runs on the test that lacks the most, or else give their range over the tests."""
     counts = []
     for test in report.table.tests:
@@ -100,7 +68,7 @@ def _runs(report: Report, system: str) -> str:
     return f"{text}, {failed} failed" if failed else text
 
 
-def _figure(report: Report, system: str, column: Column) -> str:
+def _figure(report: TableResults, system: str, column: ResultColumn) -> str:
     if estimate := report.estimate(system, column):
         return _with_interval(estimate, f".{MEASURES[column.measure].digits}f")
     cells, runs = report.cells(system, column.test), report.runs(system, column.test)
@@ -111,7 +79,7 @@ def _figure(report: Report, system: str, column: Column) -> str:
     return "out of date" if any(map(report.is_outdated, cells)) else "not run"
 
 
-def _notes(report: Report) -> str:
+def _notes(report: TableResults) -> str:
     notes = ["Brackets hold 95% intervals, from resampling the sentences and the runs."]
     sizes = {
         test.title or name: max((run.sentences for run in report.runs(test=name)), default=0)
@@ -129,7 +97,7 @@ def _notes(report: Report) -> str:
     return "\n".join(notes)
 
 
-def _differences(report: Report) -> Iterator[str]:
+def _differences(report: TableResults) -> Iterator[str]:
     if (reference := report.table.reference) is None or not report.runs(reference):
         return
     rows = (
@@ -141,7 +109,7 @@ def _differences(report: Report) -> Iterator[str]:
     yield _markdown(["System", *(column.heading for column in report.columns)], rows)
 
 
-def _difference(report: Report, system: str, reference: str, column: Column) -> str:
+def _difference(report: TableResults, system: str, reference: str, column: ResultColumn) -> str:
     ours, theirs = report.estimate(system, column), report.estimate(reference, column)
     if not (ours and theirs):
         return ""
@@ -150,7 +118,7 @@ def _difference(report: Report, system: str, reference: str, column: Column) -> 
     return f"{_with_interval(difference, f'+z.{measure.digits}f')} {verdict}"
 
 
-def _examples(report: Report) -> Iterator[str]:
+def _examples(report: TableResults) -> Iterator[str]:
     for name, test in report.table.tests.items():
         for example in test.examples:
             rows = [

@@ -1,170 +1,200 @@
 """Running the steps that tables still need, and storing each result as it comes."""
 
+import json
 import logging
-import multiprocessing
-import os
-import signal
-import threading
+import shutil
+import sys
 import time
+import traceback
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, ProcessPoolExecutor, wait
+from contextlib import contextmanager, redirect_stderr, suppress
+from dataclasses import dataclass
 from functools import partial
-from multiprocessing.process import BaseProcess
 from pathlib import Path
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple
 
-from manyways.experiments.actions import StepRunner
+import torch
+
+from manyways.atomic import replace_bytes
+from manyways.errors import InputError, JobError
+from manyways.experiments.actions import OUTS, RUN, prepare_call
 from manyways.experiments.results import Run, store_run
-from manyways.experiments.steps import Cell, ExperimentStep, urgencies
-
-# Where steps run: in this process, or in several that each load torch once and stay.
-
-Perform = Callable[[ExperimentStep], str | None]  # returns why the step failed, if it did
-Outcome = tuple[ExperimentStep, str | None]
-
-_GRACE = 15.0  # seconds in which an interrupted training saves its checkpoint
-
-
-class Workers(Protocol):
-    @property
-    def has_room(self) -> bool: ...
-
-    def start(self, step: ExperimentStep) -> None: ...
-
-    def finished(self, seconds: float | None) -> Iterator[Outcome]:
-        """Wait at most `seconds` for some steps to end."""
-
-    def stop(self, *, interrupted: bool) -> None: ...
-
-
-class InProcess:
-    def __init__(self, perform: Perform) -> None:
-        self._perform = perform
-        self._steps: list[ExperimentStep] = []
-
-    @property
-    def has_room(self) -> bool:
-        return not self._steps
-
-    def start(self, step: ExperimentStep) -> None:
-        self._steps.append(step)
-
-    def finished(self, seconds: float | None) -> Iterator[Outcome]:
-        step = self._steps.pop()
-        yield step, self._perform(step)
-
-    def stop(self, *, interrupted: bool) -> None:
-        self._steps.clear()
-
-
-class _Worker(NamedTuple):
-    pool: ProcessPoolExecutor
-    process: BaseProcess
-
-
-class Processes:
-    """Each process has a pool to itself, since one that is killed breaks its whole pool."""
-
-    def __init__(self, perform: Perform, count: int, prepare: Callable[[], None]) -> None:
-        self._perform, self._prepare = perform, prepare
-        self._idle = [self._spawn() for _ in range(count)]
-        self._busy: dict[Future[str | None], tuple[_Worker, ExperimentStep]] = {}
-
-    @property
-    def has_room(self) -> bool:
-        return bool(self._idle)
-
-    def start(self, step: ExperimentStep) -> None:
-        worker = self._idle.pop()
-        worker = worker if worker.process.is_alive() else self._spawn()
-        self._busy[worker.pool.submit(_interruptible, self._perform, step)] = worker, step
-
-    def finished(self, seconds: float | None) -> Iterator[Outcome]:
-        for future in wait(self._busy, seconds, FIRST_COMPLETED).done:
-            worker, step = self._busy.pop(future)
-            self._idle.append(worker)
-            try:
-                failure = future.result()
-            except BrokenExecutor:
-                worker.pool.shutdown()
-                failure = (
-                    f"Its process ended with status {worker.process.exitcode}. "
-                    "If memory ran out, use fewer --jobs."
-                )
-            yield step, failure
-
-    def stop(self, *, interrupted: bool) -> None:
-        busy = [worker for worker, _ in self._busy.values()]
-        # Ctrl-C has reached every process, and a second signal would cut its checkpoint short.
-        for worker in () if interrupted else busy:
-            worker.process.terminate()
-        wait(self._busy, _GRACE)
-        for worker in (*self._idle, *busy):
-            worker.process.kill()
-            worker.pool.shutdown()
-
-    def _spawn(self) -> _Worker:
-        others = set(multiprocessing.active_children())
-        context = multiprocessing.get_context("spawn")  # CUDA does not survive a fork
-        pool = ProcessPoolExecutor(1, context, _follow_parent)
-        pool.submit(self._prepare)
-        (process,) = set(multiprocessing.active_children()) - others
-        return _Worker(pool, process)
-
-
-def _follow_parent() -> None:
-    """A pool's process would wait for work forever once its parent had been killed."""
-
-    def exit_after(parent: BaseProcess) -> None:
-        parent.join()
-        os._exit(1)
-
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(
-        target=exit_after, args=[multiprocessing.parent_process()], daemon=True
-    ).start()
-
-
-def _interruptible(perform: Perform, step: ExperimentStep) -> str | None:
-    """Heed Ctrl-C only during a step. A process that waits for one would print a traceback."""
-    signal.signal(signal.SIGINT, signal.default_int_handler)
-    try:
-        return perform(step)
-    finally:
-        signal.signal(signal.SIGINT, signal.SIG_IGN)
-
-
-# Running the steps that tables still need, and storing each result as it comes.
+from manyways.experiments.steps import (
+    PLACEHOLDER,
+    Cell,
+    Digests,
+    ExperimentStep,
+    have_changed,
+    map_strings,
+)
+from manyways.experiments.workers import InProcess, Processes, Workers
+from manyways.networks.hardware import choose_hardware
 
 log = logging.getLogger(__name__)
 
+_DONE = "done"
 
-class Wanted(NamedTuple):
+# Rough costs on a GPU, where an update's time hardly depends on the model's size.
+_STEP_SECONDS = 20.0
+_UPDATE_SECONDS = 0.03
+_UNKNOWN_UPDATES = 1000
+
+
+class PendingCell(NamedTuple):
     cell: Cell
     results: Path
-    turn: int  # its seed's place among the table's
+    seed_rank: int  # its seed's place among the table's
 
 
-class Runner:
-    def __init__(self, wanted: Sequence[Wanted], workshop: StepRunner) -> None:
-        self._wanted, self._workshop = wanted, workshop
-        self._waiting = list(dict.fromkeys(self._undone(one.cell.step for one in wanted)))
+@dataclass(frozen=True)
+class StepRunner:
+    """Carries out one step in the work folder."""
+
+    data: Path | None
+    work: Path
+    device: str
+
+    def is_done(self, step: ExperimentStep) -> bool:
+        return (self.work / step.folder / _DONE).exists() and not self.is_outdated(step)
+
+    def is_outdated(self, step: ExperimentStep) -> bool:
+        return have_changed(self._read_inputs(step), step.inputs)
+
+    def log_of(self, step: ExperimentStep) -> Path:
+        return self.work / "logs" / f"{step.folder}.log"
+
+    def run_of(self, step: ExperimentStep) -> Run:
+        run = Run.model_validate_json((self.work / step.folder / RUN).read_bytes())
+        return run.model_copy(update={"inputs": self._record_inputs(step)})
+
+    def check(self, step: ExperimentStep) -> None:
+        """Refuse bad arguments and missing data."""
+        try:
+            self._prepare(step)
+            map_strings(step.arguments, self._check_data)
+        except InputError as error:
+            raise InputError(f"Step {step.name}: {error}") from None
+
+    def perform(self, step: ExperimentStep) -> str | None:
+        """Run a step, or go on with it. If it fails, say why."""
+        if self.is_outdated(step):
+            self._set_aside(step)
+        (self.work / step.folder).mkdir(parents=True, exist_ok=True)
+        self._record_inputs(step)
+        with _log_to(self.log_of(step)):
+            try:
+                self._prepare(step)()
+            except (InputError, JobError) as error:
+                print(error, file=sys.stderr)
+                return str(error)
+            except Exception as error:  # an action may be the user's own code
+                traceback.print_exc()
+                return f"{type(error).__name__}: {error}"
+            finally:
+                torch.cuda.empty_cache()  # other processes share the device
+        (self.work / step.folder / _DONE).touch()
+        return None
+
+    def warm_up(self, threads: int | None) -> None:
+        """Load torch and the device while the process waits for its first step."""
+        if threads:
+            torch.set_num_threads(threads)
+        with suppress(RuntimeError):  # a step will report what is wrong with the device
+            weight = torch.ones(8, 8, device=choose_hardware(self.device).device)
+            torch.optim.AdamW([weight @ weight])  # the first optimiser imports much of torch
+
+    def _inputs_file(self, step: ExperimentStep) -> Path:
+        return self.work / "inputs" / f"{step.folder}.json"
+
+    def _read_inputs(self, step: ExperimentStep) -> Digests:
+        try:
+            return json.loads(self._inputs_file(step).read_bytes())
+        except FileNotFoundError:
+            return {}
+
+    def _record_inputs(self, step: ExperimentStep) -> Digests:
+        """Record what a step reads, including files of its needs that are no longer at hand."""
+        recorded = self._read_inputs(step)
+        inputs = step.inputs | recorded
+        for need in step.needs:
+            inputs = self._record_inputs(need) | inputs
+        if inputs != recorded:
+            self._inputs_file(step).parent.mkdir(exist_ok=True)
+            replace_bytes(self._inputs_file(step), json.dumps(inputs).encode())
+        return inputs
+
+    def _set_aside(self, step: ExperimentStep) -> None:
+        """A training must not resume on other data, but a wrong --data must not cost its model."""
+        folder, kept = self.work / step.folder, self.work / "outdated" / step.folder
+        if folder.exists():
+            shutil.rmtree(kept, ignore_errors=True)
+            kept.parent.mkdir(exist_ok=True)
+            folder.rename(kept)
+        self._inputs_file(step).unlink()
+
+    def _prepare(self, step: ExperimentStep) -> Callable[[], object]:
+        arguments = {"out": OUTS.get(step.action, "{out}")} | step.arguments
+        return prepare_call(
+            step.action, map_strings(arguments, lambda text: self._fill(text, step))
+        )
+
+    def _fill(self, text: str, step: ExperimentStep) -> str:
+        out = self.work / step.folder
+        places = {"data": self.data, "work": self.work, "out": out, "device": self.device}
+        return PLACEHOLDER.sub(lambda found: str(places.get(found[1], found[0])), text)
+
+    def _check_data(self, text: str) -> None:
+        if not text.startswith("{data}"):
+            return
+        if self.data is None:
+            raise InputError(f"it reads {text}. Name that folder with --data.")
+        path = Path(text.replace("{data}", str(self.data)))
+        # A name may be the start of several files' names.
+        if not path.exists() and not any(path.parent.glob(path.name.rstrip("*") + "*")):
+            raise InputError(f"{path}: no such file. Check --data.")
+
+
+@contextmanager
+def _log_to(path: Path) -> Iterator[None]:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    logger = logging.getLogger("manyways")
+    handlers, level = logger.handlers, logger.level
+    with path.open("a", encoding="utf-8", buffering=1) as file, redirect_stderr(file):
+        logger.handlers = [logging.StreamHandler(file)]
+        logger.setLevel(logging.INFO)
+        try:
+            yield
+        finally:
+            logger.handlers = handlers
+            logger.setLevel(level)
+
+
+class Scheduler:
+    """Starts each step once its needs are met, and stores each result as it comes."""
+
+    def __init__(self, pending: Sequence[PendingCell], runner: StepRunner) -> None:
+        self._pending, self._runner = pending, runner
+        self._waiting = list(dict.fromkeys(self._unfinished(one.cell.step for one in pending)))
         self._running: dict[ExperimentStep, float] = {}  # with the time at which each started
         self._total = len(self._waiting)
         self.failures = 0
         for step in self._waiting:
-            workshop.check(step)
-        self._urgency = urgencies(self._waiting, ((one.cell.step, one.turn) for one in wanted))
+            runner.check(step)
+        self._priority = priorities(
+            self._waiting, ((one.cell.step, one.seed_rank) for one in pending)
+        )
 
     def run(self, jobs: int, deadline: float | None) -> None:
-        for step in {one.cell.step for one in self._wanted}.difference(self._waiting):
-            self._store(step, self._workshop.run_of(step))
+        for step in {one.cell.step for one in self._pending}.difference(self._waiting):
+            self._store(step, self._runner.run_of(step))
         if not self._waiting:
             return
-        log.info(f"Steps to run: {self._total}. Their logs are in {self._workshop.work / 'logs'}.")
-        workers, interrupted = self._workers(jobs, deadline), False
+        if outdated := sum(map(self._runner.is_outdated, self._waiting)):
+            log.info(f"Steps whose input files have changed: {outdated}. They start anew.")
+        log.info(f"Steps to run: {self._total}. Their logs are in {self._runner.work / 'logs'}.")
+        workers, interrupted = self._start_workers(jobs, deadline), False
         try:
-            self._work(workers, deadline)
+            self._dispatch(workers, deadline)
         except KeyboardInterrupt:
             interrupted = True
             raise
@@ -177,24 +207,24 @@ class Runner:
     def _left(self) -> int:
         return len(self._waiting) + len(self._running)
 
-    def _undone(self, steps: Iterable[ExperimentStep]) -> Iterator[ExperimentStep]:
+    def _unfinished(self, steps: Iterable[ExperimentStep]) -> Iterator[ExperimentStep]:
         for step in steps:
-            if not self._workshop.is_done(step):
-                yield from self._undone(step.needs)
+            if not self._runner.is_done(step):
+                yield from self._unfinished(step.needs)
                 yield step
 
-    def _workers(self, jobs: int, deadline: float | None) -> Workers:
+    def _start_workers(self, jobs: int, deadline: float | None) -> Workers:
         if jobs == 1 and deadline is None:
-            return InProcess(self._workshop.perform)
-        warm_up = partial(self._workshop.warm_up, threads=1 if jobs > 1 else None)
-        return Processes(self._workshop.perform, min(jobs, self._total), warm_up)
+            return InProcess(self._runner.perform)
+        warm_up = partial(self._runner.warm_up, threads=1 if jobs > 1 else None)
+        return Processes(self._runner.perform, min(jobs, self._total), warm_up)
 
-    def _work(self, workers: Workers, deadline: float | None) -> None:
+    def _dispatch(self, workers: Workers, deadline: float | None) -> None:
         while self._left:
             seconds = None if deadline is None else deadline - time.monotonic()
             if seconds is not None and seconds <= 0:
                 return
-            for step in sorted(self._waiting, key=self._urgency.__getitem__):
+            for step in sorted(self._waiting, key=self._priority.__getitem__):
                 if workers.has_room and all(map(self._is_finished, step.needs)):
                     self._waiting.remove(step)
                     self._running[step] = time.monotonic()
@@ -209,20 +239,73 @@ class Runner:
         seconds = time.monotonic() - self._running.pop(step)
         if failure is None:
             if step.action == "measure":
-                self._store(step, self._workshop.run_of(step))
+                self._store(step, self._runner.run_of(step))
             log.info(f"[{self._total - self._left}/{self._total}] {step.folder}: {seconds:.0f} s")
             return
         self.failures += 1
-        log.warning(f"{step.name} failed (see {self._workshop.log_of(step)}): {failure}")
-        lost = {step}
+        log.warning(f"{step.name} failed (see {self._runner.log_of(step)}): {failure}")
+        skipped = {step}
         for other in list(self._waiting):  # each comes after its needs
-            if lost.intersection(other.needs):
+            if skipped.intersection(other.needs):
                 self._waiting.remove(other)
-                lost.add(other)
-        for other in lost:
+                skipped.add(other)
+        for other in skipped:
             self._store(other, Run(failed=step.name))
 
     def _store(self, step: ExperimentStep, run: Run) -> None:
-        for cell, results, _ in self._wanted:
+        for cell, results, _ in self._pending:
             if cell.step == step:
                 store_run(results, cell, run)
+
+
+class Priority(NamedTuple):
+    """The lowest starts first, so that no worker idles at the end while one long chain runs."""
+
+    seed_rank: int  # of the earliest seed that needs the step
+    is_preparatory: bool  # measures go first: they are quick, and give a result to store
+    minus_seconds: float  # of the longest chain that starts with the step
+
+
+def priorities(
+    steps: Sequence[ExperimentStep], seed_ranks: Iterable[tuple[ExperimentStep, int]]
+) -> dict[ExperimentStep, Priority]:
+    """Each step comes after its needs, and `seed_ranks` covers those that no other step needs."""
+    earliest: dict[ExperimentStep, int] = {}
+    for step, seed_rank in seed_ranks:
+        earliest[step] = min(seed_rank, earliest.get(step, seed_rank))
+    after: dict[ExperimentStep, float] = {}
+    found = {}
+    for step in reversed(steps):
+        seed_rank, chain = earliest[step], _estimate_seconds(step) + after.get(step, 0)
+        found[step] = Priority(seed_rank, step.action != "measure", -chain)
+        for need in step.needs:
+            earliest[need] = min(seed_rank, earliest.get(need, seed_rank))
+            after[need] = max(chain, after.get(need, 0))
+    return found
+
+
+def _estimate_seconds(step: ExperimentStep) -> float:
+    if step.action != "train":
+        return _STEP_SECONDS
+    if minutes := _setting(step, "run.minutes"):
+        return 60 * float(minutes)
+    slowdowns = (
+        _model_setting(step, "model.arch") == "lstm",
+        _model_setting(step, "model.latent") == "word",
+        _setting(step, "objective.name", "objective") not in (None, "ml"),
+    )
+    updates = float(_setting(step, "run.updates") or _UNKNOWN_UPDATES)
+    return _STEP_SECONDS + updates * _UPDATE_SECONDS * 2.0 ** sum(slowdowns)
+
+
+def _setting(step: ExperimentStep, setting: str, argument: str | None = None) -> Any:
+    """A training's setting, or the argument that stands for it."""
+    argument = argument or setting.partition(".")[2]
+    return step.arguments.get(argument) or step.arguments["settings"].get(setting)
+
+
+def _model_setting(step: ExperimentStep, setting: str) -> Any:
+    for need in step.needs:
+        if need.action == "train" and step.arguments.get("from_model") == f"{{work}}/{need.folder}":
+            return _model_setting(need, setting)
+    return _setting(step, setting)

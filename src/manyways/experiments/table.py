@@ -20,11 +20,11 @@ Name = Annotated[str, Field(pattern=r"^[a-z][a-z0-9_-]*$")]  # it becomes part o
 Seeds = Annotated[list[NonNegativeInt], Field(min_length=1)]
 
 
-class Strict(BaseModel):
+class _Spec(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
 
-class SystemSpec(Strict):
+class SystemSpec(_Spec):
     """A row. With neither `train` nor `model`, it copies its input."""
 
     title: str | None = None
@@ -35,7 +35,7 @@ class SystemSpec(Strict):
     tests: list[str] | None = None
 
 
-class TestSpec(Strict):
+class TestSpec(_Spec):
     """A test set, with the variables that hold while a system is trained for it and run on it."""
 
     title: str | None = None
@@ -48,7 +48,7 @@ class TestSpec(Strict):
     curves: bool = False
 
 
-class TableSpec(Strict):
+class TableSpec(_Spec):
     path: Path
     included: list[Path]
     title: str
@@ -85,7 +85,7 @@ def check_known(name: object, known: Iterable[str], complaint: str) -> None:
         raise InputError(f"{complaint} {name!r}. {hint}")
 
 
-def explain(error: ValidationError) -> str:
+def describe_error(error: ValidationError) -> str:
     problems = error.errors()
     # A misspelt key is also reported as a missing one, which says less.
     problem = next((one for one in problems if one["type"] == "extra_forbidden"), problems[0])
@@ -97,11 +97,11 @@ def explain(error: ValidationError) -> str:
     return f"{place}: {problem['msg'].lower()}, not {problem['input']!r}."
 
 
-def merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> Values:
+def deep_merge(base: Mapping[str, Any], changes: Mapping[str, Any]) -> Values:
     result = dict(base)
     for key, value in changes.items():
         nested = isinstance(value, Mapping) and isinstance(base.get(key), Mapping)
-        result[key] = merged(base[key], value) if nested else value
+        result[key] = deep_merge(base[key], value) if nested else value
     return result
 
 
@@ -115,7 +115,7 @@ def _read_table(path: Path, overrides: Values) -> TableSpec:
                 content | {"seeds": seeds if isinstance(seeds, list) else [seeds]}
             )
     except ValidationError as error:
-        raise InputError(f"{path}: {explain(error)}") from None
+        raise InputError(f"{path}: {describe_error(error)}") from None
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     for name, test in table.tests.items():
@@ -135,9 +135,9 @@ def _read_toml(path: Path, including: tuple[Path, ...]) -> Values:
     base: Values = {}
     files: list[Path] = []
     for file in (path.parent / name for name in names):
-        base = merged(base, _read_toml(file, (*including, path.resolve())))
+        base = deep_merge(base, _read_toml(file, (*including, path.resolve())))
         files += [file, *base["included"]]
-    return merged(base, content) | {"included": files}
+    return deep_merge(base, content) | {"included": files}
 
 
 def _check_names(table: TableSpec) -> None:

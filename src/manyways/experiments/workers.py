@@ -1,0 +1,127 @@
+"""Where steps run: in this process, or in several that each load torch once and stay."""
+
+import multiprocessing
+import os
+import signal
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, ProcessPoolExecutor, wait
+from multiprocessing.process import BaseProcess
+from typing import NamedTuple, Protocol
+
+from manyways.experiments.steps import ExperimentStep
+
+Perform = Callable[[ExperimentStep], str | None]  # returns why the step failed, if it did
+Outcome = tuple[ExperimentStep, str | None]
+
+
+_GRACE = 15.0  # seconds in which an interrupted training saves its checkpoint
+
+
+class Workers(Protocol):
+    @property
+    def has_room(self) -> bool: ...
+
+    def start(self, step: ExperimentStep) -> None: ...
+
+    def finished(self, seconds: float | None) -> Iterator[Outcome]:
+        """Wait at most `seconds` for some steps to end."""
+
+    def stop(self, *, interrupted: bool) -> None: ...
+
+
+class InProcess:
+    def __init__(self, perform: Perform) -> None:
+        self._perform = perform
+        self._steps: list[ExperimentStep] = []
+
+    @property
+    def has_room(self) -> bool:
+        return not self._steps
+
+    def start(self, step: ExperimentStep) -> None:
+        self._steps.append(step)
+
+    def finished(self, seconds: float | None) -> Iterator[Outcome]:
+        step = self._steps.pop()
+        yield step, self._perform(step)
+
+    def stop(self, *, interrupted: bool) -> None:
+        self._steps.clear()
+
+
+class _Worker(NamedTuple):
+    pool: ProcessPoolExecutor
+    process: BaseProcess
+
+
+class Processes:
+    """Each process has a pool to itself, since one that is killed breaks its whole pool."""
+
+    def __init__(self, perform: Perform, count: int, prepare: Callable[[], None]) -> None:
+        self._perform, self._prepare = perform, prepare
+        self._idle = [self._spawn() for _ in range(count)]
+        self._busy: dict[Future[str | None], tuple[_Worker, ExperimentStep]] = {}
+
+    @property
+    def has_room(self) -> bool:
+        return bool(self._idle)
+
+    def start(self, step: ExperimentStep) -> None:
+        worker = self._idle.pop()
+        worker = worker if worker.process.is_alive() else self._spawn()
+        self._busy[worker.pool.submit(_perform_interruptibly, self._perform, step)] = worker, step
+
+    def finished(self, seconds: float | None) -> Iterator[Outcome]:
+        for future in wait(self._busy, seconds, FIRST_COMPLETED).done:
+            worker, step = self._busy.pop(future)
+            self._idle.append(worker)
+            try:
+                failure = future.result()
+            except BrokenExecutor:
+                worker.pool.shutdown()
+                failure = (
+                    f"Its process ended with status {worker.process.exitcode}. "
+                    "If memory ran out, use fewer --jobs."
+                )
+            yield step, failure
+
+    def stop(self, *, interrupted: bool) -> None:
+        busy = [worker for worker, _ in self._busy.values()]
+        # Ctrl-C has reached every process, and a second signal would cut its checkpoint short.
+        for worker in () if interrupted else busy:
+            worker.process.terminate()
+        wait(self._busy, _GRACE)
+        for worker in (*self._idle, *busy):
+            worker.process.kill()
+            worker.pool.shutdown()
+
+    def _spawn(self) -> _Worker:
+        others = set(multiprocessing.active_children())
+        context = multiprocessing.get_context("spawn")  # CUDA does not survive a fork
+        pool = ProcessPoolExecutor(1, context, _exit_with_parent)
+        pool.submit(self._prepare)
+        (process,) = set(multiprocessing.active_children()) - others
+        return _Worker(pool, process)
+
+
+def _exit_with_parent() -> None:
+    """A pool's process would wait for work forever once its parent had been killed."""
+
+    def exit_after(parent: BaseProcess) -> None:
+        parent.join()
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(
+        target=exit_after, args=[multiprocessing.parent_process()], daemon=True
+    ).start()
+
+
+def _perform_interruptibly(perform: Perform, step: ExperimentStep) -> str | None:
+    """Accept Ctrl-C only during a step, since an idle process would print a traceback."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        return perform(step)
+    finally:
+        signal.signal(signal.SIGINT, signal.SIG_IGN)
