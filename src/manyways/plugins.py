@@ -44,7 +44,7 @@ class Plugin:
         if not (match := _REFERENCE.fullmatch(text.strip())):
             raise InputError(f"Cannot read the plug-in {text!r}. Write it as {FORMS}.")
         try:
-            return cls(match["place"].strip(), match["name"], _options(match["call"]))
+            return cls(match["place"].strip(), match["name"], _parse_options(match["call"]))
         except (SyntaxError, TypeError, ValueError):
             raise InputError(
                 f"Cannot read the settings of the plug-in {text!r}. Give each a name and a plain "
@@ -85,7 +85,7 @@ class Plugin:
             raise
         except (Exception, SystemExit) as error:
             frames = traceback.extract_tb(error.__traceback__)
-            own = [f for f in frames if self._holds(Path(f.filename))]
+            own = [f for f in frames if self._owns_file(Path(f.filename))]
             place = f" ({Path(own[-1].filename).name}, line {own[-1].lineno})" if own else ""
             reason = " ".join(f"{type(error).__name__}: {error}".split()).rstrip(".")
             raise InputError(f"Plug-in {self} {failure}: {reason}{place}.") from error
@@ -94,13 +94,13 @@ class Plugin:
     def _is_file(self) -> bool:
         return self.place.lower().endswith(".py")
 
-    def _holds(self, file: Path) -> bool:
+    def _owns_file(self, file: Path) -> bool:
         stem = Path(self.place).stem if self._is_file else self.place.rpartition(".")[2]
         return stem in (file.stem, file.parent.name)
 
     def _import(self) -> ModuleType:
         if not self._is_file:
-            with _also_searching(Path.cwd()):
+            with _on_import_path(Path.cwd()):
                 return importlib.import_module(self.place)
         path = real_path(Path(self.place).expanduser())
         # Named by its whole path, so that it can replace no other module.
@@ -112,7 +112,7 @@ class Plugin:
             raise InputError(f"Plug-in {self}: there is no Python file {path}.")
         module = sys.modules[name] = importlib.util.module_from_spec(spec)
         try:
-            with _also_searching(path.parent):
+            with _on_import_path(path.parent):
                 spec.loader.exec_module(module)
         except BaseException:
             del sys.modules[name]
@@ -120,7 +120,7 @@ class Plugin:
         return module
 
 
-def _options(call: str) -> dict[str, Any]:
+def _parse_options(call: str) -> dict[str, Any]:
     match ast.parse(call, mode="eval").body:
         case ast.Name():
             return {}
@@ -130,7 +130,7 @@ def _options(call: str) -> dict[str, Any]:
 
 
 @contextmanager
-def _also_searching(folder: Path) -> Iterator[None]:
+def _on_import_path(folder: Path) -> Iterator[None]:
     """Search `folder` last and briefly, so that its files never hide an installed package."""
     importlib.invalidate_caches()
     sys.path.append(str(folder))

@@ -23,11 +23,11 @@ class Settings(BaseModel):
 
     @field_validator("*", mode="before")
     @classmethod
-    def _as_people_type_it(cls, value: Any, info: ValidationInfo) -> Any:
+    def _normalise(cls, value: Any, info: ValidationInfo) -> Any:
         """Most text settings are one of a few lower-case words, and a list needs no brackets."""
         kind = cls.model_fields[str(info.field_name)].annotation
         if get_origin(kind) is tuple:
-            return _listed(value, of_names=str in get_args(kind))
+            return _as_list(value, of_names=str in get_args(kind))
         keeps_case = any(one in (Path, Verbatim) for one in (kind, *get_args(kind)))
         return value.lower() if isinstance(value, str) and not keeps_case else value
 
@@ -65,7 +65,7 @@ class Settings(BaseModel):
         return flatten(self.model_dump(mode="json"))
 
 
-def _listed(value: Any, *, of_names: bool) -> Any:
+def _as_list(value: Any, *, of_names: bool) -> Any:
     """Split text at commas. The items of a list may be paths, which keep theirs."""
     if of_names and isinstance(value, list | tuple):
         value = ",".join(map(str, value))
@@ -134,11 +134,11 @@ def parse_assignments(assignments: Iterable[str]) -> Values:
         name, equals, text = assignment.partition("=")
         if not equals:
             raise InputError(f"Cannot read the setting {assignment!r}. Write it as name=value.")
-        values[name] = _value(text)
+        values[name] = _parse_value(text)
     return flatten(values)
 
 
-def _value(text: str) -> Any:
+def _parse_value(text: str) -> Any:
     for spelling in (text, f"[{text}]"):
         with suppress(ValueError):
             return _parse_toml(f"value = {spelling}")["value"]

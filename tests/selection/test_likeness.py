@@ -7,7 +7,7 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from manyways.corpus.domain import DomainText, Likeness, Reservoir, SelectSettings
+from manyways.corpus.domain import DomainScorer, DomainText, Reservoir, SelectSettings
 from manyways.corpus.selection import SpooledScores
 from manyways.formats.units import Pair
 
@@ -46,7 +46,7 @@ def test_every_place_in_the_stream_is_as_likely_to_be_sampled():
 def test_sampled_pairs_and_their_copies_score_like_the_rest():
     # All texts come from one distribution, so a general model that had seen one would sink it.
     pairs = [Pair("", text, "") for text in babble(400, seed=0)] * 2
-    scores = Likeness(
+    scores = DomainScorer(
         {"source": DomainText(babble(100, seed=1), BABBLE)}, pairs, SelectSettings()
     ).score(pairs)
     assert np.abs(scores).max() < 1
@@ -60,7 +60,7 @@ def test_the_bilingual_score_is_the_sum_of_its_sides():
         "target": DomainText(babble(10, 3), BABBLE),
     }
     source, target, both = (
-        Likeness({side: domain[side] for side in sides}, pairs, SelectSettings()).score(pairs)
+        DomainScorer({side: domain[side] for side in sides}, pairs, SelectSettings()).score(pairs)
         for sides in (["source"], ["target"], domain)
     )
     np.testing.assert_allclose(both, source + target)
@@ -74,7 +74,7 @@ def test_a_third_language_ranks_below_ordinary_text_on_another_topic():
     ordinary = sentences("My {} went home with a {}.", "aunt son wife boss", "dog cake cold")
     foreign = ["Wczoraj wieczorem poszliśmy razem do kina.", "Вчера вечером мы ходили в кино."]
     pairs = [Pair("", text, "") for text in foreign + ordinary]
-    likeness = Likeness({"source": DomainText(like, "en")}, pairs[2:], SelectSettings())
+    likeness = DomainScorer({"source": DomainText(like, "en")}, pairs[2:], SelectSettings())
     scores = likeness.score(pairs)
     assert scores[:2].max() < scores[2:].min()
 

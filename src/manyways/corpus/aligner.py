@@ -12,13 +12,27 @@ from scipy.special import digamma, expit, logit
 from manyways.corpus.bitext import PADDING, UNKNOWN, Bitext, Grid, Ids, known
 from manyways.grouping import Indices
 
-# Word links in both directions, and the ways of combining them.
-
 Mask = NDArray[np.bool_]
+Floats = NDArray[np.float32]
+Values = NDArray[np.float64]
+
+_ITERATIONS = 5
+_TENSION = 4.0  # how strongly links keep to the diagonal
+_NULL = 0.08  # the prior probability that a word translates nothing
+_CONCENTRATION = 0.01  # of the Dirichlet prior, which stops rare words from collecting links
+_SAME_SPELLING = 0.1  # the least probability that a word translates as itself
+
+
+# For `translation_probabilities`:
+_USUAL = 0.1  # the least probability of a usual translation
+_COMMON = 8  # pairs; a rarer word's translation may have been learnt from the pair being judged
+_MAX_RELATEDNESS = 0.5  # of wrong pairs, from 0 at chance to 1 at the right pairs' rate
+_PRIOR_PAIRS = 2  # how strongly a word's rate is drawn to that of all words
+_MAX_ITERATIONS, _TOLERANCE = 40, 1e-3
 
 
 class Links:
-    """Every mask is (B, M, N): pair, source word, target word."""
+    """Word links in both directions, and their combinations. Every mask is (B, M, N)."""
 
     def __init__(self, forward: Mask, backward: Mask) -> None:
         self.forward = forward  # at most one link for each target word
@@ -32,7 +46,7 @@ class Links:
         links = self.intersection.copy()
         while True:
             free_source, free_target = _unlinked(links)
-            added = self.union & _beside(links) & (free_source | free_target)
+            added = self.union & _neighbours(links) & (free_source | free_target)
             if not added.any():
                 break
             links |= added
@@ -46,7 +60,7 @@ def _unlinked(links: Mask) -> tuple[Mask, Mask]:
     return ~np.any(links, 2, keepdims=True), ~np.any(links, 1, keepdims=True)
 
 
-def _beside(links: Mask) -> Mask:
+def _neighbours(links: Mask) -> Mask:
     """Spread each link to its eight neighbours."""
     tall = links.copy()
     tall[:, 1:] |= links[:, :-1]
@@ -55,17 +69,6 @@ def _beside(links: Mask) -> Mask:
     wide[:, :, 1:] |= tall[:, :, :-1]
     wide[:, :, :-1] |= tall[:, :, 1:]
     return wide
-
-
-# IBM Model 2 in both directions, with the diagonal prior of Dyer et al. (2013).
-
-Floats = NDArray[np.float32]
-
-_ITERATIONS = 5
-_TENSION = 4.0  # how strongly links keep to the diagonal
-_NULL = 0.08  # the prior probability that a word translates nothing
-_CONCENTRATION = 0.01  # of the Dirichlet prior, which stops rare words from collecting links
-_SAME_SPELLING = 0.1  # the least probability that a word translates as itself
 
 
 @dataclass(frozen=True)
@@ -97,7 +100,7 @@ class Aligner:
         aligner.tables[:, 0] = 0
         grids = [(grid, aligner._entries(grid)) for grid in bitext.grids()]
         for _ in range(_ITERATIONS):
-            aligner._improve(grids)
+            aligner._em_step(grids)
         for grid, entries in grids:
             aligner.linked[entries[aligner._links(grid, entries).grown]] = True
         aligner.linked[0] = False
@@ -159,7 +162,7 @@ class Aligner:
             masks.append((places == best) & (np.take_along_axis(linked, best, axis) > alone))
         return Links(*masks)
 
-    def _improve(self, grids: list[tuple[Grid, Ids]]) -> None:
+    def _em_step(self, grids: list[tuple[Grid, Ids]]) -> None:
         """One round of variational EM."""
         counts, null_counts = np.zeros_like(self.tables), np.zeros_like(self.nulls)
         for grid, entries in grids:
@@ -194,9 +197,6 @@ def _diagonal(grid: Grid) -> Floats:
     return closeness * (real[0][:, :, None] & real[1][:, None, :])
 
 
-# What links say about each sentence of a grid.
-
-
 def run_lengths(flags: Mask) -> Indices:
     """(B, L): how long the run of true flags has lasted, at each place."""
     places = np.arange(1, flags.shape[1] + 1)
@@ -224,25 +224,15 @@ def length_statistics(source: Mask, target: Mask) -> Floats:
     return np.column_stack([m, n, np.abs(m - n), m / n, n / m]).astype(np.float32)
 
 
-# Which pairs of an unlabelled corpus are translations: a mixture of two classes, fitted by EM.
-#
-# A common word either has one of its usual translations on the other side, or has not. In a right
-# pair it has at a rate of its own. In a wrong pair it has by chance, and more often if the two
-# texts share a subject, but at most halfway from chance to the right pairs' rate. That bound keeps
-# EM from dividing a clean corpus into its literal and its free translations. Right pairs also
-# agree more closely in length.
-
-Values = NDArray[np.float64]
-
-_USUAL = 0.1  # the least probability of a usual translation
-_COMMON = 8  # pairs; a rarer word's translation may have been learnt from the pair being judged
-_MAX_RELATEDNESS = 0.5  # of wrong pairs, from 0 at chance to 1 at the right pairs' rate
-_PRIOR_PAIRS = 2  # how strongly a word's rate is drawn to that of all words
-_MAX_ITERATIONS, _TOLERANCE = 40, 1e-3
-
-
 def translation_probabilities(bitext: Bitext, aligner: Aligner, ratios: Values) -> Values:
-    """Give each pair's probability of being right. `ratios` are the logs of their length ratios."""
+    """Give each pair's probability of being right. `ratios` are the logs of their length ratios.
+
+    The model is a mixture of right and wrong pairs, fitted by EM. A common word either has one of
+    its usual translations on the other side, or has not. In right pairs, each word has its own
+    rate. In wrong pairs the rate is that of chance, or higher if the texts share a subject, but at
+    most halfway to the right pairs' rate. That bound keeps EM from dividing a clean corpus into its
+    literal and its free translations. Right pairs also agree more closely in length.
+    """
     words, matched, by_chance = _occurrences(bitext, aligner)
     if not matched.nnz:
         return np.ones(len(bitext))
@@ -259,7 +249,7 @@ def translation_probabilities(bitext: Bitext, aligner: Aligner, ratios: Values) 
         relatedness = (found.sum() - seen @ chance) / max(seen @ (rates - chance), 1e-9)
         wrong_rates = chance + np.clip(relatedness, 0, _MAX_RELATEDNESS) * (rates - chance)
         high, low = rates.clip(0.01, 0.98), wrong_rates.clip(0.01, 0.98)
-        # Halved, because the two sides mostly tell of the same links.
+        # Halved, because the two sides mostly reflect the same links.
         odds = (matched @ np.log(high / low) + missed @ np.log((1 - high) / (1 - low))) / 2
         odds += _log_density(ratios, right) - _log_density(ratios, wrong)
         before, right = right, expit(odds + logit(right.mean())).clip(1e-6, 1 - 1e-6)
@@ -269,8 +259,8 @@ def translation_probabilities(bitext: Bitext, aligner: Aligner, ratios: Values) 
 
 
 def _occurrences(bitext: Bitext, aligner: Aligner) -> tuple[csr_array, csr_array, csr_array]:
-    """Three times (pairs, common words of both sides): the words that a pair has, those of them
-    that its other side translates, and those that another pair's other side does."""
+    """Return three matrices (pairs, common words of both sides): the words that a pair has,
+    those that its other side translates, and those that another pair's other side translates."""
     usual = aligner.likely_translations(_USUAL)
     source, target = (side.counts(aligner.size).sign() for side in (bitext.source, bitext.target))
     offered = hstack([target @ usual.T, source @ usual], format="csr").sign()

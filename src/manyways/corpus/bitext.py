@@ -100,7 +100,7 @@ class Vocabulary:
 
     @classmethod
     def learn(cls, pairs: Iterable[Texts]) -> Self:
-        """Keep the stems of at least two pairs: one pair cannot vouch for itself."""
+        """Keep the stems that occur in at least two pairs, so that no pair explains itself."""
         counts = Counter(
             word for source, target in pairs for word in {*stems(f"{source} {target}")}
         )

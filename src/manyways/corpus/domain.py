@@ -25,6 +25,17 @@ from manyways.text.identification import guess_languages, other_language
 from manyways.text.languages import Languages, is_code, language_name, matches
 from manyways.text.words import has_letters
 
+log = logging.getLogger(__name__)
+
+# Both models are equally surprised by a third language, which would thus outrank ordinary text.
+_FOREIGN_LEAD = 15.0  # nats by which the identifier prefers another language
+_FOREIGN_PENALTY = 10.0  # nats a word
+
+SIDES: tuple[Side, Side] = ("source", "target")
+_FIRST_LINES = 200  # enough to tell what kind of file it is
+_LITTLE_TEXT = 2000  # characters
+_NAME_THE_SIDE = "Say which side it should match, with --set side=source or --set side=target."
+
 
 class SelectSettings(Settings):
     side: Literal["auto", "source", "target", "both"] = "auto"  # to compare with the text
@@ -33,11 +44,8 @@ class SelectSettings(Settings):
     max_characters: PositiveInt = 5_000_000  # of the text on each side; more is sampled
 
 
-# A random sample from a stream of unknown length.
-
-
 class Reservoir:
-    """Holds different texts, just enough to reach `characters`.
+    """A random sample of a stream: distinct texts, just enough to reach `characters`.
 
     Each text offered draws a number, and those with the highest stay.
     """
@@ -70,13 +78,6 @@ class Reservoir:
         return [text for _, text in sorted(self._heap)]
 
 
-# How much each pair of a corpus is like a domain's text (Axelrod, He and Gao 2011).
-
-# Both models are equally surprised by a third language, which would thus outrank ordinary text.
-_FOREIGN_LEAD = 15.0  # nats by which the identifier prefers another language
-_FOREIGN_PENALTY = 10.0  # nats a word
-
-
 class DomainText(NamedTuple):
     lines: Sequence[str]
     language: str
@@ -85,7 +86,7 @@ class DomainText(NamedTuple):
 Domain = Mapping[Side, DomainText]  # the text to be like, on one side or both
 
 
-class Likeness:
+class DomainScorer:
     """Adds up the cross-entropy differences of the domain's sides. Higher is more alike."""
 
     def __init__(self, domain: Domain, corpus: Iterable[Pair], settings: SelectSettings) -> None:
@@ -100,7 +101,7 @@ class Likeness:
                 sample.offer(getattr(pair, side))
         self._domain = domain
         self._sides = {
-            side: _HeldOut(domain[side].lines, sample.texts(), settings.order)
+            side: _HeldOutDifference(domain[side].lines, sample.texts(), settings.order)
             for side, sample in samples.items()
         }
 
@@ -114,10 +115,10 @@ class Likeness:
         return scores
 
 
-class _HeldOut:
+class _HeldOutDifference:
     """A difference whose general model has never seen the text that it scores.
 
-    A model knows its own sample by heart, which would sink those texts and all their copies.
+    A model overfits its own sample, which would lower the scores of those texts and their copies.
     So half of `general` trains the usual model, and the other half one to score that half.
     """
 
@@ -133,20 +134,13 @@ class _HeldOut:
         return scores
 
 
-# Reading the text that selected pairs should be like: plain text in one language, or a corpus.
-
-log = logging.getLogger(__name__)
-
-SIDES: tuple[Side, Side] = ("source", "target")
-_FIRST_LINES = 200  # enough to tell what kind of file it is
-_LITTLE_TEXT = 2000  # characters
-_NAME_THE_SIDE = "Say which side it should match, with --set side=source or --set side=target."
-
-
 def read_domain(
     path: Path, languages: Languages, columns: Columns | None, settings: SelectSettings
 ) -> Domain:
-    """`path` must bear reading many times. `languages` and `columns` are the corpus's."""
+    """Read plain text in one language, or a corpus.
+
+    `path` is read several times. `languages` and `columns` are those of the corpus to select from.
+    """
     name = describe(path)
     if _is_plain_text(path, languages):
         samples = _sample_text(path, languages, settings)
@@ -228,7 +222,7 @@ def _sample_corpus(
 ) -> dict[Side, Reservoir]:
     sides = [side for side in SIDES if settings.side in (side, "both", "auto")]
     samples = {side: Reservoir(settings.max_characters, settings.seed) for side in sides}
-    for pair in _pairs(path, languages, columns):
+    for pair in _read_pairs(path, languages, columns):
         for side, sample in samples.items():
             sample.offer(getattr(pair, side))
     if settings.side == "auto" and not named_languages(path):
@@ -236,7 +230,7 @@ def _sample_corpus(
     return samples
 
 
-def _pairs(path: Path, languages: Languages, columns: Columns | None) -> Iterator[Pair]:
+def _read_pairs(path: Path, languages: Languages, columns: Columns | None) -> Iterator[Pair]:
     """The corpus's `columns` apply only to a table that cannot be read without them."""
     with suppress(InputError):
         next(read_pairs(path, languages, None, Counter()))

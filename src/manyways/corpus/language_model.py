@@ -11,9 +11,13 @@ from numpy.typing import NDArray
 from manyways.grouping import Indices, batches
 from manyways.text.words import word_spans
 
-# The words that language models share, and texts as numbers.
-
 UNKNOWN, START, END = range(3)
+
+Floats = NDArray[np.float64]
+ORDER = 5
+_FALLBACK_DISCOUNTS = np.array([0, 0.5, 1, 1.5])
+
+BATCH_TEXTS, BATCH_CHARACTERS = 4096, 500_000
 
 
 class EncodedTexts(NamedTuple):
@@ -44,18 +48,25 @@ def _words(text: str) -> list[str]:
     return [text[start:end] for start, end in word_spans(text)]
 
 
-# An n-gram language model with interpolated, modified Kneser-Ney smoothing.
-#
-# Chen and Goodman (1998), with c the adjusted count and h' the history h without its first word:
-#
-#     p(w | h) = (c(hw) - D(c(hw))) / c(h.) + backoff(h) p(w | h')
-#
-# The n-grams of each order are one sorted array of keys. A key is `history * V + word`, where
-# `history` is the place of the first n - 1 words in the order below, so no two n-grams collide.
+class Difference:
+    """Scores H_unlike - H_like in nats a word: above 0, a text is more like the first sample.
 
-Floats = NDArray[np.float64]
-ORDER = 5
-_FALLBACK_DISCOUNTS = np.array([0, 0.5, 1, 1.5])
+    Both models know the words of both samples, so they are distributions over the same events.
+    """
+
+    def __init__(self, like: Sequence[str], unlike: Sequence[str], order: int = ORDER) -> None:
+        self._vocabulary = vocabulary = NgramVocabulary([*like, *unlike])
+        self._like = KneserNey(vocabulary.encode(like), len(vocabulary), order)
+        self._unlike = KneserNey(vocabulary.encode(unlike), len(vocabulary), order)
+
+    def score(self, texts: Iterable[str]) -> Floats:
+        scores = [np.empty(0)]
+        for batch in batches(texts, BATCH_TEXTS, BATCH_CHARACTERS, len):
+            encoded = self._vocabulary.encode(batch)
+            scores.append(
+                self._unlike.cross_entropies(encoded) - self._like.cross_entropies(encoded)
+            )
+        return np.concatenate(scores)
 
 
 class _Counts(NamedTuple):
@@ -70,6 +81,16 @@ class _Order(NamedTuple):
 
 
 class KneserNey:
+    """An n-gram model with interpolated, modified Kneser-Ney smoothing (Chen and Goodman 1998).
+
+    With c the adjusted count, and h' the history h without its first word:
+
+        p(w | h) = (c(hw) - D(c(hw))) / c(h.) + backoff(h) p(w | h')
+
+    The n-grams of each order are one sorted array of keys. A key is `history * V + word`, where
+    `history` is the place of the first n - 1 words in the order below, so no two n-grams collide.
+    """
+
     def __init__(self, texts: EncodedTexts, vocabulary_size: int, order: int = ORDER) -> None:
         self._size = vocabulary_size
         self._orders: list[_Order] = []
@@ -147,29 +168,3 @@ def _discounts(counts: Indices) -> Floats:
         if (discounts > 0).all():
             return np.append(0, discounts)
     return _FALLBACK_DISCOUNTS
-
-
-# Cross-entropy difference (Moore and Lewis 2010).
-
-BATCH_TEXTS, BATCH_CHARACTERS = 4096, 500_000
-
-
-class Difference:
-    """Scores H_unlike - H_like in nats a word: above 0, a text is more like the first sample.
-
-    Both models know the words of both samples, so they are distributions over the same events.
-    """
-
-    def __init__(self, like: Sequence[str], unlike: Sequence[str], order: int = ORDER) -> None:
-        self._vocabulary = vocabulary = NgramVocabulary([*like, *unlike])
-        self._like = KneserNey(vocabulary.encode(like), len(vocabulary), order)
-        self._unlike = KneserNey(vocabulary.encode(unlike), len(vocabulary), order)
-
-    def score(self, texts: Iterable[str]) -> Floats:
-        scores = [np.empty(0)]
-        for batch in batches(texts, BATCH_TEXTS, BATCH_CHARACTERS, len):
-            encoded = self._vocabulary.encode(batch)
-            scores.append(
-                self._unlike.cross_entropies(encoded) - self._like.cross_entropies(encoded)
-            )
-        return np.concatenate(scores)

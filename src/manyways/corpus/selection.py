@@ -8,7 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
-from manyways.corpus.domain import Domain, Likeness, SelectSettings
+from manyways.corpus.domain import Domain, DomainScorer, SelectSettings
 from manyways.corpus.language_model import BATCH_CHARACTERS, BATCH_TEXTS, Floats
 from manyways.corpus.output import extract, read_back, rewrite
 from manyways.corpus.scores import score_lines
@@ -20,10 +20,74 @@ from manyways.grouping import batches
 from manyways.progress import tracked
 from manyways.text.languages import Languages
 
-# A corpus's scores, which wait on disk, and the best share of them.
-
-# Rounded scores take few values, so a tally of them ranks any corpus in little memory.
+# Rounded scores take few values, so counting them ranks any corpus in little memory.
 _DECIMALS = 4
+
+
+@dataclass(frozen=True)
+class Selection:
+    """What `select` did."""
+
+    pairs: int  # read and scored
+    kept: int | None  # None if only scores were asked for
+    lowest_kept: float | None  # the score at which the selection ends
+    sides: tuple[Side, ...]  # those compared with the text
+    skipped: dict[str, int]  # text that is not a pair, by kind
+    only_marked: bool  # the other pairs stay in a working file, as needing review
+
+
+@dataclass(frozen=True)
+class Selector:
+    path: Path  # read several times
+    languages: Languages | None
+    columns: Columns | None
+    settings: SelectSettings
+
+    def select(
+        self, domain: Domain, keep: float | None, out: Path | None, scores_out: Path | None
+    ) -> Selection:
+        """Write the best fraction and its scores, or on a failure neither."""
+        skipped = Counter[str]()
+        scorer = DomainScorer(domain, self._read(skipped), self.settings)
+        runs = batches(self._read(), BATCH_TEXTS, BATCH_CHARACTERS, lambda pair: pair.characters)
+        scores = tracked(map(scorer.score, runs), scorer.corpus_size, "Scoring", size=len)
+        with TemporaryDirectory(prefix="manyways-") as folder, ExitStack() as unfinished:
+            ranking = SpooledScores(scores, Path(folder, "scores"))
+            cutoff = ranking.cutoff(keep or 1)
+            if scores_out:
+                chosen = zip(self._read(), ranking.choices(cutoff), strict=True)
+                edited = ((p, None if kept else Reject(""), score) for p, (score, kept) in chosen)
+                scored = read_back(self.path, out or self.path, edited)
+                lines = score_lines(scores_out, scored, describe(self.path))
+                unfinished.enter_context(writing(scores_out)).writelines(lines)
+            if out:
+                choices = unfinished.enter_context(closing(ranking.choices(cutoff)))
+                self._write(choices, out)
+        return Selection(
+            pairs=scorer.corpus_size,
+            kept=cutoff.kept if out else None,
+            lowest_kept=cutoff.lowest if out else None,
+            sides=tuple(domain),
+            skipped=dict(skipped),
+            only_marked=out is not None and self._only_marks(out),
+        )
+
+    def _read(self, skipped: Counter[str] | None = None) -> Iterator[Pair]:
+        tally = Counter[str]() if skipped is None else skipped
+        return read_pairs(self.path, self.languages, self.columns, tally)
+
+    def _only_marks(self, out: Path) -> bool:
+        return is_working_file(self.path) and writer_of(out) is writer_of(self.path)
+
+    def _write(self, choices: Iterator[tuple[float, bool]], out: Path) -> None:
+        def mark(_: Pair) -> Edit:
+            score, kept = next(choices)
+            return None if kept else Reject(f"manyways: not selected (score {score:.2f})")
+
+        if self._only_marks(out):
+            rewrite(self.path, out, self.languages, self.columns, mark)
+        else:
+            extract(self.path, out, self.languages, self.columns, lambda _: next(choices)[1])
 
 
 class Cutoff(NamedTuple):
@@ -33,6 +97,8 @@ class Cutoff(NamedTuple):
 
 
 class SpooledScores:
+    """A corpus's scores, kept on disk."""
+
     def __init__(self, batches: Iterable[Floats], spool: Path) -> None:
         self._spool, self._tally = spool, Counter[float]()
         with spool.open("wb") as stream:
@@ -60,72 +126,3 @@ class SpooledScores:
         for score in self._scores():
             ties -= score == lowest
             yield score, score > lowest or (score == lowest and ties >= 0)
-
-
-# Scoring a corpus against a domain, and writing its best pairs.
-
-
-@dataclass(frozen=True)
-class Selection:
-    """What `select` did."""
-
-    pairs: int  # read and scored
-    kept: int | None  # None if only scores were asked for
-    lowest_kept: float | None  # the score at which the selection ends
-    sides: tuple[Side, ...]  # those compared with the text
-    skipped: dict[str, int]  # text that is not a pair, by kind
-    only_marked: bool  # the other pairs stay in a working file, as needing review
-
-
-@dataclass(frozen=True)
-class Selector:
-    path: Path  # must bear reading many times
-    languages: Languages | None
-    columns: Columns | None
-    settings: SelectSettings
-
-    def select(
-        self, domain: Domain, keep: float | None, out: Path | None, scores_out: Path | None
-    ) -> Selection:
-        """Write the best fraction and its scores, or on a failure neither."""
-        skipped = Counter[str]()
-        likeness = Likeness(domain, self._read(skipped), self.settings)
-        runs = batches(self._read(), BATCH_TEXTS, BATCH_CHARACTERS, lambda pair: pair.characters)
-        scores = tracked(map(likeness.score, runs), likeness.corpus_size, "Scoring", size=len)
-        with TemporaryDirectory(prefix="manyways-") as folder, ExitStack() as unfinished:
-            ranking = SpooledScores(scores, Path(folder, "scores"))
-            cutoff = ranking.cutoff(keep or 1)
-            if scores_out:
-                chosen = zip(self._read(), ranking.choices(cutoff), strict=True)
-                edited = ((p, None if kept else Reject(""), score) for p, (score, kept) in chosen)
-                scored = read_back(self.path, out or self.path, edited)
-                lines = score_lines(scores_out, scored, describe(self.path))
-                unfinished.enter_context(writing(scores_out)).writelines(lines)
-            if out:
-                choices = unfinished.enter_context(closing(ranking.choices(cutoff)))
-                self._write(choices, out)
-        return Selection(
-            pairs=likeness.corpus_size,
-            kept=cutoff.kept if out else None,
-            lowest_kept=cutoff.lowest if out else None,
-            sides=tuple(domain),
-            skipped=dict(skipped),
-            only_marked=out is not None and self._only_marks(out),
-        )
-
-    def _read(self, skipped: Counter[str] | None = None) -> Iterator[Pair]:
-        tally = Counter[str]() if skipped is None else skipped
-        return read_pairs(self.path, self.languages, self.columns, tally)
-
-    def _only_marks(self, out: Path) -> bool:
-        return is_working_file(self.path) and writer_of(out) is writer_of(self.path)
-
-    def _write(self, choices: Iterator[tuple[float, bool]], out: Path) -> None:
-        def mark(_: Pair) -> Edit:
-            score, kept = next(choices)
-            return None if kept else Reject(f"manyways: not selected (score {score:.2f})")
-
-        if self._only_marks(out):
-            rewrite(self.path, out, self.languages, self.columns, mark)
-        else:
-            extract(self.path, out, self.languages, self.columns, lambda _: next(choices)[1])
