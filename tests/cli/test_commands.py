@@ -1,5 +1,6 @@
 import gzip
 import json
+import os
 import re
 import subprocess
 import sys
@@ -33,9 +34,13 @@ def test_both_networks_learn_a_toy_task_one_from_a_compressed_pipe(toy_corpus, t
     assert lstm > 90 and transformer > 90
 
 
-def test_one_line_out_for_each_line_in():
-    result = spawn("translate", stdin=b"Good night.\r\n\n  \t\nSee you soon.")
+def test_one_line_comes_out_for_each_line_in_and_no_needless_library_is_loaded():
+    lines, environment = b"Good night.\r\n\n  \t\nSee you soon.", {"PYTHONPROFILEIMPORTTIME": "1"}
+    result = spawn("translate", stdin=lines, env=os.environ | environment)
     assert re.fullmatch(".*Nacht.*\n\n  \t\n.*bald.*\n", result.out)
+    imported = set(re.findall(r"(?m)\| +(\w+)", result.err))
+    assert "torch" in imported
+    assert not imported & {"huggingface_hub", "openpyxl", "scipy", "sklearn", "transformers"}
 
 
 def test_a_typed_line_is_answered_before_the_next(toy_model):
@@ -188,14 +193,6 @@ def test_light_commands_never_import_torch(arguments):
     done = subprocess.run(command, input=b"a\tb\n", capture_output=True, check=True)
     assert b"typer" in done.stderr
     assert b"torch" not in done.stderr
-
-
-def test_the_first_line_waits_for_no_library_that_it_does_not_need():
-    command = [sys.executable, "-X", "importtime", "-m", "manyways", "translate"]
-    done = subprocess.run(command, input=b"Hello.\n", capture_output=True, check=True)
-    imported = set(re.findall(r"(?m)\| +(\w+)", done.stderr.decode()))
-    assert "torch" in imported
-    assert not imported & {"huggingface_hub", "openpyxl", "scipy", "sklearn", "transformers"}
 
 
 def test_every_public_name_resolves():

@@ -1,6 +1,8 @@
 import hashlib
 import json
 import shutil
+import subprocess
+import sys
 
 import pytest
 import torch
@@ -87,6 +89,17 @@ def test_one_wrong_bit_in_any_file_that_is_read_is_refused(tmp_path, kind, expor
     for path in [*folder.rglob("*.json"), folder / "MODEL_CARD.md"]:  # as git does on Windows
         path.write_bytes(path.read_bytes().replace(b"\n", b"\r\n"))
     assert manyways.load(folder).translate("red dog").text
+
+
+def test_an_exported_model_opens_without_torch_or_the_hubs_client():
+    code = """
+import sys
+from manyways.models.folder import find_model, load_exported
+model = load_exported(*find_model(sys.argv[1]))
+print(model.languages, *{"torch", "huggingface_hub"}.intersection(sys.modules))
+"""
+    command = [sys.executable, "-c", code, FIXTURES / "model-v1-exported"]
+    assert subprocess.check_output(command, text=True).split() == ["en-de"]
 
 
 def test_a_damaged_download_is_refused(tmp_path):

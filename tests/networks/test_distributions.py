@@ -14,7 +14,7 @@ FEATURES = 5
 few = settings(max_examples=15)
 
 
-def shaken(module):
+def perturbed(module):
     """Away from the identity with which a flow starts."""
     for weight in module.parameters():
         weight.data.add_(0.2 * torch.randn_like(weight))
@@ -34,7 +34,7 @@ def test_a_flow_starts_as_the_identity(size, depth):
 @given(size=st.integers(2, 9), depth=st.integers(1, 5))
 def test_a_flow_inverts_and_its_log_determinant_is_the_jacobians(size, depth):
     torch.manual_seed(size)
-    flow = shaken(Flow(FEATURES, size, depth))
+    flow = perturbed(Flow(FEATURES, size, depth))
     u, features = torch.randn(size), torch.randn(FEATURES)
     z, log_det = flow(u, features)
     assert (z != u).all() == (depth > 1)
@@ -47,7 +47,7 @@ def test_a_flow_inverts_and_its_log_determinant_is_the_jacobians(size, depth):
 @given(sizes=st.lists(st.integers(2, 4), min_size=1, max_size=4), depth=st.integers(0, 3))
 def test_the_density_is_that_of_the_noise_by_change_of_variables(sizes, depth):
     torch.manual_seed(depth)
-    distribution = shaken(build_head(FEATURES, sizes, depth))(torch.randn(FEATURES))
+    distribution = perturbed(build_head(FEATURES, sizes, depth))(torch.randn(FEATURES))
     noise = torch.randn(sum(sizes))
     stretch = jacobian(lambda noise: distribution.draw(noise).z, noise).slogdet().logabsdet
     constant = len(noise) * math.log(2 * math.pi) / 2

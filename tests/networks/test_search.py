@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from manyways.models.protocol import Tokens
-from manyways.networks.search import Constraints, beam_search, sample
+from manyways.networks.search import Constraints, beam_search, best_of_rows, sample
 from tests.support import KINDS, random_tokens, tiny_network
 
 START, END = 2, 3
@@ -34,8 +34,8 @@ def true_log_prob(network, source, tokens):
 def test_batched_equals_single_and_scores_are_the_models(arch, latent):
     network = tiny_network(arch, latent)
     for row, beam in enumerate(beam_search(network, SOURCE, CONSTRAINTS, 4)):
-        rules = CONSTRAINTS._replace(max_lengths=CONSTRAINTS.max_lengths[row : row + 1])
-        (single,) = beam_search(network, alone(row), rules, 4)
+        constraints = CONSTRAINTS._replace(max_lengths=CONSTRAINTS.max_lengths[row : row + 1])
+        (single,) = beam_search(network, alone(row), constraints, 4)
         assert [one.tokens for one in beam] == [one.tokens for one in single]
         assert len({tuple(one.tokens) for one in beam}) == 4
         for tokens, log_prob in beam:
@@ -48,10 +48,10 @@ def test_batched_equals_single_and_scores_are_the_models(arch, latent):
 @pytest.mark.parametrize("arch", ["transformer", "lstm"])
 def test_a_beam_wider_than_all_outputs_returns_exactly_them_in_order(arch):
     network = tiny_network(arch)
-    rules = Constraints(START, END, [0, 1, 2, *range(7, 20)], torch.tensor([4]))
+    constraints = Constraints(START, END, [0, 1, 2, *range(7, 20)], torch.tensor([4]))
     outputs = [[*words, END] for n in (1, 2, 3) for words in itertools.product([4, 5, 6], repeat=n)]
     outputs.sort(key=lambda tokens: -true_log_prob(network, alone(0), tokens) / len(tokens))
-    (beam,) = beam_search(network, alone(0), rules, 100)
+    (beam,) = beam_search(network, alone(0), constraints, 100)
     assert [one.tokens for one in beam] == outputs
 
 
@@ -76,12 +76,12 @@ def test_settled_sentences_leave_the_batch(monkeypatch):
 
 def test_outputs_begin_with_their_prefix_even_a_banned_token():
     ids = torch.tensor([[1, 9], [0, 0], [7, 0]])
-    rules, network = CONSTRAINTS._replace(prefixes=Tokens(ids, ids > 0)), tiny_network()
-    first, second, third = beam_search(network, SOURCE, rules, 3)
+    constraints, network = CONSTRAINTS._replace(prefixes=Tokens(ids, ids > 0)), tiny_network()
+    first, second, third = beam_search(network, SOURCE, constraints, 3)
     assert {tuple(one.tokens[:2]) for one in first} == {(1, 9)}
     assert {one.tokens[0] for one in third} == {7}
     assert second[0].tokens == beam_search(network, SOURCE, CONSTRAINTS, 3)[1][0].tokens
-    assert sample(network, SOURCE, rules)[0].tokens[:2] == [1, 9]
+    assert sample(network, SOURCE, constraints)[0].tokens[:2] == [1, 9]
 
 
 @pytest.mark.parametrize(("temperature", "min_p"), [(1, 0), (2, 0), (1, 0.3)])
@@ -89,9 +89,25 @@ def test_word_samples_follow_the_distribution(temperature, min_p):
     network, count = tiny_network("lstm"), 2000
     source = Tokens(*(part.expand(count, -1) for part in alone(0)))
     uniforms = (torch.arange(count) / count)[:, None].expand(-1, 2)
-    rules = CONSTRAINTS._replace(max_lengths=torch.full([count], 2))
-    found = sample(network, source, rules, uniforms=uniforms, temperature=temperature, min_p=min_p)
+    constraints = CONSTRAINTS._replace(max_lengths=torch.full([count], 2))
+    found = sample(
+        network, source, constraints, uniforms=uniforms, temperature=temperature, min_p=min_p
+    )
     weights = [math.exp(true_log_prob(network, alone(0), [w]) / temperature) for w in range(4, 20)]
     weights = [weight * (weight >= min_p * max(weights)) for weight in weights]
     shares = [sum(one.tokens[0] == word for one in found) / count for word in range(4, 20)]
     assert shares == pytest.approx([weight / sum(weights) for weight in weights], abs=0.002)
+
+
+@pytest.mark.parametrize("shape", [(1, 7), (40, 20_000), (40, 4_008), (40, 4_001), (900, 128)])
+@pytest.mark.parametrize("keep", [1, 7])
+@pytest.mark.parametrize("ruled_out", [0, 0.9999])
+def test_best_of_rows_agrees_with_topk(shape, keep, ruled_out):
+    random = torch.Generator().manual_seed(0)
+    scores = torch.randn(shape, generator=random)
+    scores[0, :: max(shape[1] // 32, 1)] += 10  # the best of a row may share one block
+    scores[torch.rand(shape, generator=random) < ruled_out] = -torch.inf
+    best, places = best_of_rows(scores, keep)
+    assert torch.equal(best, scores.topk(keep).values)
+    assert torch.equal(best, scores.gather(1, places))
+    assert all(len(set(row)) == keep for row in places.tolist())
