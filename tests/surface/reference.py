@@ -29,7 +29,10 @@ PAGES = {
     "experiment": ["experiments"],
 }
 # Of these classes, only the members listed are public.
-PUBLIC_MEMBERS = {"Pair": {"id", "source", "target", "other_targets", "line", "targets"}}
+PUBLIC_MEMBERS = {
+    "Pair": {"id", "source", "target", "other_targets", "line", "targets"},
+    "Translator": {"has_formality", "translate", "translate_all", "restyle", "restyle_all"},
+}
 ALSO = {
     "check": "`clean` takes the same.",
     "train": "`score` takes the same. `preset` names [a set](objectives.md#latent-variables).",
