@@ -5,7 +5,7 @@ import threading
 import pytest
 
 import manyways
-from manyways.checking.setup import read_labels
+from manyways.checking.inputs import read_labels
 from manyways.cli.main import app
 from manyways.corpus.scores import read_scores
 from manyways.files import read_lines, using_encoding

@@ -192,7 +192,7 @@ def test_a_loss_that_would_spoil_the_run_or_its_log_is_refused(change, message):
     ],
 )
 def test_a_detector_of_the_wrong_shape_is_one_line(code, message):
-    write(f"from manyways.divergence.detectors.rules_only import Assessment, RulesOnly\n{code}")
+    write(f"from manyways.divergence.detectors.protocol import Assessment, RulesOnly\n{code}")
     assert_refused(check("mine.py:f"), message)
 
 

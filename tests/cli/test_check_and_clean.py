@@ -1,5 +1,6 @@
 import csv
 import gzip
+import json
 import os
 import sys
 from pathlib import Path
@@ -46,13 +47,18 @@ def test_rows_keep_input_order_and_spans_count_code_points(corpus):
     assert (rows[-1]["source_spans"], rows[-1]["target_spans"]) == ([[6, 7]], [[7, 8]])
 
 
-def test_tsv_adds_the_score_to_the_columns_of_a_pipe():
+def test_tsv_adds_the_score_to_the_columns_of_a_pipe_without_torch_or_dask(corpus):
     lines = [
         f"https://example.com/{n}\t{n}\t{source}\t{target}"
         for n, (source, target) in enumerate(PAIRS)
     ]
     piped = gzip.compress("\n".join(lines).encode())
-    result = spawn("check", "-", *RULES, "--columns=3,4", "--format=tsv", stdin=piped)
+    flags = "--columns=3,4", "--format=tsv", "--report=page.html"
+    profiled = os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}
+    result = spawn("check", "-", *RULES, *flags, stdin=piped, env=profiled)
+    imported = {line.rpartition(" ")[2] for line in result.err.splitlines()}
+    assert result.status == 0 and "manyways.rules.registry" in imported
+    assert not imported & {"torch", "dask", "distributed", "manyways.checking.cluster"}
     rows = [line.rsplit("\t", 1) for line in result.out.splitlines()]
     assert [cells for cells, _ in rows] == lines
     assert [float(score) >= 0.5 for _, score in rows] == [1, 0, 1, 0, 0, 1]
@@ -122,8 +128,19 @@ def test_a_string_table_loses_only_the_faulty_translation(corpus, name, langs):
     result = cli("clean", name, "--langs", langs, "--detector=rules", *outputs)
     assert Path(f"new-{name}").read_text() == Path(name).read_text().replace("6 Dateien", "")
     assert texts(f"bad-{name}") == [("5 files", "6 Dateien")]
+    assert "1 rejected" in result.err and "Emptied: 1 of those rejected" in result.err
     assert "1 untranslated" in result.err and result.err.count("is a header") == 1
     assert cli("check", f"new-{name}", *RULES, "--fail-on=any").status == 0
+
+
+@pytest.mark.parametrize(("out", "emptied"), [("out.jsonl", 1), ("out.tsv", 0)])
+def test_only_the_rows_that_stay_count_as_emptied(corpus, out, emptied):
+    rows = [dict(zip(STRINGS[0], row, strict=True)) for row in STRINGS[1:]]
+    Path("ui.jsonl").write_text("".join(f"{json.dumps(row)}\n" for row in rows))
+    done = manyways.clean("ui.jsonl", langs="en-de", detector="rules", out=out)
+    assert (done.rejected, done.emptied) == (1, emptied)
+    assert Path(out).read_text().count("5 files") == emptied
+    assert "Emptied" not in cli("clean", corpus, *RULES, "--out=plain.tsv").err
 
 
 def test_a_memory_read_backward_keeps_its_originals_and_its_contexts(corpus):
@@ -248,15 +265,11 @@ def test_malformed_xml_is_reported_by_line_and_the_old_output_stays(corpus):
     assert out.read_text() == "old"
 
 
-def test_the_rules_do_not_wait_for_torch(corpus):
-    result = spawn("check", corpus, *RULES, env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"})
-    assert result.status == 0 and " manyways.rules.registry\n" in result.err
-    assert " torch\n" not in result.err
-
-
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such names")
 def test_a_file_whose_name_is_not_utf8_is_checked_and_reported(corpus):
     name = os.fsdecode("Übersetzung.tsv".encode("latin-1"))
     corpus.rename(name)
-    result = spawn("check", name, *RULES, "--format=jsonl", "--report=r.html")
+    result = spawn(
+        "check", name, *RULES, "--set=ignore=language", "--format=jsonl", "--report=r.html"
+    )
     assert result.status == 0 and "bersetzung.tsv" in result.out

@@ -1,14 +1,26 @@
+import functools
+
 import pytest
 
 import manyways
+from manyways.divergence.detectors import meaning
 from tests.divergence.corpora import LANGS, as_pairs, invented, mismatched
 from tests.support import write_tsv
 
 SMALL = {
+    "embedding": {"width": 48},
     "pairwise": {"width": 16, "grid": 32, "epochs": 1, "sample": 1200},
-    "tagger": {"width": 32, "epochs": 8},
+    "tagger": {"width": 32, "epochs": 5},
     "translation": {"width": 64},
 }
+
+open_encoder_once = functools.cache(meaning.Encoder)
+
+
+@pytest.fixture(autouse=True)
+def shared_encoders(monkeypatch):
+    """Opening an encoder takes longer than checking a few pairs with it."""
+    monkeypatch.setattr(meaning, "Encoder", open_encoder_once)
 
 
 @pytest.fixture(scope="session")

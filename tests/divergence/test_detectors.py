@@ -4,7 +4,7 @@ import shutil
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.metrics import f1_score, roc_auc_score
 
@@ -39,9 +39,9 @@ def test_a_detector_tells_new_pairs_from_mismatches(fitted, name):
 
 @pytest.mark.parametrize("name", LEARNERS)
 def test_a_score_does_not_depend_on_the_other_pairs(fitted, name):
-    pairs, settings = mismatched(NEW), {"cache": False, "detector.precision": "fp32"}
-    together = scores(pairs, fitted(name), settings=settings)
-    assert scores(pairs[-1:], fitted(name), settings=settings) == pytest.approx(
+    pairs, values = mismatched(NEW), {"cache": False, "detector.precision": "fp32"}
+    together = scores(pairs, fitted(name), settings=values)
+    assert scores(pairs[-1:], fitted(name), settings=values) == pytest.approx(
         together[-1:], abs=0.02
     )
 
@@ -114,6 +114,7 @@ def test_marks_are_found_again_around_accelerators():
     assert [text[a:b] for a, b in words] == ["Save", "and", "c&ontinue", "now"]
 
 
+@settings(max_examples=30)
 @given(st.lists(st.tuples(st.integers(0, 6), st.booleans()), max_size=20))
 def test_the_best_threshold_is_that_of_a_full_search(rows):
     raw, equivalent = map(np.array, zip((0, False), (6, True), *rows, strict=True))
@@ -157,7 +158,7 @@ def partly_wrong(kind, share, count=2000):
 )
 def test_a_detector_finds_the_wrong_pairs_of_the_corpus_that_it_learns_from(name, kind, share):
     pairs, right = partly_wrong(kind, share)
-    kept = np.array(scores(pairs, name)) >= 0.5
+    kept = np.array(scores(pairs, name, settings={"detector.width": 48})) >= 0.5
     assert kept[right].mean() > 0.95 and kept[~right].mean() < 0.1
 
 

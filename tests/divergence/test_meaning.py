@@ -1,18 +1,19 @@
 """These download a small real encoder, once."""
 
-import os
-
 import numpy as np
 import pytest
 import torch
+from huggingface_hub import constants
 from torch.overrides import TorchFunctionMode
 
 import manyways
-from manyways.divergence.calibration import MARGIN, built_in_seeds, calibrate, compare, ranking_loss
+from manyways.divergence.calibration import MARGIN, built_in_seeds, calibrate, ranking_loss
+from manyways.divergence.coverage import compare
+from manyways.divergence.detectors import meaning
 from manyways.divergence.encoder import Encoder
 from manyways.rules.findings import Reason
 from tests.divergence.corpora import ENCODER, EXTRA, PADDED, RIGHT, UNRELATED, as_pairs
-from tests.support import assert_refused, spawn, write_tsv
+from tests.support import assert_refused, cli, write_tsv
 
 
 @pytest.fixture(scope="module")
@@ -116,8 +117,10 @@ def test_the_ranking_loss_ends_at_the_margin():
     assert ranking_loss(np.array([MARGIN - 3.0, MARGIN])) == 1.5
 
 
-def test_an_encoder_that_cannot_be_downloaded_points_to_lexical(tmp_path):
-    offline = os.environ | {"HF_HUB_OFFLINE": "1", "HF_HOME": str(tmp_path)}
-    offline |= {"HF_HUB_CACHE": str(tmp_path), "MANYWAYS_CACHE": str(tmp_path)}
-    result = spawn("check", write_tsv(tmp_path / "c.tsv", RIGHT), "--langs=en-de", env=offline)
+def test_an_encoder_that_cannot_be_downloaded_points_to_lexical(tmp_path, monkeypatch):
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
+    monkeypatch.setattr(meaning, "Encoder", Encoder)  # and not one that is open already
+    monkeypatch.setenv("SENTENCE_TRANSFORMERS_HOME", str(tmp_path))
+    monkeypatch.setenv("MANYWAYS_CACHE", str(tmp_path))
+    result = cli("check", write_tsv(tmp_path / "c.tsv", RIGHT), "--langs=en-de")
     assert_refused(result, "LaBSE", "--detector lexical")

@@ -1,1 +1,1 @@
-"""Checking and cleaning corpora."""
+"""Checking and cleaning corpora: a detector's scores and the rules' findings become verdicts."""

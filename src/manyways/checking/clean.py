@@ -1,153 +1,43 @@
-"""Writing a corpus again without its divergent pairs, and the files that go with it."""
+"""A run of `clean`: get every pair's verdict, then write the corpus again without the bad ones.
 
-import itertools
+The verdicts come from a check or a score file, are repaired if that is asked for, and wait on disk
+until the last is known. One pass then writes the corpus, its scores and the record of repairs.
+"""
+
 import json
 import logging
+import math
+import pickle
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
-from dataclasses import dataclass, field
-from functools import cached_property
+from dataclasses import dataclass, field, fields, replace
+from operator import attrgetter
 from pathlib import Path
-from typing import NamedTuple
+from tempfile import TemporaryFile
+from typing import IO, Any, TextIO
 
 import numpy as np
 
+from manyways.checking.checker import read_batches
 from manyways.checking.inputs import Corpus
-from manyways.checking.repair import Repair, Tried
-from manyways.checking.report.text import rating_of
-from manyways.checking.run import CheckRunner
+from manyways.checking.repair import Repaired
+from manyways.checking.request import CheckRequest
+from manyways.checking.rows import KeptScores, read_verdicts
+from manyways.checking.run import open_checker
 from manyways.checking.verdict import Verdict
-from manyways.corpus.output import extract, is_exported, read_back, rewrite
-from manyways.corpus.scores import Rating, count_scores, json_row, read_scores
+from manyways.corpus.output import checked_outputs, extract, is_exported, rewrite
 from manyways.errors import InputError
-from manyways.files import describe, split_compression, spooled, writing
-from manyways.formats.registry import is_working_file, writer_of
-from manyways.formats.table import Columns
+from manyways.files import describe, is_stream, spooled, using_encoding, writing
+from manyways.formats.registry import REPAIRS, Tabular, is_working_file, reader_of, writer_of
 from manyways.formats.units import Edit, Pair, Reject, Trim, listed
-from manyways.grouping import batches
 from manyways.progress import tracked
-from manyways.rules.findings import Reason
 from manyways.text.languages import Languages
-
-# What is known of each pair before any is written. It waits on disk, as there may be billions.
-
-
-class Outcome(NamedTuple):
-    rating: Rating  # of what remains, where there is a trim
-    trim: Trim | None = None
-    kept: bool = True
-
-
-class Outcomes:
-    """Can be read many times. With `keep`, the line falls below that best share of the pairs."""
-
-    def __init__(self, outcomes: Iterable[Outcome], spool: Path, keep: float | None) -> None:
-        self._spool, self.count = spool, 0
-        with spool.open("w", encoding="utf-8") as stream:
-            for rating, trim, _ in outcomes:
-                stream.write(json.dumps([rating, trim and (trim.source, trim.target, trim.note)]))
-                stream.write("\n")
-                self.count += 1
-        self._cutoff = None if keep is None else self._lowest_kept(keep)
-
-    def __iter__(self) -> Iterator[Outcome]:
-        lowest, ties = self._cutoff or (0, 0)
-        for rating, trim in self._read():
-            if self._cutoff is None:
-                kept = not rating.divergent
-            else:
-                ties -= rating.score == lowest  # the earlier of two equals stays
-                kept = rating.score > lowest or (rating.score == lowest and ties >= 0)
-            yield Outcome(rating, trim, kept)
-
-    def _read(self) -> Iterator[tuple[Rating, Trim | None]]:
-        with self._spool.open(encoding="utf-8") as stream:
-            for rating, trim in map(json.loads, stream):
-                yield Rating(*rating), trim and Trim(tuple(trim[0]), tuple(trim[1]), trim[2])
-
-    def _lowest_kept(self, keep: float) -> tuple[float, int]:
-        """Return that score, and how many pairs with it stay."""
-        scores = np.fromiter((rating.score for rating, _ in self._read()), np.float64)
-        count = max(round(keep * len(scores)), 1)
-        scores.partition(-count)
-        best = scores[-count:]
-        return float(best[0]), int(np.sum(best == best[0]))
-
-
-# The outcome of each pair that is to be cleaned: judged or read from a file, then repaired.
-
-_BATCH_PAIRS, _BATCH_CHARACTERS = 256, 1_000_000
-_REASONS = {str(reason): reason for reason in Reason}
-
-
-def stored_verdicts(
-    scores: Path, corpus: Corpus, threshold: float | None, needs_line: bool
-) -> Iterator[list[Verdict]]:
-    """Without a `threshold`, a row's own verdict holds, or else the line is at a half."""
-
-    def verdicts() -> Iterator[Verdict]:
-        for pair, rating in _ratings(scores, corpus):
-            score, divergent, source_spans, target_spans, names, side = rating
-            if threshold is not None:
-                divergent = score < threshold
-            elif divergent is None:
-                if needs_line and not 0 <= score <= 1:
-                    raise InputError(
-                        f"{describe(scores)} has the score {score:g}, which is not from 0 to 1. "
-                        "Say where the line is with --threshold or --keep."
-                    )
-                divergent = score < 0.5
-            reasons = tuple(_REASONS[name] for name in names if name in _REASONS)
-            spans = source_spans, target_spans
-            yield Verdict(pair, corpus.name, score, divergent, reasons, *spans, side)
-
-    return batches(verdicts(), _BATCH_PAIRS, _BATCH_CHARACTERS, lambda one: one.pair.characters)
-
-
-def _ratings(scores: Path, corpus: Corpus) -> Iterator[tuple[Pair, Rating]]:
-    if not corpus.check_only:
-        yield from read_scores(scores, corpus.read(), for_checking=True)
-        return
-    with spooled(scores) as copy:
-        yield from read_scores(copy, corpus.scored_by(count_scores(copy)).read(), for_checking=True)
-
-
-def sift(
-    verdicts: Iterable[list[Verdict]], count: int, repairing: CheckRunner | None
-) -> Iterator[Outcome]:
-    tried: Iterable[list[Tried]] = (
-        repairing.with_repairs(verdicts)
-        if repairing
-        else ([(verdict, None) for verdict in batch] for batch in verdicts)
-    )
-    for batch in tracked(tried, count, "Checking", size=len):
-        yield from itertools.starmap(_outcome, batch)
-
-
-def _outcome(verdict: Verdict, repair: Repair | None) -> Outcome:
-    if repair is None:
-        return Outcome(rating_of(verdict))
-    trim = Trim(repair.source, repair.target, _repair_note(verdict.pair, repair))
-    return Outcome(rating_of(repair.verdict), trim)
-
-
-def _repair_note(pair: Pair, repair: Repair) -> str:
-    sides = (("source", pair.source, repair.source), ("target", pair.target, repair.target))
-    removals = [
-        f'"{part.strip()}" from the {side}'
-        for side, text, (start, end) in sides
-        for part in (text[:start], text[end:])
-        if part.strip()
-    ]
-    return f"manyways: removed {' and '.join(removals)}"
-
-
-# Writing a corpus again without its divergent pairs, and the files that go with it.
 
 log = logging.getLogger(__name__)
 
 LOW_SCORE = "low-score"  # the reason for a removal that has no other
+_without_pair = attrgetter(*(one.name for one in fields(Verdict)[1:]))
 
 
 @dataclass(frozen=True)
@@ -161,121 +51,217 @@ class Cleaning:
     skipped: dict[str, int]  # text that is not a pair, by kind
     only_marked: bool  # the rejected pairs stay in a working file, as needing review
     changes: Path | None  # the record of the repairs
+    emptied: int = 0  # of those rejected: their rows stay, with the faulty cell empty
 
 
 @dataclass(frozen=True)
-class Outputs:
+class CleanOutputs:
     out: Path
-    rejected: Path | None = None
-    scores_out: Path | None = None
-    changes: Path | None = None
+    rejected: Path | None
+    scores_out: Path | None
+    changes: Path | None
 
 
 @dataclass(frozen=True)
-class Cleaner:
-    path: Path
-    languages: Languages | None
-    columns: Columns | None
-    corpus: Corpus
-    outcomes: Outcomes
+class CleanPolicy:
+    """Where the verdicts come from, and which pairs stay."""
 
-    @cached_property
-    def _checked(self) -> Corpus:
-        return self.corpus.scored_by(self.outcomes.count)
+    scores: Path | None
+    threshold: float | None
+    keep: float | None  # the best fraction of the pairs
+    repair: bool
 
-    def write(self, outputs: Outputs) -> Cleaning:
-        only_marked = is_working_file(self.path) and writer_of(outputs.out) is writer_of(self.path)
-        for_checking, totals = self._checked.for_checking, _Totals()
-        with ExitStack() as unfinished:
-            if outputs.scores_out:
-                rows = self._kept_scores(outputs.scores_out, outputs.out)
-                unfinished.enter_context(writing(outputs.scores_out)).writelines(rows)
-            if outputs.changes:
-                unfinished.enter_context(writing(outputs.changes)).writelines(self._changes())
-            if outputs.rejected:
-                kept = (outcome.kept for outcome in self.outcomes)
-                extract(
-                    self.path,
-                    outputs.rejected,
-                    self.languages,
-                    self.columns,
-                    lambda _: not next(kept),
-                    for_checking=for_checking,
-                )
-            outcomes = iter(self.outcomes)
-            rewrite(
-                self.path,
-                outputs.out,
-                self.languages,
-                self.columns,
-                lambda pair: totals.count(pair, next(outcomes)),
-                for_checking=for_checking,
+    def __post_init__(self) -> None:
+        if self.keep is not None and (self.threshold is not None or not 0 < self.keep <= 1):
+            raise InputError(
+                "Give --keep a fraction above 0 and up to 1, and no --threshold beside it."
             )
-        if totals.unreviewed and not only_marked:
+        if self.threshold is not None and not math.isfinite(self.threshold):
+            raise InputError(f"Give --threshold a number, not {self.threshold}.")
+
+
+def run_clean(
+    corpus_path: Path, request: CheckRequest, policy: CleanPolicy, outputs: CleanOutputs
+) -> Cleaning:
+    request = _validate(corpus_path, request, policy)
+    threshold = policy.threshold
+    if threshold is None and "threshold" in request.settings.model_fields_set:
+        threshold = request.settings.threshold
+    if policy.repair and outputs.changes is None and not is_stream(outputs.out):
+        outputs = replace(outputs, changes=Path(f"{outputs.out}{REPAIRS}"))
+    with using_encoding(request.encoding), spooled(corpus_path) as path, TemporaryFile() as file:
+        corpus = Corpus.of_file(path, request.languages, request.columns, request.encoding)
+        inputs = [*corpus.files, *filter(None, (policy.scores, request.labels, *request.fit_on))]
+        with checked_outputs(inputs, corpus.languages, **vars(outputs)):
+            with open_checker([corpus], request) as checker:
+                if policy.scores:
+                    verdicts = read_verdicts(policy.scores, corpus, threshold, policy.keep is None)
+                else:
+                    verdicts = checker.check(read_batches([corpus], request))
+                results: Iterable[list[Repaired]]
+                if policy.repair:
+                    results = checker.repair(verdicts, corpus.languages, corpus.original)
+                else:
+                    results = ([(verdict, None) for verdict in batch] for batch in verdicts)
+                spool = VerdictSpool(tracked(results, corpus.size, "Checking", size=len), file)
+            if policy.keep is not None:
+                spool.keep_best(policy.keep)
+            return _write(path, corpus.matching_scores(len(spool.kept)), request, spool, outputs)
+
+
+def _validate(path: Path, request: CheckRequest, policy: CleanPolicy) -> CheckRequest:
+    """Refuse what cannot be done, and return the request that the check is to follow."""
+    if policy.scores and not policy.repair:
+        if request.detector != "meaning":
             log.warning(
-                f"{describe(outputs.out)} leaves out {listed(totals.unreviewed)} that passed, "
-                "since it could not tell them from finished translations."
+                "With --scores nothing is checked, so --detector has no use without --repair."
             )
-        if len(totals.read_in) > 1:
-            for codes, read in totals.read_in.items():
-                log.info(f"{codes}: {read:,} read, {totals.rejected_in[codes]:,} rejected.")
-        return Cleaning(
-            kept=self._checked.size - totals.rejected,
-            repaired=totals.repaired,
-            rejected=totals.rejected,
-            reasons=dict(totals.reasons.most_common()),
-            skipped=dict(self._checked.skipped),
-            only_marked=only_marked,
-            changes=outputs.changes,
+        # Another tool's scores have their own range, which the check's threshold would refuse.
+        request = replace(request, detector="rules", threshold=None)
+        if request.save_detector or request.settings.ignore or request.settings.cluster.is_used:
+            raise InputError(
+                "With --scores nothing is checked. "
+                "Give --save-detector, ignore and cluster to `check`."
+            )
+    if path.is_dir():
+        raise InputError(f"{path} is a folder. Clean its files one at a time.")
+    request.validate()
+    if policy.repair and not request.traits.marks_words:
+        raise InputError(
+            f"Detector {request.detector} marks no words, so it cannot --repair. "
+            "Use meaning, lexical or tagger."
         )
+    return request
 
-    def _kept_scores(self, path: Path, out: Path) -> Iterator[str]:
-        """One for each pair that the output gives to `train`, which no marked one is."""
-        outcomes = zip(self._checked.read(), self.outcomes, strict=True)
-        edited = ((pair, _edit(outcome), outcome.rating) for pair, outcome in outcomes)
-        as_json = split_compression(path)[0].suffix.lower() in (".jsonl", ".ndjson")
-        for pair, rating in read_back(self.path, out, edited):
-            yield json_row(pair, rating, self.corpus.name) if as_json else f"{rating.score}\n"
 
-    def _changes(self) -> Iterator[str]:
-        for pair, (rating, trim, kept) in zip(self._checked.read(), self.outcomes, strict=True):
-            if trim and kept:
-                texts = {"before": _texts(pair), "after": _texts(trim.apply(pair))}
-                row = {"id": pair.id, "line": pair.line, **texts, "score": rating.score}
-                yield json.dumps(row, ensure_ascii=False) + "\n"
+class VerdictSpool:
+    """A corpus's verdicts and trims, in a temporary file and without the pairs' text."""
+
+    def __init__(self, batches: Iterable[list[Repaired]], file: IO[bytes]) -> None:
+        self.kept = bytearray()  # 1 for each pair that stays
+        self._file, self._batches = file, 0
+        for batch in batches:
+            pickle.dump([(_without_pair(verdict), trim) for verdict, trim in batch], file)
+            self.kept.extend(not verdict.divergent for verdict, _ in batch)
+            self._batches += 1
+
+    def __iter__(self) -> Iterator[tuple[tuple[Any, ...], Trim | None]]:
+        """Yield the fields of each verdict after its pair, and its trim."""
+        self._file.seek(0)
+        for _ in range(self._batches):
+            yield from pickle.load(self._file)
+
+    def keep_best(self, fraction: float) -> None:
+        """Keep this fraction of the pairs, divergent or not. Of equal scores, the earlier stays."""
+        scores = np.fromiter((score for (_, score, *_), _ in self), np.float64, len(self.kept))
+        count = max(round(fraction * len(scores)), 1)
+        scores.partition(-count)
+        lowest = float(scores[-count])
+        ties = int(np.sum(scores[-count:] == lowest))
+        for at, ((_, score, *_), _) in enumerate(self):
+            ties -= score == lowest
+            self.kept[at] = score > lowest or (score == lowest and ties >= 0)
 
 
 @dataclass
 class _Totals:
     repaired: int = 0
     rejected: int = 0
+    shared: int = 0  # of those rejected, the pairs with a key or other languages beside them
     reasons: Counter[str] = field(default_factory=Counter)
     unreviewed: Counter[str] = field(default_factory=Counter)  # of those kept, by cause
     read_in: Counter[Languages] = field(default_factory=Counter)
     rejected_in: Counter[Languages] = field(default_factory=Counter)
 
-    def count(self, pair: Pair, outcome: Outcome) -> Edit:
-        """Count a pair, and return what happens to it."""
+    def add(self, verdict: Verdict, edit: Edit) -> None:
+        pair, is_rejected = verdict.pair, isinstance(edit, Reject)
         if pair.languages:
             self.read_in[pair.languages] += 1
-            self.rejected_in[pair.languages] += not outcome.kept
-        if not outcome.kept:
+            self.rejected_in[pair.languages] += is_rejected
+        if is_rejected:
             self.rejected += 1
-            self.reasons.update(outcome.rating.reasons or [LOW_SCORE])
+            self.shared += pair.shared is not None
+            self.reasons.update(_reason_names(verdict))
         elif pair.check_only and not is_exported(pair):
             self.unreviewed[pair.check_only] += 1
-        self.repaired += outcome.kept and outcome.trim is not None
-        return _edit(outcome)
+        self.repaired += isinstance(edit, Trim)
 
 
-def _edit(outcome: Outcome) -> Edit:
-    return outcome.trim if outcome.kept else Reject(_note(outcome.rating), outcome.rating.side)
+def _write(
+    path: Path, corpus: Corpus, request: CheckRequest, spool: VerdictSpool, outputs: CleanOutputs
+) -> Cleaning:
+    how = request.languages, request.columns
+    totals, results = _Totals(), zip(spool, spool.kept, strict=True)
+    with ExitStack() as files:
+        scores = changes = None
+        if outputs.scores_out:
+            stream = files.enter_context(writing(outputs.scores_out))
+            scores = KeptScores(stream, outputs.scores_out, path, outputs.out)
+        if outputs.changes:
+            changes = files.enter_context(writing(outputs.changes))
+
+        def decide(pair: Pair) -> Edit:
+            (stored, trim), is_kept = next(results)
+            verdict = Verdict(pair, *stored)
+            edit = trim if is_kept else _rejection(verdict)
+            totals.add(verdict, edit)
+            if scores:
+                scores.add(verdict, edit)
+            if changes and isinstance(edit, Trim):
+                _write_change(verdict, edit, changes)
+            return edit
+
+        if outputs.rejected:
+            kept = iter(spool.kept)
+            extract(
+                path,
+                outputs.rejected,
+                *how,
+                lambda _: not next(kept),
+                for_checking=corpus.for_checking,
+            )
+        rewrite(path, outputs.out, *how, decide, for_checking=corpus.for_checking)
+        if scores:
+            scores.flush()
+
+    keeps_format = writer_of(outputs.out) is reader_of(path)
+    only_marked = keeps_format and is_working_file(path)
+    if totals.unreviewed and not only_marked:
+        log.warning(
+            f"{describe(outputs.out)} leaves out {listed(totals.unreviewed)} that passed, "
+            "since it could not tell them from finished translations."
+        )
+    if len(totals.read_in) > 1:
+        for codes, read in totals.read_in.items():
+            log.info(f"{codes}: {read:,} read, {totals.rejected_in[codes]:,} rejected.")
+    return Cleaning(
+        kept=corpus.size - totals.rejected,
+        repaired=totals.repaired,
+        rejected=totals.rejected,
+        reasons=dict(totals.reasons.most_common()),
+        skipped=dict(corpus.skipped),
+        only_marked=only_marked,
+        changes=outputs.changes,
+        emptied=totals.shared if keeps_format and isinstance(reader_of(path), Tabular) else 0,
+    )
 
 
-def _texts(pair: Pair) -> dict[str, str]:
-    return {"source": pair.source, "target": pair.target}
+def _reason_names(verdict: Verdict) -> list[str]:
+    return [reason.value for reason in verdict.reasons] or [LOW_SCORE]
 
 
-def _note(rating: Rating) -> str:
-    reasons = ", ".join(rating.reasons or [LOW_SCORE]).replace("-", " ")
-    return f"manyways: {reasons} (score {rating.score:.2f})"
+def _rejection(verdict: Verdict) -> Reject:
+    reasons = ", ".join(_reason_names(verdict)).replace("-", " ")
+    return Reject(f"manyways: {reasons} (score {verdict.score:.2f})", verdict.side)
+
+
+def _write_change(verdict: Verdict, trim: Trim, stream: TextIO) -> None:
+    before, after = verdict.pair, trim.apply(verdict.pair)
+    row = {
+        "id": before.id,
+        "line": before.line,
+        "before": {"source": before.source, "target": before.target},
+        "after": {"source": after.source, "target": after.target},
+        "score": verdict.score,
+    }
+    stream.write(json.dumps(row, ensure_ascii=False) + "\n")

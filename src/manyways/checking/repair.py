@@ -4,28 +4,24 @@ import itertools
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from manyways.checking.settings import Cuts
 from manyways.checking.verdict import PairChecker, Verdict
-from manyways.divergence.detectors.protocol import MatchesWords
-from manyways.formats.units import Pair, Side
+from manyways.divergence.detectors.protocol import MatchesWords, Scores
+from manyways.formats.units import Pair, Side, Trim
 from manyways.rules.findings import OF_MEANING, Reason
 from manyways.text.sentences import split_sentences
 from manyways.text.words import Span, overlapping, word_spans
-
-Scores = NDArray[np.float64]
 
 _CANDIDATES = 15
 _MAX_WORDS = 400  # on one side
 _MAX_CUTS = 20  # from each end of a side
 _MIN_WORDS = 2
 _MIN_SHARE = 1 / 3  # of each side that stays, when both are cut
-_MARKED, _UNMARKED = -3.0, 1.0  # marks miss more words than they invent
-_HOPELESS = {Reason.EMPTY, Reason.UNTRANSLATED, Reason.DUPLICATE}
+_MARKED, _UNMARKED = -3.0, 1.0  # a mark is stronger evidence than the lack of one
+_UNREPAIRABLE = {Reason.EMPTY, Reason.UNTRANSLATED, Reason.DUPLICATE}
 # The group is the gap, which neither part keeps.
 _GAPS = {
     "punctuation": re.compile(
@@ -39,49 +35,47 @@ _GAPS = {
 }
 
 
-class Repair(NamedTuple):
-    source: Span  # what stays
-    target: Span
-    verdict: Verdict  # on that
-
-
-Tried = tuple[Verdict, Repair | None]
+# A pair's verdict and None or, if it was repaired, the verdict on what remains and the trim.
+Repaired = tuple[Verdict, Trim | None]
 
 
 @dataclass(frozen=True)
 class Repairer:
-    judge: PairChecker
+    checker: PairChecker
     cuts: Cuts
     original: Side | None  # the side of a working file that must stay whole
 
-    def repair(self, verdicts: Sequence[Verdict]) -> list[Repair | None]:
-        """Find for each divergent pair the best remainder that passes, if there is one."""
-        options = {at: self._options(one) for at, one in enumerate(verdicts) if one.divergent}
-        repairs: list[Repair | None] = [None] * len(verdicts)
+    def repair(self, verdicts: Sequence[Verdict]) -> list[Repaired]:
+        """Trim each divergent pair to the best remainder that passes, if there is one."""
+        candidates = {at: self._candidates(one) for at, one in enumerate(verdicts) if one.divergent}
+        results: list[Repaired] = [(verdict, None) for verdict in verdicts]
+        if not candidates:
+            return results
         # A short core always matches best, so both sides are cut only if one will not do.
         for sides_cut in (1, 2):
             tried = [
                 (at, spans)
-                for at, found in options.items()
+                for at, found in candidates.items()
                 for spans in found
-                if not repairs[at] and _sides_cut(verdicts[at].pair, spans) == sides_cut
+                if not results[at][1] and _sides_cut(verdicts[at].pair, spans) == sides_cut
             ]
-            pairs = [_trimmed(verdicts[at].pair, *spans) for at, spans in tried]
-            judged = self.judge.judge(pairs, verdicts[0].file)
-            for (at, spans), verdict in zip(tried, judged, strict=True):
-                best = repairs[at]
-                if not verdict.reasons and (not best or verdict.score > best.verdict.score):
-                    repairs[at] = Repair(*spans, verdict)
-        return repairs
+            pairs = [_remainder(verdicts[at].pair, *spans) for at, spans in tried]
+            checked = self.checker.check(pairs, verdicts[0].file)
+            for (at, spans), verdict in zip(tried, checked, strict=True):
+                best, trim = results[at]
+                if not verdict.reasons and (not trim or verdict.score > best.score):
+                    results[at] = verdict, Trim(*spans, _trim_note(verdicts[at].pair, *spans))
+        return results
 
-    def _options(self, verdict: Verdict) -> list[tuple[Span, Span]]:
+    def _candidates(self, verdict: Verdict) -> list[tuple[Span, Span]]:
+        """Return the likeliest spans of the source and the target to keep."""
         pair = verdict.pair
         words = word_spans(pair.source), word_spans(pair.target)
         if not _may_hold_extra(verdict) or not all(0 < len(w) <= _MAX_WORDS for w in words):
             return []
-        fixed, languages = pair.shared or self.original, self.judge.rules.languages
+        fixed, languages = pair.shared or self.original, self.checker.rules.languages
         sources, targets = (
-            [(0, len(text))] if side == fixed else _stretches(text, language, self.cuts)
+            [(0, len(text))] if side == fixed else _spans_between_cuts(text, language, self.cuts)
             for side, text, language in (
                 ("source", pair.source, languages.source),
                 ("target", pair.target, languages.target),
@@ -96,7 +90,8 @@ class Repairer:
         return list(itertools.islice((s for s in found if _is_a_trim(pair, s)), _CANDIDATES))
 
     def _matches(self, verdict: Verdict, source: list[Span], target: list[Span]) -> Scores:
-        if isinstance(detector := self.judge.scorer.detector, MatchesWords):
+        """(source words, target words): above 0 where two words correspond."""
+        if isinstance(detector := self.checker.scorer.detector, MatchesWords):
             return detector.match_words((verdict.pair.source, verdict.pair.target)).astype(float)
         rows = np.where(overlapping(source, verdict.source_spans), _MARKED, _UNMARKED)
         columns = np.where(overlapping(target, verdict.target_spans), _MARKED, _UNMARKED)
@@ -117,11 +112,11 @@ def span_scores(matches: Scores, sources: Sequence[Span], targets: Sequence[Span
 def _may_hold_extra(verdict: Verdict) -> bool:
     """Where only a number or placeholder is wrong, a cut would hide the fault, not mend it."""
     reasons = {*verdict.reasons}
-    return not reasons & _HOPELESS and bool(reasons & OF_MEANING or not reasons)
+    return not reasons & _UNREPAIRABLE and bool(reasons & OF_MEANING or not reasons)
 
 
-def _stretches(text: str, language: str, cuts: Cuts) -> list[Span]:
-    """The whole text, then each stretch of it that begins and ends at a cut."""
+def _spans_between_cuts(text: str, language: str, cuts: Cuts) -> list[Span]:
+    """Return the whole text, then each span of it that begins and ends at a cut."""
     gaps = [found.span(found.lastindex or 0) for found in _GAPS[cuts].finditer(text)]
     gaps = [(start, end) for start, end in gaps if text[:start].strip() and end < len(text)]
     if gaps and cuts == "punctuation":
@@ -134,9 +129,9 @@ def _stretches(text: str, language: str, cuts: Cuts) -> list[Span]:
     return [whole, *(s for s in others if len(word_spans(text[slice(*s)])) >= _MIN_WORDS)]
 
 
-def _word_ranges(words: list[Span], stretches: list[Span]) -> list[Span]:
+def _word_ranges(words: list[Span], spans: list[Span]) -> list[Span]:
     starts = [start for start, _ in words]
-    return list(map(tuple, np.searchsorted(starts, stretches).tolist()))
+    return list(map(tuple, np.searchsorted(starts, spans).tolist()))
 
 
 def _shares(pair: Pair, spans: tuple[Span, Span]) -> Iterator[float]:
@@ -153,6 +148,17 @@ def _is_a_trim(pair: Pair, spans: tuple[Span, Span]) -> bool:
     return sides == 1 or (sides == 2 and min(_shares(pair, spans)) >= _MIN_SHARE)
 
 
-def _trimmed(pair: Pair, source: Span, target: Span) -> Pair:
+def _remainder(pair: Pair, source: Span, target: Span) -> Pair:
     """Inline codes stay, as they will in the file."""
     return replace(pair, source=pair.source[slice(*source)], target=pair.target[slice(*target)])
+
+
+def _trim_note(pair: Pair, source: Span, target: Span) -> str:
+    sides = (("source", pair.source, source), ("target", pair.target, target))
+    removals = [
+        f'"{part.strip()}" from the {side}'
+        for side, text, (start, end) in sides
+        for part in (text[:start], text[end:])
+        if part.strip()
+    ]
+    return f"manyways: removed {' and '.join(removals)}"

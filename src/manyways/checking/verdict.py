@@ -1,4 +1,7 @@
-"""One verdict from a detector's assessment and the rules' findings."""
+"""The verdict on a pair, and how a detector's score and the rules' findings make one.
+
+`Verdict` is the one result type: rows, reports, repairs and cleaned files are all made from it.
+"""
 
 import re
 from collections.abc import Sequence
@@ -11,7 +14,8 @@ from manyways.rules.findings import Finding, Reason
 from manyways.rules.registry import Rules
 from manyways.text.words import Span, merge_spans
 
-# What a check says of one pair.
+_UNRELATED_SHARE = 0.6  # of each side's text, marked
+_MINOR_SHARE = 1 / 3  # of what is marked on the other side
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,37 +39,22 @@ class Verdict:
         return where if pair.id == str(pair.line) else f"{where}, unit {pair.id}"
 
 
-# One verdict from a detector's assessment and the rules' findings.
-
-# A rule's finding multiplies the score, which so stays the one thing to rank and cut by.
-_FACTORS = {
-    Reason.EMPTY: 0.0,
-    Reason.UNTRANSLATED: 0.01,
-    Reason.LANGUAGE: 0.01,
-    Reason.NUMBERS: 0.09,
-    Reason.PLACEHOLDERS: 0.09,
-    Reason.DUPLICATE: 0.09,
-}
-_UNRELATED_SHARE = 0.6  # of each side's text, marked
-_MINOR_SHARE = 1 / 3  # of what is marked on the other side
-
-
 @dataclass(frozen=True)
 class PairChecker:
     scorer: PairScorer
     rules: Rules
     threshold: float
 
-    def judge(
-        self, pairs: Sequence[Pair], file: str, repeated: Sequence[bool] = ()
+    def check(
+        self, pairs: Sequence[Pair], file: str, known: Sequence[tuple[Finding, ...]] = ()
     ) -> list[Verdict]:
+        """Give each pair its verdict. `known` has any findings that each has already."""
         assessments = self.scorer.assess([(pair.source, pair.target) for pair in pairs])
         findings = self.rules.find(list(map(_without_protected, pairs)))
         if Reason.PLACEHOLDERS not in self.rules.ignore:
             findings = list(map(_with_lost_protected, pairs, findings))
-        for at, is_repeat in enumerate(repeated):
-            if is_repeat:
-                findings[at] += (Finding(Reason.DUPLICATE),)
+        for at, more in enumerate(known):
+            findings[at] += more
         return [self._verdict(file, *row) for row in zip(pairs, assessments, findings, strict=True)]
 
     def _verdict(
@@ -74,11 +63,11 @@ class PairChecker:
         score, source_spans, target_spans = assessment
         reasons = tuple(finding.reason for finding in findings)
         if Reason.EMPTY in reasons or not (pair.source.strip() and pair.target.strip()):
-            score, source_spans, target_spans = 1.0, (), ()  # which is the rule's to judge
+            score, source_spans, target_spans = 1.0, (), ()  # the rule for empty sides decides
         if round(score, 6) < self.threshold:
-            reasons = (*_explain(pair, source_spans, target_spans), *reasons)
+            reasons = (*_reasons_from_marks(pair, source_spans, target_spans), *reasons)
         for finding in findings:
-            score *= _FACTORS[finding.reason]
+            score *= finding.factor
             source_spans = merge_spans(source_spans + finding.source_spans)
             target_spans = merge_spans(target_spans + finding.target_spans)
         score, side = round(score, 6), findings[0].side if findings else "target"
@@ -124,9 +113,10 @@ def _pattern_of(text: str) -> str:
     return r"\s+".join(map(re.escape, text.split()))
 
 
-def _explain(
+def _reasons_from_marks(
     pair: Pair, source_spans: Sequence[Span], target_spans: Sequence[Span]
 ) -> tuple[Reason, ...]:
+    """Say why the detector gave a low score, from how much of each side it marked."""
     source, target = (sum(b - a for a, b in spans) for spans in (source_spans, target_spans))
     if not (source or target):
         return (Reason.MEANING,)

@@ -1,3 +1,5 @@
+"""The command `check`, and the options that `clean` shares with it."""
+
 import logging
 import sys
 from pathlib import Path
@@ -6,9 +8,34 @@ from typing import Annotated, Literal
 from typer import Argument, Exit, Option
 
 import manyways
-from manyways.cli import detecting, options
+from manyways.cli import options
 
 log = logging.getLogger(__name__)
+
+Detector = Annotated[
+    str,
+    Option(
+        metavar="NAME|DIR",
+        help="meaning, lexical (fast, no download), rules (instant), pairwise, tagger, embedding, "
+        "translation, entailment, a saved one, or your own as module:name.",
+    ),
+]
+Encoder = Annotated[
+    str | None, Option(metavar="MODEL", help="The encoder of meaning, in place of LaBSE.")
+]
+Threshold = Annotated[
+    float | None, Option(metavar="T", help="A pair that scores below this is divergent: 0.5.")
+]
+FitOn = Annotated[
+    list[Path] | None,
+    Option(metavar="CORPUS", help="Fit the detector on this corpus instead; repeatable."),
+]
+Labels = Annotated[
+    Path | None, Option(metavar="FILE", help="For entailment: source, target, and 1 or 0.")
+]
+SaveDetector = Annotated[
+    Path | None, Option(metavar="DIR", help="Save the fitted detector, for --detector DIR.")
+]
 
 
 def check(
@@ -16,9 +43,9 @@ def check(
         list[Path], Argument(metavar="CORPUS", help=f"{options.CORPUS_HELP}. Or a folder.")
     ],
     langs: options.Langs = None,
-    detector: detecting.Detector = "meaning",
-    encoder: detecting.Encoder = None,
-    threshold: detecting.Threshold = None,
+    detector: Detector = "meaning",
+    encoder: Encoder = None,
+    threshold: Threshold = None,
     output_format: Annotated[
         Literal["text", "jsonl", "tsv"],
         Option("--format", case_sensitive=False, help="A summary, or one row for each pair."),
@@ -30,9 +57,9 @@ def check(
         list[str] | None,
         Option(metavar="REASONS", help="Exit with 1 if any are found: any, numbers,empty, ..."),
     ] = None,
-    fit_on: detecting.FitOn = None,
-    labels: detecting.Labels = None,
-    save_detector: detecting.SaveDetector = None,
+    fit_on: FitOn = None,
+    labels: Labels = None,
+    save_detector: SaveDetector = None,
     columns: options.Columns = None,
     encoding: options.Encoding = None,
     device: options.Device = "auto",

@@ -1,3 +1,5 @@
+"""The command `clean`."""
+
 import logging
 from pathlib import Path
 from typing import Annotated
@@ -5,7 +7,8 @@ from typing import Annotated
 from typer import Argument, Option
 
 import manyways
-from manyways.cli import detecting, options
+from manyways.cli import options
+from manyways.cli.check import Detector, Encoder, FitOn, Labels, SaveDetector, Threshold
 
 log = logging.getLogger(__name__)
 
@@ -14,12 +17,12 @@ def clean(
     corpus: Annotated[Path, Argument(metavar="CORPUS", help=f"{options.CORPUS_HELP}.")],
     out: Annotated[Path, Option(metavar="CORPUS", help="Where to write; its name is its format.")],
     langs: options.Langs = None,
-    detector: detecting.Detector = "meaning",
-    encoder: detecting.Encoder = None,
+    detector: Detector = "meaning",
+    encoder: Encoder = None,
     scores: Annotated[
         Path | None, Option(metavar="FILE", help="An earlier check's JSONL, or one number a line.")
     ] = None,
-    threshold: detecting.Threshold = None,
+    threshold: Threshold = None,
     keep: Annotated[
         float | None, Option(metavar="FRACTION", help="Keep the best fraction instead.")
     ] = None,
@@ -35,9 +38,9 @@ def clean(
     changes: Annotated[
         Path | None, Option(metavar="FILE", help="Record repairs here, not in OUT.repairs.jsonl.")
     ] = None,
-    fit_on: detecting.FitOn = None,
-    labels: detecting.Labels = None,
-    save_detector: detecting.SaveDetector = None,
+    fit_on: FitOn = None,
+    labels: Labels = None,
+    save_detector: SaveDetector = None,
     columns: options.Columns = None,
     encoding: options.Encoding = None,
     device: options.Device = "auto",
@@ -72,6 +75,11 @@ def clean(
     )
     for reason, count in done.reasons.items():
         log.info(f"  {count:{len(f'{done.rejected:,}')},}  {reason.replace('-', ' ')}")
+    if done.emptied:
+        log.info(
+            f"Emptied: {done.emptied:,} of those rejected. A row with a key or other languages "
+            "stays, and loses only its faulty cell."
+        )
     if repair:
         record = f"See {done.changes}." if done.changes else "Record them with --changes FILE."
         log.info(f"Repaired: {done.repaired:,} of those kept. {record}")

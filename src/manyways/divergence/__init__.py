@@ -1,1 +1,1 @@
-"""Finding, marking and repairing the pairs that differ in meaning."""
+"""The detectors, which score how far a pair differs in meaning and mark the words at fault."""

@@ -1,4 +1,4 @@
-"""What slow detectors have learnt and said, kept between runs. Pairs are known only by hash."""
+"""The states and scores of slow detectors, kept between runs. Pairs are stored as hashes."""
 
 import hashlib
 import json
@@ -16,7 +16,7 @@ import safetensors.numpy
 
 from manyways.divergence.detectors.protocol import Assessment
 from manyways.divergence.detectors.state import State
-from manyways.divergence.settings import place_of
+from manyways.divergence.settings import encoder_location
 from manyways.formats.units import Texts
 
 log = logging.getLogger(__name__)
@@ -26,15 +26,15 @@ _WORTH_KEEPING = 1.0  # seconds of fitting
 
 
 class Cache:
-    """It only saves time, so one that cannot be used gives a warning and steps aside."""
+    """A cache that cannot be used gives one warning, and the run goes on without it."""
 
     def __init__(self, enabled: bool, encoder: str | None = None) -> None:
         folder = os.environ.get("MANYWAYS_CACHE") or platformdirs.user_cache_dir("manyways")
         self._path = Path(folder, "detectors.sqlite") if enabled else None
-        self._encoder = encoder and place_of(encoder)
+        self._encoder = encoder and encoder_location(encoder)
         # An encoder in a folder may be retrained under the same name.
         files = sorted(Path(encoder).rglob("*.safetensors")) if encoder else []
-        self._edition = [version("manyways"), *(file.stat().st_mtime_ns for file in files)]
+        self._version = [version("manyways"), *(file.stat().st_mtime_ns for file in files)]
 
     def __reduce__(self) -> tuple[type["Cache"], tuple[bool, str | None]]:
         """A worker opens its own machine's cache."""
@@ -66,7 +66,7 @@ class Cache:
         return [Assessment(score, *(tuple(map(tuple, s)) for s in sides)) for score, *sides in rows]
 
     def _key(self, content: object) -> bytes:
-        spelt = json.dumps([self._edition, content]).encode()
+        spelt = json.dumps([self._version, content]).encode()
         return hashlib.blake2b(spelt, digest_size=16).digest()
 
     def _get(self, table: str, keys: Sequence[bytes]) -> dict[bytes, bytes]:

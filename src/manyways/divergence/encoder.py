@@ -15,98 +15,9 @@ from manyways.grouping import group_by_length
 from manyways.networks.hardware import choose_hardware
 from manyways.text.words import Span
 
-# Matrix products in 8-bit integers: the only thing faster than fp32 on a processor without bf16.
-#
-# torch's own dynamic quantisation has one scale for a whole batch. An encoder has a few huge
-# activations, which then round all the others to nothing.
-
 _TINY = 1e-6
 
-
-class Int8Linear(nn.Module):
-    """Each token has its own scale, and loud inputs are turned down (Xiao et al. 2023)."""
-
-    def __init__(self, linear: nn.Linear, inputs: Tensor) -> None:
-        super().__init__()
-        loudness = (inputs / _peaks(inputs)).flatten(0, -2).square().mean(0).sqrt()
-        self.damping = (loudness / loudness.median().clamp(min=_TINY)).clamp(min=1).rsqrt()
-        weight = linear.weight / self.damping
-        self.bias = torch.zeros(len(weight)) if linear.bias is None else linear.bias.detach()
-        scales, zeros = _peaks(weight)[:, 0] / 127, torch.zeros(len(weight), dtype=torch.long)
-        with warnings.catch_warnings(action="ignore"):  # the successor needs a C++ compiler
-            integers = torch.quantize_per_channel(weight, scales, zeros, 0, torch.qint8)
-            self.packed = torch.ops.quantized.linear_prepack(integers, None)
-
-    def forward(self, inputs: Tensor) -> Tensor:
-        damped = inputs * self.damping
-        peaks = _peaks(damped)
-        # With 7 bits for inputs, AVX2's sums of two products cannot overflow.
-        products = torch.ops.quantized.linear_dynamic(damped.div_(peaks), self.packed, True)
-        return torch.addcmul(self.bias, products, peaks, out=products)
-
-
-def _peaks(rows: Tensor) -> Tensor:
-    return torch.maximum(rows.amax(-1, True), -rows.amin(-1, True)).clamp_(min=_TINY)
-
-
-@torch.no_grad()
-def to_int8(network: nn.Module, run_sample: Callable[[], object]) -> None:
-    """Replace the linear layers that `run_sample` uses, if this torch has integer kernels."""
-    if torch.backends.quantized.engine not in ("x86", "fbgemm"):
-        return
-    seen: dict[nn.Module, Tensor] = {}
-    linears = {name: one for name, one in network.named_modules() if type(one) is nn.Linear}
-    for linear in linears.values():
-        linear.register_forward_pre_hook(lambda module, inputs: seen.update({module: inputs[0]}))
-    run_sample()
-    for name, linear in linears.items():
-        if linear in seen:
-            network.set_submodule(name, Int8Linear(linear, seen[linear]))
-
-
-# Opening an encoder from a folder or the model hub.
-
 log = logging.getLogger(__name__)
-
-
-def open_encoder(name: str, device: torch.device) -> list[Any]:
-    """Return the transformer, then the modules that make a sentence vector of its states."""
-    from sentence_transformers import SentenceTransformer  # takes seconds
-    from transformers.utils import logging as their_logging
-
-    their_logging.set_verbosity_error()
-    their_logging.disable_progress_bar()
-
-    def attempt(local: bool) -> list[Any]:
-        # No remote code is run, and nothing is unpickled.
-        options = {"use_safetensors": True, "dtype": torch.float32}
-        return list(
-            SentenceTransformer(
-                name, device=str(device), local_files_only=local, model_kwargs=options
-            )
-        )
-
-    try:
-        try:
-            modules = attempt(local=True)
-        except OSError:
-            log.info(f"Downloading the encoder {name}. This happens once.")
-            their_logging.enable_progress_bar()
-            modules = attempt(local=False)
-    except Exception as error:  # the hub, its HTTP client and each file format have their own
-        reason = str(error).strip().partition("\n")[0].rstrip(".")
-        raise InputError(
-            f"Cannot open the encoder {name}: {reason}. Check the name and the network, give a "
-            "folder with --encoder, or use --detector lexical, which needs no download."
-        ) from error
-    if not getattr(getattr(modules[0], "tokenizer", None), "is_fast", False) or len(modules) < 2:
-        raise InputError(
-            f"The encoder {name} gives no vector for each subword. Choose a BERT-like one."
-        )
-    return modules
-
-
-# Sentence and subword vectors from one forward pass of a pretrained encoder.
 
 EncoderPrecision = Literal["auto", "bf16", "int8", "fp32"]
 
@@ -159,7 +70,7 @@ class Encoder:
         pieces: list[list[Encoded]] = [[] for _ in texts]
         for index, window in enumerate(windows):
             pieces[window.text].append(encoded[index])
-        return [_joined(parts) for parts in pieces]
+        return [_join_windows(parts) for parts in pieces]
 
     def _windows(self, texts: Sequence[str]) -> list[_Window]:
         found = self._tokenizer(
@@ -205,7 +116,44 @@ class Encoder:
         ]
 
 
-def _joined(parts: list[Encoded]) -> Encoded:
+def open_encoder(name: str, device: torch.device) -> list[Any]:
+    """Return the transformer, then the modules that make a sentence vector of its states."""
+    from sentence_transformers import SentenceTransformer  # takes seconds
+    from transformers.utils import logging as their_logging
+
+    their_logging.set_verbosity_error()
+    their_logging.disable_progress_bar()
+
+    def attempt(local: bool) -> list[Any]:
+        # No remote code is run, and nothing is unpickled.
+        options = {"use_safetensors": True, "dtype": torch.float32}
+        return list(
+            SentenceTransformer(
+                name, device=str(device), local_files_only=local, model_kwargs=options
+            )
+        )
+
+    try:
+        try:
+            modules = attempt(local=True)
+        except OSError:
+            log.info(f"Downloading the encoder {name}. This happens once.")
+            their_logging.enable_progress_bar()
+            modules = attempt(local=False)
+    except Exception as error:  # the hub, its HTTP client and each file format have their own
+        reason = str(error).strip().partition("\n")[0].rstrip(".")
+        raise InputError(
+            f"Cannot open the encoder {name}: {reason}. Check the name and the network, give a "
+            "folder with --encoder, or use --detector lexical, which needs no download."
+        ) from error
+    if not getattr(getattr(modules[0], "tokenizer", None), "is_fast", False) or len(modules) < 2:
+        raise InputError(
+            f"The encoder {name} gives no vector for each subword. Choose a BERT-like one."
+        )
+    return modules
+
+
+def _join_windows(parts: list[Encoded]) -> Encoded:
     if len(parts) == 1:
         return parts[0]
     return Encoded(
@@ -220,3 +168,49 @@ def _matrices_to_bf16(network: nn.Module) -> None:
     for module in network.modules():
         if isinstance(module, nn.Linear):
             module.bfloat16()
+
+
+@torch.no_grad()
+def to_int8(network: nn.Module, run_sample: Callable[[], object]) -> None:
+    """Replace the linear layers that `run_sample` uses, if this torch has integer kernels."""
+    if torch.backends.quantized.engine not in ("x86", "fbgemm"):
+        return
+    seen: dict[nn.Module, Tensor] = {}
+    linears = {name: one for name, one in network.named_modules() if type(one) is nn.Linear}
+    for linear in linears.values():
+        linear.register_forward_pre_hook(lambda module, inputs: seen.update({module: inputs[0]}))
+    run_sample()
+    for name, linear in linears.items():
+        if linear in seen:
+            network.set_submodule(name, Int8Linear(linear, seen[linear]))
+
+
+class Int8Linear(nn.Module):
+    """Matrix products in 8-bit integers, which alone beat fp32 on a processor without bf16.
+
+    torch's own dynamic quantisation has one scale for a whole batch, so an encoder's few huge
+    activations round all the others to zero. Here each token has its own scale, and outlier
+    channels are smoothed into the weights (Xiao et al. 2023).
+    """
+
+    def __init__(self, linear: nn.Linear, inputs: Tensor) -> None:
+        super().__init__()
+        rms = (inputs / _peaks(inputs)).flatten(0, -2).square().mean(0).sqrt()
+        self.smoothing = (rms / rms.median().clamp(min=_TINY)).clamp(min=1).rsqrt()
+        weight = linear.weight / self.smoothing
+        self.bias = torch.zeros(len(weight)) if linear.bias is None else linear.bias.detach()
+        scales, zeros = _peaks(weight)[:, 0] / 127, torch.zeros(len(weight), dtype=torch.long)
+        with warnings.catch_warnings(action="ignore"):  # the successor needs a C++ compiler
+            integers = torch.quantize_per_channel(weight, scales, zeros, 0, torch.qint8)
+            self.packed = torch.ops.quantized.linear_prepack(integers, None)
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        smoothed = inputs * self.smoothing
+        peaks = _peaks(smoothed)
+        # With 7 bits for inputs, AVX2's sums of two products cannot overflow.
+        products = torch.ops.quantized.linear_dynamic(smoothed.div_(peaks), self.packed, True)
+        return torch.addcmul(self.bias, products, peaks, out=products)
+
+
+def _peaks(rows: Tensor) -> Tensor:
+    return torch.maximum(rows.amax(-1, True), -rows.amin(-1, True)).clamp_(min=_TINY)

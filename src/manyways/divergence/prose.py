@@ -47,7 +47,7 @@ def pieces(pair: Texts, max_words: int) -> list[tuple[Span, Span]]:
 
     A side with too few words to share out stays whole, beside each piece of the other.
     """
-    sides = [list(_short_words(word_spans(text))) for text in pair]
+    sides = [list(_split_long_words(word_spans(text))) for text in pair]
     longest = max(map(len, sides))
     if longest <= max_words:
         return [((0, len(pair[0])), (0, len(pair[1])))]
@@ -56,7 +56,7 @@ def pieces(pair: Texts, max_words: int) -> list[tuple[Span, Span]]:
     return list(zip(source, target, strict=True))
 
 
-def _short_words(words: Iterable[Span]) -> Iterator[Span]:
+def _split_long_words(words: Iterable[Span]) -> Iterator[Span]:
     for start, end in words:
         for at in range(start, end, _LONGEST_WORD):
             yield at, min(at + _LONGEST_WORD, end)

@@ -31,11 +31,12 @@ class PairScorer:
             return self.detector.assess(pairs)
         sides = [(Prose.of(source), Prose.of(target)) for source, target in pairs]
         texts = [(source.text, target.text) for source, target in sides]
-        evident = list(map(_evident, texts))
-        asked = iter(self._in_pieces([t for t, e in zip(texts, evident, strict=True) if not e]))
+        trivial = list(map(_assess_trivial, texts))
+        others = [pair for pair, known in zip(texts, trivial, strict=True) if not known]
+        detected = iter(self._assess_in_pieces(others))
         assessed = []
-        for (source, target), pair, known in zip(sides, texts, evident, strict=True):
-            score, source_spans, target_spans = known or next(asked)
+        for (source, target), pair, known in zip(sides, texts, trivial, strict=True):
+            score, source_spans, target_spans = known or next(detected)
             if not known and _is_label(pair[0]) and _is_label(pair[1]):
                 score = self._label_score(score)
             spans = source.locate(source_spans), target.locate(target_spans)
@@ -43,12 +44,12 @@ class PairScorer:
         return assessed
 
     def _label_score(self, score: float) -> float:
-        """A menu item takes its sense from its screen, and may be the only use of its words."""
+        """Raise a short label's score: its sense depends on its screen, and its words are rare."""
         if self.traits.knows_corpus_only:
             return max(score, 0.5)
         return _LABEL_ODDS * score / (_LABEL_ODDS * score + 1 - score)
 
-    def _in_pieces(self, pairs: list[Texts]) -> list[Assessment]:
+    def _assess_in_pieces(self, pairs: list[Texts]) -> list[Assessment]:
         limit = self.traits.max_words
         long = {at: pair for at, pair in enumerate(pairs) if max(map(len, pair)) > limit}
         cuts = {at: pieces(pair, limit) for at, pair in long.items()}
@@ -58,15 +59,15 @@ class PairScorer:
                 parts += [(source[slice(*one)], target[slice(*other)]) for one, other in cuts[at]]
             else:
                 parts.append((source, target))
-        assessed = iter(self._ask(parts))
+        assessed = iter(self._run_detector(parts))
         return [
-            _joined(cuts[at], list(itertools.islice(assessed, len(cuts[at]))))
+            _join_pieces(cuts[at], list(itertools.islice(assessed, len(cuts[at]))))
             if at in cuts
             else next(assessed)
             for at in range(len(pairs))
         ]
 
-    def _ask(self, pairs: list[Texts]) -> list[Assessment]:
+    def _run_detector(self, pairs: list[Texts]) -> list[Assessment]:
         if not pairs:
             return []
         if self.traits.slow:
@@ -79,7 +80,7 @@ class PairScorer:
         return [Assessment(score, *one[1:]) for score, one in zip(scores, raw, strict=True)]
 
 
-def _evident(pair: Texts) -> Assessment | None:
+def _assess_trivial(pair: Texts) -> Assessment | None:
     """Assess the pairs that give a detector nothing to compare."""
     source, target = map(str.strip, pair)
     if source == target or not (_LETTER.search(source) or _LETTER.search(target)):
@@ -97,7 +98,7 @@ def _is_label(text: str) -> bool:
     return rough_word_count(text) <= (1 if _ENDS_A_SENTENCE.search(text) else _LABEL_WORDS)
 
 
-def _joined(cuts: list[tuple[Span, Span]], parts: list[Assessment]) -> Assessment:
+def _join_pieces(cuts: list[tuple[Span, Span]], parts: list[Assessment]) -> Assessment:
     """One bad piece makes a bad pair, so the mean is geometric."""
     score = 1.0
     source: list[Span] = []

@@ -7,13 +7,6 @@ from pydantic import Field, PositiveInt
 
 from manyways.settings import Settings, Verbatim
 
-# An encoder's name, as it is stored or sent to another process.
-
-
-def place_of(encoder: str) -> str:
-    """Spell a folder's path in full, and leave a name on the hub as it is."""
-    return str(Path(encoder).resolve()) if Path(encoder).is_dir() else encoder
-
 
 class DetectorSettings(Settings):
     seed: int = Field(1, ge=0, lt=2**32)
@@ -24,3 +17,8 @@ class DetectorSettings(Settings):
     device: str = "auto"
     precision: Literal["auto", "bf16", "int8", "fp32"] = "auto"  # int8 is for the encoder only
     plugin: Verbatim | None = None  # the code for a saved detector that a plug-in fitted
+
+
+def encoder_location(encoder: str) -> str:
+    """Name an encoder so that any process can find it: a folder by its full path."""
+    return str(Path(encoder).resolve()) if Path(encoder).is_dir() else encoder

@@ -1,4 +1,9 @@
-"""Synthetic divergences: mismatched pairs, and edits of graded size with their words labelled."""
+"""Synthetic divergences: mismatched pairs, and edits of graded size with their words labelled.
+
+The mismatches look parallel, as Vyas, Niu and Carpuat (2018) make them. The edits are those of
+Briakou and Carpuat (2020) and Pham et al. (2018). Theirs follow WordNet, a tagger and a parser.
+These take any span, so that they work in any language.
+"""
 
 import itertools
 import random
@@ -14,8 +19,6 @@ from manyways.corpus.bitext import Bitext, Sentences
 from manyways.grouping import Indices
 from manyways.text.words import Span, merge_spans, word_spans
 
-# Mismatched pairs that look parallel, as Vyas, Niu and Carpuat (2018) make them.
-
 NEGATIVES = 5  # for each positive
 _BLOCK = 384  # sources, and targets, that one attempt crosses
 _ATTEMPTS = 60
@@ -26,20 +29,6 @@ class Pairing(NamedTuple):
 
     sources: Indices
     targets: Indices
-
-
-def looks_parallel(bitext: Bitext, dictionary: csr_array) -> Mask:
-    """(sources, targets): neither is over twice as long as the other, and at least half of
-    the words of each have a translation in the other."""
-    sides = (bitext.source, bitext.target)
-    source, target = (side.counts(dictionary.shape[0]) for side in sides)
-    source_words, target_words = np.unique(source.indices), np.unique(target.indices)
-    source, target = source[:, source_words], target[:, target_words]
-    dictionary = dictionary[source_words][:, target_words]
-    source_covered = source @ (dictionary @ target.T).sign().toarray()
-    target_covered = (source @ dictionary).sign().toarray() @ target.T
-    m, n = bitext.source.lengths[:, None], bitext.target.lengths[None, :]
-    return (m <= 2 * n) & (n <= 2 * m) & (2 * source_covered >= m) & (2 * target_covered >= n)
 
 
 def mismatches(
@@ -65,14 +54,22 @@ def mismatches(
     return Pairing(*np.array(found[:count], dtype=np.int64).reshape(-1, 2).T)
 
 
+def looks_parallel(bitext: Bitext, dictionary: csr_array) -> Mask:
+    """(sources, targets): neither is over twice as long as the other, and at least half of
+    the words of each have a translation in the other."""
+    sides = (bitext.source, bitext.target)
+    source, target = (side.counts(dictionary.shape[0]) for side in sides)
+    source_words, target_words = np.unique(source.indices), np.unique(target.indices)
+    source, target = source[:, source_words], target[:, target_words]
+    dictionary = dictionary[source_words][:, target_words]
+    source_covered = source @ (dictionary @ target.T).sign().toarray()
+    target_covered = (source @ dictionary).sign().toarray() @ target.T
+    m, n = bitext.source.lengths[:, None], bitext.target.lengths[None, :]
+    return (m <= 2 * n) & (n <= 2 * m) & (2 * source_covered >= m) & (2 * target_covered >= n)
+
+
 def _keys(sentences: Sentences) -> list[bytes]:
     return [ids.tobytes() for ids in np.split(sentences.ids, sentences.starts[1:-1])]
-
-
-# Divergences of graded size, with their words labelled.
-#
-# The edits are those of Briakou and Carpuat (2020) and Pham et al. (2018). Theirs follow WordNet,
-# a tagger and a parser. These take any span, so that they work in any language.
 
 
 class Grade(IntEnum):
@@ -105,9 +102,8 @@ class GradedExample(NamedTuple):
         return type(self)(target, source, grade, target_spans, source_spans)
 
 
-Change = Callable[
-    [Seed, str, random.Random], GradedExample
-]  # edits the target, with a donor's words
+# Edits the target, with a donor's words.
+Change = Callable[[Seed, str, random.Random], GradedExample]
 
 
 def diverge(seed: Seed, donor: Seed, change: Change, generator: random.Random) -> GradedExample:
@@ -119,16 +115,16 @@ def diverge(seed: Seed, donor: Seed, change: Change, generator: random.Random) -
 
 def substitute_word(seed: Seed, donor: str, generator: random.Random) -> GradedExample:
     new = donor[slice(*_content_word(donor, generator))]
-    return _spliced(seed, _content_word(seed.target, generator), new, Grade.WORD)
+    return _splice(seed, _content_word(seed.target, generator), new, Grade.WORD)
 
 
 def replace_phrase(seed: Seed, donor: str, generator: random.Random) -> GradedExample:
     new = donor[slice(*_phrase(donor, generator))]
-    return _spliced(seed, _phrase(seed.target, generator), new, Grade.PHRASE)
+    return _splice(seed, _phrase(seed.target, generator), new, Grade.PHRASE)
 
 
 def delete_phrase(seed: Seed, donor: str, generator: random.Random) -> GradedExample:
-    example = _spliced(seed, _phrase(seed.target, generator), "", Grade.PHRASE)
+    example = _splice(seed, _phrase(seed.target, generator), "", Grade.PHRASE)
     return example if example.target.strip() else replace_phrase(seed, donor, generator)
 
 
@@ -136,12 +132,12 @@ def insert_phrase(seed: Seed, donor: str, generator: random.Random) -> GradedExa
     at, _ = generator.choice(word_spans(seed.target))
     gap = " " if seed.target[:at][-1:].strip() else ""  # a full stop clings to the word before it
     new = f"{gap}{donor[slice(*_phrase(donor, generator))]} "
-    return _spliced(seed, (at, at), new, Grade.PHRASE)
+    return _splice(seed, (at, at), new, Grade.PHRASE)
 
 
 def add_sentence(seed: Seed, donor: str, generator: random.Random) -> GradedExample:
     at, new = generator.choice([(0, f"{donor} "), (len(seed.target), f" {donor}")])
-    return _spliced(seed, (at, at), new, Grade.PHRASE)
+    return _splice(seed, (at, at), new, Grade.PHRASE)
 
 
 def mismatch(seed: Seed, donor: str, generator: random.Random) -> GradedExample:
@@ -160,7 +156,7 @@ CHANGES: tuple[Change, ...] = (
 )
 
 
-def _spliced(seed: Seed, span: Span, new: str, grade: Grade) -> GradedExample:
+def _splice(seed: Seed, span: Span, new: str, grade: Grade) -> GradedExample:
     """Put `new` in place of a span of the target. It diverges, as do the span's counterparts."""
     start, end = span
     orphans = [source for source, target in seed.links if target[0] < end and start < target[1]]

@@ -1,1 +1,1 @@
-"""Mapping a function over batches, in this process or on the workers of a Dask cluster."""
+"""Checking on the workers of a Dask cluster. A run without one imports nothing from here."""

@@ -14,15 +14,16 @@ from langcodes import Language
 
 from manyways.atomic import check_writable
 from manyways.checking.report import text as phrases
-from manyways.checking.report.summary import BINS, Excerpt, ShownPair, Summary
-from manyways.checking.report.text import harmless
+from manyways.checking.report.excerpt import Excerpt
+from manyways.checking.report.summary import BINS, ReportEntry, Summary
+from manyways.checking.report.text import escape_controls
 from manyways.errors import InputError
 from manyways.files import writing
 from manyways.rules.findings import Reason
 from manyways.text.languages import language_name
 
-# The geometry of the page's histogram. Heights run from 0 to 1.
-
+_RIGHT_TO_LEFT = {"Adlm", "Arab", "Aran", "Hebr", "Mand", "Nkoo", "Rohg", "Samr", "Syrc", "Thaa"}
+_DIRECTIONS = {"L": "ltr", "R": "rtl", "AL": "rtl"}  # of Unicode's strong bidirectional classes
 _STEEP = 25  # a peak this many times the tallest divergent bar would flatten that side
 
 
@@ -30,7 +31,7 @@ class Bar(NamedTuple):
     start: float  # a score
     end: float
     pairs: int
-    height: float
+    height: float  # from 0 to 1
     divergent: bool
 
 
@@ -38,6 +39,30 @@ class Histogram(NamedTuple):
     bars: list[Bar]
     ticks: dict[int, float]  # the height of each round count
     logarithmic: bool
+
+
+def check_page_path(path: Path) -> None:
+    check_writable(path)
+    if path.suffix.lower() not in (".html", ".htm"):  # or it might overwrite a corpus
+        raise InputError(f"The report {path} is a web page. End its name with .html.")
+
+
+def write_page(summary: Summary, path: Path) -> None:
+    check_page_path(path)
+    entries, script = summary.entries(), _asset("page.js")
+    page = _template().render(
+        summary=summary,
+        histogram=histogram(summary),
+        files=sorted(enumerate(summary.files.items()), key=lambda row: -row[1][1].divergent),
+        listed_divergent=sum(entry.verdict.divergent for entry in entries),
+        listed_passed=sum(not entry.verdict.divergent for entry in entries),
+        data=_data(summary, entries),
+        style=_asset("page.css"),
+        script=script,
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+    )
+    with writing(path) as stream:
+        stream.write(page)
 
 
 def histogram(summary: Summary) -> Histogram:
@@ -73,36 +98,6 @@ def _even_steps(peak: int) -> list[int]:
     return list(range(0, peak + step, step))
 
 
-# One HTML page that holds all it needs.
-
-_RIGHT_TO_LEFT = {"Adlm", "Arab", "Aran", "Hebr", "Mand", "Nkoo", "Rohg", "Samr", "Syrc", "Thaa"}
-_DIRECTIONS = {"L": "ltr", "R": "rtl", "AL": "rtl"}  # of Unicode's strong bidirectional classes
-
-
-def check_page_path(path: Path) -> None:
-    check_writable(path)
-    if path.suffix.lower() not in (".html", ".htm"):  # or it might overwrite a corpus
-        raise InputError(f"The report {path} is a web page. End its name with .html.")
-
-
-def write_page(summary: Summary, path: Path) -> None:
-    check_page_path(path)
-    entries, script = summary.entries(), _asset("page.js")
-    page = _template().render(
-        summary=summary,
-        histogram=histogram(summary),
-        files=sorted(enumerate(summary.files.items()), key=lambda row: -row[1][1].divergent),
-        listed_divergent=sum(entry.divergent for entry in entries),
-        listed_passed=sum(not entry.divergent for entry in entries),
-        data=_data(summary, entries),
-        style=_asset("page.css"),
-        script=script,
-        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
-    )
-    with writing(path) as stream:
-        stream.write(page)
-
-
 def _asset(name: str) -> str:
     return resources.files(__package__).joinpath(name).read_text(encoding="utf-8")
 
@@ -115,7 +110,7 @@ def _template() -> jinja2.Template:
     environment.filters |= {
         "counted": phrases.counted,
         "fuzzy_pairs": phrases.fuzzy_pairs,
-        "harmless": harmless,
+        "escape_controls": escape_controls,
         "headline": phrases.headline,
         "language_name": language_name,
         "number": "{:,}".format,
@@ -125,7 +120,7 @@ def _template() -> jinja2.Template:
     return environment.from_string(_asset("page.html"))
 
 
-def _data(summary: Summary, entries: list[ShownPair]) -> dict[str, object]:
+def _data(summary: Summary, entries: list[ReportEntry]) -> dict[str, object]:
     """Gather what the page's script reads."""
     file_numbers = {name: number for number, name in enumerate(summary.files)}
     return {
@@ -139,11 +134,11 @@ def _data(summary: Summary, entries: list[ShownPair]) -> dict[str, object]:
         },
         "pairs": [
             {
-                "score": phrases.score_text(entry.score),
-                "divergent": entry.divergent,
-                "reasons": entry.reasons,
-                "file": file_numbers[entry.file],
-                "place": harmless(entry.place),
+                "score": phrases.score_text(entry.verdict.score),
+                "divergent": entry.verdict.divergent,
+                "reasons": entry.verdict.reasons,
+                "file": file_numbers[entry.verdict.file],
+                "place": escape_controls(entry.place),
                 "source": _segment(entry.source, entry.languages.source),
                 "target": _segment(entry.target, entry.languages.target),
             }
@@ -156,8 +151,8 @@ def _segment(segment: Excerpt, language: str) -> dict[str, object]:
     # Cut here, because JavaScript counts UTF-16 units and spans count code points.
     stretches = [
         stretch._replace(
-            head=harmless(stretch.head, in_own_block=True),
-            tail=harmless(stretch.tail, in_own_block=True),
+            head=escape_controls(stretch.head, in_own_block=True),
+            tail=escape_controls(stretch.tail, in_own_block=True),
         )
         for stretch in segment
     ]

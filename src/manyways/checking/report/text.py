@@ -1,22 +1,18 @@
-"""A check as text: the summary for a terminal, and rows for other programs."""
+"""A check's summary for a terminal, and the phrases that the page shares with it."""
 
 import math
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Literal, TextIO
+from collections.abc import Iterator
+from typing import TextIO
 
 from rich.console import Console
 from rich.text import Text
 
-from manyways.checking.report.summary import Excerpt, ShownPair, Summary, shorten
-from manyways.checking.verdict import Verdict
-from manyways.corpus.scores import Rating, json_row, tsv_row
-from manyways.errors import InputError
+from manyways.checking.report.excerpt import Excerpt, shorten
+from manyways.checking.report.summary import ReportEntry, Summary
 from manyways.formats.units import FUZZY, listed
 from manyways.text.languages import Languages, base_language
-
-# Numbers and users' text, put the same way in the terminal and on the page.
 
 # Controls and lone surrogates; then what breaks a line or reorders the rest of it.
 _UNPRINTABLE = "\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff"
@@ -24,8 +20,13 @@ _LAYOUT = "\t\n\u2028-\u202e\u2066-\u2069"
 _UNSAFE_IN_A_BLOCK = re.compile(f"[{_UNPRINTABLE}]")
 _UNSAFE_IN_A_LINE = re.compile(f"[{_UNPRINTABLE}{_LAYOUT}]")
 
+LONGEST = 300  # characters of a segment
 
-def harmless(text: str, *, in_own_block: bool = False) -> str:
+_Part = tuple[str, str]  # text and its style
+_Line = list[_Part]
+
+
+def escape_controls(text: str, *, in_own_block: bool = False) -> str:
     r"""Spell out, as `\x1b` or `\n`, the characters that would act and not be seen."""
     unsafe = _UNSAFE_IN_A_BLOCK if in_own_block else _UNSAFE_IN_A_LINE
     return unsafe.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
@@ -58,7 +59,7 @@ def headline(summary: Summary) -> str:
 
 
 def skipped_kinds(summary: Summary) -> str:
-    return harmless(listed(summary.skipped))
+    return escape_controls(listed(summary.skipped))
 
 
 def fuzzy_pairs(summary: Summary) -> str:
@@ -66,43 +67,35 @@ def fuzzy_pairs(summary: Summary) -> str:
     return f"{fuzzy:,} fuzzy or awaiting review" if fuzzy else ""
 
 
-# The worst pairs and the totals, for a terminal or a log.
-
-LONGEST = 300  # characters of a segment
-
-_Part = tuple[str, str]  # text and its style
-_Line = list[_Part]
-
-
 def print_summary(summary: Summary, stream: TextIO, worst: int = 10) -> None:
-    """Print the `worst` pairs, and then the totals, which so stay on the screen."""
+    """Print the `worst` pairs, and the totals last, so that they stay on the screen."""
     console = Console(file=stream, soft_wrap=True, force_jupyter=False)
     coloured = console.color_system is not None and not console.no_color
     entries = summary.worst(worst)
-    lines = [line for entry in entries for line in _pair(entry, coloured)]
-    for line in [*lines, *_totals(summary, len(entries))]:
+    lines = [line for entry in entries for line in _entry_lines(entry, coloured)]
+    for line in [*lines, *_total_lines(summary, len(entries))]:
         parts = ((_printable(text, console.encoding), style) for text, style in line)
         styled = Text.assemble(*parts)
         console.print(styled if coloured else Text(styled.plain))
 
 
 def _printable(text: str, encoding: str) -> str:
-    return harmless(text).encode(encoding, "backslashreplace").decode(encoding)
+    return escape_controls(text).encode(encoding, "backslashreplace").decode(encoding)
 
 
-def _pair(entry: ShownPair, coloured: bool) -> Iterator[_Line]:
+def _entry_lines(entry: ReportEntry, coloured: bool) -> Iterator[_Line]:
     yield [
         (entry.place, "bold"),
-        (f"  {score_text(entry.score)}  ", ""),
-        (", ".join(reason.label for reason in entry.reasons), "yellow"),
+        (f"  {score_text(entry.verdict.score)}  ", ""),
+        (", ".join(reason.label for reason in entry.verdict.reasons), "yellow"),
     ]
     width = max(map(len, entry.languages))
     for language, segment in zip(entry.languages, (entry.source, entry.target), strict=True):
-        yield [(f"  {language:{width}}  ", "dim"), *_segment(segment, coloured)]
+        yield [(f"  {language:{width}}  ", "dim"), *_segment_parts(segment, coloured)]
     yield []
 
 
-def _segment(segment: Excerpt, coloured: bool) -> Iterator[_Part]:
+def _segment_parts(segment: Excerpt, coloured: bool) -> Iterator[_Part]:
     if not segment:
         yield "(empty)", "dim"
     for marked, head, omitted, tail, is_code in shorten(segment, LONGEST):
@@ -115,14 +108,14 @@ def _segment(segment: Excerpt, coloured: bool) -> Iterator[_Part]:
         yield tail + closing, style
 
 
-def _regional(summary: Summary) -> list[Languages]:
+def _regional_variants(summary: Summary) -> list[Languages]:
     """Return the codes of the languages that were found under more than one."""
     bases = {codes: tuple(map(base_language, codes)) for codes in summary.pairs_in}
     counts = Counter(bases.values())
     return sorted(codes for codes, base in bases.items() if counts[base] > 1)
 
 
-def _totals(summary: Summary, shown: int) -> Iterator[_Line]:
+def _total_lines(summary: Summary, shown: int) -> Iterator[_Line]:
     share = f" ({percent(summary.divergent, summary.pairs)})" if summary.divergent else ""
     yield [(f"{headline(summary)}{share}.", "bold" if summary.divergent else "bold green")]
     width = len(f"{summary.divergent:,}")
@@ -131,7 +124,7 @@ def _totals(summary: Summary, shown: int) -> Iterator[_Line]:
     if len(summary.files) > 1:
         faulty = sum(file.divergent > 0 for file in summary.files.values())
         yield [(f"Files: {len(summary.files):,} checked, {faulty:,} with divergent pairs.", "")]
-    for languages in _regional(summary):
+    for languages in _regional_variants(summary):
         pairs, divergent = summary.pairs_in[languages], summary.divergent_in[languages]
         yield [(f"{languages}: {pairs:,} checked, {divergent:,} divergent.", "")]
     if fuzzy := fuzzy_pairs(summary):
@@ -142,42 +135,3 @@ def _totals(summary: Summary, shown: int) -> Iterator[_Line]:
     if more := summary.divergent - shown:
         advice = "Browse with --report FILE.html, or list all with --format jsonl."
         yield [(f"Not shown: {counted(more, 'more divergent pair')}. {advice}", "dim")]
-
-
-# One row for each verdict, for other programs.
-
-RowFormat = Literal["jsonl", "tsv"]
-
-
-def write_rows(
-    verdicts: Iterable[Verdict], stream: TextIO, row_format: RowFormat, header: Sequence[str] | None
-) -> None:
-    if row_format == "jsonl":
-        stream.writelines(json_row(one.pair, rating_of(one), one.file) for one in verdicts)
-        return
-    if row_format != "tsv":
-        raise InputError(f"Rows are written as jsonl or tsv, not {row_format!r}.")
-    if header:
-        stream.write(tsv_row(header, "score"))
-    places: list[set[int]] = []  # the columns that have held the source, and the target, so far
-    for verdict in verdicts:
-        pair = verdict.pair
-        cells = pair.cells or (pair.source, pair.target)
-        # A CSV cell may have an apostrophe before its text.
-        own = [
-            {at for at, cell in enumerate(cells) if cell in (text, f"'{text}")}
-            for text in (pair.source, pair.target)
-        ]
-        places = list(map(set.intersection, own, places or own))
-        if not all(places):
-            raise InputError(
-                f"{verdict.file}: pair {pair.id} has its sides in other columns than the pairs "
-                "before it. Check one file or sheet at a time, or use --format jsonl."
-            )
-        padding = [""] * (len(header or ()) - len(cells))
-        stream.write(tsv_row([*cells, *padding], f"{verdict.score:.6f}"))
-
-
-def rating_of(verdict: Verdict) -> Rating:
-    spans = verdict.source_spans, verdict.target_spans
-    return Rating(verdict.score, verdict.divergent, *spans, verdict.reasons, verdict.side)

@@ -25,12 +25,15 @@ from manyways.errors import InputError
 from manyways.formats.units import Texts
 from manyways.text.words import marked_spans, word_spans
 
-# A linear classifier over statistics of word alignments, which two detectors share.
-
 _MARKED_RUN = 3  # words; shorter unlinked runs are mostly grammar
+
+MIN_LABELLED = 10  # of each class
+_FUNCTION_WORDS = 50  # those that most often translate nothing
 
 
 class AlignmentClassifier:
+    """A linear classifier over statistics of word alignments. A subclass chooses those."""
+
     traits = Traits(batch=4096, slow=False, marks_words=True)
 
     def __init__(self, state: State, settings: DetectorSettings) -> None:
@@ -81,10 +84,9 @@ class AlignmentClassifier:
         return [found[row] for row in range(len(pairs))]
 
 
-# Parallel or not: the classifier of Munteanu and Marcu (2005), on synthetic mismatches.
-
-
 class Lexical(AlignmentClassifier):
+    """Parallel or not: the classifier of Munteanu and Marcu (2005), on synthetic mismatches."""
+
     @staticmethod
     def fit(material: Material) -> State:
         from sklearn.linear_model import LogisticRegression
@@ -108,13 +110,9 @@ class Lexical(AlignmentClassifier):
         return np.column_stack(columns).astype(np.float32)
 
 
-# Mutual entailment: the linear SVM of Carpuat, Vyas and Niu (2017), on people's labels.
-
-MIN_LABELLED = 10  # of each class
-_FUNCTION_WORDS = 50  # those that most often translate nothing
-
-
 class Entailment(AlignmentClassifier):
+    """Mutual entailment: the linear SVM of Carpuat, Vyas and Niu (2017), on people's labels."""
+
     traits = replace(AlignmentClassifier.traits, calibrated=True, options=("--labels", "--fit-on"))
 
     @staticmethod
@@ -147,5 +145,5 @@ class Entailment(AlignmentClassifier):
         return np.column_stack(columns).astype(np.float32)
 
     def assess(self, pairs: Sequence[Texts]) -> list[Assessment]:
-        # The SVM's own boundary is the line, and its margins fall near 0.1 and 0.9.
+        # The SVM's own boundary is the threshold, and its margins fall near 0.1 and 0.9.
         return [one._replace(score=float(sigmoid(2 * one.score))) for one in super().assess(pairs)]

@@ -1,4 +1,4 @@
-"""What detectors learn from. Each part is made when one first asks for it."""
+"""What detectors learn from. Each part is computed when it is first needed."""
 
 import heapq
 import logging
@@ -27,7 +27,7 @@ log = logging.getLogger(__name__)
 MIN_PAIRS = 200
 _FEW_PAIRS = 5000
 _MAX_WORDS = 120  # on one side of a pair that is learnt from
-_MAX_CHARACTERS = 160  # of an average pair in a full sample; fewer are taken of longer ones
+_MAX_CHARACTERS = 160  # a pair, on average; a corpus of longer pairs gives a smaller sample
 _POSITIVES, _TUNING_POSITIVES = 5000, 600
 _MIN_WRONG_SHARE = 0.03  # a smaller one is found in clean corpora too, and misleads no detector
 _OWN_NEGATIVES = 4  # of the negatives for each positive, those that are the corpus's wrong pairs
@@ -51,7 +51,7 @@ class Material:
 
     @cached_property
     def sample(self) -> list[Texts]:
-        """Different pairs, in random order and bounded memory."""
+        """Distinct pairs in random order, drawn in bounded memory."""
         draw, limit = random.Random(self.settings.seed).random, self.settings.sample
         drawn = heapq.nsmallest(limit, filter(_is_usable, self.read()), key=lambda _: draw())
         different = list(dict.fromkeys(filter(_is_usable, map(prose_of, drawn))))
@@ -137,7 +137,7 @@ class Material:
                 f"Only {len(hard.sources):,} of {wanted:,} mismatched pairs look parallel. "
                 "Plainer mismatches make up the rest."
             )
-        # Some plain ones in any case: no filter keeps those from a detector in use.
+        # Always add some plain mismatches, since a detector meets those in use too.
         plain = mismatches(bitext, None, max(shortfall, len(rows)), generator)
         if not len(plain.sources):
             raise InputError(

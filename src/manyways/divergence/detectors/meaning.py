@@ -9,18 +9,19 @@ from importlib.resources import files
 
 import numpy as np
 
-from manyways.divergence.calibration import Calibration, compare
+from manyways.divergence.calibration import Calibration, built_in_seeds, calibrate
+from manyways.divergence.coverage import compare
 from manyways.divergence.detectors.material import Material
 from manyways.divergence.detectors.protocol import Assessment, Traits
 from manyways.divergence.detectors.state import State, from_json, nested, section, to_json
 from manyways.divergence.encoder import Encoder
-from manyways.divergence.settings import DetectorSettings, place_of
+from manyways.divergence.settings import DetectorSettings, encoder_location
 from manyways.formats.units import Texts
 
 log = logging.getLogger(__name__)
 
 DEFAULT_ENCODER = "sentence-transformers/LaBSE"
-_SEEDS = 600
+_SEEDS = 600  # pairs of --fit-on that a calibration is fitted on
 
 
 class Meaning:
@@ -35,9 +36,10 @@ class Meaning:
     @staticmethod
     def fit(material: Material) -> State:
         name = material.encoder or DEFAULT_ENCODER
-        if material.is_given or not (calibration := _shipped(name)):
-            calibration = _calibrated(name, material)
-        return nested("calibration", calibration._asdict()) | {"encoder": from_json(place_of(name))}
+        if material.is_given or not (calibration := _shipped_calibration(name)):
+            calibration = _fit_calibration(name, material)
+        encoder = {"encoder": from_json(encoder_location(name))}
+        return nested("calibration", calibration._asdict()) | encoder
 
     def __init__(self, state: State, settings: DetectorSettings) -> None:
         self._name, self._settings = to_json(state["encoder"]), settings
@@ -52,7 +54,7 @@ class Meaning:
         return [self._calibration.assess(one.evidence()) for one in compare(self._encoder, pairs)]
 
 
-def _shipped(name: str) -> Calibration | None:
+def _shipped_calibration(name: str) -> Calibration | None:
     """Know an encoder by the last part of its name, which a copy in a folder keeps."""
     parts = re.split(r"[/\\]|--", name.lower())
     stored = json.loads(files("manyways.divergence").joinpath("calibrations.json").read_bytes())
@@ -62,9 +64,7 @@ def _shipped(name: str) -> Calibration | None:
     return None
 
 
-def _calibrated(name: str, material: Material) -> Calibration:
-    from manyways.divergence.calibration import built_in_seeds, calibrate
-
+def _fit_calibration(name: str, material: Material) -> Calibration:
     settings = material.settings
     groups = [material.sample[:_SEEDS]] if material.is_given else built_in_seeds()
     encoder = Encoder(name, settings.device, settings.precision)

@@ -23,7 +23,9 @@ def word_ids(grid: Grid, size: int, device: torch.device) -> tuple[Tensor, Tenso
     return source, target
 
 
-def both_ways(forward: nn.LSTM, backward: nn.LSTM, vectors: Tensor, ids: Tensor) -> list[Tensor]:
+def run_bidirectional(
+    forward: nn.LSTM, backward: nn.LSTM, vectors: Tensor, ids: Tensor
+) -> list[Tensor]:
     """Read padded sentences from each end, without packing. Both results are (B, L, H)."""
     places = torch.arange(ids.size(1), device=ids.device)
     lengths = (ids != PADDING).sum(1, keepdim=True)
@@ -32,10 +34,10 @@ def both_ways(forward: nn.LSTM, backward: nn.LSTM, vectors: Tensor, ids: Tensor)
     return [forward(vectors)[0], mirrored.take_along_dim(mirror, 1)]
 
 
-def descend(
+def train_network(
     losses: Iterable[Tensor], steps: int, optimizer: torch.optim.Optimizer, max_norm: float
 ) -> None:
-    """Take a step on each loss as it is made. The rate warms up, then falls to nothing."""
+    """Take a step on each loss as it is made. The learning rate warms up, then decays to 0."""
     weights = [weight for group in optimizer.param_groups for weight in group["params"]]
     schedule = torch.optim.lr_scheduler.LambdaLR(
         optimizer, lambda step: min((step + 1) / (0.05 * steps), 1, 2 * (1 - step / steps))

@@ -1,4 +1,7 @@
-"""The detector of Vyas, Niu and Carpuat (2018): VDPWI, trained on synthetic mismatches."""
+"""The detector of Vyas, Niu and Carpuat (2018), trained on synthetic mismatches.
+
+Its network is VDPWI, the very deep pairwise word interaction model of He and Lin (2016).
+"""
 
 import itertools
 from collections.abc import Iterator, Sequence
@@ -13,11 +16,11 @@ from manyways.corpus.bitext import PADDING, Bitext, Vocabulary
 from manyways.divergence.detectors.embedding import DIMENSION, learn_vectors
 from manyways.divergence.detectors.material import Material
 from manyways.divergence.detectors.neural import (
-    both_ways,
-    descend,
     hardware_for,
     network_state,
+    run_bidirectional,
     stored_weights,
+    train_network,
     word_ids,
 )
 from manyways.divergence.detectors.protocol import Assessment, Traits
@@ -26,11 +29,58 @@ from manyways.divergence.settings import DetectorSettings
 from manyways.formats.units import Texts
 from manyways.grouping import Indices
 
-# The very deep pairwise word interaction network of He and Lin (2016).
-
 _CHANNELS = (13, 128, 164, 192, 192, 128)
 _FOCUS_CHANNELS = (9, 10)  # the cosine and the distance of the joined states
 _UNFOCUSED = 0.1
+
+_HIDDEN = 250
+_BATCH, _RATE, _MAX_NORM = 32, 3e-4, 50
+
+
+class Pairwise:
+    traits = Traits()
+
+    @staticmethod
+    def fit(material: Material) -> State:
+        settings, examples, size = material.settings, material.training, len(material.vocabulary)
+        hardware = hardware_for(settings)
+        vectors = torch.from_numpy(learn_vectors(material, settings.width or DIMENSION))
+        with hardware.seeded(settings.seed):
+            network = PairwiseNetwork(vectors, settings.width or _HIDDEN, settings.grid)
+        network.to(hardware.device)
+        bitext = material.bitext.take(examples.sources, examples.targets)
+        labels = torch.tensor(examples.equivalent, dtype=torch.float32, device=hardware.device)
+        generator = np.random.default_rng(settings.seed)
+        batches = [rows for _ in range(settings.epochs) for rows in _epoch(bitext, generator)]
+
+        def losses() -> Iterator[Tensor]:
+            for rows in batches:
+                with hardware.autocast():
+                    logits = network(*word_ids(bitext.grid(rows), size, hardware.device))
+                yield binary_cross_entropy_with_logits(logits, labels[rows])
+
+        train_network(
+            losses(), len(batches), torch.optim.RMSprop(network.parameters(), _RATE), _MAX_NORM
+        )
+        shape = np.array([network.lstm.hidden_size, network.grid])
+        return material.vocabulary_state() | network_state(network) | {"shape": shape}
+
+    def __init__(self, state: State, settings: DetectorSettings) -> None:
+        self._vocabulary = Vocabulary(to_json(state["vocabulary"]))
+        self._hardware, weights = hardware_for(settings), stored_weights(state)
+        self._network = PairwiseNetwork(weights["vectors"], *state["shape"].tolist())
+        self._network.load_state_dict(weights)
+        self._network.to(self._hardware.device).eval()
+        self.traits = replace(self.traits, max_words=self._network.grid)
+
+    @torch.no_grad()
+    def assess(self, pairs: Sequence[Texts]) -> list[Assessment]:
+        scores = np.empty(len(pairs))
+        for grid in self._vocabulary.encode(pairs).grids(_BATCH):
+            with self._hardware.autocast():
+                ids = word_ids(grid, len(self._vocabulary), self._hardware.device)
+                scores[grid.rows] = self._network(*ids).tolist()
+        return list(map(Assessment, scores.tolist()))
 
 
 class PairwiseNetwork(nn.Module):
@@ -79,7 +129,7 @@ class PairwiseNetwork(nn.Module):
         """(B, 13, M, N). The last channel is 1 on real cells, and all are 0 on padding."""
         views = []
         for table, ids in zip(self.vectors, (source, target), strict=True):
-            f, g = both_ways(self.lstm, self.lstm, table[ids], ids)
+            f, g = run_bidirectional(self.lstm, self.lstm, table[ids], ids)
             views.append((f, g, f + g, torch.cat([f, g], dim=2)))
         channels = [measure for u, v in zip(*views, strict=True) for measure in _compare(u, v)]
         real = (source != PADDING)[:, :, None] & (target != PADDING)[:, None, :]
@@ -113,56 +163,6 @@ def greedy_matching(similarity: Tensor, free: Tensor) -> Tensor:
         picked |= new
         free = free & ~new.any(1, keepdim=True) & ~new.any(2, keepdim=True)
     return picked
-
-
-# The detector of Vyas, Niu and Carpuat (2018): VDPWI, trained on synthetic mismatches.
-
-_HIDDEN = 250
-_BATCH, _RATE, _MAX_NORM = 32, 3e-4, 50
-
-
-class Pairwise:
-    traits = Traits()
-
-    @staticmethod
-    def fit(material: Material) -> State:
-        settings, examples, size = material.settings, material.training, len(material.vocabulary)
-        hardware = hardware_for(settings)
-        vectors = torch.from_numpy(learn_vectors(material, settings.width or DIMENSION))
-        with hardware.seeded(settings.seed):
-            network = PairwiseNetwork(vectors, settings.width or _HIDDEN, settings.grid)
-        network.to(hardware.device)
-        bitext = material.bitext.take(examples.sources, examples.targets)
-        labels = torch.tensor(examples.equivalent, dtype=torch.float32, device=hardware.device)
-        generator = np.random.default_rng(settings.seed)
-        batches = [rows for _ in range(settings.epochs) for rows in _epoch(bitext, generator)]
-
-        def losses() -> Iterator[Tensor]:
-            for rows in batches:
-                with hardware.autocast():
-                    logits = network(*word_ids(bitext.grid(rows), size, hardware.device))
-                yield binary_cross_entropy_with_logits(logits, labels[rows])
-
-        descend(losses(), len(batches), torch.optim.RMSprop(network.parameters(), _RATE), _MAX_NORM)
-        shape = np.array([network.lstm.hidden_size, network.grid])
-        return material.vocabulary_state() | network_state(network) | {"shape": shape}
-
-    def __init__(self, state: State, settings: DetectorSettings) -> None:
-        self._vocabulary = Vocabulary(to_json(state["vocabulary"]))
-        self._hardware, weights = hardware_for(settings), stored_weights(state)
-        self._network = PairwiseNetwork(weights["vectors"], *state["shape"].tolist())
-        self._network.load_state_dict(weights)
-        self._network.to(self._hardware.device).eval()
-        self.traits = replace(self.traits, max_words=self._network.grid)
-
-    @torch.no_grad()
-    def assess(self, pairs: Sequence[Texts]) -> list[Assessment]:
-        scores = np.empty(len(pairs))
-        for grid in self._vocabulary.encode(pairs).grids(_BATCH):
-            with self._hardware.autocast():
-                ids = word_ids(grid, len(self._vocabulary), self._hardware.device)
-                scores[grid.rows] = self._network(*ids).tolist()
-        return list(map(Assessment, scores.tolist()))
 
 
 def _epoch(bitext: Bitext, generator: np.random.Generator) -> list[Indices]:

@@ -1,135 +1,22 @@
-"""Detectors by name or as plug-ins, and the folder that holds a fitted one."""
+"""The detectors by name, and the folder that holds a fitted one."""
 
 import json
-import math
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 import safetensors.numpy
 
 from manyways.atomic import replace_bytes
-from manyways.divergence.detectors.protocol import Assessment, Detector, Scale, Traits
+from manyways.divergence.detectors.plugin import plugin_detector
+from manyways.divergence.detectors.protocol import Detector, Scale
 from manyways.divergence.detectors.state import State, digest
-from manyways.divergence.settings import DetectorSettings
 from manyways.errors import InputError
-from manyways.formats.units import Texts
 from manyways.plugins import FORMS, Plugin, is_plugin
 from manyways.stored import opening_stored, read_versioned
 from manyways.text.languages import Languages
-from manyways.text.words import Span, merge_spans
-
-# A user's function or class as a detector, with its own settings bound and its answers checked.
-
-if TYPE_CHECKING:
-    from manyways.divergence.detectors.material import Material
-
-
-def plugged_detector(plugin: Plugin) -> type[Detector]:
-    found = plugin.load()
-    kind = _checked_class(plugin, found) if isinstance(found, type) else _as_class(plugin, found)
-
-    class Plugged(kind):  # type: ignore[misc, valid-type]
-        # Never cached: its author may change its code from one run to the next.
-        traits = replace(getattr(kind, "traits", Traits()), slow=False)
-
-        @staticmethod
-        def fit(material: "Material") -> State:
-            return _checked_state(plugin, kind.fit(material, **plugin.options))
-
-        def __init__(self, state: State, settings: DetectorSettings) -> None:
-            with plugin.explaining("cannot be built"):
-                super().__init__(state, settings, **plugin.options)
-
-        def assess(self, pairs: Sequence[Texts]) -> list[Assessment]:
-            return _checked_answers(plugin, super().assess(pairs), pairs, self.traits.calibrated)
-
-    return Plugged
-
-
-def _as_class(plugin: Plugin, function: Callable[..., Any]) -> Any:
-    """A function of pairs learns nothing, and so must score from 0 to 1 by itself."""
-    plugin.check_call(function, "pairs")
-
-    class Unfitted:
-        traits = Traits(calibrated=True, knows_corpus_only=False, options=())
-
-        @staticmethod
-        def fit(*_: object, **__: object) -> State:
-            return {}
-
-        def __init__(self, *_: object, **__: object) -> None:
-            pass
-
-        def assess(self, pairs: Sequence[Texts]) -> Any:
-            return function(pairs, **plugin.options)
-
-    return Unfitted
-
-
-def _checked_class(plugin: Plugin, kind: Any) -> Any:
-    if missing := [name for name in ("fit", "assess") if not hasattr(kind, name)]:
-        raise InputError(f"Plug-in {plugin} is no detector: it lacks {' and '.join(missing)}.")
-    if not isinstance(getattr(kind, "traits", Traits()), Traits):
-        raise InputError(f"Plug-in {plugin} has traits that are not a Traits.")
-    plugin.check_call(kind.fit, "material")
-    plugin.check_call(kind, "state", "settings")
-    plugin.check_call(kind.assess, "self", "pairs", with_options=False)
-    return kind
-
-
-def _checked_state(plugin: Plugin, state: object) -> State:
-    if isinstance(state, dict) and "scale" not in state:
-        arrays = {str(name): np.asarray(value, order="C") for name, value in state.items()}
-        if all(array.dtype.kind in "biuf" for array in arrays.values()):
-            return arrays
-    raise InputError(
-        f"Plug-in {plugin}: fit must return a dict of numeric arrays, none of them named 'scale'."
-    )
-
-
-def _checked_answers(
-    plugin: Plugin, answers: object, pairs: Sequence[Texts], calibrated: bool
-) -> list[Assessment]:
-    listed = list(answers) if isinstance(answers, Iterable) else []
-    if len(listed) != len(pairs):
-        raise InputError(
-            f"Plug-in {plugin} must give one score for each pair, "
-            f"and gave {len(listed)} for {len(pairs)}."
-        )
-    assessed = []
-    for answer, pair in zip(listed, pairs, strict=True):
-        try:
-            assessed.append(_assessment(answer, pair, calibrated))
-        except (TypeError, ValueError):
-            shown = " ".join(repr(answer).split())
-            raise InputError(
-                f"Plug-in {plugin} gave {shown:.80} for {pair[0][:40]!r}. Give a "
-                f"{'number from 0 to 1' if calibrated else 'finite number'}, "
-                "or an Assessment whose spans lie inside the texts."
-            ) from None
-    return assessed
-
-
-def _assessment(answer: Any, pair: Texts, calibrated: bool) -> Assessment:
-    given, *sides = answer if isinstance(answer, Assessment) else Assessment(answer)
-    score = float(given)
-    if not (0 <= score <= 1 if calibrated else math.isfinite(score)):
-        raise ValueError(score)
-    return Assessment(score, *map(_spans, sides, pair))
-
-
-def _spans(given: Any, text: str) -> tuple[Span, ...]:
-    spans = [(int(start), int(end)) for start, end in given]
-    if not all(0 <= start <= end <= len(text) for start, end in spans):
-        raise ValueError(spans)
-    return merge_spans(spans)
-
-
-# Detectors by name, and the folder that holds a fitted one.
 
 if TYPE_CHECKING:
     from manyways.divergence.detectors.material import Material
@@ -152,7 +39,7 @@ DETECTORS = {
 
 def detector_class(name: str) -> type[Detector]:
     if is_plugin(name):
-        return plugged_detector(Plugin.parse(name))
+        return plugin_detector(Plugin.parse(name))
     module, _, attribute = DETECTORS[name].partition(".")
     return getattr(import_module(f"{__package__}.{module}"), attribute)
 
@@ -168,8 +55,10 @@ def fit_state(name: str, material: "Material") -> State:
     return state
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Fitted:
+    """A detector as plain data, which can be saved or sent to another process."""
+
     name: str
     languages: Languages
     state: State
@@ -203,7 +92,7 @@ class Fitted:
             name, expected = str(manifest["detector"]), manifest["digest"]
             languages = Languages(*manifest["languages"])  # type: ignore[misc]
             if is_plugin(name):
-                name = _confirmed(folder, name, plugin)
+                name = _confirm_plugin(folder, name, plugin)
             elif name not in DETECTORS:
                 raise ValueError(name)
         with opening_stored(folder / STATE) as path:
@@ -213,7 +102,7 @@ class Fitted:
         return cls(name, languages, state)
 
 
-def _confirmed(folder: Path, stored: str, asked: str | None) -> str:
+def _confirm_plugin(folder: Path, stored: str, asked: str | None) -> str:
     """A folder may come from anywhere, so the code that is run is what the user names."""
     if asked is None:
         raise InputError(

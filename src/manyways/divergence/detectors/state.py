@@ -12,10 +12,12 @@ State = dict[str, NDArray[Any]]
 
 
 def nested(name: str, arrays: Mapping[str, Any]) -> State:
+    """Put `name` and a dot before each key."""
     return {f"{name}.{key}": np.asarray(array, order="C") for key, array in arrays.items()}
 
 
 def section(state: State, name: str) -> State:
+    """Return the arrays that `nested` put under `name`."""
     prefix = f"{name}."
     return {key.removeprefix(prefix): a for key, a in state.items() if key.startswith(prefix)}
 

@@ -11,15 +11,15 @@ from torch.nn.functional import cosine_similarity, softplus
 
 from manyways.corpus.aligner import Floats
 from manyways.corpus.bitext import PADDING, Vocabulary
-from manyways.divergence import synthetic as graded
+from manyways.divergence import synthetic
 from manyways.divergence.detectors.embedding import learn_vectors
 from manyways.divergence.detectors.material import Material
 from manyways.divergence.detectors.neural import (
-    both_ways,
-    descend,
     hardware_for,
     network_state,
+    run_bidirectional,
     stored_weights,
+    train_network,
     word_ids,
 )
 from manyways.divergence.detectors.protocol import Assessment, Traits
@@ -29,10 +29,19 @@ from manyways.divergence.synthetic import GradedExample, Seed
 from manyways.formats.units import Texts
 from manyways.text.words import marked_spans, overlapping, word_spans
 
-# The word-level network of Pham, Crego, Senellart and Yvon (2018).
-
 _DROPOUT = 0.1
 _NO_MATCH = -1e4  # on padding; finite, so that gradients are
+
+_WIDTH = 256
+_BATCH, _POOL = 64, 4096  # examples; a pool is sorted by length
+_RATE, _MAX_NORM = 2e-3, 5
+_CHANGES = (
+    None,
+    synthetic.mismatch,
+    synthetic.add_sentence,
+    synthetic.replace_phrase,
+    synthetic.delete_phrase,
+)
 
 
 class Tags(NamedTuple):
@@ -43,50 +52,6 @@ class Tags(NamedTuple):
     def support(self) -> tuple[Tensor, Tensor]:
         """a_i = log sum_j exp(S_ij), and likewise a_j. A word is divergent below 0."""
         return self.matches.logsumexp(2), self.matches.logsumexp(1)
-
-
-class _Reader(nn.Module):
-    def __init__(self, vectors: Tensor) -> None:
-        super().__init__()
-        width = vectors.size(1)
-        self.embedding = nn.Embedding.from_pretrained(vectors, freeze=False)
-        self.dropout = nn.Dropout(_DROPOUT)
-        self.onward, self.backward = (nn.LSTM(width, width, batch_first=True) for _ in range(2))
-
-    def forward(self, ids: Tensor) -> tuple[Tensor, Tensor]:
-        """Return each word's state, and the final states of both directions."""
-        f, g = both_ways(self.onward, self.backward, self.dropout(self.embedding(ids)), ids)
-        last = (ids != PADDING).sum(1) - 1
-        final = torch.cat([f.take_along_dim(last[:, None, None], 1)[:, 0], g[:, 0]], dim=1)
-        return torch.cat([f, g], dim=2), final
-
-
-class TaggerNetwork(nn.Module):
-    def __init__(self, vectors: Tensor) -> None:
-        super().__init__()
-        self.source, self.target = _Reader(vectors[0]), _Reader(vectors[1])
-        # The two languages' vectors share a space, so readers that start alike agree at once.
-        shared = {k: v for k, v in self.source.state_dict().items() if k != "embedding.weight"}
-        self.target.load_state_dict(shared, strict=False)
-
-    def forward(self, source: Tensor, target: Tensor) -> Tags:
-        (u, source_final), (v, target_final) = self.source(source), self.target(target)
-        real = (source != PADDING)[:, :, None] & (target != PADDING)[:, None, :]
-        matches = (u @ v.mT).float().masked_fill(~real, _NO_MATCH)
-        return Tags(matches, cosine_similarity(source_final.float(), target_final.float()))
-
-
-def tagging_loss(support: Tensor, labels: Tensor) -> Tensor:
-    """Sum softplus(l a), where l is -1 for parallel words, +1 for divergent and 0 on padding."""
-    return (softplus(labels * support) * labels.abs()).sum()
-
-
-# A detector that learns to tag each word as parallel or divergent (Pham et al. 2018).
-
-_WIDTH = 256
-_BATCH, _POOL = 64, 4096  # examples; a pool is sorted by length
-_RATE, _MAX_NORM = 2e-3, 5
-_CHANGES = (None, graded.mismatch, graded.add_sentence, graded.replace_phrase, graded.delete_phrase)
 
 
 class Tagger:
@@ -109,7 +74,7 @@ class Tagger:
 
         with hardware.seeded(settings.seed):
             network = TaggerNetwork(vectors).to(hardware.device)
-            descend(
+            train_network(
                 losses(),
                 steps,
                 torch.optim.Adam(network.parameters(), _RATE, fused=True),
@@ -144,6 +109,42 @@ class Tagger:
             yield grid.rows.tolist(), self._network(*ids)
 
 
+class TaggerNetwork(nn.Module):
+    def __init__(self, vectors: Tensor) -> None:
+        super().__init__()
+        self.source, self.target = _SentenceEncoder(vectors[0]), _SentenceEncoder(vectors[1])
+        # The two languages' vectors share a space, so encoders that start alike agree at once.
+        shared = {k: v for k, v in self.source.state_dict().items() if k != "embedding.weight"}
+        self.target.load_state_dict(shared, strict=False)
+
+    def forward(self, source: Tensor, target: Tensor) -> Tags:
+        (u, source_final), (v, target_final) = self.source(source), self.target(target)
+        real = (source != PADDING)[:, :, None] & (target != PADDING)[:, None, :]
+        matches = (u @ v.mT).float().masked_fill(~real, _NO_MATCH)
+        return Tags(matches, cosine_similarity(source_final.float(), target_final.float()))
+
+
+class _SentenceEncoder(nn.Module):
+    def __init__(self, vectors: Tensor) -> None:
+        super().__init__()
+        width = vectors.size(1)
+        self.embedding = nn.Embedding.from_pretrained(vectors, freeze=False)
+        self.dropout = nn.Dropout(_DROPOUT)
+        self.onward, self.backward = (nn.LSTM(width, width, batch_first=True) for _ in range(2))
+
+    def forward(self, ids: Tensor) -> tuple[Tensor, Tensor]:
+        """Return each word's state, and the final states of both directions."""
+        f, g = run_bidirectional(self.onward, self.backward, self.dropout(self.embedding(ids)), ids)
+        last = (ids != PADDING).sum(1) - 1
+        final = torch.cat([f.take_along_dim(last[:, None, None], 1)[:, 0], g[:, 0]], dim=1)
+        return torch.cat([f, g], dim=2), final
+
+
+def tagging_loss(support: Tensor, labels: Tensor) -> Tensor:
+    """Sum softplus(l a), where l is -1 for parallel words, +1 for divergent and 0 on padding."""
+    return (softplus(labels * support) * labels.abs()).sum()
+
+
 def _seeds(material: Material) -> list[Seed]:
     """All but the tuning pairs, with their links."""
     rows, seeds = np.concatenate(material.rows[1:]), []
@@ -163,7 +164,9 @@ def _batches(seeds: list[Seed], generator: random.Random) -> Iterator[list[Grade
         # A neighbour is about as long, so that length does not give the answer away.
         donor = seeds[at - generator.randint(1, min(50, len(seeds) - 1))]
         return (
-            graded.diverge(seed, donor, change, generator) if change else GradedExample(*seed[:2])
+            synthetic.diverge(seed, donor, change, generator)
+            if change
+            else GradedExample(*seed[:2])
         )
 
     while True:

@@ -5,7 +5,7 @@ from manyways.checking.report.page import histogram, write_page
 from manyways.errors import InputError
 from manyways.rules.findings import Reason
 from tests.browser import browser  # noqa: F401
-from tests.divergence.summaries import summarise, verdict
+from tests.checking.summaries import summarise, verdict
 
 
 @pytest.fixture(scope="module")

@@ -1,0 +1,118 @@
+"""Batches of pairs, and the checker that turns each into verdicts.
+
+Batches are cut in input order, and whatever needs to see a whole file is found while cutting them.
+A checker sees one batch at a time, so its verdicts are the same in any process.
+"""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from manyways.checking.inputs import Corpus
+from manyways.checking.repair import Repaired, Repairer
+from manyways.checking.request import CheckRequest
+from manyways.checking.settings import CheckSettings
+from manyways.checking.verdict import PairChecker, Verdict
+from manyways.divergence.cache import Cache
+from manyways.divergence.detectors.registry import Fitted
+from manyways.divergence.scorer import PairScorer
+from manyways.formats.units import Pair, Side
+from manyways.grouping import batches
+from manyways.rules.findings import Finding, Reason, parse_reasons
+from manyways.rules.registry import DUPLICATE, Rules
+from manyways.text.languages import Languages
+
+BATCH_CHARACTERS = 1_000_000
+_FIRST_BATCH = 8  # pairs; batches start small, so that results and the time left come at once
+
+
+class PairBatch(NamedTuple):
+    file: str
+    languages: Languages
+    pairs: list[Pair]
+    findings: Sequence[tuple[Finding, ...]]  # of each pair, from comparing it with the whole file
+
+
+class Checker(Protocol):
+    """Both methods answer in the order of their batches, and read few of those ahead."""
+
+    def check(self, batches: Iterable[PairBatch]) -> Iterator[list[Verdict]]: ...
+
+    def repair(
+        self, batches: Iterable[list[Verdict]], languages: Languages, original: Side | None
+    ) -> Iterator[list[Repaired]]: ...
+
+
+class LocalChecker:
+    """A `Checker` that works in this process."""
+
+    def __init__(
+        self, detectors: Mapping[Languages, Fitted], settings: CheckSettings, cache: Cache
+    ) -> None:
+        ignore, self._cuts = parse_reasons(settings.ignore), settings.cuts
+        # Language pairs that share a detector share its loaded model too.
+        scorers = {one: PairScorer(one, settings.detector, cache) for one in {*detectors.values()}}
+        self._checkers = {
+            languages: PairChecker(scorers[fitted], Rules(languages, ignore), settings.threshold)
+            for languages, fitted in detectors.items()
+        }
+
+    def check(self, batches: Iterable[PairBatch]) -> Iterator[list[Verdict]]:
+        for batch in batches:
+            yield self._checkers[batch.languages].check(batch.pairs, batch.file, batch.findings)
+
+    def repair(
+        self, batches: Iterable[list[Verdict]], languages: Languages, original: Side | None
+    ) -> Iterator[list[Repaired]]:
+        return map(Repairer(self._checkers[languages], self._cuts, original).repair, batches)
+
+
+def read_batches(corpora: Sequence[Corpus], request: CheckRequest) -> Iterator[PairBatch]:
+    """Make one stream of all corpora, so that a cluster can share out many small files too."""
+    ignored = parse_reasons(request.settings.ignore)
+    limits = request.traits.batch, BATCH_CHARACTERS
+    for corpus in corpora:
+        # In a working file, one string rightly stands in many places.
+        duplicates = None if corpus.original or Reason.DUPLICATE in ignored else Duplicates()
+        for pairs in batches(corpus.read(), *limits, lambda pair: pair.characters, _FIRST_BATCH):
+            repeated = duplicates.seen_before(pairs) if duplicates else [False] * len(pairs)
+            findings = [(DUPLICATE,) if again else () for again in repeated]
+            yield PairBatch(corpus.name, corpus.languages, pairs, findings)
+
+
+class Duplicates:
+    """Finds later copies of a pair, by 64-bit hashes that last as long as the process.
+
+    Among 100 million pairs, the chance that any two share a hash is 1 in 3,700.
+    """
+
+    def __init__(self) -> None:
+        # Sorted runs, each over twice the next one's size, so there are few to search or merge.
+        self._runs: list[NDArray[np.int64]] = []
+
+    def seen_before(self, pairs: Sequence[Pair]) -> list[bool]:
+        """Tell which pairs repeat an earlier one, of this call or another, and remember them."""
+        hashes = np.fromiter(map(_hash, pairs), dtype=np.int64, count=len(pairs))
+        fresh, first = np.unique(hashes, return_index=True)
+        for run in self._runs:
+            is_new = run.take(run.searchsorted(fresh), mode="clip") != fresh
+            fresh, first = fresh[is_new], first[is_new]
+        if len(fresh):
+            self._remember(fresh)
+        seen = np.ones(len(pairs), dtype=np.bool_)
+        seen[first] = False
+        # Two plural forms of one entry are often alike, and the entry needs both.
+        return (seen & np.array([not pair.is_plural_form for pair in pairs], dtype=bool)).tolist()
+
+    def _remember(self, run: NDArray[np.int64]) -> None:
+        while self._runs and len(self._runs[-1]) <= 2 * len(run):
+            run = np.concatenate([self._runs.pop(), run])
+            run.sort(kind="stable")  # which merges two sorted halves in linear time
+        self._runs.append(run)
+
+
+def _hash(pair: Pair) -> int:
+    codes = pair.source_codes, pair.target_codes
+    return hash((pair.source, pair.target, codes, pair.context, pair.languages))

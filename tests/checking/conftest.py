@@ -1,0 +1,1 @@
+from tests.divergence.conftest import fitted, shared_encoders  # noqa: F401
