@@ -9,7 +9,7 @@ from manyways.checking.inputs import read_labels
 from manyways.cli.main import app
 from manyways.corpus.scores import read_scores
 from manyways.files import read_lines, using_encoding
-from manyways.formats.html.decoding import read_page
+from manyways.formats.html import read_page
 from tests.corpus.helpers import EN_DE, saved
 from tests.support import assert_refused, cli, read_jsonl
 

@@ -43,10 +43,6 @@ _named_encoding = ContextVar("encoding", default=UTF8)
 _Item = TypeVar("_Item")
 
 
-def is_text(text: str) -> bool:
-    return not _NOT_TEXT.search(text)
-
-
 def describe(path: Path) -> str:
     """Name a file in text that can be written, even if its name is not UTF-8."""
     name = path.name if path.parent.name.startswith(_SPOOL) else path
@@ -66,6 +62,142 @@ def split_compression(path: Path) -> tuple[Path, str]:
     return (
         (path.with_suffix(""), path.suffix) if path.suffix.lower() in COMPRESSIONS else (path, "")
     )
+
+
+def suffix_of(path: Path) -> str:
+    """Return `.tsv` for `a.TSV.gz`."""
+    return split_compression(path)[0].suffix.lower()
+
+
+def read_lines(path: Path, encoding: str | None = None) -> Iterator[str]:
+    """Stream the lines of a text file, plain or compressed.
+
+    Give an `encoding` only where the format fixes or declares it. It overrides --encoding.
+    """
+    return map(without_ending, without_mark(read_raw_lines(path, encoding)))
+
+
+def read_raw_lines(
+    path: Path, encoding: str | None = None, newline: str | None = None
+) -> Iterator[str]:
+    """Stream lines with their endings and any byte-order mark.
+
+    `newline` is that of `open`. By default LF and CRLF end a line, and CR only in a file that has
+    no other line ends, so that a stray one cannot misalign two files.
+    """
+    expected = encoding or _named_encoding.get()
+    lines = _split_lines(decode(read_chunks(path), describe(path), encoding), newline)
+
+    def checked() -> Iterator[str]:
+        is_marked = False
+        for number, line in enumerate(lines, 1):
+            is_marked = is_marked or (number == 1 and line.startswith(BOM))
+            if _NOT_TEXT.search(line):
+                if is_marked:
+                    raise InputError(
+                        f"{describe(path)}:{number}: a NUL, or bytes that do not fit the file's "
+                        "byte-order mark. Save the file as UTF-8 text."
+                    )
+                raise undecodable(path, number, expected, is_declared=bool(encoding))
+            if len(line) > MAX_LINE and len(without_ending(line).removeprefix(BOM)) > MAX_LINE:
+                raise InputError(
+                    f"{describe(path)}:{number}: the line has more than {MAX_LINE:,} characters. "
+                    "Put one sentence or paragraph on each line."
+                )
+            yield line
+
+    return checked()
+
+
+def _split_lines(texts: Iterable[str], newline: str | None) -> Iterator[str]:
+    rest = ""
+    for text in texts:
+        rest += text
+        if newline is None and ("\n" in text or "\r" in rest[:-1]):
+            # A spreadsheet that ends its rows in CR may still put LF inside a quoted cell.
+            unquoted = _QUOTED.sub("", rest)
+            newline = "" if "\r" in unquoted and "\n" not in unquoted else "\n"
+        lines = io.StringIO(rest, newline).readlines() if newline is not None else [rest]
+        is_unfinished = lines and not lines[-1].endswith("\n") and len(lines[-1]) <= 2 * MAX_LINE
+        rest = lines.pop() if is_unfinished else ""
+        yield from lines
+    if rest:
+        yield rest
+
+
+def without_mark(lines: Iterator[str]) -> Iterator[str]:
+    yield from (line.removeprefix(BOM) for line in itertools.islice(lines, 1) if line != BOM)
+    yield from lines
+
+
+def without_ending(line: str) -> str:
+    return line.removesuffix("\n").rstrip("\r")  # text written twice over on Windows has CR CR LF
+
+
+def read_chunks(path: Path) -> Iterator[bytes]:
+    """Stream the decompressed bytes of a file. Those of a pipe come as soon as they arrive."""
+    with _reading(path) as raw, xopen(raw, "rb", threads=0) as stream:
+        read = cast(io.BufferedIOBase, stream).read1 if is_stream(path) else stream.read
+        while chunk := read(1 << 16):
+            yield chunk
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[BinaryIO]:
+    try:
+        with _open_bytes(path) as raw:
+            yield raw
+    except InputError:
+        raise
+    except FileNotFoundError:
+        raise InputError(f"{path}: no such file. Check the path.") from None
+    except Exception as error:  # each decompressor has its own classes for a damaged stream
+        reason = getattr(error, "strerror", None) or error
+        raise InputError(
+            f"Cannot read {describe(path)}: {reason}. Give a whole, readable file."
+        ) from None
+
+
+def _open_bytes(path: Path) -> BinaryIO:
+    if path == STANDARD and sys.stdin is None:
+        raise InputError("Standard input is closed. Name a file, or pipe text in.")
+    # Not sys.stdin itself: Python aborts at exit if another thread is still waiting on that.
+    return open(sys.stdin.fileno(), "rb", closefd=False) if path == STANDARD else path.open("rb")
+
+
+@contextmanager
+def spooled(path: Path) -> Iterator[Path]:
+    """Yield a path that can be read many times: for a stream, a copy that goes by its name."""
+    if not is_stream(path):
+        yield path
+        return
+    with tempfile.TemporaryDirectory(prefix=_SPOOL) as folder:
+        copy = Path(folder, Path(describe(path)).name)
+        with _open_bytes(path) as stream, copy.open("wb") as spool:
+            shutil.copyfileobj(stream, spool)
+        yield copy
+
+
+@contextmanager
+def writing(path: Path, encoding: str = "utf-8") -> Iterator[TextIO]:
+    """Write text whole or not at all, compressed as its name says."""
+    if path == STANDARD:
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(encoding=encoding, newline="\n")
+        yield sys.stdout
+        sys.stdout.flush()
+    else:
+        with (
+            destination(path) as place,
+            xopen(place, "wt", encoding=encoding, newline="\n", threads=0) as stream,
+        ):
+            yield stream
+
+
+def refuse_overwriting(out: Path, *inputs: Path | None) -> None:
+    files = (path for path in inputs if path and not is_stream(path) and path.is_file())
+    if not is_stream(out) and out.is_file() and any(map(out.samefile, files)):
+        raise InputError(f"{out} is an input too. Write to another file.")
 
 
 @contextmanager
@@ -112,13 +244,19 @@ def encoding_of(path: Path, declared: str | None = None) -> str:
     return marked_encoding(next(read_chunks(path), b"")) or declared or _named_encoding.get()
 
 
+def marked_encoding(start: bytes) -> str | None:
+    """Name the encoding of a byte-order mark, by a codec that keeps the mark as a character."""
+    names = ("utf-8", "utf-32-le", "utf-32-be", "utf-16-le", "utf-16-be")
+    return next((name for name in names if start.startswith(BOM.encode(name))), None)
+
+
 def decode(chunks: Iterable[bytes], name: str, declared: str | None = None) -> Iterator[str]:
     """Stream the text of the file `name`, with any byte-order mark. Check it with `is_text`."""
     encoding = declared or _named_encoding.get()  # now, since another thread may do the reading
     unmarked = webencodings.Encoding(encoding, codecs.lookup(encoding))
     decoder = webencodings.IncrementalDecoder(unmarked, _AS_NUL)
     if not declared and encoding != UTF8:
-        chunks = _refusing_utf8(iter(chunks), name, encoding)
+        chunks = _refuse_utf8(iter(chunks), name, encoding)
 
     def texts() -> Iterator[str]:
         for chunk in chunks:
@@ -131,7 +269,7 @@ def decode(chunks: Iterable[bytes], name: str, declared: str | None = None) -> I
     return texts()
 
 
-def _refusing_utf8(chunks: Iterator[bytes], name: str, encoding: str) -> Iterator[bytes]:
+def _refuse_utf8(chunks: Iterator[bytes], name: str, encoding: str) -> Iterator[bytes]:
     """One --encoding serves all of a command's files, and would garble one that is UTF-8."""
     for chunk in chunks:
         if chunk.isascii():
@@ -148,6 +286,10 @@ def _refusing_utf8(chunks: Iterator[bytes], name: str, encoding: str) -> Iterato
         yield from chunks
 
 
+def is_text(text: str) -> bool:
+    return not _NOT_TEXT.search(text)
+
+
 def undecodable(path: Path, line: int, encoding: str, *, is_declared: bool) -> InputError:
     remedy = (
         f"Save the file as {encoding.upper()} text."
@@ -159,143 +301,6 @@ def undecodable(path: Path, line: int, encoding: str, *, is_declared: bool) -> I
     )
 
 
-def read_lines(path: Path, encoding: str | None = None) -> Iterator[str]:
-    """Stream the lines of a text file, plain or compressed.
-
-    Give an `encoding` only where the format fixes or declares it. It overrides --encoding.
-    """
-    return map(without_ending, without_mark(read_raw_lines(path, encoding)))
-
-
-def read_raw_lines(
-    path: Path, encoding: str | None = None, newline: str | None = None
-) -> Iterator[str]:
-    """Stream lines with their endings and any byte-order mark.
-
-    `newline` is that of `open`. By default LF and CRLF end a line, and CR only in a file that has
-    no other line ends, so that a stray one cannot misalign two files.
-    """
-    expected = encoding or _named_encoding.get()
-    lines = _split(decode(read_chunks(path), describe(path), encoding), newline)
-
-    def checked() -> Iterator[str]:
-        is_marked = False
-        for number, line in enumerate(lines, 1):
-            is_marked = is_marked or (number == 1 and line.startswith(BOM))
-            if _NOT_TEXT.search(line):
-                if is_marked:
-                    raise InputError(
-                        f"{describe(path)}:{number}: a NUL, or bytes that do not fit the file's "
-                        "byte-order mark. Save the file as UTF-8 text."
-                    )
-                raise undecodable(path, number, expected, is_declared=bool(encoding))
-            if len(line) > MAX_LINE and len(without_ending(line).removeprefix(BOM)) > MAX_LINE:
-                raise InputError(
-                    f"{describe(path)}:{number}: the line has more than {MAX_LINE:,} characters. "
-                    "Put one sentence or paragraph on each line."
-                )
-            yield line
-
-    return checked()
-
-
-def _split(texts: Iterable[str], newline: str | None) -> Iterator[str]:
-    rest = ""
-    for text in texts:
-        rest += text
-        if newline is None and ("\n" in text or "\r" in rest[:-1]):
-            # A spreadsheet that ends its rows in CR may still put LF inside a quoted cell.
-            unquoted = _QUOTED.sub("", rest)
-            newline = "" if "\r" in unquoted and "\n" not in unquoted else "\n"
-        lines = io.StringIO(rest, newline).readlines() if newline is not None else [rest]
-        is_unfinished = lines and not lines[-1].endswith("\n") and len(lines[-1]) <= 2 * MAX_LINE
-        rest = lines.pop() if is_unfinished else ""
-        yield from lines
-    if rest:
-        yield rest
-
-
-def without_mark(lines: Iterator[str]) -> Iterator[str]:
-    yield from (line.removeprefix(BOM) for line in itertools.islice(lines, 1) if line != BOM)
-    yield from lines
-
-
-def without_ending(line: str) -> str:
-    return line.removesuffix("\n").rstrip("\r")  # text written twice over on Windows has CR CR LF
-
-
-def read_chunks(path: Path) -> Iterator[bytes]:
-    """Stream the decompressed bytes of a file. Those of a pipe come as soon as they arrive."""
-    with _reading(path) as raw, xopen(raw, "rb", threads=0) as stream:
-        read = cast(io.BufferedIOBase, stream).read1 if is_stream(path) else stream.read
-        while chunk := read(1 << 16):
-            yield chunk
-
-
-def marked_encoding(start: bytes) -> str | None:
-    """Name the encoding of a byte-order mark, by a codec that keeps the mark as a character."""
-    names = ("utf-8", "utf-32-le", "utf-32-be", "utf-16-le", "utf-16-be")
-    return next((name for name in names if start.startswith(BOM.encode(name))), None)
-
-
 def spellable(markup: str, encoding: str) -> str:
     """Write what an encoding lacks as the character references of XML and HTML."""
     return markup.encode(encoding, "xmlcharrefreplace").decode(encoding)
-
-
-@contextmanager
-def _reading(path: Path) -> Iterator[BinaryIO]:
-    try:
-        with _open_bytes(path) as raw:
-            yield raw
-    except InputError:
-        raise
-    except FileNotFoundError:
-        raise InputError(f"{path}: no such file. Check the path.") from None
-    except Exception as error:  # each decompressor has its own classes for a damaged stream
-        reason = getattr(error, "strerror", None) or error
-        raise InputError(
-            f"Cannot read {describe(path)}: {reason}. Give a whole, readable file."
-        ) from None
-
-
-def _open_bytes(path: Path) -> BinaryIO:
-    if path == STANDARD and sys.stdin is None:
-        raise InputError("Standard input is closed. Name a file, or pipe text in.")
-    # Not sys.stdin itself: Python aborts at exit if another thread is still waiting on that.
-    return open(sys.stdin.fileno(), "rb", closefd=False) if path == STANDARD else path.open("rb")
-
-
-@contextmanager
-def spooled(path: Path) -> Iterator[Path]:
-    """Yield a path that can be read many times: for a stream, a copy that goes by its name."""
-    if not is_stream(path):
-        yield path
-        return
-    with tempfile.TemporaryDirectory(prefix=_SPOOL) as folder:
-        copy = Path(folder, Path(describe(path)).name)
-        with _open_bytes(path) as stream, copy.open("wb") as spool:
-            shutil.copyfileobj(stream, spool)
-        yield copy
-
-
-def refuse_overwriting(out: Path, *inputs: Path | None) -> None:
-    files = (path for path in inputs if path and not is_stream(path) and path.is_file())
-    if not is_stream(out) and out.is_file() and any(map(out.samefile, files)):
-        raise InputError(f"{out} is an input too. Write to another file.")
-
-
-@contextmanager
-def writing(path: Path, encoding: str = "utf-8") -> Iterator[TextIO]:
-    """Write text whole or not at all, compressed as its name says."""
-    if path == STANDARD:
-        if isinstance(sys.stdout, io.TextIOWrapper):
-            sys.stdout.reconfigure(encoding=encoding, newline="\n")
-        yield sys.stdout
-        sys.stdout.flush()
-    else:
-        with (
-            destination(path) as place,
-            xopen(place, "wt", encoding=encoding, newline="\n", threads=0) as stream,
-        ):
-            yield stream

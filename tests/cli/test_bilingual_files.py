@@ -11,8 +11,8 @@ from lxml import etree
 
 import manyways
 from manyways.corpus.scores import read_score_columns
-from tests.documents.helpers import speaking
-from tests.documents.test_xliff import END_NO, NO, segment, studio, unit, version1, version2
+from tests.formats.helpers import speaking
+from tests.formats.test_xliff import END_NO, NO, segment, studio, unit, version1, version2
 from tests.support import assert_refused, cli, read_jsonl
 
 RULES = ["--langs=en-de", "--detector=rules"]

@@ -1,3 +1,5 @@
+"""Reading, writing and converting corpora."""
+
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 

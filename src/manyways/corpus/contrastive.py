@@ -1,4 +1,7 @@
-"""Test sets that give each source a formal and an informal translation."""
+"""Test sets that give each source a formal and an informal translation.
+
+`[F]..[/F]` stands around the words of a reference that show its register.
+"""
 
 import contextlib
 import itertools
@@ -13,78 +16,22 @@ from pydantic import TypeAdapter, ValidationError
 from manyways.corpus import cocoa
 from manyways.errors import InputError
 from manyways.files import read_lines
-from manyways.formats import csv, jsonl, tsv, xlsx
+from manyways.formats import csv, jsonl, tsv
 from manyways.formats.columns import find_sides
+from manyways.formats.protocol import Reading, Tabular
 from manyways.formats.registry import reader_of
 from manyways.formats.table import HEADER_WINDOW, Row
-from manyways.formats.units import NoPairsError, Reading
-from manyways.formats.xlsx.workbook import opened
+from manyways.formats.units import NoPairsError
 from manyways.text.diff import common_subsequence
 from manyways.text.languages import REGISTERS, Languages, Register, base_language, language_of
 from manyways.text.words import Span, marked_spans, word_spans
 
-# The `[F]..[/F]` around the words of a reference that show its register.
+log = logging.getLogger(__name__)
 
 OPEN, CLOSE = "[F]", "[/F]"
 UNSPACED_LANGUAGES = frozenset({"zh", "ja", "th", "km", "lo", "my"})
 
 _TOKEN = re.compile("[^ ]+")
-
-
-def strip_marks(reference: str) -> str:
-    return reference.replace(OPEN, "").replace(CLOSE, "")
-
-
-def marked_phrases(reference: str) -> list[str]:
-    closed = reference.split(CLOSE)[:-1]
-    return [part.partition(OPEN)[2] for part in closed if OPEN in part]
-
-
-def phrase_test(text: str, language: str | None) -> Callable[[str], bool]:
-    """Return CoCoA-MT's test of whether `text` holds a phrase: all its tokens, in any order."""
-    if _is_unspaced(language):
-        return text.__contains__
-    tokens = set(text.strip().split(" "))
-    return lambda phrase: tokens.issuperset(phrase.split(" "))
-
-
-def mark_differences(one: str, other: str, language: str | None) -> tuple[str, str]:
-    """Mark in each text the runs of words by which it can be told from the other."""
-    ours, theirs = _token_spans(one, language), _token_spans(other, language)
-    links = common_subsequence(
-        [one[start:end] for start, end in ours], [other[start:end] for start, end in theirs]
-    )
-    return (
-        _marked(one, ours, {i for i, _ in links}, phrase_test(other, language)),
-        _marked(other, theirs, {j for _, j in links}, phrase_test(one, language)),
-    )
-
-
-def _is_unspaced(language: str | None) -> bool:
-    return language is not None and base_language(language) in UNSPACED_LANGUAGES
-
-
-def _token_spans(text: str, language: str | None) -> list[Span]:
-    if _is_unspaced(language):
-        return word_spans(text)
-    return [token.span() for token in _TOKEN.finditer(text)]
-
-
-def _marked(
-    text: str, tokens: Sequence[Span], shared: Collection[int], in_other: Callable[[str], bool]
-) -> str:
-    parts, done = [], 0
-    for start, end in marked_spans(tokens, (at not in shared for at in range(len(tokens)))):
-        if not in_other(text[start:end]):  # words that only moved would match both references
-            parts += [text[done:start], OPEN, text[start:end], CLOSE]
-            done = end
-    return "".join([*parts, text[done:]])
-
-
-# Test sets that give each source a formal and an informal translation.
-
-log = logging.getLogger(__name__)
-
 _OBJECT = TypeAdapter(dict[str, Any])
 
 
@@ -147,6 +94,56 @@ def read_contrastive(
     ]
 
 
+def strip_marks(reference: str) -> str:
+    return reference.replace(OPEN, "").replace(CLOSE, "")
+
+
+def marked_phrases(reference: str) -> list[str]:
+    closed = reference.split(CLOSE)[:-1]
+    return [part.partition(OPEN)[2] for part in closed if OPEN in part]
+
+
+def phrase_test(text: str, language: str | None) -> Callable[[str], bool]:
+    """Return CoCoA-MT's test of whether `text` holds a phrase: all its tokens, in any order."""
+    if _is_unspaced(language):
+        return text.__contains__
+    tokens = set(text.strip().split(" "))
+    return lambda phrase: tokens.issuperset(phrase.split(" "))
+
+
+def mark_differences(one: str, other: str, language: str | None) -> tuple[str, str]:
+    """Mark in each text the runs of words by which it can be told from the other."""
+    ours, theirs = _token_spans(one, language), _token_spans(other, language)
+    links = common_subsequence(
+        [one[start:end] for start, end in ours], [other[start:end] for start, end in theirs]
+    )
+    return (
+        _mark_phrases(one, ours, {i for i, _ in links}, phrase_test(other, language)),
+        _mark_phrases(other, theirs, {j for _, j in links}, phrase_test(one, language)),
+    )
+
+
+def _is_unspaced(language: str | None) -> bool:
+    return language is not None and base_language(language) in UNSPACED_LANGUAGES
+
+
+def _token_spans(text: str, language: str | None) -> list[Span]:
+    if _is_unspaced(language):
+        return word_spans(text)
+    return [token.span() for token in _TOKEN.finditer(text)]
+
+
+def _mark_phrases(
+    text: str, tokens: Sequence[Span], shared: Collection[int], in_other: Callable[[str], bool]
+) -> str:
+    parts, done = [], 0
+    for start, end in marked_spans(tokens, (at not in shared for at in range(len(tokens)))):
+        if not in_other(text[start:end]):  # words that only moved would match both references
+            parts += [text[done:start], OPEN, text[start:end], CLOSE]
+            done = end
+    return "".join([*parts, text[done:]])
+
+
 def _check_marks(contrasts: list[Contrast], path: Path) -> None:
     for register in REGISTERS:
         references = [getattr(row, register) for row in contrasts]
@@ -163,23 +160,19 @@ def _check_marks(contrasts: list[Contrast], path: Path) -> None:
 
 
 def _tables(path: Path, languages: Languages | None) -> Iterator[_Table]:
-    reader, name = reader_of(path) if path.is_file() else None, str(path)
-    if reader is xlsx:
-        with opened(path) as sheets:
-            for title, rows in sheets.items():
-                if table := _table(f"{name}[{title}]", iter(rows), languages):
-                    yield table
-        return
-    if reader is jsonl:
-        table = _table(name, _jsonl_rows(path), languages)
-    elif reader is tsv:
-        table = _table(name, tsv.read_rows(Reading(path, columns=(1, 3)))[0], languages)
-    else:
-        table = None
-    if table is None and reader in (csv, tsv):  # a spreadsheet may save CSV under any name
-        table = _table(name, csv.read_rows(Reading(path, columns=(1, 3)))[0], languages)
-    if table:
-        yield table
+    reader, reading = reader_of(path) if path.is_file() else None, Reading(path, columns=(1, 3))
+    sheets: Iterable[tuple[str, Iterator[Row]]] = ()
+    if isinstance(reader, Tabular):
+        sheets = reader.sheets(reading)
+    elif reader is jsonl:
+        sheets = [(reading.name, _jsonl_rows(path))]
+    if reader is tsv:  # a spreadsheet may save CSV under any name
+        sheets = itertools.chain(sheets, csv.sheets(reading))
+    for name, rows in sheets:
+        if table := _table(name, rows, languages):
+            yield table
+            if reader is tsv:
+                return
 
 
 def _table(name: str, rows: Iterator[Row], languages: Languages | None) -> _Table | None:

@@ -14,17 +14,42 @@ from numpy.typing import NDArray
 from pydantic import BaseModel, FiniteFloat, ValidationError
 
 from manyways.errors import InputError
-from manyways.files import UTF8, describe, read_lines, split_compression, writing
+from manyways.files import UTF8, describe, read_lines, suffix_of, writing
 from manyways.formats.csv import parse_rows
 from manyways.formats.table import HEADER_WINDOW, Row
 from manyways.formats.units import Pair, Side
 from manyways.stored import check_version
 from manyways.text.words import Span
 
-# Finding the scores in a file, as a tool wrote it or a spreadsheet saved it again.
+FORMAT_VERSION = 1
 
 _SEPARATORS = "\t;,|"  # the comma comes late, since it may be a decimal one
 _TWO_INTEGERS = re.compile(r"\s*(\d+),\d+\s*")
+_ONE_LINE = str.maketrans("\t\n\r", "   ")
+_REMEDY = "Score this corpus alone, with the same --langs and --columns, and give that file."
+_EMPTY_SIDE = re.compile(r'(?<!\\)"(?:source|target)": " *"')
+
+
+class Rating(NamedTuple):
+    score: float
+    divergent: bool | None = None  # None where the file draws no line
+    source_spans: tuple[Span, ...] = ()
+    target_spans: tuple[Span, ...] = ()
+    reasons: tuple[str, ...] = ()
+    side: Side = "target"
+
+
+class _JsonRow(BaseModel):
+    format_version: int = 1
+    source: str | None = None
+    target: str | None = None
+    score: FiniteFloat
+    divergent: bool | None = None
+    source_spans: tuple[Span, ...] = ()
+    target_spans: tuple[Span, ...] = ()
+    reasons: tuple[str, ...] = ()
+    side: Side = "target"
+    check_only: str | None = None
 
 
 class ScoreRow(NamedTuple):
@@ -40,122 +65,7 @@ class _Layout(NamedTuple):
     id_column: int | None = None
 
 
-def score_rows(path: Path) -> Iterator[tuple[int, ScoreRow | str]]:
-    """Yield each row with its line's number. A row of JSON comes as its text."""
-    name = describe(path)
-    # `check` writes UTF-8, whatever --encoding its corpus needed. Only other programs write CSV.
-    is_csv = split_compression(path)[0].suffix.lower() == ".csv"
-    lines, ahead = itertools.tee(read_lines(path, None if is_csv else UTF8))
-    filled = ((number, line) for number, line in enumerate(ahead, 1) if line.strip(" \t;,"))
-    head = list(itertools.islice(filled, HEADER_WINDOW))
-    del filled, ahead  # or `tee` would keep every line for them
-    if head and head[0][1].lstrip().startswith("{") and "\t" not in head[0][1]:
-        yield from ((number, line) for number, line in enumerate(lines, 1) if line.strip())
-        return
-    if _may_be_numbered([line for _, line in head]):
-        raise InputError(
-            f"{name}: {head[0][1].strip()} may be one number, or a row's number and its score. "
-            "Add the header line id,score or score."
-        )
-    layout = _by_header(head) or _by_numbers(head) or _Layout()
-    if _ends_in_ids(head, layout):
-        raise InputError(f"{name}: its last column holds ids. Head the column of scores `score`.")
-    for number, cells in _rows(lines, layout.separator, name):
-        if number >= layout.first_line and any(map(str.strip, cells)):
-            yield number, _parted(cells, layout.column, layout.id_column)
-
-
-def as_number(text: str) -> float | None:
-    try:
-        return float(text.strip(' "').replace(",", "."))
-    except ValueError:
-        return None
-
-
-def _may_be_numbered(lines: list[str]) -> bool:
-    """Tell whether the numbers before what could be decimal commas count the rows."""
-    starts = [found[1] if (found := _TWO_INTEGERS.fullmatch(line)) else "" for line in lines]
-    counts = ([str(first + at) for at in range(len(lines))] for first in (0, 1))
-    return len(lines) > 2 and starts in counts
-
-
-def _by_header(head: list[tuple[int, str]]) -> _Layout | None:
-    for number, line in head:
-        if as_number(_parted(line.split("\t"), None).score) is not None:
-            break  # a pair, even if its text is the word "score"
-        for separator in _SEPARATORS:
-            labels = [cell.strip(' "').lower() for cell in line.split(separator)]
-            if places := [at for at, label in enumerate(labels) if label == "score"]:
-                id_column = labels.index("id") if "id" in labels else None
-                return _Layout(separator, number + 1, places[-1], id_column)
-    return None
-
-
-def _by_numbers(head: list[tuple[int, str]]) -> _Layout | None:
-    """The rows start at the first line that ends in a number and is as wide as the last."""
-    for separator in _SEPARATORS:
-        rows = {number: _parted(line.split(separator), None) for number, line in head}
-        scored = {at: row for at, row in rows.items() if as_number(row.score) is not None}
-        if scored:
-            has_others = bool(scored[max(scored)].others)
-            first = next(at for at, row in scored.items() if bool(row.others) == has_others)
-            return _Layout(separator, first)
-    return None
-
-
-def _ends_in_ids(head: list[tuple[int, str]], layout: _Layout) -> bool:
-    above = [line.split(layout.separator) for number, line in head if number < layout.first_line]
-    labels = [_parted(cells, layout.column).score for cells in above[-1:]]
-    return any(label.strip(' "').lower() == "id" for label in labels)
-
-
-def _rows(lines: Iterable[str], separator: str, name: str) -> Iterator[Row]:
-    if separator == "\t":  # between tabs, quotation marks are text
-        return (Row(number, line.split("\t")) for number, line in enumerate(lines, 1))
-    return parse_rows((f"{line}\n" for line in lines), separator, name)
-
-
-def _parted(cells: list[str], column: int | None, id_column: int | None = None) -> ScoreRow:
-    if column is None:
-        column = max((at for at, cell in enumerate(cells) if cell.strip()), default=0)
-    others = [cell for at, cell in enumerate(cells) if at not in (column, id_column)]
-    return ScoreRow(_cell(cells, column), others, _cell(cells, id_column).strip(' "'))
-
-
-def _cell(cells: list[str], column: int | None) -> str:
-    return cells[column] if column is not None and column < len(cells) else ""
-
-
-# Score files: the rows of `check`, or any tool's table with a column of numbers.
-
-FORMAT_VERSION = 1
-_ONE_LINE = str.maketrans("\t\n\r", "   ")
-_REMEDY = "Score this corpus alone, with the same --langs and --columns, and give that file."
-_EMPTY_SIDE = re.compile(r'(?<!\\)"(?:source|target)": " *"')
-
 _Line = tuple[int, ScoreRow | str]  # a row of a score file, with the number of its line
-
-
-class Rating(NamedTuple):
-    score: float
-    divergent: bool | None = None  # None where the file draws no line
-    source_spans: tuple[Span, ...] = ()
-    target_spans: tuple[Span, ...] = ()
-    reasons: tuple[str, ...] = ()
-    side: Side = "target"
-
-
-class _Row(BaseModel):
-    format_version: int = 1
-    source: str | None = None
-    target: str | None = None
-    score: FiniteFloat
-    divergent: bool | None = None
-    source_spans: tuple[Span, ...] = ()
-    target_spans: tuple[Span, ...] = ()
-    reasons: tuple[str, ...] = ()
-    side: Side = "target"
-    check_only: str | None = None
 
 
 def json_row(pair: Pair, rating: Rating, file: str) -> str:
@@ -179,7 +89,7 @@ def write_scores(path: Path, scored: Iterable[tuple[Pair, float]], corpus: str) 
 
 def score_lines(path: Path, scored: Iterable[tuple[Pair, float]], corpus: str) -> Iterator[str]:
     """Give one number a line or, for a .jsonl file, rows whose text ties them to their corpus."""
-    as_json = split_compression(path)[0].suffix.lower() in (".jsonl", ".ndjson")
+    as_json = suffix_of(path) in (".jsonl", ".ndjson")
     for pair, score in scored:
         yield json_row(pair, Rating(score), corpus) if as_json else f"{score}\n"
 
@@ -198,7 +108,7 @@ def read_scores(
     name, pairs = describe(path), iter(pairs)
     lines = (found for found in score_rows(path) if for_checking or not _is_check_only(found[1]))
     last_id = ""
-    for count, (pair, found) in enumerate(_side_by_side(pairs, lines)):
+    for count, (pair, found) in enumerate(_zip_with_rows(pairs, lines)):
         if pair is None or found is None:
             more = count + 1 + sum(1 for _ in itertools.chain(pairs, lines))
             scores, wanted = (more, count) if found else (count, more)
@@ -226,7 +136,7 @@ def read_score_columns(paths: Sequence[Path], pairs: Iterable[Pair]) -> NDArray[
     return np.fromiter(scores, np.float64).reshape(-1, len(paths))
 
 
-def _side_by_side(
+def _zip_with_rows(
     pairs: Iterator[Pair], lines: Iterator[_Line]
 ) -> Iterator[tuple[Pair | None, _Line | None]]:
     """Pass over the scores of untranslated rows that have a key, which are no pairs."""
@@ -246,7 +156,7 @@ def _is_check_only(row: ScoreRow | str) -> bool:
     if not (isinstance(row, str) and '"check_only"' in row):
         return False
     try:
-        return bool(_Row.model_validate_json(row).check_only)
+        return bool(_JsonRow.model_validate_json(row).check_only)
     except ValidationError:
         return False  # the fault is named when the row is read
 
@@ -266,7 +176,7 @@ def _refuse_reordered(found: str, last: str, pair: Pair, place: str) -> None:
 
 def _from_json(line: str, pair: Pair, place: str) -> Rating | None:
     try:
-        row = _Row.model_validate_json(line)
+        row = _JsonRow.model_validate_json(line)
     except ValidationError as error:
         problem = error.errors()[0]
         field = "".join(f"{part}: " for part in problem["loc"][:1])
@@ -291,3 +201,89 @@ def _from_cells(row: ScoreRow, pair: Pair, place: str) -> Rating | None:
 def _plain(text: str) -> str:
     """Leave out what saving from a spreadsheet changes: quoting, spacing and composition."""
     return " ".join(unicodedata.normalize("NFC", text).replace('"', "").lstrip("'").split())
+
+
+def score_rows(path: Path) -> Iterator[tuple[int, ScoreRow | str]]:
+    """Yield each row with its line's number. A row of JSON comes as its text."""
+    name = describe(path)
+    # `check` writes UTF-8, whatever --encoding its corpus needed. Only other programs write CSV.
+    is_csv = suffix_of(path) == ".csv"
+    lines, ahead = itertools.tee(read_lines(path, None if is_csv else UTF8))
+    filled = ((number, line) for number, line in enumerate(ahead, 1) if line.strip(" \t;,"))
+    head = list(itertools.islice(filled, HEADER_WINDOW))
+    del filled, ahead  # or `tee` would keep every line for them
+    if head and head[0][1].lstrip().startswith("{") and "\t" not in head[0][1]:
+        yield from ((number, line) for number, line in enumerate(lines, 1) if line.strip())
+        return
+    if _may_be_numbered([line for _, line in head]):
+        raise InputError(
+            f"{name}: {head[0][1].strip()} may be one number, or a row's number and its score. "
+            "Add the header line id,score or score."
+        )
+    layout = _layout_from_header(head) or _layout_from_numbers(head) or _Layout()
+    if _ends_in_ids(head, layout):
+        raise InputError(f"{name}: its last column holds ids. Head the column of scores `score`.")
+    for number, cells in _rows(lines, layout.separator, name):
+        if number >= layout.first_line and any(map(str.strip, cells)):
+            yield number, _score_row(cells, layout.column, layout.id_column)
+
+
+def as_number(text: str) -> float | None:
+    try:
+        return float(text.strip(' "').replace(",", "."))
+    except ValueError:
+        return None
+
+
+def _may_be_numbered(lines: list[str]) -> bool:
+    """Tell whether the numbers before what could be decimal commas count the rows."""
+    starts = [found[1] if (found := _TWO_INTEGERS.fullmatch(line)) else "" for line in lines]
+    counts = ([str(first + at) for at in range(len(lines))] for first in (0, 1))
+    return len(lines) > 2 and starts in counts
+
+
+def _layout_from_header(head: list[tuple[int, str]]) -> _Layout | None:
+    for number, line in head:
+        if as_number(_score_row(line.split("\t"), None).score) is not None:
+            break  # a pair, even if its text is the word "score"
+        for separator in _SEPARATORS:
+            labels = [cell.strip(' "').lower() for cell in line.split(separator)]
+            if places := [at for at, label in enumerate(labels) if label == "score"]:
+                id_column = labels.index("id") if "id" in labels else None
+                return _Layout(separator, number + 1, places[-1], id_column)
+    return None
+
+
+def _layout_from_numbers(head: list[tuple[int, str]]) -> _Layout | None:
+    """The rows start at the first line that ends in a number and is as wide as the last."""
+    for separator in _SEPARATORS:
+        rows = {number: _score_row(line.split(separator), None) for number, line in head}
+        scored = {at: row for at, row in rows.items() if as_number(row.score) is not None}
+        if scored:
+            has_others = bool(scored[max(scored)].others)
+            first = next(at for at, row in scored.items() if bool(row.others) == has_others)
+            return _Layout(separator, first)
+    return None
+
+
+def _ends_in_ids(head: list[tuple[int, str]], layout: _Layout) -> bool:
+    above = [line.split(layout.separator) for number, line in head if number < layout.first_line]
+    labels = [_score_row(cells, layout.column).score for cells in above[-1:]]
+    return any(label.strip(' "').lower() == "id" for label in labels)
+
+
+def _rows(lines: Iterable[str], separator: str, name: str) -> Iterator[Row]:
+    if separator == "\t":  # between tabs, quotation marks are text
+        return (Row(number, line.split("\t")) for number, line in enumerate(lines, 1))
+    return parse_rows((f"{line}\n" for line in lines), separator, name)
+
+
+def _score_row(cells: list[str], column: int | None, id_column: int | None = None) -> ScoreRow:
+    if column is None:
+        column = max((at for at, cell in enumerate(cells) if cell.strip()), default=0)
+    others = [cell for at, cell in enumerate(cells) if at not in (column, id_column)]
+    return ScoreRow(_cell(cells, column), others, _cell(cells, id_column).strip(' "'))
+
+
+def _cell(cells: list[str], column: int | None) -> str:
+    return cells[column] if column is not None and column < len(cells) else ""

@@ -7,8 +7,9 @@ from pathlib import Path
 
 from manyways.errors import InputError, SidesError
 from manyways.files import read_lines, split_compression, writing
+from manyways.formats.protocol import Reading
 from manyways.formats.splicer import splicing
-from manyways.formats.units import Decide, Pair, Reading, Reject, Trim
+from manyways.formats.units import Decide, Pair, Reject, Trim
 from manyways.text.languages import Languages, matches
 
 log = logging.getLogger(__name__)

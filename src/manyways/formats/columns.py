@@ -1,17 +1,13 @@
-"""What the columns of a table or the fields of JSONL hold: sides, languages, keys and contexts."""
+"""What the heading of a column, or a key of JSONL, names: a side or a language."""
 
 import functools
 import itertools
 import re
 import unicodedata
-from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
-from typing import NamedTuple
+from collections.abc import Sequence
 
 from langcodes import Language
 
-from manyways.formats.units import Pair, Side
 from manyways.text.languages import (
     Languages,
     is_code,
@@ -20,8 +16,6 @@ from manyways.text.languages import (
     matches,
     names_language,
 )
-
-# What the heading of a column says: its side, or its language.
 
 # Words for the two sides. Where a table has several, the earlier one is taken.
 _SOURCE = """source src original term msgid input orig
@@ -73,7 +67,7 @@ def find_sides(
     Languages come before roles: beside `en` and `de`, `source` says where a pair came from.
     In a wide table that `has_codes`, or may have, `Source language` heads a column of those.
     """
-    labels = list(map(_gist, labels))
+    labels = list(map(_core_label, labels))
     ranks = [_rank(label, len(labels) == 2 or not has_codes) for label in labels]
     ranked = sorted((rank, at) for at, rank in enumerate(ranks) if rank)
     by_role = [[at for (side, _), at in ranked if side == wanted] for wanted in (0, 1)]
@@ -90,7 +84,7 @@ def find_sides(
 
 def languages_of(labels: Sequence[str]) -> list[str]:
     """Return the codes of the languages in a row that may or may not be a header."""
-    labels = list(map(_gist, labels))
+    labels = list(map(_core_label, labels))
     # Capitals are codes only beside English: NA and ND are text, though both are codes too.
     has_english = any(matches("en", label) for label in labels)
     if len(labels) > 2 and labels[0].lower() in _NUMBERING:
@@ -102,7 +96,7 @@ def languages_of(labels: Sequence[str]) -> list[str]:
 def language_places(header: Sequence[str]) -> list[int]:
     return [
         at
-        for at, label in enumerate(map(_gist, header))
+        for at, label in enumerate(map(_core_label, header))
         if label not in _JARGON and (at, label.lower()) != (0, "no") and _code(label)
     ]
 
@@ -137,16 +131,16 @@ def _rank(label: str, with_language: bool) -> tuple[int, int] | None:
     return (0, 2000) if _is_noun(label) else None
 
 
-def _gist(label: str) -> str:
+def _core_label(label: str) -> str:
     """Return `en` for `Source (en)` or `Source EN`, and `Source` for `Source (old)`."""
     if len(label := unicodedata.normalize("NFKC", label).strip().rstrip(":* ")) > _LONGEST:
         return label
     if parts := _QUALIFIED.fullmatch(label):
-        name, remark = _unnamed(parts[1].strip()), parts[2].strip()
+        name, remark = _without_noun(parts[1].strip()), parts[2].strip()
         if _rank(name, True):
             return (remark not in _JARGON and _code(remark)) or name
         return f"{name} ({remark})"
-    if parts := _BESIDE_ROLE.fullmatch(label := _unnamed(label)):
+    if parts := _BESIDE_ROLE.fullmatch(label := _without_noun(label)):
         rest = parts[1] or parts[2]
         is_word = rest.lower() in _NUMBERING or (len(rest) == 2 and rest.istitle())  # My, In
         if rest not in _JARGON and not is_word:
@@ -158,7 +152,7 @@ def _gist(label: str) -> str:
     return (_code(rest) or label) if is_code_beside_role else label
 
 
-def _unnamed(label: str) -> str:
+def _without_noun(label: str) -> str:
     return named[1] if (named := _NAMED.fullmatch(label)) else label
 
 
@@ -192,103 +186,3 @@ def _places(labels: Sequence[str], code: str, languages: Languages) -> list[int]
     ]
     plain = [label.lower() for label in labels]
     return sorted(found, key=lambda at: ((at, plain[at]) == (0, "id"), plain[at] != code.lower()))
-
-
-# What the fields beside a pair's texts say about it, in a table or in JSONL.
-#
-# A key names a string that a program will ask for, so its row must never be lost. A context only
-# tells a row from another with the same texts. Row numbers, scores, dates and URLs do neither.
-# People call these fields anything, so their values count for more than their headings.
-
-SAMPLE = 200  # rows that show what each field holds
-_REMEMBERED = 200_000  # rows, which is more than string tables have
-
-_KEY_WORDS = {"key", "keys", "context", "msgctxt", "resname", "resource", "identifier", "name"}
-_KEY_WORDS |= {"schlussel", "kontext", "cle", "contexte", "clave", "contexto", "chiave", "chave"}
-_PROVENANCE = {"source", "origin", "corpus", "dataset", "subset", "split", "author", "translator"}
-_PROVENANCE |= {"url", "site", "website", "host", "score", "date", "line", "row", "index"}
-_NUMBER = re.compile(r"(?i)[-+#]?\.?\d[\d\s.,:/%+tze-]*|nan|n/?a|null|none|-?inf")  # or a date
-_URL = re.compile(r"(?i)[a-z]+://|www\.")
-_HASH = re.compile(r"(?i)[\da-f]{16,}")
-_FIRST_RESOURCE_ID = 100  # where numbering starts this high, it does not count rows
-
-
-class Column(NamedTuple):
-    heading: str  # empty in a table without a header
-    place: int  # negative before the texts
-    is_language: bool = False
-
-
-Fields = Mapping[Column, str]  # those of one row that are filled, apart from source and target
-
-
-class Keys:
-    """Gives the pairs of one file their contexts, and marks those whose rows must stay."""
-
-    def __init__(self, sample: Iterable[Fields], *, numbered_resources: bool = False) -> None:
-        """With `numbered_resources`, a field headed `id` may hold keys such as 1001."""
-        rows, values = 0, defaultdict[Column, list[str]](list)
-        for fields in sample:
-            rows += 1
-            for field, value in fields.items():
-                values[field].append(value)
-        self._keys = {
-            field for field in values if _holds_keys(field, values[field], rows, numbered_resources)
-        }
-        self._ignored = {field for field in values if _is_metadata(field, values[field])}
-        self._seen: set[int] = set()
-
-    def has_key(self, fields: Fields) -> bool:
-        return not self._keys.isdisjoint(fields)
-
-    def with_context(self, pair: Pair, fields: Fields, original: Side) -> Pair:
-        """`original` is the side that any other languages translate too."""
-        if not (context := tuple(fields[one] for one in fields if self._tells(one, fields[one]))):
-            return pair
-        is_multilingual = any(field.is_language for field in fields)
-        if not (is_multilingual or self.has_key(fields)) or self._repeats(pair, context):
-            return replace(pair, context=context)
-        return replace(pair, context=context, shared=original if is_multilingual else "source")
-
-    def _tells(self, field: Column, value: str) -> bool:
-        if field.is_language or field in self._keys:
-            return True
-        return field not in self._ignored and not _is_number_or_url(value)
-
-    def _repeats(self, pair: Pair, context: tuple[str, ...]) -> bool:
-        """A row's second copy may go whole. Emptied, it would override the first on import."""
-        if (digest := hash((pair.source, pair.target, context))) in self._seen:
-            return True
-        if len(self._seen) < _REMEMBERED:
-            self._seen.add(digest)
-        return False
-
-
-def _holds_keys(field: Column, values: list[str], rows: int, numbered_resources: bool) -> bool:
-    words = set(words_of(field.heading))
-    if field.is_language or _mostly(_URL.match(value) for value in values):
-        return False
-    if _mostly(_NUMBER.fullmatch(value) for value in values):
-        if "id" in words and values[0].isdecimal() and len(values[0]) < 10:
-            return (numbered_resources or len(words) > 1) and int(values[0]) >= _FIRST_RESOURCE_ID
-        return "key" in words
-    if words & (_KEY_WORDS | {"id"}):
-        return words.isdisjoint(_PROVENANCE - {"source"})
-    if _is_metadata(field, values) or 2 * len(set(values)) <= rows:
-        return False
-    return field.place < 0 or _mostly(" " not in value for value in values)  # else notes
-
-
-def _is_metadata(field: Column, values: list[str]) -> bool:
-    if _PROVENANCE.intersection(words_of(field.heading)[-1:]):
-        return True
-    return _mostly(_is_number_or_url(value) or _HASH.fullmatch(value) for value in values)
-
-
-def _is_number_or_url(value: str) -> bool:
-    return bool(_NUMBER.fullmatch(value) or _URL.match(value))
-
-
-def _mostly(tests: Iterable[object]) -> bool:
-    passed = list(map(bool, tests))
-    return 2 * sum(passed) > len(passed)

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from manyways.errors import InputError
 from manyways.files import BOM, MAX_LINE, read_raw_lines, writing
+from manyways.formats.protocol import Reading
 from manyways.formats.splicer import splicing
 from manyways.formats.table import (
     Row,
@@ -20,7 +21,7 @@ from manyways.formats.table import (
     labels_for,
     languages_named,
 )
-from manyways.formats.units import Decide, Pair, Reading, Reject
+from manyways.formats.units import Decide, Pair, Reject
 from manyways.text.languages import Languages
 
 _MAX_ROW = 5 * MAX_LINE  # characters; quoted cells let a row run over any number of lines
@@ -35,24 +36,28 @@ _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 def read(reading: Reading) -> Iterator[Pair]:
     table, _ = _table(reading)
     table.announce()
-    return (_unguarded(pair) for _, pair in table.pairs(reading.skipped))
+    return (_unguard(pair) for _, pair in table.pairs(reading.skipped))
 
 
 def header_row(reading: Reading) -> Row | None:
     return _table(reading)[0].header
 
 
+def sheets(reading: Reading) -> Iterator[tuple[str, Iterator[Row]]]:
+    yield reading.name, _read_rows(reading)[0]
+
+
 def named_languages(path: Path) -> Languages | None:
-    rows, _ = read_rows(Reading(path))
+    rows, _ = _read_rows(Reading(path))
     return languages_named(rows)
 
 
 def _table(reading: Reading) -> tuple[Table, str]:
-    rows, separator = read_rows(reading)
+    rows, separator = _read_rows(reading)
     return find_table(rows, reading.name, reading.languages, reading.columns), separator
 
 
-def read_rows(reading: Reading) -> tuple[Iterator[Row], str]:
+def _read_rows(reading: Reading) -> tuple[Iterator[Row], str]:
     lines = read_raw_lines(reading.path, newline="")  # "CSV (Macintosh)" ends its rows in CR
     head = [next(lines, "").removeprefix(BOM), *itertools.islice(lines, 100)]
     if declared := _DECLARATION.fullmatch(head[0]):
@@ -120,7 +125,7 @@ def _separator(head: list[str], reading: Reading) -> str:
     return best
 
 
-def _unguarded(pair: Pair) -> Pair:
+def _unguard(pair: Pair) -> Pair:
     source, target = (
         text.removeprefix("'") if _FORMULA.match(text) else text
         for text in (pair.source, pair.target)
@@ -133,7 +138,7 @@ def _guard(text: str) -> str:
     return f"'{text}" if _FORMULA.match(text) else text
 
 
-def quoted(cell: str) -> str:
+def quote(cell: str) -> str:
     return '"' + cell.replace('"', '""') + '"'
 
 
@@ -141,7 +146,7 @@ def spell_row(cells: Sequence[str], separator: str = ",", *, quote_all: bool = F
     def spell(cell: str) -> str:
         # Any separator is quoted, because a spreadsheet splits on that of its own locale.
         is_plain = not quote_all and set(cell).isdisjoint(f'{_SEPARATORS}{separator}"\r\n')
-        return cell if is_plain and not cell.startswith(" ") else quoted(cell)
+        return cell if is_plain and not cell.startswith(" ") else quote(cell)
 
     return separator.join(map(spell, cells))
 
@@ -159,7 +164,7 @@ def rewrite(reading: Reading, out: Path, decide: Decide) -> None:
     table, separator = _table(reading)
     with splicing(reading.path, out, newline="") as lines:
         for number, stored in table.pairs():
-            pair = _unguarded(stored)
+            pair = _unguard(stored)
             edit = decide(pair)
             height = 1 + sum(len(LINE_END.findall(cell)) for cell in pair.cells)
             if isinstance(edit, Reject):

@@ -3,22 +3,18 @@
 import functools
 import itertools
 import json
-import logging
-import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from manyways.errors import InputError
-from manyways.files import read_lines, writing
-from manyways.formats.columns import SAMPLE, Column, Fields, Keys, find_sides, language_places
+from manyways.files import is_text, read_lines, writing
+from manyways.formats.columns import find_sides, language_places
+from manyways.formats.keys import SAMPLE, Column, Fields, Keys
+from manyways.formats.protocol import Reading
 from manyways.formats.splicer import splicing
-from manyways.formats.units import UNTRANSLATED, Decide, Pair, Reading, Reject, Side, Trim
+from manyways.formats.units import UNTRANSLATED, Decide, Pair, Reject, Side, Trim
 from manyways.text.languages import Languages
-
-log = logging.getLogger(__name__)
-
-_NOT_TEXT = re.compile("[\x00\ud800-\udfff]")  # JSON escapes can spell these
 
 
 class _Record(NamedTuple):
@@ -35,18 +31,12 @@ def named_languages(path: Path) -> Languages | None:
     return None  # the order of an object's keys means nothing
 
 
-def header_row(reading: Reading) -> None:
-    """Objects are rows, and are rewritten as a table's are, but each names its own fields."""
-
-
 def read(reading: Reading) -> Iterator[Pair]:
-    if reading.columns:
-        log.warning(f"{reading.name} is not a table, so --columns does not apply to it.")
     return (record.pair for record in _records(reading))
 
 
 def _records(reading: Reading) -> Iterator[_Record]:
-    records = _parsed(reading)
+    records = _parse_lines(reading)
     sample = list(itertools.islice(records, SAMPLE))
     keys = Keys(record.others for record in sample)
     for record in itertools.chain(sample, records):
@@ -58,7 +48,7 @@ def _records(reading: Reading) -> Iterator[_Record]:
             yield record._replace(pair=keys.with_context(pair, others, record.original))
 
 
-def _parsed(reading: Reading) -> Iterator[_Record]:
+def _parse_lines(reading: Reading) -> Iterator[_Record]:
     usual = None
     for number, line in enumerate(read_lines(reading.path), 1):
         if not line.strip():
@@ -102,11 +92,13 @@ def _record(
     texts = ["" if text is None else text for text in texts]  # how data frames write an empty cell
     identifier = str(number if fields.get("id") is None or "id" in keys else fields["id"])
     for text in (*texts, identifier):
-        if not isinstance(text, str) or _NOT_TEXT.search(text):
+        if not isinstance(text, str) or not is_text(text):  # an escape can spell a NUL
             raise InputError(f"expected text, found {json.dumps(text)[:40]}. Give a string.")
     pair = Pair(identifier, texts[0], texts[1], tuple(texts[2:]), line=number)
     described = _other_fields(tuple(fields), keys)
-    others = {field: text for name, field in described.items() if (text := _spelt(fields[name]))}
+    others = {
+        field: text for name, field in described.items() if (text := _field_text(fields[name]))
+    }
     original: Side = "source" if next(key for key in fields if key in keys) == keys[0] else "target"
     return _Record(number, row, keys, pair, others, original, "\\u" in line)
 
@@ -123,7 +115,7 @@ def _other_fields(names: tuple[str, ...], sides: tuple[str, str]) -> dict[str, C
     }
 
 
-def _spelt(value: object) -> str:
+def _field_text(value: object) -> str:
     """Lists, truth values and nested objects are what tools add to a pair, and name none."""
     return str(value).strip() if type(value) in (str, int, float) else ""
 

@@ -2,6 +2,7 @@
 
 Read as plain lines, a file of keys and values would have its keys translated. So other formats are
 refused: by their extension, unless it is also a language's code, or by a start that no prose has.
+An extension in the registry is never refused.
 """
 
 import re
@@ -11,26 +12,18 @@ from pathlib import Path
 from typing import NamedTuple
 
 from manyways.errors import InputError
-from manyways.files import BOM, describe, marked_encoding, read_chunks, split_compression
-from manyways.formats import html
-from manyways.formats.job import Format
-from manyways.formats.po import drafts as po
-from manyways.formats.registry import XLIFF_SUFFIXES
-from manyways.formats.xliff import drafts as xliff
+from manyways.files import BOM, decode, describe, read_chunks, suffix_of
+from manyways.formats import html, po, xliff
+from manyways.formats.protocol import Format
+from manyways.formats.registry import document_by_name, document_choices
 
-FORMATS: dict[str, Format] = {
-    **dict.fromkeys((".po", ".pot"), po),
-    **dict.fromkeys(XLIFF_SUFFIXES, xliff),
-    **dict.fromkeys((".html", ".htm", ".xhtml"), html),
-}
-CHOICES = "a PO, XLIFF or HTML file"
 SAMPLE_LINES = 200  # that are enough to tell a format
 
 _EXPORT = "Export it as XLIFF from your translation tool"
 _CONVERT = "Convert it to PO or XLIFF, as your translation tool or translate-toolkit does"
 
 
-class _Other(NamedTuple):
+class _Unsupported(NamedTuple):
     """A format that is refused."""
 
     name: str
@@ -38,38 +31,44 @@ class _Other(NamedTuple):
     remedy: str = _CONVERT
 
 
-_MEMORY = _Other("a translation memory", ".tmx .sdltm", "It has nothing to fill")
-_ANDROID = _Other("an Android resource file")
-_XML = _Other("XML, but not XLIFF", ".xml .resx .resw .xaml .svg .plist .stringsdict .dita .tbx")
-_JSON = _Other("JSON", ".json .jsonl .ndjson .json5 .jsonc .xcstrings .ipynb")
-_ARB = _Other("an ARB file")
-_YAML = _Other("YAML", ".yaml .yml")
-_PROPERTIES = _Other("a file of keys and values", ".properties .ini .toml .cfg .conf .ftl .desktop")
-_STRINGS = _Other("an Apple strings file", ".strings")
-_SUBTITLES = _Other("a subtitle file", ".srt .vtt .ass .ssa .sbv .ttml")
-_MARKDOWN = _Other("Markdown", ".md .markdown .mdx", "Convert it to HTML, or to PO with po4a")
-_RST = _Other("reStructuredText", ".rst", "Get PO files from Sphinx's gettext builder")
-_TABLE = _Other("a table", ".csv .tsv .tab", "Save the column to translate as a text file")
-_CODE = _Other(
+_MEMORY = _Unsupported("a translation memory", ".tmx .sdltm", "It has nothing to fill")
+_ANDROID = _Unsupported("an Android resource file")
+_XML = _Unsupported(
+    "XML, but not XLIFF", ".xml .resx .resw .xaml .svg .plist .stringsdict .dita .tbx"
+)
+_JSON = _Unsupported("JSON", ".json .jsonl .ndjson .json5 .jsonc .xcstrings .ipynb")
+_ARB = _Unsupported("an ARB file")
+_YAML = _Unsupported("YAML", ".yaml .yml")
+_PROPERTIES = _Unsupported(
+    "a file of keys and values", ".properties .ini .toml .cfg .conf .ftl .desktop"
+)
+_STRINGS = _Unsupported("an Apple strings file", ".strings")
+_SUBTITLES = _Unsupported("a subtitle file", ".srt .vtt .ass .ssa .sbv .ttml")
+_MARKDOWN = _Unsupported("Markdown", ".md .markdown .mdx", "Convert it to HTML, or to PO with po4a")
+_RST = _Unsupported("reStructuredText", ".rst", "Get PO files from Sphinx's gettext builder")
+_TABLE = _Unsupported("a table", ".csv .tsv .tab", "Save the column to translate as a text file")
+_CODE = _Unsupported(
     "source code",
     ".py .js .jsx .mjs .tsx .vue .php .java .kt .swift .c .h .cpp .hpp .go .rb .lua .css .sql .rc",
     "Extract its strings to a PO file, as xgettext does",
 )
-_OFFICE = _Other(
+_OFFICE = _Unsupported(
     "an office document",
     ".doc .docx .xls .xlsx .xlsm .ppt .pptx .odt .ods .odp .rtf .pdf .idml .epub",
     _EXPORT,
 )
-_BINARY = _Other("not text", remedy="If it is UTF-16, save it with a byte-order mark")
+_BINARY = _Unsupported("not text", remedy="If it is UTF-16, save it with a byte-order mark")
 _BY_SUFFIX = {
     suffix: other
     for other in (
         *(_MEMORY, _XML, _JSON, _YAML, _PROPERTIES, _STRINGS, _SUBTITLES),
         *(_MARKDOWN, _RST, _TABLE, _CODE, _OFFICE),
-        _Other("a Qt translation file or TypeScript", ".ts", "Convert Qt's to PO with lconvert"),
-        _Other("a LaTeX or AsciiDoc document", ".tex .adoc", "Convert it to PO with po4a"),
-        _Other("a compiled catalogue", ".mo", "Get its PO file with msgunfmt"),
-        _Other("a package", ".sdlppx", "Take its .sdlxliff files out of it"),
+        _Unsupported(
+            "a Qt translation file or TypeScript", ".ts", "Convert Qt's to PO with lconvert"
+        ),
+        _Unsupported("a LaTeX or AsciiDoc document", ".tex .adoc", "Convert it to PO with po4a"),
+        _Unsupported("a compiled catalogue", ".mo", "Get its PO file with msgunfmt"),
+        _Unsupported("a package", ".sdlppx", "Take its .sdlxliff files out of it"),
     )
     for suffix in other.suffixes.split()
 }
@@ -108,15 +107,15 @@ _STATEMENT = re.compile(r"\s*+(?:(?:const|let|var) \w++ ?[=:]|.*\w\(.*\);$|.* \{
 
 def format_of(path: Path) -> Format | None:
     """Return a document's format, by its name or else its start, and None for plain text."""
-    if (suffix := _suffix(path)) in FORMATS:
-        return FORMATS[suffix]
+    if registered := document_by_name(path):
+        return registered
     start = next(read_chunks(path), b"") if path.is_file() else b""
-    text = start.decode(marked_encoding(start) or "latin-1", "replace").removeprefix(BOM)
-    found, named = _by_content(re.sub("\r\n?", "\n", text)), _BY_SUFFIX.get(suffix)
-    if found is not None and not isinstance(found, _Other) and named in (None, _XML, _CODE):
+    text = next(decode([start], describe(path), "latin-1")).removeprefix(BOM)  # any bytes will do
+    found, named = _by_content(re.sub("\r\n?", "\n", text)), _BY_SUFFIX.get(suffix_of(path))
+    if found is not None and not isinstance(found, _Unsupported) and named in (None, _XML, _CODE):
         return found
     if other := found if named is None or found is _ANDROID else named:
-        assert isinstance(other, _Other)
+        assert isinstance(other, _Unsupported)
         raise _refusal(path, other)
     return None
 
@@ -124,27 +123,29 @@ def format_of(path: Path) -> Format | None:
 def refuse_unless_plain(lines: Sequence[str], path: Path) -> None:
     """Judge the first lines of a stream, which has no name to tell its format by."""
     found = _by_content("\n".join(lines))
-    if isinstance(found, _Other):
+    if isinstance(found, _Unsupported):
         raise _refusal(path, found)
     # A page that is whole on its line is a text with tags like any other.
     if found and not (found is html and "</html>" in lines[0].lower()):
         raise InputError(
-            f"{describe(path)} is {CHOICES}, which cannot be taken line by line. "
+            f"{describe(path)} is {document_choices()}, which cannot be taken line by line. "
             "Save it, and give its name to manyways translate."
         )
 
 
 def document_format(path: Path, out: Path) -> Format:
-    """Nothing is converted, so an `out` whose name promises another format is a mistake."""
+    """Return the format of `path`. Nothing is converted, so `out` must not name another."""
     if (kind := format_of(path)) is None:
-        raise InputError(f"{path} is not {CHOICES}. Give plain text to Translator.translate_all.")
-    is_other = _suffix(out) in _BY_SUFFIX and _suffix(out) not in (_suffix(path), ".xml")
-    if is_other or FORMATS.get(_suffix(out), kind) is not kind:
+        raise InputError(
+            f"{path} is not {document_choices()}. Give plain text to Translator.translate_all."
+        )
+    is_other = suffix_of(out) in _BY_SUFFIX and suffix_of(out) not in (suffix_of(path), ".xml")
+    if (named := document_by_name(out)) is not kind and (named or is_other):
         raise InputError(f"{out} would be in the format of {path}. Give it the same extension.")
     return kind
 
 
-def _by_content(text: str) -> Format | _Other | None:
+def _by_content(text: str) -> Format | _Unsupported | None:
     first = text.partition("\n")[0]
     if "\0" in first and not first.replace("\0", "").isprintable():
         return _BINARY
@@ -154,21 +155,25 @@ def _by_content(text: str) -> Format | _Other | None:
     return _by_root(text) or _by_signature(text) or _by_lines(text.split("\n")[:SAMPLE_LINES])
 
 
-def _by_root(text: str) -> Format | _Other | None:
+def _by_root(text: str) -> Format | _Unsupported | None:
     """Without a prologue, a line may well start with a tag of its own, as `<b>Stop</b>` does."""
     root = _ROOT.match(text)
     assert root
     prologue, name = root["prologue"].lower(), (root["name"] or "").lower()
     if name == "html" or "<!doctype html" in prologue:
         return html
-    known: dict[str, Format | _Other] = {"xliff": xliff, "tmx": _MEMORY, "resources": _ANDROID}
+    known: dict[str, Format | _Unsupported] = {
+        "xliff": xliff,
+        "tmx": _MEMORY,
+        "resources": _ANDROID,
+    }
     if name in known and (prologue or re.match(r"\s+[\w:]+=|>\s*<", text[root.end() :])):
         return known[name]
     is_alone = name and re.match(r"[^<>]*+>\n[ \t]+<\w", text[root.end() :])
     return _XML if prologue or is_alone else None
 
 
-def _by_signature(text: str) -> _Other | None:
+def _by_signature(text: str) -> _Unsupported | None:
     if _JSON_START.match(text):
         return _ARB if '"@@locale"' in text else _JSON
     signs = ((_CUE, _SUBTITLES), (_FENCE_OR_FRONT_MATTER, _MARKDOWN), (_DIRECTIVE, _RST))
@@ -176,7 +181,7 @@ def _by_signature(text: str) -> _Other | None:
     return next((other for sign, other in signs if sign.search(text)), _CODE if is_code else None)
 
 
-def _by_lines(lines: list[str]) -> _Other | None:
+def _by_lines(lines: list[str]) -> _Unsupported | None:
     lines = [line[:500] for line in lines if not _REMARK.match(line)]
     if not lines:
         return None
@@ -239,12 +244,8 @@ def _is_key(word: str) -> bool:
     )
 
 
-def _suffix(path: Path) -> str:
-    return split_compression(path)[0].suffix.lower()
-
-
-def _refusal(path: Path, other: _Other) -> InputError:
+def _refusal(path: Path, other: _Unsupported) -> InputError:
     return InputError(
         f"{describe(path)} is {other.name}. {other.remedy}. "
-        f"Give plain text, or for translate {CHOICES}."
+        f"Give plain text, or for translate {document_choices()}."
     )

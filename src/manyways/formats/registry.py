@@ -1,61 +1,83 @@
-"""Choosing a corpus's format from its name."""
+"""The registry of file formats, and reading or writing a corpus in the one that its name says."""
 
 import contextlib
+import functools
 import logging
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from importlib import import_module
 from pathlib import Path
-from typing import Protocol, cast, runtime_checkable
+from types import ModuleType
+from typing import NamedTuple, cast
 
 from manyways.errors import InputError
-from manyways.files import is_stream, is_text, split_compression
-from manyways.files import spooled as spooled
+from manyways.files import is_stream, is_text, split_compression, suffix_of
 from manyways.formats import aligned, tsv
-from manyways.formats.table import Columns, Row
-from manyways.formats.units import FUZZY, Decide, Direction, NoPairsError, Pair, Reading, listed
+from manyways.formats.protocol import Format, PairFormat, Reading, Tabular, UnitPairs, Writable
+from manyways.formats.table import Columns
+from manyways.formats.units import FUZZY, Direction, NoPairsError, Pair, listed
 from manyways.text.languages import Languages, is_code, matches
 
 log = logging.getLogger(__name__)
 
 
-class Format(Protocol):
-    def named_languages(self, path: Path, /) -> Languages | None: ...
-
-    def read(self, reading: Reading, /) -> Iterator[Pair]: ...
-
-    def write(self, pairs: Iterable[Pair], path: Path, languages: Languages | None, /) -> None: ...
-
-    def rewrite(self, reading: Reading, out: Path, decide: Decide, /) -> None:
-        """Copy a file with the changes decided. The file may be read more than once."""
+class Registration(NamedTuple):
+    name: str  # for messages
+    module: str  # imported when it is needed, as some libraries are slow to load
+    suffixes: str = ""  # the usual one first
+    source_suffixes: str = ""  # of files that hold no translations, and so are no corpus
 
 
-@runtime_checkable
-class Tabular(Protocol):
-    def header_row(self, reading: Reading, /) -> Row | None: ...
+FORMATS = [
+    Registration("TSV", "manyways.formats.tsv", ".tsv .tab .txt"),
+    Registration("CSV", "manyways.formats.csv", ".csv"),
+    Registration("Excel", "manyways.formats.xlsx", ".xlsx"),
+    Registration("JSONL", "manyways.formats.jsonl", ".jsonl .ndjson"),
+    Registration("TMX", "manyways.formats.tmx", ".tmx"),
+    Registration("PO", "manyways.formats.po", ".po", source_suffixes=".pot"),
+    Registration("XLIFF", "manyways.formats.xliff", ".xlf .xliff .xlf2 .sdlxliff .mqxliff .mxliff"),
+    Registration("HTML", "manyways.formats.html", source_suffixes=".html .htm .xhtml"),
+]
 
-
-XLIFF_SUFFIXES = (".xlf", ".xliff", ".xlf2", ".sdlxliff", ".mqxliff", ".mxliff")
-# Modules are imported when they are needed, as some of their libraries are slow to load.
-FORMATS = {
-    ".tsv": "tsv",
-    ".tab": "tsv",
-    ".txt": "tsv",
-    ".csv": "csv",
-    ".xlsx": "xlsx",
-    ".jsonl": "jsonl",
-    ".ndjson": "jsonl",
-    ".tmx": "tmx",
-    **dict.fromkeys(XLIFF_SUFFIXES, "xliff"),
-    ".po": "po",
-}
 REPAIRS = ".repairs.jsonl"  # ends the name of the record that `clean --repair` writes
-# Any other extension may be part of a prefix, as in `corpus.clean`.
+# These are refused unless registered. Another extension may be part of a prefix: `corpus.clean`.
 _UNSUPPORTED = {".json", ".mo", ".ods", ".parquet", ".pot", ".sdltm", ".tbx", ".xls", ".xlsm"}
 _UNSUPPORTED |= {".docx", ".pdf", ".sdlppx", ".xml", ".zip"}
-_CHOICES = (
-    "Give a .tsv, .csv, .xlsx, .jsonl, .tmx, .xlf or .po file, or the prefix of two aligned files"
-)
+
+
+def reader_of(path: Path) -> PairFormat:
+    """Return the format of a corpus, and refuse a path that names none."""
+    if is_stream(path):
+        return _by_name(path) or tsv
+    if path.exists() and not path.is_dir():
+        plain = split_compression(path)[0]
+        if is_code(plain.suffix[1:]) and not _by_name(path) and "-" not in plain.suffix:
+            raise InputError(f"{path} is one language. {_choices()}: {plain.with_suffix('')}.")
+        return _by_name(path) or tsv
+    if aligned.files_by_code(path) and not _by_name(path):
+        return aligned
+    raise InputError(f"{path}: {'is a folder' if path.is_dir() else 'no such file'}. {_choices()}.")
+
+
+def writer_of(path: Path) -> PairFormat:
+    """Return the format that an output's name asks for."""
+    if path.is_dir():
+        raise InputError(f"{path} is a folder. {_choices()}.")
+    return _by_name(path) or (tsv if is_stream(path) else aligned)
+
+
+def document_by_name(path: Path) -> Format | None:
+    """Return the format of a file whose name says that `translate` can fill it."""
+    for entry in FORMATS:
+        if suffix_of(path) in f"{entry.suffixes} {entry.source_suffixes}".split():
+            module = import_module(entry.module)
+            return module if isinstance(module, Format) else None
+    return None
+
+
+def document_choices() -> str:
+    names = [entry.name for entry in FORMATS if isinstance(import_module(entry.module), Format)]
+    return f"a {_one_of(names)} file"
 
 
 def read_pairs(
@@ -106,7 +128,10 @@ def write_pairs(pairs: Iterable[Pair], path: Path, languages: Languages | None =
                 raise InputError(f"Pair {pair.id} holds a NUL or half a surrogate pair. Remove it.")
             yield pair
 
-    writer_of(path).write(counted(), path, languages)
+    writer = _corpus_module(path) if isinstance(writer_of(path), UnitPairs) else writer_of(path)
+    if not isinstance(writer, Writable):
+        raise InputError(f"{path}: this format cannot be made from pairs. Write .xlf or .jsonl.")
+    writer.write(counted(), path, languages)
     return count
 
 
@@ -126,8 +151,8 @@ def table_header(
 
 
 def is_working_file(path: Path) -> bool:
-    """Tell whether translators work in this file, so that nothing may be deleted from it."""
-    return FORMATS.get(_suffix(path)) in ("po", "xliff")
+    """Tell whether translators work in this file, so that no unit may be deleted from it."""
+    return isinstance(_corpus_module(path), Format)
 
 
 def files_of(path: Path, languages: Languages | None) -> list[Path]:
@@ -147,19 +172,19 @@ def find_corpora(paths: Iterable[Path], languages: Languages | None) -> list[Pat
         found = sorted(set(_corpora_in(path, languages))) if path.is_dir() else [path]
         if not found:
             wanted = f" in {languages}" if languages else ""
-            raise InputError(f"{path} holds no corpus{wanted}. {_CHOICES} with --langs.")
+            raise InputError(f"{path} holds no corpus{wanted}. {_choices()} with --langs.")
         corpora += found
     return list(dict.fromkeys(corpora))
 
 
 def _corpora_in(folder: Path, languages: Languages | None) -> Iterator[Path]:
     for path in folder.iterdir():
-        plain, suffix = split_compression(path)[0], _suffix(path)
+        plain, suffix = split_compression(path)[0], suffix_of(path)
         if path.name.startswith((".", "~$")):  # hidden, or Office's lock on an open file
             continue
         if path.is_dir():
             yield from () if path.is_symlink() else _corpora_in(path, languages)
-        elif suffix in FORMATS:
+        elif _corpus_module(path):
             is_record = plain.name.endswith(REPAIRS)
             if suffix != ".txt" and not is_record and _may_hold(path, languages):
                 yield path
@@ -178,35 +203,31 @@ def _may_hold(path: Path, languages: Languages | None) -> bool:
     return False
 
 
-def _suffix(path: Path) -> str:
-    return split_compression(path)[0].suffix.lower()
-
-
-def _by_name(path: Path) -> Format | None:
-    suffix = _suffix(path)
-    if suffix in _UNSUPPORTED:
-        raise InputError(f"{path}: {suffix} is not a supported format. {_CHOICES}.")
+def _by_name(path: Path) -> PairFormat | None:
+    suffix = suffix_of(path)
     if suffix == ".xlsx" and split_compression(path)[1]:
         raise InputError(f"{path}: a workbook is compressed already. Use a plain .xlsx file.")
-    if suffix not in FORMATS:
-        return None
-    return cast(Format, import_module(f"manyways.formats.{FORMATS[suffix]}"))
+    if module := _corpus_module(path):
+        return _pair_format(module)
+    if suffix in _UNSUPPORTED:
+        raise InputError(f"{path}: {suffix} is not a supported format. {_choices()}.")
+    return None
 
 
-def reader_of(path: Path) -> Format:
-    if is_stream(path):
-        return _by_name(path) or tsv
-    if path.exists() and not path.is_dir():
-        plain = split_compression(path)[0]
-        if is_code(plain.suffix[1:]) and not _by_name(path) and "-" not in plain.suffix:
-            raise InputError(f"{path} is one language. {_CHOICES}: {plain.with_suffix('')}.")
-        return _by_name(path) or tsv
-    if aligned.files_by_code(path) and not _by_name(path):
-        return aligned
-    raise InputError(f"{path}: {'is a folder' if path.is_dir() else 'no such file'}. {_CHOICES}.")
+def _corpus_module(path: Path) -> ModuleType | None:
+    suffix = suffix_of(path)
+    return next((import_module(e.module) for e in FORMATS if suffix in e.suffixes.split()), None)
 
 
-def writer_of(path: Path) -> Format:
-    if path.is_dir():
-        raise InputError(f"{path} is a folder. {_CHOICES}.")
-    return _by_name(path) or (tsv if is_stream(path) else aligned)
+@functools.cache  # so that two files in one format have the same reader
+def _pair_format(module: ModuleType) -> PairFormat:
+    return module if isinstance(module, PairFormat) else UnitPairs(cast(Format, module))
+
+
+def _choices() -> str:
+    suffixes = [entry.suffixes.split()[0] for entry in FORMATS if entry.suffixes]
+    return f"Give a {_one_of(suffixes)} file, or the prefix of two aligned files"
+
+
+def _one_of(names: list[str]) -> str:
+    return f"{', '.join(names[:-1])} or {names[-1]}"

@@ -8,15 +8,8 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from manyways.errors import InputError, SidesError
-from manyways.formats.columns import (
-    SAMPLE,
-    Column,
-    Fields,
-    Keys,
-    find_sides,
-    language_places,
-    languages_of,
-)
+from manyways.formats.columns import find_sides, language_places, languages_of
+from manyways.formats.keys import SAMPLE, Column, Fields, Keys
 from manyways.formats.units import UNTRANSLATED, Pair, Side
 from manyways.text.languages import Languages, matches, names_language
 
@@ -138,10 +131,11 @@ class Table:
         keys = Keys((fields_of(row.cells) for row in sample), numbered_resources=True)
         for number, cells in itertools.chain(sample, rows):
             fields = fields_of(cells) if others else {}
-            has_key = keys.has_key(fields)
+            has_key = bool(fields) and keys.has_key(fields)
             if has_key and source < len(cells) < needed:  # an editor trimmed its empty cells
                 cells = cells + [""] * (needed - len(cells))
-            if len(cells) < needed or any(map(str.strip, cells[self.width :])):
+            is_too_wide = len(cells) > self.width and "".join(cells[self.width :]).strip()
+            if len(cells) < needed or is_too_wide:
                 problem = _misfit(len(cells), max(self.width, needed))
                 kind = SidesError if len(cells) > needed else InputError
                 raise kind(f"{self.name}:{number}: {problem}")
@@ -152,8 +146,8 @@ class Table:
                     skipped[UNTRANSLATED] += 1
                 continue
             name = "" if id_place is None else "".join(cells[id_place : id_place + 1]).strip()
-            texts = cells[source], cells[target]
-            pair = Pair(name or str(number), *texts, line=number, cells=tuple(cells))
+            name = name or str(number)
+            pair = Pair(name, cells[source], cells[target], line=number, cells=tuple(cells))
             yield number, keys.with_context(pair, fields, original) if fields else pair
 
     def _other_fields(self) -> dict[int, Column]:

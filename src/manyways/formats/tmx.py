@@ -14,12 +14,12 @@ from typing import NamedTuple
 from xml.sax.saxutils import quoteattr
 
 from manyways.errors import SidesError
+from manyways.formats.protocol import Reading
 from manyways.formats.units import (
     ALTERNATIVE,
     UNTRANSLATED,
     Decide,
     Pair,
-    Reading,
     Reject,
     Side,
     Trim,
@@ -27,18 +27,19 @@ from manyways.formats.units import (
 from manyways.formats.xml.inline import keep_only, read_pair
 from manyways.formats.xml.output import (
     add_note,
-    escaped,
+    copy_edited,
+    escape_text,
     remove_child,
-    required,
+    required_languages,
     write_document,
     xml_text,
 )
 from manyways.formats.xml.pieces import XML_LANG, Element, XmlPiece, line_of, read_pieces
-from manyways.formats.xml.verbatim import copy_edited
 from manyways.text.languages import Languages, base_language, matches, standard_code
 
 _SAMPLE = 1000  # units that are read to learn a memory's languages
-_standard_code = lru_cache(maxsize=1024)(standard_code)  # asked again for every variant
+
+_Sides = tuple[int, int]  # the places of a source and a target among the variants of a unit
 
 
 class _Variant(NamedTuple):
@@ -47,7 +48,7 @@ class _Variant(NamedTuple):
     segment: Element
 
 
-class _Found(NamedTuple):
+class _VariantPair(NamedTuple):
     pair: Pair
     source: _Variant
     target: _Variant
@@ -97,7 +98,9 @@ def read(reading: Reading) -> Iterator[Pair]:
     return (each.pair for _, pairs in _units(reading, _pieces(reading.path)) for each in pairs)
 
 
-def _units(reading: Reading, pieces: Iterable[XmlPiece]) -> Iterator[tuple[XmlPiece, list[_Found]]]:
+def _units(
+    reading: Reading, pieces: Iterable[XmlPiece]
+) -> Iterator[tuple[XmlPiece, list[_VariantPair]]]:
     """Yield every piece of the file with its pairs, all read before any is changed."""
     languages = reading.languages or _own_languages(reading)
     source_code, has_languages = "", False
@@ -109,7 +112,9 @@ def _units(reading: Reading, pieces: Iterable[XmlPiece]) -> Iterator[tuple[XmlPi
         elif piece.is_whole("tu"):
             variants = _variants(piece.element)
             own_source = piece.element.get("srclang", source_code)
-            if sides := _sides(variants, languages, own_source):
+            codes = tuple(variant.code for variant in variants)
+            if places := _sides(codes, languages, own_source):
+                sides = [(variants[source], variants[target]) for source, target in places]
                 pairs = _pairs(piece.element, number, variants, sides, own_source, reading.name)
                 has_languages = True
             elif not has_languages:
@@ -118,8 +123,8 @@ def _units(reading: Reading, pieces: Iterable[XmlPiece]) -> Iterator[tuple[XmlPi
                 reading.skipped[UNTRANSLATED] += 1
         yield piece, pairs
     if others and not has_languages:
-        codes = {standard_code(code) or code for code in others}
-        raise replace(reading, languages=languages).wrong_languages(sorted(codes))
+        found = {standard_code(code) or code for code in others}
+        raise replace(reading, languages=languages).wrong_languages(sorted(found))
 
 
 def _own_languages(reading: Reading) -> Languages:
@@ -132,27 +137,32 @@ def _own_languages(reading: Reading) -> Languages:
     return languages
 
 
-def _sides(
-    variants: list[_Variant], languages: Languages, own_source: str
-) -> list[tuple[_Variant, _Variant]]:
+@lru_cache(maxsize=256)  # most units of a memory have the same codes
+def _sides(codes: tuple[str, ...], languages: Languages, own_source: str) -> tuple[_Sides, ...]:
     """Return the main source and target, and then each further variant with one of those.
 
     Among several regions the main one has the very code asked for, or else the unit's own source.
     """
 
-    def candidates(wanted: str) -> list[_Variant]:
-        fitting = [variant for variant in variants if matches(wanted, variant.code)]
+    def candidates(wanted: str) -> list[int]:
+        fitting = [at for at, code in enumerate(codes) if matches(wanted, code)]
         preferred = (wanted.lower(), own_source.lower())
-        return sorted(fitting, key=lambda v: [v.code.lower() != code for code in preferred])
+        return sorted(fitting, key=lambda at: [codes[at].lower() != code for code in preferred])
 
     sources, targets = map(candidates, languages)
     for source, target in itertools.product(sources, targets):
-        if source is not target:
+        if source != target:
             further = [(source, each) for each in targets if each not in (source, target)]
             taken = {source, *targets}
             further += [(each, target) for each in sources if each not in taken]
-            return [(source, target), *further]
-    return []
+            return ((source, target), *further)
+    return ()
+
+
+@lru_cache(maxsize=256)
+def _standard_languages(source: str, target: str) -> Languages | None:
+    codes = standard_code(source), standard_code(target)
+    return Languages(codes[0], codes[1]) if codes[0] and codes[1] else None
 
 
 def _pairs(
@@ -162,13 +172,13 @@ def _pairs(
     sides: list[tuple[_Variant, _Variant]],
     own_source: str,
     file: str,
-) -> list[_Found]:
+) -> list[_VariantPair]:
     name, (main_source, _) = unit.get("tuid") or str(line_of(unit)), sides[0]
     is_multilingual = len(variants) > 2
     parts = [*unit.iterchildren("{*}prop"), *(v.segment for v in variants if is_multilingual)]
     context = tuple("".join(part.itertext()) for part in parts)
-    is_original = [matches(own_source, variant.code) for variant in sides[0]]
-    pairs: list[_Found] = []
+    is_original = [matches(own_source, variant.code) for variant in sides[0] if is_multilingual]
+    pairs: list[_VariantPair] = []
     codes: dict[str, int] = {}
     for source, target in sides:
         label = name
@@ -179,7 +189,6 @@ def _pairs(
             codes[further.code] = codes.get(further.code, 0) + 1
             repeat = f"/{codes[further.code]}" if codes[further.code] > 1 else ""
             label = f"{name}/{further.code}{repeat}"
-        source_code, target_code = _standard_code(source.code), _standard_code(target.code)
         pair = read_pair(
             label,
             source.segment,
@@ -188,13 +197,13 @@ def _pairs(
             file=file,
             context=context,
             shared=shared if is_multilingual else None,
-            languages=Languages(source_code, target_code) if source_code and target_code else None,
+            languages=_standard_languages(source.code, target.code),
             check_only=ALTERNATIVE if pairs else None,
             unit_number=number,
         )
         if not (pairs or pair.source.strip() or pair.target.strip()):
             return []
-        pairs.append(_Found(pair, source, target))
+        pairs.append(_VariantPair(pair, source, target))
     return pairs
 
 
@@ -202,7 +211,9 @@ def rewrite(reading: Reading, out: Path, decide: Decide) -> None:
     _copy(reading, out, lambda unit, pairs: not pairs or _edit(unit, pairs, decide))
 
 
-def _copy(reading: Reading, out: Path, stays: Callable[[Element, list[_Found]], bool]) -> None:
+def _copy(
+    reading: Reading, out: Path, stays: Callable[[Element, list[_VariantPair]], bool]
+) -> None:
     def kept(pieces: Iterator[XmlPiece]) -> Iterator[XmlPiece]:
         for piece, pairs in _units(reading, pieces):
             if not piece.is_whole("tu") or stays(piece.element, pairs):
@@ -211,7 +222,7 @@ def _copy(reading: Reading, out: Path, stays: Callable[[Element, list[_Found]], 
     copy_edited(reading.path, _pieces(reading.path), kept, out)
 
 
-def _edit(unit: Element, pairs: list[_Found], decide: Decide) -> bool:
+def _edit(unit: Element, pairs: list[_VariantPair], decide: Decide) -> bool:
     """Change a unit as decided, and tell whether it stays."""
     removed: set[_Variant] = set()
     for pair, source, target in pairs:
@@ -236,7 +247,7 @@ def extract(reading: Reading, out: Path, wanted: Callable[[Pair], bool]) -> None
 
 
 def write(pairs: Iterable[Pair], path: Path, languages: Languages | None) -> None:
-    codes = required(languages, path)
+    codes = required_languages(languages, path)
     head = (
         '<tmx version="1.4">\n'
         f'  <header creationtool="manyways" creationtoolversion="{version("manyways")}" '
@@ -246,8 +257,8 @@ def write(pairs: Iterable[Pair], path: Path, languages: Languages | None) -> Non
     )
     units = (
         f"    <tu tuid={quoteattr(xml_text(pair.id, pair))}>\n"
-        f'      <tuv xml:lang="{codes.source}"><seg>{escaped(pair.source, pair)}</seg></tuv>\n'
-        f'      <tuv xml:lang="{codes.target}"><seg>{escaped(target, pair)}</seg></tuv>\n'
+        f'      <tuv xml:lang="{codes.source}"><seg>{escape_text(pair.source, pair)}</seg></tuv>\n'
+        f'      <tuv xml:lang="{codes.target}"><seg>{escape_text(target, pair)}</seg></tuv>\n'
         "    </tu>\n"
         for pair in pairs
         for target in pair.targets

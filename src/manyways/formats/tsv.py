@@ -21,7 +21,8 @@ from manyways.files import (
     without_mark,
     writing,
 )
-from manyways.formats.csv import LINE_END, parse_rows, quoted, spell_row
+from manyways.formats.csv import LINE_END, parse_rows, quote, spell_row
+from manyways.formats.protocol import Reading
 from manyways.formats.splicer import splicing
 from manyways.formats.table import (
     HEADER_WINDOW,
@@ -33,7 +34,7 @@ from manyways.formats.table import (
     header_like,
     languages_named,
 )
-from manyways.formats.units import Decide, Pair, Reading, Reject
+from manyways.formats.units import Decide, Pair, Reject
 from manyways.text.languages import Languages
 
 log = logging.getLogger(__name__)
@@ -64,12 +65,16 @@ def header_row(reading: Reading) -> Row | None:
     return _table(reading)[0].header
 
 
+def sheets(reading: Reading) -> Iterator[tuple[str, Iterator[Row]]]:
+    yield reading.name, _read_rows(reading)[0]
+
+
 def named_languages(path: Path) -> Languages | None:
-    return languages_named(read_rows(Reading(path))[0])
+    return languages_named(_read_rows(Reading(path))[0])
 
 
 def _table(reading: Reading) -> tuple[Table, _Dialect]:
-    rows, dialect = read_rows(reading)
+    rows, dialect = _read_rows(reading)
     if (head := first_rows(rows)) and all(len(row.cells) == 1 for row in head):
         for separator, plural in _OTHER_SEPARATORS.items():
             if all(separator in row.cells[0] for row in head):
@@ -81,7 +86,7 @@ def _table(reading: Reading) -> tuple[Table, _Dialect]:
     return find_table(rows, reading.name, reading.languages, reading.columns), dialect
 
 
-def read_rows(reading: Reading) -> tuple[Iterator[Row], _Dialect]:
+def _read_rows(reading: Reading) -> tuple[Iterator[Row], _Dialect]:
     lines = without_mark(read_raw_lines(reading.path))
     head = list(itertools.islice(lines, _SAMPLE))
     lines, ends_in_cr = itertools.chain(head, lines), any(line[-1] == "\r" for line in head[:-1])
@@ -97,7 +102,7 @@ def read_rows(reading: Reading) -> tuple[Iterator[Row], _Dialect]:
             f"{reading.name}:{doubtful[0].number}: the quotation marks round a cell are read as "
             "text. If a spreadsheet added them, save the table as .csv or .xlsx."
         )
-    rows = (_unwrapped(row, wraps_cells) for row in _split_rows(lines, widths))
+    rows = (_unwrap(row, wraps_cells) for row in _split_rows(lines, widths))
     return rows, _Dialect(None, wraps_cells, ends_in_cr)
 
 
@@ -192,7 +197,7 @@ def _wrapped_for_commas(sample: list[Row]) -> list[Row]:
     return [row for row in sample if any(map(_WRAPPED.fullmatch, row.cells))]
 
 
-def _unwrapped(row: Row, wraps_cells: bool) -> Row:
+def _unwrap(row: Row, wraps_cells: bool) -> Row:
     for at, cell in enumerate(row.cells):
         if cell.startswith('"') and (_WRAPPED.fullmatch if wraps_cells else _must_be_wrapped)(cell):
             row.cells[at] = cell[1:-1].replace('""', '"')
@@ -264,7 +269,7 @@ def _cell(text: str, wrapped: str) -> str:
     """Quote only what must be, or has a `wrapped` character. Most tools know no quoting in TSV."""
     has_break = "\t" in text or "\n" in text or text.endswith("\r")
     needs_quotes = has_break or _must_be_wrapped(text) or any(mark in text for mark in wrapped)
-    return quoted(text) if needs_quotes else text
+    return quote(text) if needs_quotes else text
 
 
 def _line(texts: list[str], pair: Pair, wrapped: str) -> str:

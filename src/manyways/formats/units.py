@@ -1,22 +1,38 @@
-"""What a format reads, and what can happen to it when its file is written back."""
+"""What a format reads from a file, and the edits with which it writes the file back.
+
+A `Unit` is anything that a file holds for translation, translated or not. A `Pair` is a text with
+its translation, which is what `check`, `clean` and `train` work on.
+"""
 
 import re
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
-from pathlib import Path
 from typing import Literal, NamedTuple
 
 from manyways.errors import InputError, SidesError
-from manyways.files import describe
 from manyways.text.languages import Languages, matches
 from manyways.text.words import Span
 
-# The unit of every corpus.
-
 Texts = tuple[str, str]  # a source and a target alone
 Side = Literal["source", "target"]
+Markup = Literal["auto", "xml", "html"]
+
+# The states of a unit. Each also follows a count in a message: "3 fuzzy".
+UNTRANSLATED = "untranslated"
+TRANSLATED = "already translated"
+FUZZY = "fuzzy"
+OBSOLETE = "obsolete"
+ALTERNATIVE = "alternative"
+PROTECTED = "not for translation"
+OTHER_LANGUAGES = "in other languages"
+COPIED = "with the source as their target"
+LOCKED = "locked"
+FINAL = "final"
+EMPTY = "empty"
+
+_SCORED_NOTE = re.compile(r"(?P<place>(?:Segment .*?: )?)manyways: [a-z ,]+ \(score -?[\d.]+\)")
 
 
 class Code(NamedTuple):
@@ -65,58 +81,58 @@ class Pair:
         return (self.target, *self.other_targets)
 
 
-# What every format's reader is given.
+class SourceText(NamedTuple):
+    """A text as the translator gets it."""
 
-# Why text in a file is no pair, or one to check only. Each label follows a count: "3 fuzzy".
-UNTRANSLATED = "untranslated"
-FUZZY = "fuzzy"
-OBSOLETE = "obsolete"
-ALTERNATIVE = "alternative"
-PROTECTED = "not for translation"
-OTHER_LANGUAGES = "in other languages"
-
-
-def listed(causes: Counter[str]) -> str:
-    return ", ".join(f"{count:,} {cause}" for cause, count in (+causes).most_common())
-
-
-class NoPairsError(InputError):
-    """A readable corpus that holds nothing to work on."""
-
-
-class WrongLanguagesError(NoPairsError, SidesError):
-    """A corpus that has pairs, but not in the languages asked for."""
+    text: str
+    markup: Markup = "auto"
 
 
 @dataclass(frozen=True)
-class Reading:
-    """One pass over a corpus."""
+class Unit:
+    """A message, segment or paragraph of a file.
 
-    path: Path
-    languages: Languages | None = None
-    columns: tuple[int, int] | None = None
-    skipped: Counter[str] = field(default_factory=Counter)
+    A format that must hide syntax of its own from the translator, or needs several translations
+    for one unit, overrides `texts` and `draft`.
+    """
+
+    id: str  # no other unit of the file has it
+    source: str
+    target: str  # empty if there is none
+    state: str  # `translate` fills those that are UNTRANSLATED
+    line: int | None = None
+    context: tuple[str, ...] = ()  # what tells it from a unit with the same texts, such as a key
+    notes: tuple[str, ...] = ()  # comments for translators
+    markup: Markup = "auto"
+    takes_notes: bool = True  # whether the file has a place for a draft's notes
 
     @property
-    def name(self) -> str:
-        return describe(self.path)
+    def place(self) -> str:
+        """What follows the file's name in a message."""
+        return str(self.line or self.id)
 
-    def wrong_languages(self, found: list[str]) -> InputError:
-        return WrongLanguagesError(
-            f"{self.name} has no pairs in {self.languages}; it holds {', '.join(found)}. "
-            "Choose among these with --langs, as en-de or en-US:pt-BR."
-        )
+    @property
+    def needs_review(self) -> bool:
+        return self.state == FUZZY
+
+    def texts(self) -> list[SourceText]:
+        """Return what must be translated to fill the unit."""
+        return [SourceText(self.source, self.markup)]
+
+    def draft(self, translations: "Translations") -> "Draft":
+        """Build the unit's translation from those of its `texts`, or raise `DraftError`."""
+        return translations(SourceText(self.source, self.markup))
 
 
-# What can happen to a pair when its file is written back.
+@dataclass(frozen=True, slots=True)
+class Draft:
+    """Put this translation in the unit, and mark it as needing review if the format can."""
 
-_SCORED_NOTE = re.compile(r"(?P<place>(?:Segment .*?: )?)manyways: [a-z ,]+ \(score -?[\d.]+\)")
-
-
-def supersedes(note: str, old: str) -> bool:
-    """Tell whether both notes give a verdict on one segment, so that only the later holds."""
-    new, earlier = _SCORED_NOTE.fullmatch(note), _SCORED_NOTE.fullmatch(old)
-    return bool(new and earlier and new["place"] == earlier["place"])
+    text: str
+    warnings: tuple[str, ...] = ()
+    alternatives: tuple[str, ...] = ()
+    forms: Mapping[str, str] = field(default_factory=dict)  # plural ones, by the format's names
+    notes: tuple[str, ...] = ()  # to keep beside it in the file
 
 
 @dataclass(frozen=True, slots=True)
@@ -127,7 +143,7 @@ class Reject:
     side: Side = "target"  # the language at fault, which alone leaves a multilingual unit
 
     def leaving(self, pair: Pair) -> Side:
-        """A target is blamed for want of better knowledge, so one that is the original stays."""
+        """Return the side that a multilingual unit loses. It never loses its original."""
         return "source" if pair.shared == "target" else self.side
 
 
@@ -146,12 +162,25 @@ class Trim:
 
 Edit = Reject | Trim | None  # None keeps the pair as it is
 Decide = Callable[[Pair], Edit]  # called once for each pair, in the order of reading
+Edits = Mapping[str, Draft | Reject]  # by the id of a unit
+Translations = Callable[[SourceText], Draft]
 
 
-# A working file translates one way. Its pairs can be read the other way too.
+class DraftError(Exception):
+    """No translation fits the unit, which is left as it is. The arguments are warnings."""
+
+
+class NoPairsError(InputError):
+    """A readable corpus that holds nothing to work on."""
+
+
+class WrongLanguagesError(NoPairsError, SidesError):
+    """A corpus that has pairs, but not in the languages asked for."""
 
 
 class Direction(Enum):
+    """A working file translates one way, but its pairs can be read the other way too."""
+
     FORWARD = auto()
     BACKWARD = auto()
 
@@ -192,3 +221,13 @@ class Direction(Enum):
                 "Give --langs in the file's own direction."
             )
         return span
+
+
+def listed(causes: Counter[str]) -> str:
+    return ", ".join(f"{count:,} {cause}" for cause, count in (+causes).most_common())
+
+
+def supersedes(note: str, old: str) -> bool:
+    """Tell whether both notes give a verdict on one segment, so that only the later holds."""
+    new, earlier = _SCORED_NOTE.fullmatch(note), _SCORED_NOTE.fullmatch(old)
+    return bool(new and earlier and new["place"] == earlier["place"])

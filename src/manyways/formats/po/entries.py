@@ -1,4 +1,4 @@
-"""Streaming the entries of a PO file, as msgfmt reads them, each with its place.
+"""The entries of a PO file: streaming them as msgfmt reads them, and editing them in place.
 
 polib's parser would hold the whole file, and its writer reorders entries, rewraps them and drops
 some comments. Knowing the places lets us change one entry and leave the rest to the byte.
@@ -9,7 +9,7 @@ line, except that a keyword or comment always starts one, and a final backslash 
 
 import contextlib
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -18,6 +18,8 @@ import polib
 
 from manyways.errors import InputError
 from manyways.files import BOM, MAX_LINE, describe, read_raw_lines, without_ending
+from manyways.formats.splicer import Splicer
+from manyways.formats.units import supersedes
 
 _TOKEN = re.compile(
     r"""(?P<obsolete>\#~(?=\s*+(?:"|msg(?:ctxt|id|id_plural|str)\s*+(?:["\[]|\Z))))
@@ -69,6 +71,16 @@ class Entry:
     comment_characters: int = 0
 
     @property
+    def id(self) -> str:
+        return str(self.fields["msgid"].row)
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """The comments of translators and programmers."""
+        comments = self.comments.values()
+        return tuple(text[2:].strip() for text in comments if text.startswith(("# ", "#.")))
+
+    @property
     def translations(self) -> dict[str, Field]:
         return {key: value for key, value in self.fields.items() if key.startswith("msgstr")}
 
@@ -103,11 +115,11 @@ def read_rows(path: Path, encoding: str) -> Iterator[str]:
 
 
 def _rows(path: Path, encoding: str) -> Iterator[_Row]:
-    for line, raw in _continued(read_raw_lines(path, encoding), path):
+    for line, raw in _join_continued_lines(read_raw_lines(path, encoding), path):
         joined = raw.replace("\\\n", "")
         start = len(BOM) if line == 1 and joined.startswith(BOM) else 0
         text = without_ending(joined)
-        groups = _grouped(_TOKEN.finditer(text, start))
+        groups = _group_tokens(_TOKEN.finditer(text, start))
         if len(groups) == 1:
             yield _Row(line, raw, groups[0])
             continue
@@ -122,7 +134,7 @@ def _rows(path: Path, encoding: str) -> Iterator[_Row]:
             yield _Row(line, without_ending(part) + ending if is_obsolete else part, group)
 
 
-def _continued(lines: Iterable[str], path: Path) -> Iterator[tuple[int, str]]:
+def _join_continued_lines(lines: Iterable[str], path: Path) -> Iterator[tuple[int, str]]:
     """Join each line that ends in a backslash to the next, and give the first one's number."""
     held: list[str] = []
     number = size = 0
@@ -138,7 +150,7 @@ def _continued(lines: Iterable[str], path: Path) -> Iterator[tuple[int, str]]:
         yield number - len(held) + 1, "".join(held)
 
 
-def _grouped(tokens: Iterable[re.Match[str]]) -> list[list[re.Match[str]]]:
+def _group_tokens(tokens: Iterable[re.Match[str]]) -> list[list[re.Match[str]]]:
     groups: list[list[re.Match[str]]] = [[]]
     for token in tokens:
         starts_a_row = token.lastgroup in ("keyword", "comment", "obsolete")
@@ -223,7 +235,7 @@ class _Parser:
         if keyword == "domain":
             self.entry = Entry()
             return
-        text = _ESCAPE.sub(_unescaped, string).partition("\0")[0]  # a NUL ends a C string
+        text = _ESCAPE.sub(_unescape, string).partition("\0")[0]  # a NUL ends a C string
         if text:
             current.strings.append(text)
             current.characters += len(text)
@@ -264,7 +276,7 @@ def _fault(path: Path, line: int, problem: str) -> InputError:
     )
 
 
-def _unescaped(escape: re.Match[str]) -> str:
+def _unescape(escape: re.Match[str]) -> str:
     """A byte beyond ASCII becomes a lone surrogate, until its field is decoded."""
     octal, hexadecimal, letter = escape.groups()
     if letter:
@@ -281,3 +293,60 @@ def spell(keyword: str, text: str) -> list[str]:
     """Return the lines of a field, broken after each line break as gettext does."""
     strings = [f'"{polib.escape(line)}"' for line in re.findall(".*\n|.+", text)]
     return [f"{keyword} {strings[0]}"] if len(strings) == 1 else [f'{keyword} ""', *strings]
+
+
+def replace_field(field: Field, new: Sequence[str], rows: Splicer) -> None:
+    rows.replace(field.row, new, field.row_count)
+
+
+def write_translations(
+    entry: Entry, filled: dict[str, str], is_recoded: bool, rows: Splicer
+) -> None:
+    """Write the new translations, in as many plural forms as the language has."""
+    pending, prefix = dict(filled), "#~ " * entry.is_obsolete
+    last = next(reversed(entry.fields))
+    for keyword, old in entry.fields.items():
+        if keyword in pending:
+            replace_field(old, spell(keyword, pending.pop(keyword)), rows)
+        elif filled and keyword in entry.translations and not old.text:
+            replace_field(old, [], rows)
+        elif is_recoded and old.spells_bytes:
+            replace_field(old, [prefix + line for line in spell(keyword, old.text)], rows)
+    if added := [line for keyword, text in pending.items() for line in spell(keyword, text)]:
+        rows.insert(entry.fields[last].last_row + 1, added)
+
+
+def mark_fuzzy(entry: Entry, notes: list[str], rows: Splicer) -> None:
+    """Add the notes and the fuzzy flag, each where gettext's order of comments puts it."""
+    start = min(field.row for field in entry.fields.values())
+    above = {row: comment for row, comment in entry.comments.items() if row < start}
+
+    def first(*prefixes: str) -> int:
+        return next((row for row, text in above.items() if text.startswith(prefixes)), start)
+
+    flags = [row for row, comment in above.items() if flags_in(comment) is not None]
+    comments = [one for one in dict.fromkeys(map(_comment, notes)) if one not in above.values()]
+    rows.insert(min([first("#.", "#:", "#|"), *flags]), comments)
+    if not flags:
+        rows.insert(first("#|"), ["#, fuzzy"])
+    # msgfmt heeds only an entry's last line of flags.
+    elif "fuzzy" not in (last := flags_in(above[flags[-1]]) or []):
+        rest = above[flags[-1]].removeprefix("#~").lstrip()[2:]
+        rows.replace(flags[-1], [f"#, fuzzy,{rest}" if last else "#, fuzzy"])
+
+
+def drop_outdated_notes(entry: Entry, notes: list[str], rows: Splicer) -> None:
+    """Remove an earlier run's verdicts from the translator's comments, which come first."""
+    start = min(field.row for field in entry.fields.values())
+    for row, comment in entry.comments.items():
+        if row >= start or comment[1:2].strip():
+            return
+        old = comment[1:].strip()
+        if old not in notes and any(supersedes(note, old) for note in notes):
+            rows.replace(row, [])
+
+
+def _comment(note: str) -> str:
+    """A final backslash would join the next line to the comment."""
+    text = " ".join(note.split())
+    return f"# {text}." if text.endswith("\\") else f"# {text}"

@@ -14,10 +14,10 @@ from xml.sax.saxutils import escape
 
 from lxml import etree
 
-from manyways.formats.xliff.protection import Protection
-from manyways.formats.xml.inline import TextRun
+from manyways.formats.units import Side
+from manyways.formats.xml.inline import TextRun, runs_of
 from manyways.formats.xml.output import note_text
-from manyways.formats.xml.pieces import Element, name_of
+from manyways.formats.xml.pieces import Element, inherited, name_of
 
 REORDERED = "The inline codes must keep the source's order, so they may be round the wrong words."
 
@@ -25,6 +25,8 @@ _WRAPPERS = {"g", "pc", "mrk"}
 _ENDS = {"bpt": "ept", "bx": "ex", "sc": "ec", "sm": "em"}  # by their starts
 _HALVES = {*_ENDS, *_ENDS.values()}
 _INDENTED_BREAK = re.compile(r"(?<=\S)[ \t]*\n\s*[ \t](?=\S)")
+# XLIFF 1.2 says it with a type. The second is how the W3C's ITS maps to that version.
+_TYPES = {"protected": True, "x-its-translate-yes": False}
 
 
 class _Node(NamedTuple):
@@ -36,9 +38,76 @@ _Token = str | _Node
 _Tag = tuple[int, bool]  # the id of one of our tags, and whether it is an end tag
 
 
+class Protection:
+    """Which of a unit's text is not for translation.
+
+    A unit inherits `translate` from its groups and file, and the innermost annotation overrides
+    that. An `<mrk>` holds for its content. An `<sm>` holds until its `<em>`, which may be in a
+    later segment or ignorable.
+    """
+
+    def __init__(self, unit: Element, side: Side = "source") -> None:
+        self.is_default = inherited(unit, "translate") == "no"
+        self._exceptions: set[TextRun] = set()
+        markers = unit.iter("{*}mrk", "{*}sm")
+        if any(_protects(marker) is not None for marker in markers):
+            annotations: dict[object, bool] = {None: self.is_default}
+            for content in _contents(unit, side):
+                self._follow(content, annotations)
+
+    @property
+    def is_annotated(self) -> bool:
+        return bool(self._exceptions)
+
+    def covers(self, run: TextRun) -> bool:
+        return self.is_default != (run in self._exceptions)
+
+    def excludes(self, source: Element) -> bool:
+        """Tell whether a segment is in a protected unit, and no annotation frees any of it."""
+        return self.is_default and all(
+            self.covers(run) for run in runs_of(source) if run.text.strip()
+        )
+
+    def texts(self, segment: Element) -> list[str]:
+        """Return the stretches of one side that the other must have as they are."""
+        runs = runs_of(segment) if self.is_default or self.is_annotated else []
+        return [text for run in runs if self.covers(run) and (text := run.text.strip())]
+
+    def _follow(self, element: Element, annotations: dict[object, bool]) -> None:
+        """`annotations` are those that are open, the innermost last."""
+        self._note(TextRun(element, "text"), annotations)
+        for child in element:
+            name = name_of(child)
+            if name in ("mrk", "sm") and (protects := _protects(child)) is not None:
+                annotations[child.get("id", "") if name == "sm" else child] = protects
+            if name:
+                self._follow(child, annotations)
+            annotations.pop(child.get("startRef", "") if name == "em" else child, None)
+            self._note(TextRun(child, "tail"), annotations)
+
+    def _note(self, run: TextRun, annotations: dict[object, bool]) -> None:
+        if next(reversed(annotations.values())) != self.is_default:
+            self._exceptions.add(run)
+
+
+def _protects(marker: Element) -> bool | None:
+    """Return None for a comment, a term or another annotation that leaves the matter open."""
+    stated = marker.get("translate")
+    return stated == "no" if stated else _TYPES.get(marker.get("mtype", "").lower())
+
+
+def _contents(unit: Element, side: Side) -> Iterator[Element]:
+    """A part without a target stands in the translation as its source does."""
+    for holder in (unit, *unit.iterchildren("{*}segment", "{*}ignorable")):
+        targets = holder.findall("{*}target") if side == "target" else []
+        yield from targets or holder.iterchildren("{*}source", "{*}seg-source")
+
+
 class Fragment:
+    """A segment's source as the translator gets it, in `text`."""
+
     def __init__(self, source: Element, protection: Protection, keeps_space: bool) -> None:
-        parts = list(_flattened(source))
+        parts = list(_flatten(source))
         self._tokens = tokens = [part.text if isinstance(part, TextRun) else part for part in parts]
         self._partners = _partners(tokens)
         self._protected = _protected(parts, protection)
@@ -49,10 +118,10 @@ class Fragment:
             first for first, last in self._protected.items() if _has_half(tokens[first : last + 1])
         }
         self._codes: dict[_Tag, list[_Token]] = {}  # in the source's order
-        text = "".join(self._spelled(0, len(tokens)))
+        text = "".join(self._spell(0, len(tokens)))
         self.text = text if keeps_space else _INDENTED_BREAK.sub(" ", text)
 
-    def _spelled(self, at: int, stop: int) -> Iterator[str]:
+    def _spell(self, at: int, stop: int) -> Iterator[str]:
         while at < stop:
             token, number = self._tokens[at], len(self._codes)
             last = self._protected[at] if at in self._protected else self._last_of(at, stop)
@@ -64,7 +133,7 @@ class Fragment:
             elif last > at:
                 self._codes[number, False] = [token]
                 yield f'<g id="{number}">'
-                yield from self._spelled(at + 1, last)
+                yield from self._spell(at + 1, last)
                 self._codes[number, True] = [self._tokens[last]]
                 yield "</g>"
             else:
@@ -113,15 +182,15 @@ def words_of(fragment: str) -> str:
 
 def text_of(element: Element) -> str:
     """Return a segment's words, without the native code that `<ph>` and its like may hold."""
-    return "".join(part.text for part in _flattened(element) if isinstance(part, TextRun))
+    return "".join(part.text for part in _flatten(element) if isinstance(part, TextRun))
 
 
-def _flattened(element: Element) -> Iterator[TextRun | _Node]:
+def _flatten(element: Element) -> Iterator[TextRun | _Node]:
     """Runs and nodes alternate, with a run first and last."""
     yield TextRun(element, "text")
     for child in element:
         if name_of(child) in _WRAPPERS and child.get("mtype") != "x-sdl-deleted":
-            yield from (_Node("start", child), *_flattened(child), _Node("end", child))
+            yield from (_Node("start", child), *_flatten(child), _Node("end", child))
         else:
             yield _Node("whole", child)
         yield TextRun(child, "tail")

@@ -7,14 +7,11 @@ from datetime import datetime
 from lxml import etree
 
 from manyways.formats.units import supersedes
-from manyways.formats.xliff.segment import XliffSegment
 from manyways.formats.xml.output import new_child, note_text
 from manyways.formats.xml.pieces import Element, XmlPiece
 
 NAMESPACE = "http://sdl.com/FileTypes/SdlXliff/1.0"
 _SDL = f"{{{NAMESPACE}}}"
-
-Comments = dict[str, str]  # by id
 
 
 def segment_definitions(unit: Element) -> dict[str, Element]:
@@ -27,9 +24,55 @@ def is_unconfirmed(definition: Element | None) -> bool:
     return definition is not None and definition.get("conf", "").startswith(("Draft", "Rejected"))
 
 
-def own_comments(info: Element) -> Comments:
-    """Return the comments that an earlier run defined in `<doc-info>`."""
-    return {key: comment.text or "" for key, comment in _own_comments(info)}
+class Comments:
+    """Our comments on segments. A target refers to one, and `<doc-info>` defines it."""
+
+    def __init__(self) -> None:
+        self._earlier: dict[str, str] = {}  # by id
+        self._new: dict[str, str] = {}
+
+    def read_earlier(self, pieces: Iterable[XmlPiece]) -> Iterator[XmlPiece]:
+        """Pass on a file's pieces, and remember the comments that an earlier run defined."""
+        for piece in pieces:
+            if piece.is_whole("doc-info"):
+                self._earlier = {key: old.text or "" for key, old in _own_comments(piece.element)}
+            yield piece
+
+    def add(self, segment_id: str, target: Element, note: str) -> None:
+        # The same note on the same segment gets the same id, by which a second run knows it.
+        key = str(uuid.uuid5(uuid.NAMESPACE_OID, f"{segment_id} {note}"))
+        if key not in _comment_ids(target):
+            content, attributes = list(target), {"mtype": "x-sdl-comment", f"{_SDL}cid": key}
+            marker = etree.SubElement(target, target.tag, attributes)
+            marker.text, target.text = target.text, None
+            marker.extend(content)
+            self._new[key] = note_text(note)
+
+    def add_or_renew(self, segment_id: str, target: Element, note: str) -> None:
+        """Replace the verdict of an earlier run, if the segment has one."""
+        for key in _comment_ids(target):
+            if supersedes(note, self._earlier.get(key, "")):
+                self._new[key] = note
+                return
+        self.add(segment_id, target, note)
+
+    def define(self, pieces: Iterable[XmlPiece]) -> Iterator[XmlPiece]:
+        """Put the new comments in `<doc-info>`, which comes before the first `<file>`."""
+        pending = bool(self._new)
+        for piece in pieces:
+            if pending and piece.is_whole("doc-info"):
+                _define(piece.element, self._new)
+                pending = False
+            elif pending and piece.kind == "start" and piece.element.getparent() is not None:
+                info = etree.Element(f"{_SDL}doc-info", nsmap={None: NAMESPACE})
+                _define(info, self._new)
+                pending = False
+                yield XmlPiece("whole", info)
+            yield piece
+
+
+def _comment_ids(target: Element) -> list[str]:
+    return [marker.get(f"{_SDL}cid", "") for marker in target.iter("{*}mrk")]
 
 
 def _own_comments(info: Element) -> Iterator[tuple[str, Element]]:
@@ -38,47 +81,7 @@ def _own_comments(info: Element) -> Iterator[tuple[str, Element]]:
             yield definition.get("id", ""), comment
 
 
-def mark(segment: XliffSegment, note: str, comments: Comments, earlier: Comments) -> bool:
-    """Reject a segment and comment on it. Return False if it is not one of Studio's."""
-    definition, target = segment.definition, segment.target
-    if definition is None or target is None:
-        return False
-    definition.set("conf", "RejectedTranslation")
-    keys = (marker.get(f"{_SDL}cid", "") for marker in target.iter("{*}mrk"))
-    if outdated := next((key for key in keys if supersedes(note, earlier.get(key, ""))), None):
-        comments[outdated] = note
-    else:
-        comment(segment, target, note, comments)
-    return True
-
-
-def comment(segment: XliffSegment, target: Element, note: str, comments: Comments) -> None:
-    # The same note on the same segment gets the same id, by which a second run knows it.
-    key = str(uuid.uuid5(uuid.NAMESPACE_OID, f"{segment.id} {note}"))
-    if all(marker.get(f"{_SDL}cid") != key for marker in target.iter("{*}mrk")):
-        content = list(target)
-        marker = etree.SubElement(target, target.tag, {"mtype": "x-sdl-comment", f"{_SDL}cid": key})
-        marker.text, target.text = target.text, None
-        marker.extend(content)
-        comments[key] = note_text(note)
-
-
-def with_comments(pieces: Iterable[XmlPiece], comments: Comments) -> Iterator[XmlPiece]:
-    """Define the comments in `<doc-info>`, which comes before the first `<file>`."""
-    pending = bool(comments)
-    for piece in pieces:
-        if pending and piece.is_whole("doc-info"):
-            _define(piece.element, comments)
-            pending = False
-        elif pending and piece.kind == "start" and piece.element.getparent() is not None:
-            info = etree.Element(f"{_SDL}doc-info", nsmap={None: NAMESPACE})
-            _define(info, comments)
-            pending = False
-            yield XmlPiece("whole", info)
-        yield piece
-
-
-def _define(info: Element, comments: Comments) -> None:
+def _define(info: Element, comments: dict[str, str]) -> None:
     if (definitions := info.find(f"{_SDL}cmt-defs")) is None:
         following = info.find(f"{_SDL}cmt-meta-defs")
         at = len(info) if following is None else info.index(following)

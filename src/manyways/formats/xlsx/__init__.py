@@ -14,6 +14,7 @@ from openpyxl.cell import WriteOnlyCell
 from manyways.atomic import destination
 from manyways.errors import InputError, SidesError
 from manyways.files import describe
+from manyways.formats.protocol import Reading
 from manyways.formats.table import (
     Columns,
     Row,
@@ -24,7 +25,7 @@ from manyways.formats.table import (
     labels_for,
     languages_named,
 )
-from manyways.formats.units import Decide, Pair, Reading, Reject, Trim
+from manyways.formats.units import Decide, Pair, Reject, Trim
 from manyways.formats.xlsx.package import Package
 from manyways.formats.xlsx.sheet import Sheet
 from manyways.formats.xlsx.workbook import (
@@ -32,9 +33,9 @@ from manyways.formats.xlsx.workbook import (
     MAX_ROWS,
     NoResult,
     Sheets,
-    opened,
+    open_workbook,
+    refusing_damage,
     set_text,
-    understood,
 )
 from manyways.text.languages import Languages
 
@@ -45,8 +46,8 @@ _NOTHING = (0, 0)  # the span that is left of an emptied cell
 
 
 def read(reading: Reading) -> Iterator[Pair]:
-    with opened(reading.path) as sheets:
-        tables = _tables(sheets, reading)
+    with open_workbook(reading.path) as book:
+        tables = _tables(book, reading)
         for title, table in tables.items():
             table.announce()
             pairs = _pairs(table, title if len(tables) > 1 else None, reading.skipped)
@@ -54,18 +55,23 @@ def read(reading: Reading) -> Iterator[Pair]:
 
 
 def header_row(reading: Reading) -> Row | None:
-    with opened(reading.path) as sheets:
-        return next((table.header for table in _tables(sheets, reading).values()), None)
+    with open_workbook(reading.path) as book:
+        return next((table.header for table in _tables(book, reading).values()), None)
+
+
+def sheets(reading: Reading) -> Iterator[tuple[str, Iterator[Row]]]:
+    with open_workbook(reading.path) as book:
+        yield from ((f"{reading.name}[{title}]", rows) for title, rows in book.items())
 
 
 def named_languages(path: Path) -> Languages | None:
-    with opened(path) as sheets:
-        named = set(map(languages_named, sheets.values())) - {None}
+    with open_workbook(path) as book:
+        named = set(map(languages_named, book.values())) - {None}
     return named.pop() if len(named) == 1 else None
 
 
-def _tables(sheets: Sheets, reading: Reading) -> dict[str, Table]:
-    heads = {title: head for title, rows in sheets.items() if (head := first_rows(rows))}
+def _tables(book: Sheets, reading: Reading) -> dict[str, Table]:
+    heads = {title: head for title, rows in book.items() if (head := first_rows(rows))}
     chosen = [title for title, head in heads.items() if find_header(head, reading.languages)]
     if not reading.languages and len(set(map(languages_named, heads.values())) - {None}) > 1:
         raise SidesError(f"{reading.name}: its sheets differ in language. Choose with --langs.")
@@ -78,7 +84,7 @@ def _tables(sheets: Sheets, reading: Reading) -> dict[str, Table]:
     if chosen and len(chosen) < len(heads):
         reading.skipped["other sheets"] += len(heads) - len(chosen)
     return {
-        title: _table(itertools.chain(heads[title], sheets[title]), title, reading)
+        title: _table(itertools.chain(heads[title], book[title]), title, reading)
         for title in chosen or heads
     }
 
@@ -132,18 +138,18 @@ def write(pairs: Iterable[Pair], path: Path, languages: Languages | None) -> Non
 
 def rewrite(reading: Reading, out: Path, decide: Decide) -> None:
     """Copy the workbook. Rows are deleted where nothing depends on their place, or else emptied."""
-    with opened(reading.path) as sheets, zipfile.ZipFile(reading.path) as archive:
-        with understood(reading.path):
+    with open_workbook(reading.path) as book, zipfile.ZipFile(reading.path) as archive:
+        with refusing_damage(reading.path):
             package = Package(archive)
-        tables, released = _tables(sheets, reading), set[int]()
+        tables, released = _tables(book, reading), set[int]()
         for title, table in tables.items():
             pairs = _pairs(table, title if len(tables) > 1 else None)
             if edits := [(row, pair, edit) for row, pair in pairs if (edit := decide(pair))]:
-                with understood(reading.path):
+                with refusing_damage(reading.path):
                     sheet = Sheet(package, title)
                     _apply(edits, sheet, table.columns, f"{describe(out)}[{title}]")
                 released |= sheet.released
-        with understood(reading.path):
+        with refusing_damage(reading.path):
             package.finish(released)
         with destination(out) as place:
             package.save(place)

@@ -12,8 +12,8 @@ from openpyxl.worksheet.cell_range import CellRange
 
 from manyways.errors import InputError
 from manyways.formats.xlsx.package import Package, shared_indices
-from manyways.formats.xlsx.workbook import escaped, unescaped
-from manyways.formats.xml.pieces import Element
+from manyways.formats.xlsx.workbook import escape_cell, unescape_cell
+from manyways.formats.xml.pieces import XML_SPACE, Element, name_of
 from manyways.text.words import Span
 
 # Rows can move beside these. Any other element, known or not, may be tied to a row.
@@ -33,14 +33,13 @@ _FEATURES = {
     "tableParts": "a table",
 }
 _ROW_NUMBER = re.compile(r"\d+")
-_SPACE = "{http://www.w3.org/XML/1998/namespace}space"
 
 
 class Sheet:
     def __init__(self, package: Package, title: str) -> None:
         self._package, self._title, self._part = package, title, package.sheets[title]
         self._root = package.edit(self._part)
-        self._rows = _addressed_rows(self._root)
+        self._rows = _address_rows(self._root)
         self._table_headers = [
             CellRange(table.attrib["ref"])
             for table in map(package.read, package.related(self._part, "table").values())
@@ -68,7 +67,7 @@ class Sheet:
         """Say why the rows from `first` on must stay where they are, if they must."""
         for element in self._root.iterchildren("{*}*"):
             if self._is_tied(element, first):
-                feature = _FEATURES.get(_name(element), "features that are tied to their rows")
+                feature = _FEATURES.get(name_of(element), "features that are tied to their rows")
                 return f"it has {feature}"
         if next(self._root.iter("{*}f"), None) is not None:
             return "it has formulas"
@@ -79,7 +78,7 @@ class Sheet:
         return None
 
     def _is_tied(self, element: Element, first: int) -> bool:
-        match _name(element):
+        match name_of(element):
             case "autoFilter":
                 return any(row >= first for row in _row_numbers(element)[:1])
             case "mergeCells" | "hyperlinks":
@@ -138,9 +137,9 @@ class Sheet:
         stored = [self._package.strings[index] for index in shared_indices(cell)]
         for item in stored or cell.iterfind("{*}is"):
             string.extend(map(copy.deepcopy, item.iterchildren("{*}t", "{*}r")))
-        if "".join(unescaped(run.text or "") for run in string.iter("{*}t")) != text:
+        if "".join(unescape_cell(run.text or "") for run in string.iter("{*}t")) != text:
             string.clear()
-            etree.SubElement(string, f"{{{namespace}}}t").text = escaped(text)
+            etree.SubElement(string, f"{{{namespace}}}t").text = escape_cell(text)
         return string
 
     def _clear(self, cell: Element) -> None:
@@ -163,7 +162,7 @@ class Sheet:
                 formula.attrib.clear()
 
 
-def _addressed_rows(root: Element) -> dict[int, Element]:
+def _address_rows(root: Element) -> dict[int, Element]:
     """Give every row and cell its address, which a file may leave to their order."""
     rows, number = {}, 0
     for row in root.iterfind("{*}sheetData/{*}row"):
@@ -182,16 +181,12 @@ def _cut_runs(string: Element, span: Span) -> None:
     start, end = span
     for run in list(string):
         for holder in run.iter("{*}t"):
-            text = unescaped(holder.text or "")
-            holder.text = escaped(text[max(start, 0) : max(end, 0)])
-            holder.set(_SPACE, "preserve")
+            text = unescape_cell(holder.text or "")
+            holder.text = escape_cell(text[max(start, 0) : max(end, 0)])
+            holder.set(XML_SPACE, "preserve")
             start, end = start - len(text), end - len(text)
             if not holder.text:
                 _remove(run)
-
-
-def _name(element: Element) -> str:
-    return etree.QName(element).localname
 
 
 def _column(cell: Element) -> int:

@@ -24,29 +24,30 @@ from manyways.formats.xml.output import xml_text
 MAX_UNPACKED = 200_000_000  # bytes
 MAX_ROWS, MAX_COLUMNS, MAX_CELL = 1_048_576, 16_384, 32_767  # Excel's own limits
 
+# Excel spells a carriage return _x000D_, and the underscore of text that looks so _x005F_.
+_ESCAPE = re.compile("_x(000[1-9A-F]|001[0-9A-F]|005F)_")
+_NEEDS_ESCAPE = re.compile("_(?=x[0-9A-Fa-f]{4}_)|[\x01-\x08\x0b\x0c\x0e-\x1f]")
+
+Sheets = dict[str, Iterator[Row]]
+
 
 class NoResult(str):
     """The empty text of a formula that was never worked out, or that failed."""
 
 
-Sheets = dict[str, Iterator[Row]]
-
-# Excel spells a carriage return _x000D_, and the underscore of text that looks so _x005F_.
-_ESCAPE = re.compile("_x(000[1-9A-F]|001[0-9A-F]|005F)_")
-_NEEDS_ESCAPE = re.compile("_(?=x[0-9A-Fa-f]{4}_)|[\x01-\x08\x0b\x0c\x0e-\x1f]")
-
-
 @contextmanager
-def opened(path: Path) -> Iterator[Sheets]:
+def open_workbook(path: Path) -> Iterator[Sheets]:
     """Stream the rows of each sheet as text."""
-    with understood(path):
+    with refusing_damage(path):
         _check_archive(path)
     with ExitStack() as stack:
 
         @functools.cache
         def book(results: bool) -> openpyxl.Workbook:
-            with understood(path):
-                loaded = _quietly(openpyxl.load_workbook, path, read_only=True, data_only=results)
+            with refusing_damage(path):
+                loaded = _without_warnings(
+                    openpyxl.load_workbook, path, read_only=True, data_only=results
+                )
             stack.callback(loaded.close)
             return loaded
 
@@ -55,20 +56,21 @@ def opened(path: Path) -> Iterator[Sheets]:
             sheet: Any = book(results)[title]
             sheet.reset_dimensions()  # many programs state them wrongly
             rows = sheet.iter_rows(values_only=not results)
-            yield from iter(functools.partial(_quietly, next, rows, None), None)
+            yield from iter(functools.partial(_without_warnings, next, rows, None), None)
 
         titles = [sheet.title for sheet in book(False).worksheets]
         yield {title: _rows(functools.partial(values, title), path) for title in titles}
 
 
-def _quietly(function: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
+def _without_warnings(function: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
     """openpyxl warns of the features that it would lose on saving, which it is never asked to."""
     with warnings.catch_warnings(action="ignore"):
         return function(*arguments, **options)
 
 
 @contextmanager
-def understood(path: Path) -> Iterator[None]:
+def refusing_damage(path: Path) -> Iterator[None]:
+    """Turn any failure to parse the workbook into an `InputError`."""
     try:
         yield
     except InputError:
@@ -96,7 +98,7 @@ def _check_archive(path: Path) -> None:
 def _rows(values: Callable[[bool], Iterator[tuple[Any, ...]]], path: Path) -> Iterator[Row]:
     """A formula stands for its stored result."""
     results = enumerate(values(True), 1)  # lazy: a sheet without formulas is parsed once
-    with understood(path):
+    with refusing_damage(path):
         for number, row in enumerate(values(False), 1):
             if number > MAX_ROWS:
                 raise ValueError(f"a sheet has over {MAX_ROWS:,} rows")
@@ -119,7 +121,7 @@ def _text(value: Any) -> str:
         case None:
             return ""
         case str():
-            return unescaped(value)
+            return unescape_cell(value)
         case bool():
             return str(value).upper()
         case float():
@@ -131,17 +133,17 @@ def _text(value: Any) -> str:
     return str(value)
 
 
-def unescaped(text: str) -> str:
+def unescape_cell(text: str) -> str:
     return _ESCAPE.sub(lambda escape: chr(int(escape[1], 16)), text)
 
 
-def escaped(text: str) -> str:
+def escape_cell(text: str) -> str:
     return _NEEDS_ESCAPE.sub(lambda found: f"_x{ord(found[0]):04X}_", text)
 
 
 def set_text(cell: Cell, text: str, pair: Pair) -> Cell:
     """Store `text` as a string, even if it looks like a formula or an error value."""
-    text = escaped(xml_text(text, pair))
+    text = escape_cell(xml_text(text, pair))
     if len(text) > MAX_CELL:
         raise InputError(
             f"Pair {pair.id} has over {MAX_CELL:,} characters, which a cell cannot hold. "

@@ -87,6 +87,8 @@ def keep_only(segment: Element, span: Span) -> None:
 
 
 def _content(segment: Element, data: Mapping[str, str]) -> tuple[str, tuple[Code, ...]]:
+    if len(segment) == 0 and len(text := segment.text or "") <= MAX_LINE:
+        return text, ()  # as most segments are
     text, codes = "", []
     for part in _parts(segment, {}):
         if isinstance(part, _Tag):

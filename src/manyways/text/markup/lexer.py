@@ -15,12 +15,22 @@ from manyways.text.prose import find_tags
 TokenKind = Literal["text", "open", "close", "empty", "other"]
 
 _VOID = re.compile("area|base|[bh]r|col|embed|img|input|link|meta|param|source|track|wbr")
-_XML = re.compile(
-    r"""(?P<other><!--.*?-->|<!\[CDATA\[.*?]]>|<\?.*?\?>)
-    | </?(?P<name>[^\s/>]++)(?:[^"'>]++|"[^"]*+"|'[^']*+')*+>
-    | [^<]++""",
+_QUOTED = r"""(?:"[^"]*+"|'[^']*+')"""
+_COMMENT_OR_INSTRUCTION = r"<!--.*?-->|<\?.*?\?>"
+_XML_TOKEN = re.compile(
+    rf"""
+      (?P<text>[^<&]++ | &(?:\#\w++|lt|gt|amp|quot|apos);)
+    | (?P<entity>&[^;]++;)
+    | (?P<cdata><!\[CDATA\[.*?\]\]>)
+    | (?P<other>{_COMMENT_OR_INSTRUCTION}
+        | <!DOCTYPE(?:[^>\["']++|{_QUOTED})*+
+          (?:\[(?:[^\]"'<]++|{_QUOTED}|{_COMMENT_OR_INSTRUCTION}|<(?!!--|\?))*+\]\s*+)?>)
+    | (?P<end></[^>]++>)
+    | (?P<start><[^!?/](?:[^>"']++|{_QUOTED})*+>)
+    """,
     re.VERBOSE | re.DOTALL,
 )
+_TAG_NAME = re.compile(r"[^\s</>]++")
 _XML_PROLOGUE = re.compile(r"\ufeff?\s*+(?:<\?xml\s[^>]*+>\s*+)?(?:<!DOCTYPE[^>\[]*+>)?")
 _UNTRANSLATED = re.compile(r"""\stranslate\s*=\s*["']?no\b|\sclass\s*=[^=]*\bnotranslate\b""", re.I)
 _ENTITY = re.compile(r"&(?:#[xX]?[\da-fA-F]{1,7}|\w{2,31});")
@@ -80,6 +90,20 @@ def lex(text: str, markup: MarkupKind) -> Iterator[MarkupToken]:
             yield token._replace(text=decoded)
 
 
+def xml_tokens(chunks: Iterator[str]) -> Iterator[tuple[str, str]]:
+    """Yield the kind and spelling of each token of XML that a parser has found well formed."""
+    buffer, at = "", 0
+    while True:
+        if found := _XML_TOKEN.match(buffer, at):
+            at = found.end()
+            yield str(found.lastgroup), found[0]
+        # A token that spans many chunks doubles the buffer, so that time stays linear.
+        elif more := "".join(itertools.islice(chunks, 1 + (len(buffer) - at) // (1 << 16))):
+            buffer, at = buffer[at:] + more, 0
+        else:
+            return
+
+
 def _lex_plain(text: str, escape: Escape) -> Iterator[MarkupToken]:
     done = 0
     for tag in find_tags(text):
@@ -95,13 +119,16 @@ def _lex_xml(text: str) -> Iterator[MarkupToken]:
     start = len(text) - len(_XML_PROLOGUE.sub("", text, count=1))
     if prologue := text[:start]:
         yield MarkupToken("other" if "<" in prologue else "text", prologue)
-    for found in _XML.finditer(text, start):
-        if found["name"]:
-            yield MarkupToken(_kind(found[0]), found[0], found["name"].lower(), is_firm=True)
-        elif found["other"]:
-            yield MarkupToken("other", found[0])
-        else:
-            yield from _with_unknown_entities(found[0])
+    tokens = xml_tokens(iter([text[start:]]))
+    for is_text, run in itertools.groupby(tokens, lambda token: token[0] in ("text", "entity")):
+        if is_text:
+            yield from _with_unknown_entities("".join(raw for _, raw in run))
+            continue
+        for kind, raw in run:
+            if kind in ("start", "end") and (name := _TAG_NAME.search(raw)):
+                yield MarkupToken(_kind(raw), raw, name[0].lower(), is_firm=True)
+            else:
+                yield MarkupToken("other", raw)
 
 
 def _with_unknown_entities(text: str) -> Iterator[MarkupToken]:

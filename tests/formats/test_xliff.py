@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from lxml import etree
 
-from tests.documents.helpers import backwards, speaking, translated
+from tests.formats.helpers import backwards, speaking, translated
 
 REVIEW = 'state="needs-review-translation" state-qualifier="mt-suggestion"'
 SDL = "http://sdl.com/FileTypes/SdlXliff/1.0"

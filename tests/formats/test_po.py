@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.documents.helpers import assert_compiles, backwards, needs_msgfmt, speaking, translated
+from tests.formats.helpers import assert_compiles, backwards, needs_msgfmt, speaking, translated
 
 TWO_FORMS = "nplurals=2; plural=(n != 1);"
 

@@ -5,7 +5,7 @@ import polib
 import pytest
 
 import manyways
-from tests.documents.helpers import speaking, translated
+from tests.formats.helpers import speaking, translated
 from tests.support import FIXTURES, assert_refused, cli, write_tsv
 
 PO = 'msgid ""\nmsgstr "Language: {}\\n"\n\nmsgid "Do you have red dog"\nmsgstr ""\n'

@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 import manyways
-from tests.documents.helpers import needs_msgfmt, speaking, translated
+from tests.formats.helpers import needs_msgfmt, speaking, translated
 from tests.support import cli
 
 pytestmark = needs_msgfmt

@@ -10,13 +10,13 @@ from hypothesis import strategies as st
 
 from manyways import InputError, Pair
 from manyways.corpus.output import convert, extract
+from manyways.files import spooled
 from manyways.formats.registry import (
     files_of,
     find_corpora,
     is_working_file,
     named_languages,
     read_pairs,
-    spooled,
     table_header,
     write_pairs,
 )
@@ -31,6 +31,7 @@ from tests.corpus.helpers import (
     texts,
     trimming,
 )
+from tests.support import TINY_FLAGS, cli, write_tsv
 
 RICH = ["a.csv", "a.csv.gz", "a.xlsx", "a.tmx", "a.xlf.xz", "a.po"]
 DELETING = ["a.tsv", "a.jsonl", "a", "a.csv", "a.xlsx", "a.tmx.gz"]
@@ -162,3 +163,28 @@ def test_a_spooled_pipe_can_be_read_twice_and_keeps_its_name(tmp_path):
             with pytest.raises(InputError, match=r"^pipe\.csv:3: "):
                 texts(copy)
     assert not copy.exists()
+
+
+SENTENCES = [
+    ("We are planting apple trees behind the house.", "Wir pflanzen hinter dem Haus Apfelbäume."),
+    ("The train leaves early in the morning.", "Der Zug fährt früh am Morgen ab."),
+    ("She could not find her keys anywhere.", "Sie konnte ihre Schlüssel nirgends finden."),
+]
+BACKWARDS = [pair[::-1] for pair in SENTENCES]
+
+
+@pytest.mark.parametrize("command", ["train", "evaluate", "check", "convert"])
+@pytest.mark.parametrize(
+    ("rows", "warns"), [(BACKWARDS, True), (SENTENCES, False), ([("de", "en"), *BACKWARDS], False)]
+)
+def test_sides_that_seem_swapped_are_pointed_out(tmp_path, command, rows, warns):
+    (output := tmp_path / "output").write_text("Ja.\n" * len(SENTENCES))
+    flags = {
+        "train": [*TINY_FLAGS, "--updates=1", "--out", tmp_path / "model"],
+        "evaluate": ["--langs=en-de", "--hypotheses", output],
+        "check": ["--langs=en-de", "--detector=rules"],
+        "convert": [tmp_path / "a.tmx", "--langs=en-de"],
+    }
+    result = cli(command, write_tsv(tmp_path / "a.tsv", rows), *flags[command])
+    assert result.status == 0
+    assert ("seems to be de-en, not en-de" in result.err) == warns

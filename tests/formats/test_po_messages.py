@@ -3,9 +3,9 @@
 import polib
 import pytest
 
-from manyways.formats.po.directives import FormatString, syntax_of
-from tests.documents.helpers import assert_compiles, backwards, needs_msgfmt, speaking, translated
-from tests.documents.test_po import entry, header
+from manyways.formats.po.messages import FormatString, syntax_of
+from tests.formats.helpers import assert_compiles, backwards, needs_msgfmt, speaking, translated
+from tests.formats.test_po import entry, header
 
 DIRECTIVES = {
     "c": ["%'d", "%-8.3Lf", "%<PRIu64>", "%m", "% d"],

@@ -6,11 +6,9 @@ import pytest
 
 from manyways import InputError
 from manyways.cli.lines import answer_lines
-from manyways.formats import html
+from manyways.formats import html, po, xliff
 from manyways.formats.kinds import format_of, refuse_unless_plain
-from manyways.formats.po import drafts as po
-from manyways.formats.xliff import drafts as xliff
-from tests.documents.helpers import speaking
+from tests.formats.helpers import speaking
 from tests.support import assert_refused, cli, spawn
 
 OTHERS = [

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import manyways
-from tests.documents.helpers import backwards, speaking, translated
+from tests.formats.helpers import backwards, speaking, translated
 
 
 @pytest.mark.parametrize(
