@@ -17,13 +17,11 @@ from common import spread, tatoeba
 
 import manyways
 from manyways.corpus.contrastive import Contrast, read_contrastive
-from manyways.engines.torch import Request, TorchEngine
+from manyways.engines.protocol import SearchSettings, SourceSegment
+from manyways.engines.registry import open_engine
 from manyways.evaluation.matched import matched_accuracy
 from manyways.grouping import group_by_length
-from manyways.networks.folder import load_model
-from manyways.networks.hardware import inference_hardware
 from manyways.text.languages import REGISTERS
-from manyways.translation.settings import TranslateSettings
 
 BASE = "google-t5/t5-small"
 COCOA_WEIGHTS = "15,1"  # Tatoeba's share of the pairs drawn, and CoCoA-MT's
@@ -79,14 +77,10 @@ class Bench(argparse.Namespace):
 
 
 def engine() -> System:
-    model, settings = load_model(BASE), TranslateSettings(beam=1)
-    ours = TorchEngine(model.network, model.tokenizer, inference_hardware("cpu"))
+    ours, settings = open_engine(BASE, None, "cpu"), SearchSettings(beam=1)
 
     def translate(texts: list[str]) -> list[str]:
-        requests = [Request(model.tokenizer.encode_source(text)) for text in texts]
-        return [
-            model.tokenizer.decode(best.tokens) for best, *_ in ours.generate(requests, settings)
-        ]
+        return [best.text for best, *_ in ours.translate([*map(SourceSegment, texts)], settings)]
 
     return translate
 

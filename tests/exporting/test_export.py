@@ -7,15 +7,16 @@ import pytest
 import torch
 
 import manyways
-from manyways.engines.ctranslate2 import ExportedEngine
+from manyways.engines.ctranslate2 import CTranslate2Backend
 from manyways.engines.export import ExportSettings, write_exported
-from manyways.engines.torch import Request, TorchEngine
+from manyways.engines.protocol import SearchSettings
+from manyways.engines.seq2seq import Request
+from manyways.engines.torch import TorchEngine
 from manyways.models.tokenizer import Tagging
 from manyways.networks.folder import load_any_model, load_model, save_model
 from manyways.networks.hardware import inference_hardware
 from manyways.networks.search import Hypothesis
 from manyways.text.languages import Languages
-from manyways.translation.settings import TranslateSettings
 from tests.pretrained import FAMILIES
 from tests.support import FIXTURES, assert_refused, cli, tiny_network, toy_pairs, write_tsv
 
@@ -32,7 +33,7 @@ def exported_starter(tmp_path_factory):
 def both_engines(model, folder):
     write_exported(model, folder, "", ExportSettings(quantization="float32"))
     ours = TorchEngine(model.network.eval(), model.tokenizer, CPU)
-    return ours, ExportedEngine(load_any_model(folder), CPU)
+    return ours, CTranslate2Backend(load_any_model(folder), CPU)
 
 
 def shaken(network):
@@ -49,7 +50,7 @@ def assert_same_greedy_tokens(model, folder, register=None):
         for text in SOURCES
     ]
     ours, theirs = (
-        [found[0].tokens for found in engine.generate(requests, TranslateSettings(beam=1))]
+        [found[0].tokens for found in engine.generate(requests, SearchSettings(beam=1))]
         for engine in both_engines(model, folder)
     )
     assert theirs == ours
@@ -79,7 +80,7 @@ def test_beams_have_the_same_best_and_nearly_the_same_scores(toy_model, tmp_path
     model = load_model(toy_model)
     requests = [Request(model.tokenizer.encode_source(text)) for text in SOURCES]
     ours, theirs = (
-        engine.generate(requests, TranslateSettings())
+        engine.generate(requests, SearchSettings())
         for engine in both_engines(model, tmp_path / "out")
     )
     for mine, other in zip(ours, theirs, strict=True):

@@ -10,10 +10,9 @@ import requests
 from prometheus_client.parser import text_string_to_metric_families
 
 from manyways.server.access import Access
-from manyways.server.catalogue import ServedModels
-from manyways.server.listening import listen, url_of
-from manyways.server.loading import load_catalogue
-from manyways.server.running import create_server
+from manyways.server.app import create_server
+from manyways.server.catalogue import ServedModels, load_catalogue
+from manyways.server.connections import listen, url_of
 from manyways.server.service import Service
 from manyways.server.settings import ServeSettings
 

@@ -91,7 +91,7 @@ def test_deepl_splitting_and_tags_reach_the_translator(starter_server, starter):
     client = deepl.DeepLClient("any", server_url=starter_server.url)
     text = "I like <t>red</t> apples and<s>the house</s>\nis old."
     cases = [
-        ({"split_sentences": "1"}, {"split": "all"}),
+        ({"split_sentences": "1"}, {}),
         ({"tag_handling": "xml"}, {"markup": "xml"}),
         ({"tag_handling": "xml", "ignore_tags": "t,u"}, {"markup": "xml", "ignore_tags": ["t"]}),
         (
@@ -100,7 +100,10 @@ def test_deepl_splitting_and_tags_reach_the_translator(starter_server, starter):
         ),
     ]
     found = [client.translate_text(text, target_lang="DE", **asked).text for asked, _ in cases]
-    assert found == [starter.translate(text, settings=settings).text for _, settings in cases]
+    # As in DeepL, a line break ends a sentence unless the request says otherwise.
+    assert found == [
+        starter.translate(text, settings={"split": "all"} | settings).text for _, settings in cases
+    ]
     assert len(set(found)) == len(cases)
     joined = client.translate_text(text, target_lang="DE", split_sentences="nonewlines").text
     assert joined == starter.translate(text, settings={"split": "punctuation"}).text != found[0]

@@ -10,12 +10,13 @@ from pathlib import Path
 import pytest
 
 import manyways
-from manyways.engines.ctranslate2 import ExportedEngine
+from manyways.engines import torch as torch_engines
+from manyways.engines.ctranslate2 import CTranslate2Backend
 from manyways.engines.torch import TorchEngine
 from manyways.errors import InputError
-from manyways.server import scheduler, sharing
-from manyways.text.markup import lexer as lexing
-from manyways.translation import placing
+from manyways.server import scheduler
+from manyways.translation import tags
+from manyways.translation.normalisation import Normaliser
 from tests.server.serving import assert_error, serving, text_of, until
 from tests.support import toy_pairs
 
@@ -27,8 +28,8 @@ UNBROKEN = " ".join(SENTENCES)
 class Held(TorchEngine):
     """A real engine that notes its work, stops where it is told to, and fails on two texts."""
 
-    def __init__(self, model, hardware):
-        super().__init__(model.network.eval(), model.tokenizer, hardware)
+    def __init__(self, *arguments):
+        super().__init__(*arguments)
         self.batches, self.log = [], []  # the texts of each batch; those of each step
         self.stop_at, self.is_stopped = None, False
 
@@ -62,7 +63,9 @@ class Held(TorchEngine):
 def held(polite_model, monkeypatch):
     """Start a server whose model is busy. `queue` returns once its request is accepted."""
     engines = []
-    monkeypatch.setattr(sharing, "_engine", lambda *of: engines.append(Held(*of)) or engines[0])
+    monkeypatch.setattr(
+        torch_engines, "TorchEngine", lambda *of: engines.append(Held(*of)) or engines[0]
+    )
     # The time for which a test holds the model must not count against anybody.
     monkeypatch.setattr(scheduler, "_SHORT_SECONDS", 1e9)
     monkeypatch.setattr(scheduler, "_STEP_SECONDS", 1e9)
@@ -215,12 +218,18 @@ def test_short_requests_do_not_starve_a_large_one(held, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("owner", "name", "markup"), [(lexing, "_kind", "xml"), (placing._Placer, "best", "html")]
+    ("owner", "name", "text"),
+    [
+        (Normaliser, "parse", ["I have red dog"] * 300),
+        (Normaliser, "normalise", "<p>I have red dog</p>" * 300),
+        (tags._Placer, "_find_gap", "I have " + "<b></b>" * 300 + " red dog"),
+    ],
+    ids=["texts", "sentences", "tags"],
 )
 def test_a_large_request_is_paused_and_dropped_in_its_own_code_too(
-    held, monkeypatch, owner, name, markup
+    held, monkeypatch, owner, name, text
 ):
-    """It is caught in one of its hundreds of calls for reading a tag, or for placing one."""
+    """It is caught in one of its hundreds of calls for a text, a sentence or a tag."""
     server, model, queue = held()
     monkeypatch.setattr(scheduler, "_SLICE_SECONDS", 0.001)
     function, calls, resume = getattr(owner, name), [], threading.Event()
@@ -234,8 +243,7 @@ def test_a_large_request_is_paused_and_dropped_in_its_own_code_too(
         return function(*arguments, **options)
 
     monkeypatch.setattr(owner, name, noted)
-    text = "I have " + "<b></b>" * 300 + " red dog"
-    with sending(server, queue, "/v2/translate", text=text, tag_handling=markup):
+    with sending(server, queue, "/v2/translate", text=text, tag_handling="html"):
         model.run()
         until(lambda: len(calls) == 3)
         short = queue(server.libre, "cat")
@@ -284,7 +292,7 @@ def test_a_client_that_leaves_a_shared_batch_does_not_harm_the_others(held):
 
 def test_a_short_request_runs_beside_an_exported_models_long_batch(monkeypatch):
     folder = Path(__file__).parents[1] / "fixtures" / "model-v1-exported"
-    run, started, resume = ExportedEngine._run, threading.Event(), threading.Event()
+    run, started, resume = CTranslate2Backend._run, threading.Event(), threading.Event()
 
     def slow(engine, batch, *arguments, **options):
         if len(batch) > 1:
@@ -294,7 +302,7 @@ def test_a_short_request_runs_beside_an_exported_models_long_batch(monkeypatch):
 
     translator = manyways.load(folder, device="cpu")
     expected = [one.text for one in translator.translate_all(SENTENCES)]
-    monkeypatch.setattr(ExportedEngine, "_run", slow)
+    monkeypatch.setattr(CTranslate2Backend, "_run", slow)
     with serving(folder) as server, ThreadPoolExecutor() as pool:
         large = pool.submit(server.libre, SENTENCES)
         assert started.wait(60)

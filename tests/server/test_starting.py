@@ -11,10 +11,10 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from manyways.errors import InputError
-from manyways.server import running
-from manyways.server.codes import LanguageCode
-from manyways.server.listening import listen
-from manyways.server.loading import load_catalogue
+from manyways.server import app
+from manyways.server.catalogue import load_catalogue
+from manyways.server.connections import listen
+from manyways.server.languages import LanguageCode
 from manyways.server.settings import ServeSettings
 from tests.server.serving import KEY, Server, assert_error, serving, text_of, until
 from tests.support import COMMAND, assert_refused, cli, write_tsv
@@ -88,10 +88,10 @@ def test_only_an_open_server_without_a_key_warns(
 ):
     # Tests bind to loopback alone, so the wider address is pretended.
     if not loopback:
-        monkeypatch.setattr("manyways.server.listening.is_loopback", lambda _: False)
-    monkeypatch.setattr(running.uvicorn.Server, "run", lambda *_: None)
-    monkeypatch.setattr(running.gc, "freeze", lambda: None)
-    monkeypatch.setattr(running.signal, "signal", lambda *_: None)
+        monkeypatch.setattr("manyways.server.connections.is_loopback", lambda _: False)
+    monkeypatch.setattr(app.uvicorn.Server, "run", lambda *_: None)
+    monkeypatch.setattr(app.gc, "freeze", lambda: None)
+    monkeypatch.setattr(app.signal, "signal", lambda *_: None)
     result = cli("serve", "--port=0", "--model", polite_model, *arguments)
     assert result.status == 0
     assert ("warning: Anyone who can reach" in result.err) == warns

@@ -3,6 +3,7 @@
 import numpy as np
 
 import manyways
+from manyways.engines.seq2seq import Seq2SeqEngine
 from manyways.models.native_tokenizer import NativeTokenizer
 from manyways.models.tokenizer import Tagging
 from manyways.networks.search import Hypothesis
@@ -11,7 +12,7 @@ from manyways.text.languages import Languages
 BYTES = NativeTokenizer.learn(["Do you have time?", "Hast du Zeit?", "Haben Sie Zeit?"], 300)
 
 
-class Scripted:
+class ScriptedBackend:
     """Answers each text with its candidates, as far as the beam reaches.
 
     Unless it copied the text, it attends at random, or to the source token at `attends_to`.
@@ -51,7 +52,13 @@ class Scripted:
         return [weights(request.source, candidate.tokens) for request, candidate in pairs]
 
 
+class ScriptedEngine(Seq2SeqEngine):
+    @property
+    def asked(self):
+        return self.backend.asked
+
+
 def scripted(script, attends_to=None, *, langs="en-de", vocabulary=BYTES, **tagging):
     tokenizer = NativeTokenizer(vocabulary.subwords, Tagging(**tagging) if tagging else None)
-    engine = Scripted(script, tokenizer, attends_to)
-    return manyways.Translator(engine, tokenizer, Languages.parse(langs), 200)
+    backend = ScriptedBackend(script, tokenizer, attends_to)
+    return manyways.Translator(ScriptedEngine(backend, tokenizer, Languages.parse(langs), 200))

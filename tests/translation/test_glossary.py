@@ -62,6 +62,31 @@ def test_a_term_that_cannot_be_placed_costs_no_other_its_place():
     assert "'Köter' replaced" in row.warnings[0] and "'Wagen' could not be" in row.warnings[0]
 
 
+@pytest.mark.parametrize(
+    ("source", "term", "target"),
+    [
+        ("The café is open.", "café", "Kaffeestübchen"),
+        ("The <b>Cafe\u0301</b> of %s is open.", "café", "Kaffeestübchen"),
+        ("I like café au lait.", "café au lait", "Milchkaffee"),
+        ("We live in 東京 now.", "東京", "Tokio"),
+        ("She has a £ account.", "£ account", "Pfundkonto"),
+        ("He works for UNHCR.", "UNHCR", "Flüchtlingshilfswerk"),
+        ("The GDPR is new.", "GDPR", "DSGVO"),
+    ],
+)
+def test_a_term_holds_where_its_words_would_otherwise_be_copied(starter, source, term, target):
+    row = starter.translate(source, glossary={term: target})
+    assert target in row.text and term not in row.text
+    assert "missing" not in "".join(row.warnings)
+
+
+def test_an_unreadable_word_of_a_term_is_still_copied_outside_it():
+    translator = scripted(lambda text: [text])
+    row = translator.translate("A café. A café au lait.", glossary={"café au lait": "Milchkaffee"})
+    assert row.text == "A café. A Milchkaffee."
+    assert translator._engine.asked[0] == "A {0}."
+
+
 def test_a_term_is_text_inside_markup():
     translator = scripted(lambda text: [text if "{" in text else "Nichts."])
     row = translator.translate(

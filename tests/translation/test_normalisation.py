@@ -7,10 +7,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import manyways
+from manyways.engines.protocol import Candidate, Capabilities, Engine
 from manyways.models.native_tokenizer import NativeTokenizer
-from manyways.translation.candidates import Candidate
-from manyways.translation.pipeline import Pipeline
-from manyways.translation.settings import TranslateSettings
+from manyways.text.languages import Languages
 from tests.translation.scripted import scripted
 
 PLAIN = "I can't find the café in Boston."
@@ -22,7 +22,7 @@ CJK = NativeTokenizer.learn(
 @pytest.fixture
 def echo(starter):
     """Gives back what it was shown, and has the starter's vocabulary."""
-    return scripted(lambda text: [text], vocabulary=starter._tokenizer)
+    return scripted(lambda text: [text], vocabulary=starter._engine.tokenizer)
 
 
 @pytest.mark.parametrize(
@@ -57,7 +57,7 @@ def test_what_cannot_be_seen_changes_nothing(starter, insertions):
     for at, char in insertions:
         chars.insert(at, char)
     line = unicodedata.normalize("NFD", "".join(chars)).replace("fi", "ﬁ")
-    echo = scripted(lambda text: [text], vocabulary=starter._tokenizer)
+    echo = scripted(lambda text: [text], vocabulary=starter._engine.tokenizer)
     assert echo.translate(line).text == PLAIN
 
 
@@ -202,14 +202,15 @@ PARTS = [
 
 @given(st.lists(st.sampled_from([*PARTS, "</b>", "e\u0301", "£5", "ﬁ"])).map(" ".join))
 def test_a_rewrite_changes_only_what_the_model_changed(line):
-    def method(tasks):
-        return ([Candidate(" ".join(task.text.replace("du", "Sie").split()))] for task in tasks)
+    class Replacing(Engine):
+        languages, capabilities = Languages("en", "de"), Capabilities(restyle=True)
 
-    model = scripted({}, langs="de-de")
-    pipeline = Pipeline(
-        model._engine, model._tokenizer, 200, model.languages, method, TranslateSettings()
-    )
-    assert next(pipeline.stream([[line]])).text == line.replace("du", "Sie")
+        def translate(self, segments, settings):
+            texts = (one.text.replace("du", "Sie") for one in segments)
+            return [[Candidate(" ".join(text.split()))] for text in texts]
+
+    model = manyways.Translator(Replacing())
+    assert model.restyle(line, formality="formal").text == line.replace("du", "Sie")
 
 
 def test_an_acronym_that_no_form_keeps_is_reported():

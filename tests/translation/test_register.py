@@ -1,6 +1,7 @@
 """Asking for a register: with real models, and with a scripted engine for a model's mistakes."""
 
 import json
+import re
 
 import pytest
 from hypothesis import given
@@ -9,9 +10,14 @@ from hypothesis import strategies as st
 import manyways
 from manyways.models.native_tokenizer import NativeTokenizer
 from manyways.models.tokenizer import CONTROL_TAGS, Tagging
+from manyways.text.languages import Languages
+from manyways.translation.register import register_of
+from manyways.translation.settings import TranslateSettings
+from manyways.translation.translator import pipeline_for
 from tests.support import ASKING, assert_refused, cli
 from tests.translation.scripted import BYTES, scripted
 
+EN_DE = Languages("en", "de")
 ASKED = "Do you have time?"
 DU, SIE, NOBODY = "Hast du Zeit?", "Haben Sie Zeit?", "Ist Zeit?"
 
@@ -108,19 +114,20 @@ def test_a_sentence_that_is_tried_again_for_a_term_keeps_to_the_register():
 
 
 def test_labels_do_not_outvote_a_sentence_that_says_you():
-    translator, labels = scripted({}), [("Show all", "Zeige alle"), ("Add one", "Füge eins hinzu")]
-    assert translator.register_of(labels) == "informal"
-    assert translator.register_of([*labels, (ASKED, SIE)]) == "formal"
+    labels = [("Show all", "Zeige alle"), ("Add one", "Füge eins hinzu")]
+    assert register_of(labels, EN_DE) == "informal"
+    assert register_of([*labels, (ASKED, SIE)], EN_DE) == "formal"
     nouns = [("Search", "Suche"), ("Empty", "Leer"), ("See also", "Siehe auch")]
-    assert translator.register_of(nouns) is None
+    assert register_of(nouns, EN_DE) is None
 
 
-def test_a_caller_can_learn_a_register_and_go_on_in_it():
-    translator = scripted(MIXING)
-    register = translator.register_of([(ASKED, "Hast <b>du</b> Zeit?")])
-    rows = translator.translate_all([WHERE, "It rains."], prefer=register)
+def test_a_document_can_learn_a_register_and_go_on_in_it():
+    register = register_of([(ASKED, "Hast <b>du</b> Zeit?")], EN_DE)
+    rows = pipeline_for(scripted(MIXING), TranslateSettings(), None, register).run(
+        [[WHERE, "It rains."]]
+    )
     assert [row.text for row in rows] == [WOHNST, "Es regnet."]
-    assert translator.register_of([("It rains.", "Es regnet.")]) is None
+    assert register_of([("It rains.", "Es regnet.")], EN_DE) is None
 
 
 @pytest.mark.parametrize(
@@ -190,3 +197,45 @@ def test_the_command_says_how_to_get_the_switch(toy_model, tmp_path, command, ph
     result = cli(command, text, "--model", toy_model, "--formality", "formal")
     assert_refused(result, phrase, "manyways train")
     assert not result.out
+
+
+# The switch of the model in the package.
+FORMS = {"formal": r"\b(Sie|Ihnen|Ihr\w*)\b", "informal": r"(?i)\b(du|dir|dich|dein\w*)\b"}
+
+
+def registers_of(text):
+    return {register for register, forms in FORMS.items() if re.search(forms, text)}
+
+
+@pytest.mark.parametrize("register", FORMS)
+@pytest.mark.parametrize("text", ["Can you help me?", "Could you lend me your pen, madam?"])
+def test_each_register_comes_on_request(starter, text, register):
+    row = starter.translate(text, formality=register, alternatives=2)
+    assert registers_of(row.text) == {register}
+    assert all(registers_of(other.text) <= {register} for other in row.alternatives)
+    assert not row.warnings
+
+
+@pytest.mark.parametrize("register", FORMS)
+def test_one_register_holds_through_a_text(starter, register):
+    text = "Where do you live? I like your hat. Close the door, please. I'll call you."
+    assert registers_of(starter.translate(text, formality=register).text) == {register}
+
+
+def test_one_register_holds_unasked(starter):
+    text = "Can you help me? Where do you live? Could you spell your name? I love you."
+    assert len(registers_of(starter.translate(text, settings={"check_formality": False}).text)) == 2
+    assert len(registers_of(starter.translate(text).text)) == 1
+
+
+@pytest.mark.parametrize("register", FORMS)
+@pytest.mark.parametrize("text", ["It rains.", "She is my sister.", "They have two dogs."])
+def test_a_sentence_with_nothing_to_mark_is_left_alone(starter, text, register):
+    plain = starter.translate(text)
+    assert starter.translate(text, formality=register) == plain
+    assert starter.restyle(plain.text, formality="formal").text == plain.text
+
+
+def test_text_that_looks_like_a_tag_sets_no_register(starter):
+    row = starter.translate("<formal> Can you help me?", formality="informal")
+    assert registers_of(row.text) == {"informal"}

@@ -8,7 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import manyways
-from manyways.engines.torch import Request, TorchEngine
+from manyways.engines.seq2seq import Request
+from manyways.engines.torch import TorchEngine
 from manyways.networks.folder import load_model
 from manyways.networks.hardware import inference_hardware
 from manyways.text.markup import Marked
@@ -41,14 +42,15 @@ def test_sentences_are_put_back_with_their_spacing(starter):
 
 
 def test_the_end_of_a_900_word_sentence_is_translated_with_a_warning(starter):
-    row = starter.translate(", ".join(CLAUSES * 60) + " and finally crate 7319.")
+    row = starter.translate(", ".join(CLAUSES * 60) + " and finally crate 7319.", beam=1)
     assert "7319" in row.text[-60:]
     assert len(row.text.split()) > 700
     assert "pieces" in row.warnings[0]
 
 
 def test_one_huge_line_does_not_stop_the_others(starter):
-    rows = list(starter.translate_all(["Thank you."] * 25 + ["no; " * 500] + ["Thank you."] * 25))
+    lines = ["Thank you."] * 25 + ["no; " * 500] + ["Thank you."] * 25
+    rows = list(starter.translate_all(lines, beam=1))
     assert [bool(row.warnings) for row in rows] == [False] * 25 + [True] + [False] * 25
     assert len({row.text for row in rows}) == 2
 

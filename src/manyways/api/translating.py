@@ -4,11 +4,11 @@ from pathlib import Path
 from typing import Any
 
 from manyways.atomic import as_private_as, check_writable
+from manyways.engines.protocol import Sampling
+from manyways.engines.registry import open_engine
 from manyways.errors import InputError
 from manyways.files import refuse_overwriting, spooled, using_encoding
 from manyways.formats.kinds import document_format
-from manyways.networks.folder import load_any_model
-from manyways.networks.hardware import inference_hardware
 from manyways.text.languages import Register, base_language, parse_languages
 from manyways.translation.documents import (
     TranslatedDocument,
@@ -18,8 +18,8 @@ from manyways.translation.documents import (
 )
 from manyways.translation.glossary import Glossary, read_glossary
 from manyways.translation.result import Alternative, Translation
-from manyways.translation.settings import Sampling, TranslateSettings
-from manyways.translation.translator import Translator, translator_for
+from manyways.translation.settings import TranslateSettings
+from manyways.translation.translator import Translator
 
 __all__ = [
     "Alternative",
@@ -41,7 +41,7 @@ def load(
     If `langs` is given, the model must translate that pair. Without `model`, English to German is
     `starter`, the model inside the package, and any other pair is its OPUS-MT model.
     """
-    return translator_for(load_any_model(model, parse_languages(langs)), inference_hardware(device))
+    return Translator(open_engine(model, parse_languages(langs), device))
 
 
 def translate_document(

@@ -1,3 +1,5 @@
+"""`manyways export`."""
+
 import logging
 from pathlib import Path
 from typing import Annotated

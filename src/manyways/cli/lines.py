@@ -11,8 +11,8 @@ from pathlib import Path
 from manyways.files import STANDARD, describe, read_lines, writing
 from manyways.formats.kinds import SAMPLE_LINES, refuse_unless_plain
 from manyways.progress import tracked
-from manyways.translation.chunks import chunks
 from manyways.translation.result import FORMATTERS, Translation
+from manyways.translation.streams import chunks
 
 log = logging.getLogger(__name__)
 
@@ -27,17 +27,21 @@ def answer_lines(
     out: Path,
     output_format: str,
     activity: str,
+    **request: object,
 ) -> None:
+    """Call `answer`, such as `translate_all`, on the lines of `file`, and write its rows."""
     live = file == STANDARD or not file.is_file()
     is_typed = file == STANDARD and sys.stdin and sys.stdin.isatty()
     lines = read_lines(file)
-    rows = answer(_plain_lines(lines, file) if live and not is_typed else lines, live=live)
+    if live and not is_typed:
+        lines = _refuse_other_formats(lines, file)
+    rows = answer(lines, live=live, **request)
     if is_typed:
         log.info(f"{activity}. Type a line and press Enter; {_END} ends.")
     elif not live and sys.stderr.isatty() and not (out == STANDARD and sys.stdout.isatty()):
         rows = tracked(rows, sum(1 for _ in read_lines(file)), activity)
     with writing(out) as stream:
-        for index, row in enumerate(_with_notice_if_wrapped(rows, file)):
+        for index, row in enumerate(_warn_if_wrapped(rows, file)):
             stream.write(FORMATTERS[output_format](index, row))
             if live:
                 stream.flush()
@@ -45,7 +49,7 @@ def answer_lines(
                 log.warning(f"{describe(file)}:{index + 1}: {warning}")
 
 
-def _plain_lines(lines: Iterable[str], file: Path) -> Iterator[str]:
+def _refuse_other_formats(lines: Iterable[str], file: Path) -> Iterator[str]:
     """Refuse a stream in another format, by the lines that have arrived. It waits for no more."""
     start: list[str] = []
     for chunk in chunks(lines, live=True):
@@ -55,7 +59,7 @@ def _plain_lines(lines: Iterable[str], file: Path) -> Iterator[str]:
         yield from chunk
 
 
-def _with_notice_if_wrapped(rows: Iterator[Translation], file: Path) -> Iterator[Translation]:
+def _warn_if_wrapped(rows: Iterator[Translation], file: Path) -> Iterator[Translation]:
     """Pass on the rows, and say once if a sentence seems to run over several."""
     unended: list[str] = []
     for number, row in enumerate(rows, 1):

@@ -1,4 +1,5 @@
-import functools
+"""`manyways restyle`."""
+
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -38,8 +39,8 @@ def restyle(
     if format_of(file):
         raise InputError(f"{file} is a document. restyle takes plain text, a segment on each line.")
     refuse_overwriting(out, file)
-    settings = options.settings_from(config, assignments)
+    request = {"formality": formality, "settings": options.settings_from(config, assignments)}
     with using_encoding(encoding), as_private_as(file):
         translator = manyways.load(model, device=device)
-        answer = functools.partial(translator.restyle_all, formality=formality, settings=settings)
-        answer_lines(answer, file, out, output_format, f"Restyling {translator.languages.target}")
+        activity = f"Restyling {translator.languages.target}"
+        answer_lines(translator.restyle_all, file, out, output_format, activity, **request)

@@ -1,3 +1,5 @@
+"""`manyways serve`."""
+
 from typing import Annotated
 
 from typer import Option
@@ -49,18 +51,16 @@ def serve(
     """Serve models through DeepL's and LibreTranslate's APIs, and on a page."""
     require_extra("Serving", "serve", *_EXTRA)
     from manyways.server.access import Access
-    from manyways.server.listening import is_loopback, listen
+    from manyways.server.app import run
+    from manyways.server.catalogue import load_catalogue
+    from manyways.server.connections import is_loopback, listen
+    from manyways.server.service import Service
     from manyways.server.settings import ServeSettings
 
     settings = ServeSettings.parse(options.settings_from(config, assignments), formality=formality)
     with listen(host, port) as listener:
         key = api_key and api_key.strip()  # a secret read from a file ends in a line break
         access = Access(key, is_loopback(listener), settings.origins, settings.hosts)
-
-        from manyways.server.loading import load_catalogue
-        from manyways.server.running import run
-        from manyways.server.service import Service
-
         catalogue = load_catalogue(
             models or [], glossaries or [], settings, langs=langs, device=device
         )

@@ -1,4 +1,5 @@
-import functools
+"""`manyways translate`."""
+
 import logging
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -56,8 +57,8 @@ def translate(
     if format_of(file) is None:
         with using_encoding(encoding), as_private_as(file):
             translator = manyways.load(model, langs=langs, device=device)
-            answer = functools.partial(translator.translate_all, **request)
-            answer_lines(answer, file, out, output_format, f"Translating {translator.languages}")
+            activity = f"Translating {translator.languages}"
+            answer_lines(translator.translate_all, file, out, output_format, activity, **request)
         return
     if output_format != "text":
         raise InputError(f"{file} is written back in its own format. Leave out --format.")

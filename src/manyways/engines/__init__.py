@@ -1,1 +1,1 @@
-"""What runs a model: torch or CTranslate2."""
+"""What runs a model. `protocol` says what an engine does, and `registry` opens one by name."""

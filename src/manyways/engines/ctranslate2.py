@@ -1,34 +1,49 @@
-"""The engine of exported models: CTranslate2."""
+"""The backend that runs an exported model in CTranslate2."""
 
 import json
 import math
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
-import ctranslate2
 import torch
 
-from manyways.engines.torch import Attention, Request, search_width
-from manyways.errors import InputError
+from manyways.engines.protocol import Engine, SearchSettings, Steps, wait_in_steps
+from manyways.engines.seq2seq import LACK_OF_MEMORY, Attention, Request, Seq2SeqEngine
+from manyways.errors import InputError, require_extra
 from manyways.grouping import group_by_length
-from manyways.networks.folder import ExportedModel
-from manyways.networks.hardware import Hardware, explaining_lack_of_memory
-from manyways.networks.search import Hypothesis, Steps, run_to_end
+from manyways.models.folder import ExportedModel, find_model, load_exported
+from manyways.models.manifest import ExportedManifest
+from manyways.networks.hardware import Hardware, explaining_lack_of_memory, inference_hardware
+from manyways.networks.search import Hypothesis, run_to_end
 from manyways.stored import opening_stored
-from manyways.translation.settings import TranslateSettings
+from manyways.text.languages import Languages
 
 _FRAMED = {"return_end_token": True, "max_input_length": 0}  # as our own search frames a sentence
 _BATCH_TOKENS = 4096  # its steps have little overhead, so larger batches only add padding
-_STEP_SECONDS = 0.02
 
 
-class ExportedEngine:
+def load(name: str | Path, languages: Languages | None, device: str, workers: int) -> Engine:
+    name, folder, manifest = find_model(name, languages)
+    assert isinstance(manifest, ExportedManifest)
+    model = load_exported(name, folder, manifest)
+    return exported_engine(model, inference_hardware(device), workers)
+
+
+def exported_engine(model: ExportedModel, hardware: Hardware, workers: int = 1) -> Engine:
+    backend = CTranslate2Backend(model, hardware, workers)
+    return Seq2SeqEngine(backend, model.tokenizer, model.languages, model.max_source_tokens)
+
+
+class CTranslate2Backend:
     sampling = None  # CTranslate2 has one random stream, so a draw would depend on its batch
 
     def __init__(self, model: ExportedModel, hardware: Hardware, workers: int = 1) -> None:
         """As many searches as there are `workers` can run at once. They share the weights."""
+        require_extra("An exported model", "export", "ctranslate2")
+        import ctranslate2
+
         folder, device, tokenizer = model.folder, hardware.device, model.tokenizer
         self._sources, self._targets = (_vocabulary(folder, side) for side in ("source", "target"))
         self._ids = {piece: index for index, piece in enumerate(self._targets)}
@@ -48,7 +63,7 @@ class ExportedEngine:
             )
         self._callers = ThreadPoolExecutor(workers, "manyways-ctranslate2")
 
-    def check(self, settings: TranslateSettings) -> None:
+    def check(self, settings: SearchSettings) -> None:
         if settings.sample == "latent" or settings.factor:
             raise InputError("An exported model has no latent variables. Use --sample words.")
         if settings.sample and settings.seed is not None:
@@ -58,15 +73,15 @@ class ExportedEngine:
             )
 
     def generate(
-        self, requests: Sequence[Request], settings: TranslateSettings
+        self, requests: Sequence[Request], settings: SearchSettings
     ) -> list[list[Hypothesis]]:
         return run_to_end(self.steps(requests, settings))
 
     def steps(
-        self, requests: Sequence[Request], settings: TranslateSettings
+        self, requests: Sequence[Request], settings: SearchSettings
     ) -> Steps[list[Hypothesis]]:
         """CTranslate2 cannot pause a batch, so it runs in the background while a step waits."""
-        width = search_width(settings)
+        width = settings.width
         options: dict[str, Any] = {"beam_size": width, "num_hypotheses": width}
         if settings.sample:  # no more words than this can all be as likely as `min_p`
             words = min(math.ceil(1 / settings.min_p), len(self._targets)) if settings.min_p else 0
@@ -77,8 +92,7 @@ class ExportedEngine:
             batch = [requests[index] for index in group]
             limit = max(request.max_length for request in batch)
             running = self._callers.submit(self._run, batch, limit, return_scores=True, **options)
-            while wait([running], _STEP_SECONDS).not_done:
-                yield {}
+            yield from wait_in_steps(running)
             yield {
                 int(index): [
                     self._hypothesis(pieces, score, request)
@@ -88,13 +102,13 @@ class ExportedEngine:
             }
 
     def attention(
-        self, requests: Sequence[Request], candidates: Sequence[Hypothesis]
+        self, requests: Sequence[Request], targets: Sequence[Hypothesis]
     ) -> list[Attention]:
         forced = [
-            request._replace(prefix=candidate.tokens[:-1])
-            for request, candidate in zip(requests, candidates, strict=True)
+            request._replace(prefix=target.tokens[:-1])
+            for request, target in zip(requests, targets, strict=True)
         ]
-        limit = max(len(candidate.tokens) for candidate in candidates)
+        limit = max(len(target.tokens) for target in targets)
         matrices = []
         for request, result in zip(
             forced, self._run(forced, limit, beam_size=1, return_attention=True), strict=True
@@ -108,7 +122,7 @@ class ExportedEngine:
         prefixes = [
             [self._targets[token] for token in (*self._lead, *request.prefix)] for request in batch
         ]
-        with explaining_lack_of_memory("Try a smaller beam, or --set batch_tokens=512."):
+        with explaining_lack_of_memory(LACK_OF_MEMORY):
             return self._translator.translate_batch(
                 sources,
                 prefixes if any(prefixes) else None,

@@ -12,28 +12,88 @@ from ctranslate2.converters.transformers import BartLoader, M2M100Loader, T5Load
 from torch import nn
 
 from manyways.errors import InputError
+from manyways.models.folder import CARD, TOKENIZER, TOKENIZER_FOLDER
 from manyways.models.manifest import ExportedManifest
 from manyways.models.native_tokenizer import NativeTokenizer
 from manyways.models.pretrained_tokenizer import PretrainedTokenizer
 from manyways.models.tokenizer import CONTROL_TAGS, Tokenizer
-from manyways.networks.folder import CARD, TOKENIZER, TOKENIZER_FOLDER, TranslationModel
+from manyways.networks.folder import TranslationModel
 from manyways.networks.layers import ROTARY_BASE, CrossAttention, SelfAttention
 from manyways.networks.lstm import AttentionalLSTM
 from manyways.networks.pretrained import PretrainedNetwork
 from manyways.networks.transformer import DecoderLayer, EncoderLayer, FeedForward, Transformer
 from manyways.settings import Settings
 
+Spec = Any  # CTranslate2's specifications are untyped
+
+_NEVER = -1e4  # a logit that fp16 can still hold
+# Marian is a BART. Its own loader drops the table's last row, which here may be a control tag.
+_LOADERS = {"marian": BartLoader, "t5": T5Loader, "m2m_100": M2M100Loader}
+
 
 class ExportSettings(Settings):
     quantization: Literal["int8", "float16", "bfloat16", "float32"] = "int8"
 
 
-# Our Transformer as a CTranslate2 model, part for part.
+def check_exportable(name: str, model: TranslationModel) -> None:
+    if isinstance(model.network, AttentionalLSTM):
+        reason, remedy = "it is an LSTM", "--arch transformer"
+    elif model.network.latent_size:
+        reason, remedy = "it has latent variables", "--latent none"
+    else:
+        return
+    raise InputError(
+        f"Cannot export {name}: {reason}, which CTranslate2 cannot run. "
+        f"Use it as it is, or train one with {remedy}."
+    )
 
-Spec = Any  # CTranslate2's specifications are untyped
+
+def write_exported(model: TranslationModel, out: Path, card: str, settings: ExportSettings) -> None:
+    """`out` appears whole or not at all."""
+    with TemporaryDirectory(prefix=".partial-", dir=out.parent) as staging:
+        (folder := Path(staging, "model")).mkdir()
+        spec, original = _convert(model, folder)
+        _rule_out_banned(spec, model.tokenizer)
+        spec.validate()
+        spec.optimize(settings.quantization)
+        spec.save(str(folder))
+        files = [path.relative_to(folder) for path in folder.rglob("*") if path.is_file()]
+        (folder / CARD).write_bytes(card.encode())
+        ExportedManifest(
+            languages=model.languages,
+            capabilities=model.capabilities,
+            max_source_tokens=model.max_source_tokens,
+            tagging=model.tokenizer.tagging,
+            original=original,
+            vocabulary=len(model.tokenizer),
+        ).write(folder, map(Path.as_posix, files))
+        if out.exists():
+            out.rmdir()
+        folder.rename(out)
 
 
-def native_spec(network: Transformer, tokenizer: NativeTokenizer) -> Spec:
+def _convert(model: TranslationModel, folder: Path) -> tuple[Spec, Literal["native", "pretrained"]]:
+    """Write the tokenizer into `folder`, and describe the network."""
+    network, tokenizer = model.network, model.tokenizer
+    if isinstance(network, Transformer) and isinstance(tokenizer, NativeTokenizer):
+        (folder / TOKENIZER).write_bytes(tokenizer.subwords.proto)
+        return _native_spec(network, tokenizer), "native"
+    assert isinstance(network, PretrainedNetwork) and isinstance(tokenizer, PretrainedTokenizer)
+    for part in (network.model.config, tokenizer.pieces):
+        part.save_pretrained(folder / TOKENIZER_FOLDER)
+    return _pretrained_spec(network, tokenizer), "pretrained"
+
+
+def _rule_out_banned(spec: Spec, tokenizer: Tokenizer) -> None:
+    """A bias costs nothing at each step, and holds in any program that runs the model."""
+    projection = spec.decoder.projection
+    bias = torch.zeros(len(tokenizer)) + (projection.bias if projection.has_bias() else 0)
+    bias[tokenizer.banned] = _NEVER
+    projection.bias = bias
+
+
+def _native_spec(network: Transformer, tokenizer: NativeTokenizer) -> Spec:
+    """Map our Transformer to CTranslate2's, part for part."""
     spec = specs.TransformerSpec(_encoder(network), _decoder(network))
     spec.config.layer_norm_epsilon = network.encoder_norm.eps
     pieces = tokenizer.subwords.pieces()
@@ -110,13 +170,8 @@ def _set_feed_forward(spec: Spec, block: FeedForward) -> None:
     )
 
 
-# A Hugging Face model as a CTranslate2 model. Its converter maps the layers, and we the rest.
-
-# Marian is a BART. Its own loader drops the table's last row, which here may be a control tag.
-_LOADERS = {"marian": BartLoader, "t5": T5Loader, "m2m_100": M2M100Loader}
-
-
-def pretrained_spec(network: PretrainedNetwork, tokenizer: PretrainedTokenizer) -> Spec:
+def _pretrained_spec(network: PretrainedNetwork, tokenizer: PretrainedTokenizer) -> Spec:
+    """CTranslate2's converter maps the layers of a Hugging Face model, and this the rest."""
     model, pieces, frame = network.model, tokenizer.pieces, tokenizer.frame
     if model.config.model_type == "marian":
         model.config.normalize_before = model.config.normalize_embedding = False
@@ -128,8 +183,10 @@ def pretrained_spec(network: PretrainedNetwork, tokenizer: PretrainedTokenizer) 
     known = {pieces.convert_ids_to_tokens(code): code for code in frame.codes} | pieces.get_vocab()
     if tokenizer.tagging:
         known |= {tag: len(tokenizer) - back for back, tag in enumerate(CONTROL_TAGS[::-1], 1)}
-    sources = _listed(known, len(model.get_input_embeddings().weight))
-    targets = _listed(known if network.shares_vocabulary else pieces.target_encoder, len(tokenizer))
+    sources = _name_rows(known, len(model.get_input_embeddings().weight))
+    targets = _name_rows(
+        known if network.shares_vocabulary else pieces.target_encoder, len(tokenizer)
+    )
     spec.register_source_vocabulary(sources)
     spec.register_target_vocabulary(targets)
     first = targets[[*frame.lead, frame.start][0]]
@@ -138,72 +195,7 @@ def pretrained_spec(network: PretrainedNetwork, tokenizer: PretrainedTokenizer) 
     return spec
 
 
-def _listed(ids: Mapping[str, int], size: int) -> list[str]:
+def _name_rows(ids: Mapping[str, int], size: int) -> list[str]:
     """CTranslate2 needs a name for each row of a table, and tables often have spare rows."""
     names = {index: piece for piece, index in ids.items()}
     return [names.get(index, f"<unused{index}>") for index in range(size)]
-
-
-# Writing the folder of an exported model, which CTranslate2 can also open by itself.
-
-_NEVER = -1e4  # a logit that fp16 can still hold
-
-
-def check_exportable(name: str, model: TranslationModel) -> None:
-    if isinstance(model.network, AttentionalLSTM):
-        reason, remedy = "it is an LSTM", "--arch transformer"
-    elif model.network.latent_size:
-        reason, remedy = "it has latent variables", "--latent none"
-    else:
-        return
-    raise InputError(
-        f"Cannot export {name}: {reason}, which CTranslate2 cannot run. "
-        f"Use it as it is, or train one with {remedy}."
-    )
-
-
-def write_exported(model: TranslationModel, out: Path, card: str, settings: ExportSettings) -> None:
-    """`out` appears whole or not at all."""
-    with TemporaryDirectory(prefix=".partial-", dir=out.parent) as staging:
-        (folder := Path(staging, "model")).mkdir()
-        spec, original = _convert(model, folder)
-        _rule_out_banned(spec, model.tokenizer)
-        spec.validate()
-        spec.optimize(settings.quantization)
-        spec.save(str(folder))
-        files = [path.relative_to(folder) for path in folder.rglob("*") if path.is_file()]
-        (folder / CARD).write_bytes(card.encode())
-        ExportedManifest(
-            languages=model.languages,
-            capabilities=model.capabilities,
-            max_source_tokens=model.max_source_tokens,
-            tagging=model.tokenizer.tagging,
-            original=original,
-            vocabulary=len(model.tokenizer),
-        ).write(folder, map(Path.as_posix, files))
-        if out.exists():
-            out.rmdir()
-        folder.rename(out)
-
-
-def _convert(model: TranslationModel, folder: Path) -> tuple[Spec, Literal["native", "pretrained"]]:
-    """Write the tokenizer into `folder`, and describe the network."""
-    network, tokenizer = model.network, model.tokenizer
-    if isinstance(network, Transformer) and isinstance(tokenizer, NativeTokenizer):
-        (folder / TOKENIZER).write_bytes(tokenizer.subwords.proto)
-        return native_spec(network, tokenizer), "native"
-    from manyways.models.pretrained_tokenizer import PretrainedTokenizer
-    from manyways.networks.pretrained import PretrainedNetwork
-
-    assert isinstance(network, PretrainedNetwork) and isinstance(tokenizer, PretrainedTokenizer)
-    for part in (network.model.config, tokenizer.pieces):
-        part.save_pretrained(folder / TOKENIZER_FOLDER)
-    return pretrained_spec(network, tokenizer), "pretrained"
-
-
-def _rule_out_banned(spec: Spec, tokenizer: Tokenizer) -> None:
-    """A bias costs nothing at each step, and holds in any program that runs the model."""
-    projection = spec.decoder.projection
-    bias = torch.zeros(len(tokenizer)) + (projection.bias if projection.has_bias() else 0)
-    bias[tokenizer.banned] = _NEVER
-    projection.bias = bias

@@ -1,74 +1,35 @@
-"""Engines turn tokenised sentences into scored candidates. Nothing above them sees a tensor."""
+"""The backend that runs a network in torch: beam search, sampling and attention."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import NamedTuple, Protocol
+from pathlib import Path
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from manyways.engines.protocol import Engine, Sampling, SearchSettings, Steps
+from manyways.engines.seq2seq import LACK_OF_MEMORY, Attention, Request, Seq2SeqEngine
 from manyways.errors import InputError
 from manyways.grouping import group_by_length
 from manyways.models.batch import Batch
 from manyways.models.protocol import Model
 from manyways.models.tokenizer import Tokenizer
 from manyways.networks.base import pad, padded_batch, sentence_log_probs
-from manyways.networks.hardware import Hardware, explaining_lack_of_memory
-from manyways.networks.search import (
-    Constraints,
-    Hypothesis,
-    Steps,
-    beam_steps,
-    run_to_end,
-    sample_steps,
-)
-from manyways.translation.settings import Sampling, TranslateSettings
-
-Attention = list[list[float]]  # for each target token, its weight on each source token
+from manyways.networks.folder import TranslationModel, load_model
+from manyways.networks.hardware import Hardware, explaining_lack_of_memory, inference_hardware
+from manyways.networks.search import Constraints, Hypothesis, beam_steps, run_to_end, sample_steps
+from manyways.text.languages import Languages
 
 
-class Request(NamedTuple):
-    source: list[int]
-    prefix: Sequence[int] = ()  # target tokens that every candidate starts with
-    seed: int = 0
-
-    @property
-    def max_length(self) -> int:
-        return len(self.prefix) + 3 * len(self.source) + 10
+def load(name: str | Path, languages: Languages | None, device: str, workers: int) -> Engine:
+    """torch needs no `workers`, since its searches can take turns at each step."""
+    return torch_engine(load_model(name, languages), inference_hardware(device))
 
 
-def search_width(settings: TranslateSettings) -> int:
-    """Return how many hypotheses a search keeps for each request."""
-    return 1 if settings.sample else settings.beam
-
-
-class Engine(Protocol):
-    @property
-    def sampling(self) -> Sampling | None:
-        """How to draw alternatives, or None if the engine cannot repeat a draw."""
-
-    def check(self, settings: TranslateSettings) -> None:
-        """Raise InputError if the model cannot sample as the user's `settings` ask."""
-
-    def generate(
-        self, requests: Sequence[Request], settings: TranslateSettings
-    ) -> list[list[Hypothesis]]:
-        """Return each request's beam, best first, or its one sample if `settings.sample` is set."""
-
-    def attention(
-        self, requests: Sequence[Request], candidates: Sequence[Hypothesis]
-    ) -> list[Attention]:
-        """Return the cross-attention of one candidate for each request."""
-
-
-class SteppedEngine(Engine, Protocol):
-    """An engine whose searches can take turns, as a server needs."""
-
-    def steps(
-        self, requests: Sequence[Request], settings: TranslateSettings
-    ) -> Steps[list[Hypothesis]]:
-        """Do what `generate` does, a short step at a time. Other searches may run in between."""
+def torch_engine(model: TranslationModel, hardware: Hardware) -> Engine:
+    backend = TorchEngine(model.network.to(hardware.device).eval(), model.tokenizer, hardware)
+    return Seq2SeqEngine(backend, model.tokenizer, model.languages, model.max_source_tokens)
 
 
 class TorchEngine:
@@ -83,7 +44,7 @@ class TorchEngine:
     def sampling(self) -> Sampling:
         return "latent" if self.model.latent_size else "words"
 
-    def check(self, settings: TranslateSettings) -> None:
+    def check(self, settings: SearchSettings) -> None:
         if settings.sample == "latent" and not self.model.latent_size:
             raise InputError(
                 "This model has no latent variables to sample. "
@@ -98,13 +59,13 @@ class TorchEngine:
             )
 
     def generate(
-        self, requests: Sequence[Request], settings: TranslateSettings
+        self, requests: Sequence[Request], settings: SearchSettings
     ) -> list[list[Hypothesis]]:
         with self._inferring():
             return run_to_end(self._search(requests, settings))
 
     def steps(
-        self, requests: Sequence[Request], settings: TranslateSettings
+        self, requests: Sequence[Request], settings: SearchSettings
     ) -> Steps[list[Hypothesis]]:
         search = self._search(requests, settings)
         while True:
@@ -115,15 +76,15 @@ class TorchEngine:
             yield finished
 
     def attention(
-        self, requests: Sequence[Request], candidates: Sequence[Hypothesis]
+        self, requests: Sequence[Request], targets: Sequence[Hypothesis]
     ) -> list[Attention]:
-        batch = self._batch(requests, candidates)
+        batch = self._batch(requests, targets)
         with torch.inference_mode(), self.hardware.autocast():
             weights = self.model.force(batch.source, batch.inputs, attention=True).attention
         assert weights is not None
         return [
-            rows[: len(candidate.tokens), : len(request.source)].tolist()
-            for rows, request, candidate in zip(weights, requests, candidates, strict=True)
+            rows[: len(target.tokens), : len(request.source)].tolist()
+            for rows, request, target in zip(weights, requests, targets, strict=True)
         ]
 
     def _check_factor(self, factor: int | None) -> None:
@@ -139,39 +100,40 @@ class TorchEngine:
 
     @contextmanager
     def _inferring(self) -> Iterator[None]:
-        advice = "Try a smaller beam, or --set batch_tokens=512."
-        with torch.inference_mode(), self.hardware.autocast(), explaining_lack_of_memory(advice):
+        with (
+            torch.inference_mode(),
+            self.hardware.autocast(),
+            explaining_lack_of_memory(LACK_OF_MEMORY),
+        ):
             yield
 
     def _search(
-        self, requests: Sequence[Request], settings: TranslateSettings
+        self, requests: Sequence[Request], settings: SearchSettings
     ) -> Steps[list[Hypothesis]]:
         self._check_factor(settings.factor)
         search = self._sample if settings.sample else self._search_beam
-        budget = (settings.batch_tokens or self._batch_tokens) // search_width(settings)
+        budget = (settings.batch_tokens or self._batch_tokens) // settings.width
         for group in group_by_length([len(request.source) for request in requests], budget):
             for finished in search([requests[index] for index in group], settings):
                 yield {int(group[row]): found for row, found in finished.items()}
 
     def _search_beam(
-        self, requests: list[Request], settings: TranslateSettings
+        self, requests: list[Request], settings: SearchSettings
     ) -> Steps[list[Hypothesis]]:
         source = pad([request.source for request in requests], self.tokenizer)
-        rules = self._rules(requests)
-        return beam_steps(self.model, source.to(self.hardware.device), rules, settings.beam)
+        constraints = self._constraints(requests)
+        return beam_steps(self.model, source.to(self.hardware.device), constraints, settings.beam)
 
-    def _sample(
-        self, requests: list[Request], settings: TranslateSettings
-    ) -> Steps[list[Hypothesis]]:
+    def _sample(self, requests: list[Request], settings: SearchSettings) -> Steps[list[Hypothesis]]:
         source = pad([request.source for request in requests], self.tokenizer)
-        source, rules = source.to(self.hardware.device), self._rules(requests)
+        source, constraints = source.to(self.hardware.device), self._constraints(requests)
         length = max(request.max_length for request in requests)
         if settings.sample == "words":
             uniforms = self._draw(requests, lambda random: random.random(length, np.float32))
             steps = sample_steps(
                 self.model,
                 source,
-                rules,
+                constraints,
                 uniforms=uniforms,
                 temperature=settings.temperature,
                 min_p=settings.min_p,
@@ -180,10 +142,12 @@ class TorchEngine:
             shape = (length + 1, self.model.latent_size)
             noise = self._draw(requests, lambda random: random.standard_normal(shape, np.float32))
             noise *= self._noise_scales(settings)
-            steps = self._rescored(requests, sample_steps(self.model, source, rules, noise=noise))
+            steps = self._rescore(
+                requests, sample_steps(self.model, source, constraints, noise=noise)
+            )
         return ({row: [found] for row, found in finished.items()} for finished in steps)
 
-    def _noise_scales(self, settings: TranslateSettings) -> Tensor:
+    def _noise_scales(self, settings: SearchSettings) -> Tensor:
         """(Z,): the temperature, but 0 for the factors that stay at their means."""
         scales = [
             settings.latent_temperature if settings.factor in (None, factor) else 0.0
@@ -192,7 +156,7 @@ class TorchEngine:
         ]
         return torch.tensor(scales, device=self.hardware.device)
 
-    def _rescored(self, requests: list[Request], steps: Steps[Hypothesis]) -> Steps[Hypothesis]:
+    def _rescore(self, requests: list[Request], steps: Steps[Hypothesis]) -> Steps[Hypothesis]:
         """Score at the prior means, as the beam does: given its own z, any sample looks sure."""
         samples: dict[int, Hypothesis] = {}
         for finished in steps:
@@ -208,7 +172,7 @@ class TorchEngine:
         rows = [draw(np.random.default_rng(request.seed)) for request in requests]
         return torch.from_numpy(np.stack(rows)).to(self.hardware.device)
 
-    def _rules(self, requests: list[Request]) -> Constraints:
+    def _constraints(self, requests: list[Request]) -> Constraints:
         tokenizer, device = self.tokenizer, self.hardware.device
         limits = torch.tensor([request.max_length for request in requests], device=device)
         limits = limits.clamp(max=self.model.max_tokens - 1)
@@ -217,7 +181,7 @@ class TorchEngine:
             prefixes = pad([request.prefix for request in requests], tokenizer).to(device)
         return Constraints(tokenizer.start, tokenizer.end, tokenizer.banned, limits, prefixes)
 
-    def _batch(self, requests: Sequence[Request], candidates: Sequence[Hypothesis]) -> Batch:
+    def _batch(self, requests: Sequence[Request], targets: Sequence[Hypothesis]) -> Batch:
         sources = [request.source for request in requests]
-        targets = [candidate.tokens for candidate in candidates]
-        return padded_batch(sources, targets, self.tokenizer).to(self.hardware.device)
+        tokens = [target.tokens for target in targets]
+        return padded_batch(sources, tokens, self.tokenizer).to(self.hardware.device)

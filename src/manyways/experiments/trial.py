@@ -10,7 +10,10 @@ import torch
 from pydantic import Field, ValidationInfo, field_validator
 
 from manyways.corpus.contrastive import is_contrastive, read_contrastive
-from manyways.engines.torch import Request, TorchEngine
+from manyways.engines.protocol import Candidate, SearchSettings, SourceSegment
+from manyways.engines.registry import engine_for
+from manyways.engines.seq2seq import Seq2SeqEngine
+from manyways.engines.torch import TorchEngine
 from manyways.errors import InputError
 from manyways.experiments.figures import Numbers
 from manyways.formality.nbest import rerank
@@ -19,15 +22,15 @@ from manyways.formality.rewrites import read_rewrites
 from manyways.formality.scorers import LabellerSettings, choose_scorer
 from manyways.formats.registry import read_pairs
 from manyways.grouping import group_by_length
+from manyways.models.folder import ExportedModel
 from manyways.networks.base import padded_batch, sentence_log_probs
-from manyways.networks.folder import AnyModel, ExportedModel, TranslationModel
+from manyways.networks.folder import AnyModel, TranslationModel
 from manyways.networks.hardware import Hardware
-from manyways.networks.search import Hypothesis
 from manyways.text.languages import REGISTERS, Languages, Register
 from manyways.translation.settings import TranslateSettings
 from manyways.translation.translator import Translator, translator_for
 
-# The ways in which a system can get outputs from its model.
+_SCORING_TOKENS = 4096  # in a batch
 
 
 class DecodeSettings(TranslateSettings):
@@ -48,6 +51,8 @@ class DecodeSettings(TranslateSettings):
 
 
 class Decoder:
+    """The ways in which a system can get outputs from its model."""
+
     def __init__(self, model: AnyModel, hardware: Hardware, settings: DecodeSettings) -> None:
         self._model, self.hardware, self.settings = model, hardware, settings
         self._translator = translator_for(model, hardware)
@@ -67,7 +72,9 @@ class Decoder:
         """Return each text's outputs, the main one first."""
         settings, translator = self.settings, self._translator
         if register and settings.control == "rerank":
-            translator = self._reranking(register)
+            translator = Translator(
+                _RerankingEngine(self.model, self.hardware, register, self._scorer)
+            )
         if settings.control != "tags":
             register = None
         if settings.outputs > 1 and not settings.sample:
@@ -88,22 +95,9 @@ class Decoder:
     def _beams(
         self, texts: Sequence[str], register: Register | None, restyle: bool
     ) -> list[list[str]]:
-        tokenizer = self.model.tokenizer
-        prefix = tokenizer.target_prefix(register)
-        requests = [
-            Request(tokenizer.encode_source(text, register, rewrite=restyle), prefix)
-            for text in texts
-        ]
-        engine = TorchEngine(self.model.network, tokenizer, self.hardware)
-        return [
-            [tokenizer.decode(tokens) for tokens, _ in beam[: self.settings.outputs]]
-            for beam in engine.generate(requests, self.settings)
-        ]
-
-    def _reranking(self, register: Register) -> Translator:
-        model = self.model
-        engine = _RerankingEngine(model, self.hardware, register, self._scorer)
-        return Translator(engine, model.tokenizer, model.languages, model.max_source_tokens)
+        segments = [SourceSegment(text, register, rewrite=restyle) for text in texts]
+        beams = engine_for(self.model, self.hardware).translate(segments, self.settings)
+        return [[one.text for one in beam[: self.settings.outputs]] for beam in beams]
 
     @cached_property
     def _scorer(self) -> Scorer:
@@ -114,35 +108,30 @@ class Decoder:
         )
 
 
-class _RerankingEngine(TorchEngine):
+class _RerankingEngine(Seq2SeqEngine):
     """Orders each beam by formality, with no help from the model."""
 
     def __init__(
         self, model: TranslationModel, hardware: Hardware, register: Register, scorer: Scorer
     ) -> None:
-        super().__init__(model.network, model.tokenizer, hardware)
+        backend = TorchEngine(model.network, model.tokenizer, hardware)
+        super().__init__(backend, model.tokenizer, model.languages, model.max_source_tokens)
         self._register, self._scorer = register, scorer
 
-    def generate(
-        self, requests: Sequence[Request], settings: TranslateSettings
-    ) -> list[list[Hypothesis]]:
-        return list(map(self._reranked, requests, super().generate(requests, settings)))
+    def translate(
+        self, segments: Sequence[SourceSegment], settings: SearchSettings
+    ) -> list[list[Candidate]]:
+        return list(map(self._rerank, segments, super().translate(segments, settings)))
 
-    def _reranked(self, request: Request, beam: list[Hypothesis]) -> list[Hypothesis]:
-        texts = [self.tokenizer.decode(tokens) for tokens, _ in beam]
-        scores = [log_prob / max(len(tokens), 1) for tokens, log_prob in beam]
-        source = self.tokenizer.decode(request.source)
-        return [
-            beam[at] for at in rerank(texts, scores, self._register, self._scorer, source=source)
-        ]
-
-
-# One system on one test set. Whatever several measures need is computed once.
-
-_SCORING_TOKENS = 4096  # in a batch
+    def _rerank(self, segment: SourceSegment, beam: list[Candidate]) -> list[Candidate]:
+        texts, scores = [one.text for one in beam], [one.score for one in beam]
+        order = rerank(texts, scores, self._register, self._scorer, source=segment.text)
+        return [beam[at] for at in order]
 
 
 class Trial:
+    """One system on one test set. Whatever several measures need is computed once."""
+
     def __init__(
         self, corpus: Path, languages: Languages, decoder: Decoder | None, restyle: Register | None
     ) -> None:

@@ -1,16 +1,77 @@
-"""The ASGI application."""
+"""The ASGI application, and running it under uvicorn until a signal comes."""
 
+import asyncio
+import functools
+import gc
+import logging
+import signal
+import socket
+import time
 from importlib.metadata import version
+from typing import cast
 
+import uvicorn
 from fastapi import FastAPI, Request, Response
+from starlette.datastructures import Headers, MutableHeaders
 from starlette.exceptions import HTTPException
 from starlette.middleware.cors import CORSMiddleware
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from manyways.server.access import Access
+from manyways.server.connections import Connection, url_of
 from manyways.server.failures import error_response
-from manyways.server.gateway import Gateway
+from manyways.server.metrics import Metrics
 from manyways.server.routes import deepl, libretranslate, pages, status
 from manyways.server.service import Service
+
+log = logging.getLogger(__name__)
+
+_BACKLOG = 128  # also the most that are accepted at once, before idle ones can make room
+_LAST_ANSWERS_SECONDS = 1
+_HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; "
+        "img-src 'self' data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
+    ),
+    "X-Content-Type-Options": "nosniff",
+    "Cache-Control": "no-store",  # answers hold users' text
+}
+
+
+def run(service: Service, access: Access, listener: socket.socket) -> None:
+    """Serve until SIGTERM or Ctrl+C, then give accepted requests a moment to finish."""
+    server = create_server(service, access)
+    # uvicorn ends by sending the signal again, to the handler that it found. This one only asks
+    # it to stop, so an orderly end has status 0.
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, server.handle_exit)
+    if access.key is None and not access.on_loopback:
+        log.warning(
+            "Anyone who can reach this machine can use the server, as it has no key. "
+            "Set MANYWAYS_API_KEY, or leave out --host."
+        )
+    url = url_of(listener)
+    log.info(f"Serving at {url}, with the API described at {url}/docs. Ctrl+C stops it.")
+    gc.freeze()  # or each full collection would walk torch's objects, and hold everybody up
+    server.run([listener])
+
+
+def create_server(service: Service, access: Access) -> uvicorn.Server:
+    # Its warnings quote the bytes of a broken form. uvicorn's access log would quote the query.
+    logging.getLogger("python_multipart").setLevel(logging.CRITICAL)
+    connection = functools.partial(Connection, idle_seconds=service.settings.idle_seconds)
+    config = uvicorn.Config(
+        create_app(service, access),
+        http=cast(type[Connection], connection),
+        backlog=_BACKLOG,
+        log_config=None,
+        log_level="error",
+        access_log=False,
+        server_header=False,
+        lifespan="on",
+        ws="none",
+    )
+    return _Server(config, service)
 
 
 def create_app(service: Service, access: Access) -> FastAPI:
@@ -43,3 +104,56 @@ def create_app(service: Service, access: Access) -> FastAPI:
 
 async def _refuse(request: Request, error: HTTPException) -> Response:
     return error_response(request.scope["path"], error)
+
+
+class Gateway:
+    """Middleware that checks each request's site, answers any error and counts the response."""
+
+    def __init__(self, app: ASGIApp, access: Access, metrics: Metrics, log_requests: bool) -> None:
+        self._app = app
+        self._access = access
+        self._metrics = metrics
+        self._log_requests = log_requests
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self._app(scope, receive, send)
+        started = time.perf_counter()
+
+        async def respond(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                MutableHeaders(scope=message).update(_HEADERS)
+                self._count(scope, message["status"], time.perf_counter() - started)
+            await send(message)
+
+        try:
+            self._access.check_site(Headers(scope=scope))
+            await self._app(scope, receive, respond)
+        except Exception as error:
+            await error_response(scope["path"], error)(scope, receive, respond)
+        return None
+
+    def _count(self, scope: Scope, status: int, seconds: float) -> None:
+        # The route's pattern, never the path or the query: those are the client's own words.
+        route = getattr(scope.get("route"), "path", "other")
+        self._metrics.requests.labels(route, status).inc()
+        self._metrics.request_seconds.labels(route).observe(seconds)
+        if self._log_requests:
+            log.info(f"{route} {status} {seconds * 1000:.0f} ms")
+
+
+class _Server(uvicorn.Server):
+    def __init__(self, config: uvicorn.Config, service: Service) -> None:
+        super().__init__(config)
+        self._service = service
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        """uvicorn would wait for every request, however long, and for its answer to be read."""
+        loop, grace = asyncio.get_running_loop(), self._service.settings.shutdown_seconds
+        loop.call_later(grace, self._service.scheduler.refuse_unfinished)
+        loop.call_later(grace + _LAST_ANSWERS_SECONDS, self._close_connections)
+        await super().shutdown(sockets)
+
+    def _close_connections(self) -> None:
+        for connection in list(self.server_state.connections):
+            connection.transport.abort()

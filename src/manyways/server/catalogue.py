@@ -1,20 +1,34 @@
-"""The models being served, and which of them answers a pair of languages."""
+"""The models being served: opening them, and finding the one for a pair of languages."""
 
+import logging
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from manyways.api.translating import Translation, Translator
+from manyways.engines.registry import open_engine
 from manyways.errors import InputError
-from manyways.server.codes import LanguageCode
-from manyways.text.languages import Register
+from manyways.formality.markers import markers_for
+from manyways.formats.registry import named_languages
+from manyways.models.hub import default_model
+from manyways.server.engine import SharedEngine
+from manyways.server.languages import LanguageCode
+from manyways.server.settings import ServeSettings
+from manyways.text.languages import Languages, Register, base_language, matches, parse_languages
 from manyways.text.markup.marks import MarkupKind
-from manyways.translation.glossary import Glossary
+from manyways.translation.glossary import Glossary, read_glossary
 from manyways.translation.settings import Splitting
 
+log = logging.getLogger(__name__)
 
-class Options(NamedTuple):
+_WITH_PAIR = re.compile(r"(.+)@([A-Za-z]{2,3}[-:_][-:\w]+)")
+_WORKERS = 4  # for an engine whose batches cannot be paused: short ones run beside long
+
+
+class RequestOptions(NamedTuple):
     """What a request chooses. What it leaves empty is the server's choice."""
 
     formality: Register | None = None
@@ -45,7 +59,7 @@ class ServedModel:
     def __str__(self) -> str:
         return str(self.translator.languages)
 
-    def translate(self, texts: Sequence[str], options: Options) -> Iterator[Translation]:
+    def translate(self, texts: Sequence[str], options: RequestOptions) -> Iterator[Translation]:
         settings = {
             **self.settings,
             **{name: one for name, one in options._asdict().items() if one},
@@ -82,6 +96,98 @@ class ServedModels:
 
     def refusal(self, problem: str) -> InputError:
         return InputError(f"{problem} This server translates {', '.join(map(str, self.models))}.")
+
+
+def load_catalogue(
+    models: Sequence[str],
+    glossaries: Sequence[str],
+    settings: ServeSettings,
+    *,
+    langs: str | None = None,
+    device: str = "auto",
+) -> ServedModels:
+    """Open `NAME` or `NAME@en-fr` for each of `models`; `langs` is the pair of those without."""
+    loaded: dict[Languages, tuple[str, Translator]] = {}
+    for name, pair in map(_name_and_pair, models or [default_model(parse_languages(langs))]):
+        engine = open_engine(name, parse_languages(pair or langs), device, _WORKERS)
+        translator = Translator(SharedEngine(engine))
+        if (languages := translator.languages) in loaded:
+            raise InputError(
+                f"Models {loaded[languages][0]} and {name} both translate {languages}. "
+                "Requests choose a model by its pair, so serve one of them on another --port."
+            )
+        loaded[languages] = name, translator
+    terms = _read_glossaries(glossaries, list(loaded))
+    served = {
+        _serve(translator, terms.get(languages), settings): name
+        for languages, (name, translator) in loaded.items()
+    }
+    if settings.formality and not any(model.formality for model in served):
+        raise InputError(
+            "--formality needs a model with a formality switch, and none here has one. Teach it: "
+            "manyways train CORPUS --formality --from MODEL --out DIR. Or use --set rerank=true."
+        )
+    for model, name in served.items():
+        # Settings that a model refuses should stop the start, not each request.
+        list(model.translate(["Hello."], RequestOptions(formality=model.formality)))
+        log.info(f"{model}: {name}, {_abilities(model)}.")
+        if settings.formality and not model.formality:
+            log.warning(f"--formality does not apply to {name}, which has no formality switch.")
+    return ServedModels(list(served))
+
+
+def _name_and_pair(text: str) -> tuple[str, str | None]:
+    found = None if Path(text).exists() else _WITH_PAIR.fullmatch(text)
+    return (found[1], found[2]) if found else (text, None)
+
+
+def _serve(translator: Translator, terms: Glossary | None, settings: ServeSettings) -> ServedModel:
+    source, target = translator.languages
+    able = translator.has_formality or bool(settings.rerank and markers_for(target, source))
+    default = settings.formality if able else None
+    return ServedModel(translator, settings.for_translator(), able, default, terms)
+
+
+def _abilities(model: ServedModel) -> str:
+    formality = "with formality" if model.takes_formality else "without formality"
+    default = f"{model.formality} by default" if model.formality else ""
+    glossary = "" if model.glossary is None else "with a glossary"
+    return ", ".join(filter(None, [formality, default, glossary]))
+
+
+def _read_glossaries(names: Sequence[str], served: list[Languages]) -> dict[Languages, Glossary]:
+    glossaries: dict[Languages, Glossary] = {}
+    for name, pair in map(_name_and_pair, names):
+        for languages in _pairs_of_glossary(Path(name), pair, served):
+            if languages in glossaries:
+                raise InputError(f"{name} is a second glossary for {languages}. Join the two.")
+            glossaries[languages] = read_glossary(Path(name), languages)
+    return glossaries
+
+
+def _pairs_of_glossary(path: Path, pair: str | None, served: list[Languages]) -> list[Languages]:
+    """German terms in a table without a heading must not end up in French translations."""
+    if pair:
+        wanted = Languages.parse(pair)
+        pairs = [one for one in served if all(map(matches, wanted, one))]
+    elif len(served) == 1:
+        return served
+    elif named := named_languages(path):
+        wanted = named
+        pairs = [one for one in served if _bases(one) == _bases(named)]
+    else:
+        raise InputError(
+            f"Cannot tell which pair the glossary {path} is for. "
+            f"Name it, as in --glossary {path}@{served[0]}."
+        )
+    if not pairs:
+        choices = ", ".join(map(str, served))
+        raise InputError(f"The glossary {path} is for {wanted}; the models translate {choices}.")
+    return pairs
+
+
+def _bases(languages: Languages) -> set[str]:
+    return set(map(base_language, languages))
 
 
 def _closest_first(distances: Mapping[ServedModel, int | None]) -> list[ServedModel]:

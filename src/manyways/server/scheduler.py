@@ -1,8 +1,8 @@
 """Sharing the models among concurrent requests, by the work that they take.
 
-Each request is a job that runs as a coroutine on the one thread that uses the models. The job hands
-its sentences to `batched`, which puts them in batches with other jobs'. A turn is one step of one
-batch, or a moment of one job's own code, and before each turn the scheduler chooses again.
+Each request is a job that runs in a greenlet on the one thread that uses the models. The job hands
+its sentences to `batched`, which puts them in batches with other jobs'. A turn is one decoder step
+of one batch, or a job's own code up to a `yield_point`. Before each turn the scheduler chooses.
 
 Jobs are ranked in levels by their size, or by the time that they have taken if that is more. The
 lowest level goes first, so a short request waits for one step of a long one, whatever that holds.
@@ -11,7 +11,6 @@ The levels that are passed over get a share of the time, so that none starves.
 
 import asyncio
 import contextlib
-import functools
 import itertools
 import math
 import queue
@@ -23,14 +22,14 @@ from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
-from greenlet import GreenletExit
+from greenlet import GreenletExit, greenlet
 
+from manyways.engines.protocol import Steps
 from manyways.errors import InputError, JobError
-from manyways.networks.search import Steps, run_to_end
-from manyways.server.coroutines import Coroutine
 from manyways.server.failures import QueueFullError, StoppingError, report_crash
 from manyways.server.metrics import Metrics
 from manyways.server.settings import ServeSettings
+from manyways.translation.streams import on_yield_point
 
 T = TypeVar("T")
 Item = TypeVar("Item")
@@ -71,7 +70,8 @@ class _Job:
     work: Callable[[], Any]
     characters: int
     answer: asyncio.Future[Any]  # done early if the client leaves or the server stops
-    code: Coroutine = field(init=False)  # made on the models' thread
+    code: greenlet = field(init=False)  # made on the models' thread
+    turn_ends: float = 0  # on the clock of `time.perf_counter`
     call: _Call | None = None
     batch: _Batch | None = None
     seconds: float = 0
@@ -87,6 +87,20 @@ class _Job:
         stage = 0 if self.call is None else 1 if self.batch else 2
         return self.level, stage, self.last_turn
 
+    def resume(self) -> None:
+        # A short text takes too little time to be worth interrupting.
+        self.turn_ends = time.perf_counter() + _SLICE_SECONDS if self.level else math.inf
+        self.code.switch(self)
+
+    def suspend(self) -> None:
+        """Go back to the scheduler. The job's own code calls this."""
+        assert self.code.parent is not None
+        self.code.parent.switch()
+
+    def suspend_if_due(self) -> None:
+        if time.perf_counter() >= self.turn_ends:
+            self.suspend()
+
 
 _current_job: ContextVar[_Job | None] = ContextVar("job", default=None)
 
@@ -101,19 +115,22 @@ def batched(
 
     `sizes` are the items' costs, each as the characters of plain text that would cost as much.
     """
-    job = _current_job.get()
-    if job is None or not items:
-        return run_to_end(run(list(items))) if items else []
+    if not items:
+        return []
     order = sorted(range(len(items)), key=sizes.__getitem__)
     call = _Call(kind, run, items, sizes, deque(order))
-    job.call = call  # from here to `suspend` is no call at which the job could be interrupted
-    job.code.suspend()
+    if job := _current_job.get():
+        job.call = call
+        job.suspend()
+    else:  # before the server runs, as when it tries its models
+        for finished in run(list(items)):
+            call.results |= finished
     if call.error:
         raise call.error
     return [call.results[index] for index in range(len(items))]
 
 
-class Scheduler:
+class RequestScheduler:
     def __init__(self, settings: ServeSettings, metrics: Metrics) -> None:
         self._settings = settings
         self._metrics = metrics
@@ -175,7 +192,7 @@ class Scheduler:
         with contextlib.suppress(queue.Empty):
             job = self._arrivals.get(timeout=timeout)
             while job:
-                job.code = Coroutine(functools.partial(self._run_job, job))
+                job.code = greenlet(self._run_job)
                 job.last_turn = next(self._turns)
                 self._jobs.append(job)
                 self._clients = max(self._clients, len(self._jobs))
@@ -186,7 +203,7 @@ class Scheduler:
         self._jobs.remove(job)
         if job.batch:  # which ends here, unless other jobs are in it
             del job.batch.jobs[job]
-        job.code.close()
+        job.code.throw()  # raises GreenletExit where it is suspended
         job.call = job.batch = None
 
     def _take_turn(self) -> None:
@@ -205,8 +222,8 @@ class Scheduler:
         started = time.perf_counter()
         if job.batch:
             self._step(job.batch)
-        else:  # a short text takes too little time to be worth interrupting
-            job.code.resume(_SLICE_SECONDS if job.level else None)
+        else:
+            job.resume()
         seconds = time.perf_counter() - started
         self._level_turns[level] = turn = next(self._turns)
         for one in served:
@@ -217,14 +234,15 @@ class Scheduler:
         return None
 
     def _linger(self) -> None:
-        """Clients that were just answered are about to ask again. One alone never waits."""
+        """Wait for the clients that were just answered to ask again, so that they share a batch."""
         end, expected = time.perf_counter() + self._settings.linger_ms / 1000, self._clients
         while len(self._jobs) < expected and (left := end - time.perf_counter()) > 0:
             self._admit(left)
         self._clients = 0
 
     def _run_job(self, job: _Job) -> None:
-        _current_job.set(job)
+        _current_job.set(job)  # each greenlet has a context of its own
+        on_yield_point.set(job.suspend_if_due)
         result = error = None
         try:
             result = job.work()

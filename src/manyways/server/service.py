@@ -5,23 +5,29 @@ from typing import NamedTuple
 
 from manyways.api.translating import Translation
 from manyways.errors import InputError
-from manyways.server.catalogue import Options, ServedModel, ServedModels
-from manyways.server.codes import LanguageCode
-from manyways.server.detection import Detection, LanguageDetector, Likelihoods
+from manyways.server.catalogue import RequestOptions, ServedModel, ServedModels
+from manyways.server.languages import (
+    Detection,
+    LanguageCode,
+    Likelihoods,
+    detect_language,
+    language_identifier,
+)
 from manyways.server.metrics import Metrics
-from manyways.server.scheduler import Scheduler
+from manyways.server.scheduler import RequestScheduler
 from manyways.server.settings import ServeSettings
 from manyways.text.languages import language_name
 from manyways.text.markup import check_markup
+from manyways.translation.streams import yield_point
 
 _OVERHEAD = 10  # characters that any text is counted as longer, so that empty ones are not free
 
 
-class Order(NamedTuple):
+class TranslationRequest(NamedTuple):
     texts: Sequence[str]
     source: str | None  # None to detect it
     target: str
-    options: Options
+    options: RequestOptions
     needs_formality: bool = True  # or else only prefers it
     detect_together: bool = False
 
@@ -31,20 +37,20 @@ class Order(NamedTuple):
         return sum(len(text) + _OVERHEAD for text in self.texts) * (1 + self.options.alternatives)
 
 
-class Answer(NamedTuple):
+class TranslatedText(NamedTuple):
     text: str
     alternatives: list[str]
     warnings: list[str]
     source: Detection
 
 
-class _Work(NamedTuple):
+class _ModelCall(NamedTuple):
     model: ServedModel
-    options: Options
+    options: RequestOptions
 
 
 class _Route(NamedTuple):
-    work: _Work | None  # None for a text that is in the target language already
+    call: _ModelCall | None  # None for a text that is in the target language already
     source: Detection
     warnings: tuple[str, ...]
 
@@ -54,94 +60,97 @@ class Service:
         self.catalogue = catalogue
         self.settings = settings
         self.metrics = Metrics()
-        self.scheduler = Scheduler(settings, self.metrics)
-        self.detector = LanguageDetector()
+        self.scheduler = RequestScheduler(settings, self.metrics)
+        language_identifier()  # loaded now, so that no request waits for it
         self.characters = 0  # translated since the start
 
-    async def translate(self, order: Order) -> list[Answer]:
+    async def translate(self, asked: TranslationRequest) -> list[TranslatedText]:
         # Wrong languages are refused here, without waiting for a turn.
-        target = self.catalogue.code(order.target, "target")
-        source = Detection(self.catalogue.code(order.source, "source"), 1) if order.source else None
-        if source and self._is_weblates_check(order, source.language, target):
+        target = self.catalogue.code(asked.target, "target")
+        source = Detection(self.catalogue.code(asked.source, "source"), 1) if asked.source else None
+        if source and self._is_weblates_check(asked, source.language, target):
             warning = str(self.catalogue.refusal("No model translates en into de."))
-            return [Answer(order.texts[0], [], [warning], source)]
+            return [TranslatedText(asked.texts[0], [], [warning], source)]
         if not self.catalogue.into(target):
             raise self.catalogue.refusal(f"No model translates into {target}.")
-        route = self._route(order, source, target) if source else None
+        route = self._route(asked, source, target) if source else None
         return await self.scheduler.run(
-            lambda: self._translate(order, route, target), order.characters
+            lambda: self._translate(asked, route, target), asked.characters
         )
 
     async def detect(self, text: str) -> Likelihoods:
-        return await self.scheduler.run(lambda: self.detector.likelihoods(text), len(text))
+        return await self.scheduler.run(lambda: detect_language(text), len(text))
 
-    def _is_weblates_check(self, order: Order, source: LanguageCode, target: LanguageCode) -> bool:
+    def _is_weblates_check(
+        self, asked: TranslationRequest, source: LanguageCode, target: LanguageCode
+    ) -> bool:
         """Weblate saves a server's settings only if this request succeeds, whatever its pairs."""
-        is_check = (list(order.texts), source, target) == (
-            ["test"],
-            LanguageCode("en"),
-            LanguageCode("de"),
-        )
+        is_check = (list(asked.texts), str(source), str(target)) == (["test"], "en", "de")
         return is_check and not self.catalogue.translates(source, target)
 
-    def _translate(self, order: Order, route: _Route | None, target: LanguageCode) -> list[Answer]:
+    def _translate(
+        self, asked: TranslationRequest, route: _Route | None, target: LanguageCode
+    ) -> list[TranslatedText]:
         """This runs as a job of the scheduler. Without a `route`, the language is detected."""
-        if route is None and order.detect_together:
-            route = self._detected_route(order, "\n".join(order.texts), target)
+        if route is None and asked.detect_together:
+            route = self._detected_route(asked, "\n".join(asked.texts), target)
         routes = []
-        texts: dict[_Work | None, list[str]] = {}
-        for number, text in enumerate(order.texts, 1):
-            if order.options.markup:
+        texts: dict[_ModelCall | None, list[str]] = {}
+        for number, text in enumerate(asked.texts, 1):
+            yield_point()
+            if asked.options.markup:
                 try:
-                    check_markup(text, order.options.markup)
+                    check_markup(text, asked.options.markup)
                 except InputError as error:
                     raise InputError(f"Text {number}: {error}") from None
-            routes.append(route or self._detected_route(order, text, target))
-            texts.setdefault(routes[-1].work, []).append(text)
-        found = {work: _translations(work, own) for work, own in texts.items()}
-        return [self._answer(one, next(found[one.work])) for one in routes]
+            routes.append(route or self._detected_route(asked, text, target))
+            texts.setdefault(routes[-1].call, []).append(text)
+        found = {call: _translations(call, own) for call, own in texts.items()}
+        return [self._answer(one, next(found[one.call])) for one in routes]
 
-    def _detected_route(self, order: Order, text: str, target: LanguageCode) -> _Route:
+    def _detected_route(self, asked: TranslationRequest, text: str, target: LanguageCode) -> _Route:
         """Take the likeliest source that has a model: short texts say little of their language."""
-        likelihoods = self.detector.likelihoods(text)
+        likelihoods = detect_language(text)
         source, *_ = likelihoods.among(model.source for model in self.catalogue.into(target))
         certain = likelihoods.certain()
         if certain is None or certain.language == source.language.bare:
-            return self._route(order, source, target)
+            return self._route(asked, source, target)
         if certain.language == target.bare:
             return _Route(None, certain, ())
         seems, taken = (language_name(one.language.language) for one in (certain, source))
         warning = f"This seems to be {seems}, which is not served. It was read as {taken}."
-        return self._route(order, source, target, warning)
+        return self._route(asked, source, target, warning)
 
     def _route(
-        self, order: Order, source: Detection, target: LanguageCode, *warnings: str
+        self, asked: TranslationRequest, source: Detection, target: LanguageCode, *warnings: str
     ) -> _Route:
         if source.language == target:
             return _Route(None, source, warnings)
         model = self.catalogue.find(source.language, target)
         if model.target.is_another_region(target):
             warnings += (f"The model writes {model.target}, not {target}.",)
-        formality = order.options.formality or model.formality
+        formality = asked.options.formality or model.formality
         if formality and not model.takes_formality:
             problem = f"The model for {model} has no formality switch."
-            if order.needs_formality:
+            if asked.needs_formality:
                 raise InputError(f"{problem} Leave formality out, or only prefer it.")
             formality, warnings = None, (*warnings, problem)
-        return _Route(_Work(model, order.options._replace(formality=formality)), source, warnings)
+        return _Route(
+            _ModelCall(model, asked.options._replace(formality=formality)), source, warnings
+        )
 
-    def _answer(self, route: _Route, translation: Translation) -> Answer:
+    def _answer(self, route: _Route, translation: Translation) -> TranslatedText:
         warnings = list(dict.fromkeys([*route.warnings, *translation.warnings]))
-        if route.work:
-            pair, characters = str(route.work.model), len(translation.source)
+        if route.call:
+            pair, characters = str(route.call.model), len(translation.source)
             self.characters += characters
             self.metrics.characters.labels(pair).inc(characters)
             self.metrics.warned_texts.labels(pair).inc(bool(warnings))
         alternatives = [one.text for one in translation.alternatives]
-        return Answer(translation.text, alternatives, warnings, route.source)
+        return TranslatedText(translation.text, alternatives, warnings, route.source)
 
 
-def _translations(work: _Work | None, texts: list[str]) -> Iterator[Translation]:
-    if work is None:
+def _translations(call: _ModelCall | None, texts: list[str]) -> Iterator[Translation]:
+    if call is None:
         return (Translation(text, text, 0) for text in texts)
-    return work.model.translate(texts, work.options)
+    return call.model.translate(texts, call.options)

@@ -1,1 +1,1 @@
-"""Text in, translations out."""
+"""From a user's text to its translation, through any engine. Start at `pipeline`."""

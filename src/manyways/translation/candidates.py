@@ -1,24 +1,135 @@
-"""Candidate translations as text, and the choice of those that really differ."""
+"""Candidate translations: asking an engine for them, judging them, and choosing among them."""
 
+import hashlib
 from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
 
+from manyways.engines.protocol import Candidate, Engine, SourceSegment
+from manyways.rules.findings import Reason
+from manyways.rules.registry import check_candidate
+from manyways.text.languages import Languages, Register
 from manyways.text.words import wording
+from manyways.translation.glossary import Glossary, Term
+from manyways.translation.masking import Masked
+from manyways.translation.settings import TranslateSettings
+from manyways.translation.streams import yield_point
+from manyways.translation.tags import Alignment, counterpart
 
+_PER_ALTERNATIVE = 3  # candidates from the beam, and as many again from samples
+_MAX_CANDIDATES = 10_000  # held at once
 _LONG_WORDING = 20  # letters
+_CUT_OFF = "The translation reached its length limit and may be incomplete."
+_REORDERED = "Placeholders without a number were put back in their order; check the sentence."
+_UNSPELT = "A character is missing, since the model's vocabulary lacks it."
 
 
-class Candidate(NamedTuple):
+class Task(NamedTuple):
+    """A sentence for the engine, and where in the input it comes from."""
+
     text: str
-    log_prob: float = 0.0
-    length: int = 0  # in tokens; 0 for text that was copied
-    cut_off: bool = False  # by the length limit
-    warning: str = ""  # to give if it is chosen
-    has_gap: bool = False  # where the model wanted a character that its vocabulary lacks
+    number: int = 0  # of the sentence
+    text_number: int = 0  # of the text that holds it
+    terms: Sequence[Term] = ()
+    register: Register | None = None
+    rewrite: bool = False
+
+
+class Search(Protocol):
+    """A way to get candidates. Those that check the register are in `register`."""
+
+    def find(self, tasks: Sequence[Task]) -> Iterator[list[Candidate]]:
+        """Yield each task's candidates, best first."""
+
+
+@dataclass(frozen=True)
+class PlainSearch:
+    """Takes whatever the engine gives."""
+
+    engine: Engine
+    settings: TranslateSettings
+    register: Register | None = None
+    rewrite: bool = False
+
+    def find(self, tasks: Sequence[Task]) -> Iterator[list[Candidate]]:
+        asked = [task._replace(register=self.register, rewrite=self.rewrite) for task in tasks]
+        return generate(self.engine, asked, self.settings)
+
+
+class Faults(NamedTuple):
+    """What is wrong with a candidate. Each is a warning or empty, and the gravest come first."""
+
+    placeholders: str
+    runaway: str
+    terms: str
+    made_up: str  # a placeholder or brace
+    order: str
+    of_rules: dict[Reason, str]  # every other reason that the rules may give
+    spelling: str
 
     @property
-    def score(self) -> float:
-        return self.log_prob / max(self.length, 1)
+    def warnings(self) -> tuple[str, ...]:
+        graver = self.placeholders, self.runaway, self.terms, self.made_up, self.order
+        return *graver, *self.of_rules.values(), self.spelling
+
+    @property
+    def gravity(self) -> tuple[bool, ...]:
+        return tuple(map(bool, self.warnings))
+
+
+class Choice(NamedTuple):
+    masked: Masked
+    options: list[Candidate]  # the translation, then its alternatives
+    faults: Faults  # of the translation
+
+    @property
+    def needs_another_form(self) -> bool:
+        return bool(self.faults.placeholders or self.faults.terms or self.faults.made_up)
+
+    @property
+    def gravity(self) -> tuple[bool, int, bool]:
+        """Compares the choices from different forms of one sentence."""
+        missing = self.masked.missing_terms(self.options[0].text)
+        return bool(self.faults.placeholders), len(missing), bool(self.faults.made_up)
+
+
+def generate(
+    engine: Engine, tasks: Sequence[Task], settings: TranslateSettings
+) -> Iterator[list[Candidate]]:
+    """Yield enough candidates for each task to choose a translation and its alternatives.
+
+    Those of the search that `settings` ask for come first.
+    """
+    step = _MAX_CANDIDATES // (settings.beam + 2 * _PER_ALTERNATIVE * settings.alternatives)
+    for start in range(0, len(tasks), step):
+        segments = [_segment(task, settings) for task in tasks[start : start + step]]
+        for searches in zip(*_run_searches(engine, segments, settings), strict=True):
+            yield [candidate for found in searches for candidate in found]
+
+
+def choose(
+    candidates: Sequence[Candidate],
+    masked: Masked,
+    languages: Languages,
+    settings: TranslateSettings,
+) -> Choice:
+    """Take the first candidate of those with the least faults, and alternatives no worse."""
+    judged = []
+    for candidate in candidates:
+        yield_point()
+        mended, faults = _judge(candidate, masked, languages)
+        judged.append((mended, faults))
+        if not (any(faults.warnings) or settings.alternatives):
+            break
+    best, faults = min(judged, key=lambda pair: pair[1].gravity)
+    others = [
+        other
+        for other, theirs in judged
+        if not theirs.runaway
+        and all(its <= mine for its, mine in zip(theirs.gravity, faults.gravity, strict=True))
+    ]
+    others = pick_alternatives(best, others, settings.alternatives, settings.margin)
+    return Choice(masked, [best, *others], faults)
 
 
 def pick_alternatives(
@@ -39,6 +150,73 @@ def pick_alternatives(
     return kept
 
 
+def force_terms(choice: Choice, alignments: Sequence[Alignment]) -> Choice:
+    """Write each missing term over the model's words for it, given an alignment for each option.
+
+    This is the last resort, for a model that never learnt to copy.
+    """
+    masked, options, faults = choice
+    texts = [_overwrite_terms(masked, alignment) for alignment in alignments]
+    if texts[0] == options[0].text:
+        return choice
+    unplaced = masked.missing_terms(texts[0])
+    distinct: dict[str, Candidate] = {}
+    for text, option in zip(texts, options, strict=True):
+        if set(masked.missing_terms(text)) <= set(unplaced):
+            distinct.setdefault(text, option._replace(text=text))
+    placed = [term for term in masked.missing_terms(options[0].text) if term not in unplaced]
+    warning = f"The glossary's {_list_terms(placed)} replaced the model's words; check the grammar."
+    warning = f"{warning} {_unplaced_warning(unplaced)}".strip()
+    return Choice(masked, list(distinct.values()), faults._replace(terms=warning))
+
+
+def _segment(task: Task, settings: TranslateSettings) -> SourceSegment:
+    terms = [(term.source, term.target) for term in task.terms]
+    # A sample differs each time its sentence comes; alternatives depend on the text alone.
+    seed = _seed(settings.seed, task.number if settings.sample else task.text)
+    return SourceSegment(task.text, task.register, terms, task.rewrite, seed)
+
+
+def _run_searches(
+    engine: Engine, segments: list[SourceSegment], settings: TranslateSettings
+) -> Iterator[list[list[Candidate]]]:
+    """Run the search that was asked for, and then for alternatives a wider one and samples."""
+    yield engine.translate(segments, settings)
+    if not (extra := _PER_ALTERNATIVE * settings.alternatives):
+        return
+    if not settings.sample:
+        sampling = engine.capabilities.sampling
+        # A search of its own, so that asking for alternatives leaves the translation as it was.
+        width = extra if sampling else 2 * extra
+        if width > settings.beam:
+            yield engine.translate(segments, settings.model_copy(update={"beam": width}))
+        if not sampling:
+            return
+        settings = settings.model_copy(update={"sample": sampling})
+    draws = [one._replace(seed=_seed(one.seed, draw)) for one in segments for draw in range(extra)]
+    samples = [found[0] for found in engine.translate(draws, settings)]
+    yield [samples[start : start + extra] for start in range(0, len(samples), extra)]
+
+
+def _seed(*parts: object) -> int:
+    return int.from_bytes(hashlib.blake2b(repr(parts).encode(), digest_size=8).digest())
+
+
+def _judge(candidate: Candidate, masked: Masked, languages: Languages) -> tuple[Candidate, Faults]:
+    """Return the candidate without its loops, and its faults."""
+    text, loop, by_reason = check_candidate(masked.text, candidate.text, languages, masked.blank)
+    made_up = by_reason.pop(Reason.PLACEHOLDERS)
+    return candidate._replace(text=text), Faults(
+        placeholders="" if masked.is_intact(text) else "A placeholder was lost.",
+        runaway=loop or (_CUT_OFF if candidate.cut_off else ""),
+        terms=_unplaced_warning(masked.missing_terms(text)),
+        made_up=made_up,
+        order=_REORDERED if masked.is_reordered(text) else "",
+        of_rules=by_reason,
+        spelling=_UNSPELT if candidate.has_gap else "",
+    )
+
+
 def _nearly_equal(one: str, other: str) -> bool:
     """Equal or, unless they are short (Geh, Geht), one letter apart (gern, gerne)."""
     longer, shorter = sorted((one, other), key=len, reverse=True)
@@ -48,21 +226,25 @@ def _nearly_equal(one: str, other: str) -> bool:
     return longer[at + 1 :] in (shorter[at:], shorter[at + 1 :])
 
 
-def join(parts: Sequence[Candidate]) -> Candidate:
-    texts, log_probs, lengths, *_ = zip(*parts, strict=True)
-    return Candidate("".join(texts), sum(log_probs), sum(lengths))
+def _overwrite_terms(masked: Masked, alignment: Alignment) -> str:
+    """Write the terms that have a counterpart, unless that spoils another term or a stand-in."""
+    text, missing = alignment.target.text, masked.missing_terms(alignment.target.text)
+    # The sentence was shown to the model with each term in one language or the other.
+    shown = Glossary({name: term.target for term in missing for name in (term.target, term.source)})
+    spans = {counterpart(term.span, alignment): term.target for term in shown.find(masked.text)}
+    room = len(text)
+    for (start, end), target in sorted(spans.items(), reverse=True):
+        if start < end <= room:
+            opens = start == 0 and text[0].isupper()
+            text = text[:start] + (target[0].upper() + target[1:] if opens else target) + text[end:]
+            room = start
+    is_better = masked.is_intact(text) and set(masked.missing_terms(text)) < set(missing)
+    return text if is_better else alignment.target.text
 
 
-def vary_one_part(options: Sequence[Sequence[Candidate]], count: int) -> Iterator[Candidate]:
-    """Yield the `count` best lines that leave all parts but one at their first option."""
-    firsts = [choices[0] for choices in options]
-    whole = join(firsts)
+def _unplaced_warning(terms: Sequence[Term]) -> str:
+    return f"The glossary's {_list_terms(terms)} could not be placed." if terms else ""
 
-    def line_score(change: tuple[int, Candidate]) -> float:
-        old, new = firsts[change[0]], change[1]
-        log_prob = whole.log_prob - old.log_prob + new.log_prob
-        return log_prob / (whole.length - old.length + new.length)
 
-    changes = [(at, other) for at, choices in enumerate(options) for other in choices[1:]]
-    for at, other in sorted(changes, key=line_score, reverse=True)[:count]:
-        yield join([*firsts[:at], other, *firsts[at + 1 :]])
+def _list_terms(terms: Sequence[Term]) -> str:
+    return ", ".join(dict.fromkeys(f"{term.source!r} as {term.target!r}" for term in terms))

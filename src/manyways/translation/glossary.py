@@ -15,9 +15,9 @@ from manyways.text.words import Span, word_spans
 log = logging.getLogger(__name__)
 
 _LETTER = "[A-Za-zÀ-ɏЀ-ӿ]"  # of the scripts that part words by spaces
-_HEAD_THEM = "head the columns with their languages"
-# Nats of evidence on a table's order. Of right tables with one real term, one in a hundred passes
-# the first against it, and none of 3,800 passed the second.
+_ADD_A_HEADER = "head the columns with their languages"
+# Nats of evidence that a table's columns are swapped. Of correct tables with one real term, one in
+# a hundred reaches the first, and none of 3,800 reached the second.
 _LIKELY, _CERTAIN = 3, 15
 
 
@@ -69,8 +69,8 @@ class Glossary:
         return terms
 
 
-class _Doubtful(Glossary):
-    """A table whose terms are too few to tell which side is which, so the text may tell."""
+class _UnorderedGlossary(Glossary):
+    """A table whose terms are too few to tell which side is which, so it watches the text."""
 
     def __init__(self, terms: Mapping[str, str], path: Path) -> None:
         super().__init__(terms)
@@ -86,7 +86,7 @@ class _Doubtful(Glossary):
                 self._reversed = None
                 log.warning(
                     f"{self._path}: the text has {other.source!r}, which is in the second column "
-                    f"and so is not used. If they are swapped, {_HEAD_THEM}."
+                    f"and so is not used. If they are swapped, {_ADD_A_HEADER}."
                 )
         return terms
 
@@ -100,19 +100,19 @@ def read_glossary(path: Path, languages: Languages | None) -> Glossary:
         rows = [(target, source, line) for source, target, line in rows]
         log.warning(
             f"{path}: its columns are swapped, so the second is taken as the source. "
-            f"To be sure of that, {_HEAD_THEM}."
+            f"To be sure of that, {_ADD_A_HEADER}."
         )
     elif order == "suspect":
         log.warning(
             f"{path}: the first column is taken as the source, but looks like the target. "
-            f"If they are swapped, {_HEAD_THEM}."
+            f"If they are swapped, {_ADD_A_HEADER}."
         )
     terms: dict[str, str] = {}
     for source, target, line in rows:
         if target and (first := terms.setdefault(source, target)) != target:
             place = f"{path}:{line}" if line else path
             log.warning(f"{place}: {source!r} is listed again, as {target!r}; {first!r} is used.")
-    return _Doubtful(terms, path) if order == "unknown" else Glossary(terms)
+    return _UnorderedGlossary(terms, path) if order == "unknown" else Glossary(terms)
 
 
 def _order_of(

@@ -1,6 +1,6 @@
 """Putting text into the form that a model was trained on, and its translation into the user's."""
 
-import functools
+import itertools
 import re
 import unicodedata
 from collections import Counter
@@ -10,18 +10,18 @@ from typing import NamedTuple
 import numpy as np
 import regex
 
-from manyways.models.tokenizer import Tokenizer
+from manyways.engines.protocol import Engine
 from manyways.text import typography
-from manyways.text.casing import Recased, Truecaser, is_in_capitals
+from manyways.text.casing import Recased, is_in_capitals
 from manyways.text.languages import Languages
 from manyways.text.markup import SLOT, Escape, Mark, Marked, parse
 from manyways.text.quantities import CURRENCIES, SIGNS, find_quantities, with_local_separators
 from manyways.text.sentences import BREAK, joint, rewrapped
 from manyways.text.typography import Change
 from manyways.text.words import Span, merge_spans, overlapping, word_spans
-from manyways.translation.aligning import Alignment
-from manyways.translation.glossary import Glossary
+from manyways.translation.glossary import Glossary, Term
 from manyways.translation.settings import TranslateSettings
+from manyways.translation.tags import Alignment
 
 _AMPERSAND = re.compile(rf"(?<![\w{SLOT}])(\w{{2,}}+|{SLOT}),? (&) (?=\"?(\w{{2,}}+|{SLOT}))")
 _ISOLATED = re.compile(f"[\u2066-\u2068]{SLOT}\u2069")  # as Fluent writes its variables
@@ -36,12 +36,14 @@ _MAJORITY = 0.5
 
 
 class Sentence(NamedTuple):
+    """A sentence as the user wrote it and as the model gets it, with what was taken from it."""
+
     written: Marked
     plain: Marked  # for the model
     escape: Escape
     quotes: tuple[str, str] = ("", "")  # that stood round all of it
     in_capitals: bool = False
-    # Otherwise its words in capitals: each spelling, and how often that came before.
+    # If only some words are in capitals: the spelling of each, and which occurrence of it it is.
     shouted: frozenset[tuple[str, int]] = frozenset()
     rare_names: Sequence[str] = ()  # words that lost a capital and may be copied without it
 
@@ -50,7 +52,7 @@ class Sentence(NamedTuple):
         if not (self.shouted and alignment):
             return [(0, len(translation))] * self.in_capitals
         source, target, weights = alignment
-        columns = [word in self.shouted for word in _numbered(source.spellings)]
+        columns = [word in self.shouted for word in _number_repeats(source.spellings)]
         shares = np.where(target.is_sign, 0, weights[:, columns].sum(1))
         least = min(shares.max(initial=0), _MAJORITY)
         return [
@@ -61,51 +63,58 @@ class Sentence(NamedTuple):
 class Normaliser:
     def __init__(
         self,
-        tokenizer: Tokenizer,
+        engine: Engine,
         languages: Languages,
         settings: TranslateSettings,
         glossary: Glossary | None,
     ) -> None:
-        self._tokenizer, self._languages = tokenizer, languages
+        self._vocabulary, self._languages = engine.vocabulary, languages
         self._settings, self._glossary = settings, glossary
-        self._ranks = functools.lru_cache(maxsize=10_000)(tokenizer.ranks)
-        self._truecaser = Truecaser(self._ranks, languages.source)
+        self._is_pretrained = engine.capabilities.is_pretrained
 
     def parse(self, text: str) -> Marked:
         """Parse a text and make its letters plain, since that shows where its sentences end."""
-        marked = parse(text, self._settings, self._knows)
+        marked = self._parse(text)
         # A word that is copied only because the model cannot read it is made plain too.
         if self._settings.markup == "auto" and all(_LETTERS.fullmatch(m.raw) for m in marked.marks):
             plain = self._plain_letters(Marked(text)).text
-            return marked if plain == text else parse(plain, self._settings, self._knows)
+            return marked if plain == text else self._parse(plain)
         return self._plain_letters(marked)
 
-    def sentence(self, written: Marked, escape: Escape) -> Sentence:
+    def normalise(self, written: Marked, escape: Escape) -> Sentence:
+        """Give a sentence one line, plain signs and its usual case."""
         breaks = (found.span() for found in BREAK.finditer(written.text))
-        plain = _changed(written, [(span, joint(written.text, span)) for span in breaks])
-        plain, quotes = _unquoted(self._plain_signs(plain))
-        terms = self._glossary.find(plain.text) if self._glossary else []
+        plain = _apply(written, [(span, joint(written.text, span)) for span in breaks])
+        plain, quotes = _strip_quotes(self._plain_signs(plain))
+        terms = self.find_terms(plain.text)
         # A term that is listed with capitals is found only with them.
         listed = [term for term in terms if not term.source.islower()]
-        recased = self._truecaser.changes(plain.text)
+        recased = self._vocabulary.truecase(plain.text)
         in_capitals = any(one.is_shouted for one in recased) and is_in_capitals(plain.text)
-        shouted = frozenset() if in_capitals else _shouted(plain.text, recased)
+        shouted = frozenset() if in_capitals else _find_shouted(plain.text, recased)
         kept = overlapping([one.span for one in recased], [term.span for term in listed])
         changes = [
             (one.span, one.text) for one, stays in zip(recased, kept, strict=True) if not stays
         ]
         changes += [(term.span, term.source) for term in listed if in_capitals]
-        names = [plain.text[slice(*span)] for span, new in changes if len(self._ranks(new)) > 1]
-        changes += self._ampersands(plain.text, [term.span for term in terms])
-        plain = self._without_unknown_signs(_changed(plain, sorted(changes)), escape)
+        names = [
+            plain.text[slice(*span)]
+            for span, new in changes
+            if self._vocabulary.count_subwords(new) > 1
+        ]
+        changes += self._spell_ampersands(plain.text)
+        plain = self._hide_unknown(_apply(plain, sorted(changes)), escape)
         return Sentence(written, plain, escape, quotes, in_capitals, shouted, names)
 
-    def recased(self, text: str) -> str:
-        changes = [(word.span, word.text) for word in self._truecaser.changes(text)]
+    def find_terms(self, text: str) -> list[Term]:
+        return self._glossary.find(text) if self._glossary else []
+
+    def truecase(self, text: str) -> str:
+        changes = [(word.span, word.text) for word in self._vocabulary.truecase(text)]
         return Marked(text).replaced(changes).text
 
-    def with_copies(self, sentence: Sentence, translation: str, has_odd_number: bool) -> Marked:
-        """Take from the model the quantities, acronyms and brackets that its `translation` lost."""
+    def hide_lost(self, sentence: Sentence, translation: str, has_odd_number: bool) -> Marked:
+        """Make marks of the quantities, acronyms and brackets that the `translation` lost."""
         text, language = sentence.plain.text, self._languages.target
         spans = [
             quantity.span
@@ -114,21 +123,22 @@ class Normaliser:
             and not (quantity.number in translation and quantity.is_kept(translation, language))
         ]
         spans += self.lost_acronyms(text, translation)
-        plain = self._hidden(sentence.plain, merge_spans(spans), sentence.escape)
-        return self._with_brackets_as_tags(plain, sentence, translation)
+        plain = self._hide(sentence.plain, merge_spans(spans), sentence.escape)
+        return self._brackets_to_tags(plain, sentence, translation)
 
     def lost_acronyms(self, text: str, translation: str) -> list[Span]:
-        """Find those that the model reads in pieces, and did not put together again."""
+        """Find the acronyms that the model reads as several subwords and failed to copy."""
         theirs = [sorted(acronym) for acronym in _ACRONYM.findall(translation)]  # NATO is OTAN
-        if self._tokenizer.is_pretrained and (theirs or not re.search("[a-z]", translation)):
+        if self._is_pretrained and (theirs or not re.search("[a-z]", translation)):
             return []  # such a model knows the acronyms of other languages
-        return [
+        lost = [
             found.span()
             for found in _ACRONYM.finditer(text)
-            if len(self._ranks(found[0])) != 1
+            if self._vocabulary.count_subwords(found[0]) != 1
             and sorted(found[0]) not in theirs
             and found[0] not in CURRENCIES
         ]
+        return self._outside_terms(lost, text)
 
     def typeset(self, translation: str, sentence: Sentence, shown: str) -> str:
         """Undo all but the change of case. The model was `shown` stand-ins for the marks."""
@@ -137,7 +147,7 @@ class Normaliser:
             translation = typography.with_source_ending(translation, shown)
         for name in (name for name in sentence.rare_names if len(name) >= _MIN_NAME_LETTERS):
             translation = re.sub(rf"\b{re.escape(name.lower())}\b", name, translation)
-        translation = self._with_ampersands(translation, source)
+        translation = self._restore_ampersands(translation, source)
         opening, closing = sentence.quotes
         translation = opening * (translation[:1] not in '"„“«「') + translation
         translation += closing * (translation.rstrip(".!?。")[-1:] not in '"“”»」')
@@ -146,12 +156,29 @@ class Normaliser:
         translation = typography.with_no_break_spaces(translation, shown)
         return translation if self._settings.markup == "html" else rewrapped(translation, source)
 
+    def _parse(self, text: str) -> Marked:
+        """A word that the model cannot read is copied, unless the glossary translates it."""
+        if not self._glossary or self._vocabulary.knows(text):
+            return parse(text, self._settings, self._knows)
+        whole = self._plain_letters(parse(text, self._settings, lambda _: True)).text
+        terms = (whole[slice(*term.span)] for term in self.find_terms(whole))
+        listed = {term[start:end] for term in terms for start, end in word_spans(term)}
+
+        def is_shown(word: str) -> bool:
+            return self._knows(word) or self._plain_letters(Marked(word)).text in listed
+
+        return parse(text, self._settings, is_shown)
+
+    def _outside_terms(self, spans: Sequence[Span], text: str) -> list[Span]:
+        terms = [term.span for term in self.find_terms(text)] if spans else []
+        return [span for span, hit in zip(spans, overlapping(spans, terms), strict=True) if not hit]
+
     def _knows(self, text: str) -> bool:
         """Tell whether the model can read a text once it is normalised."""
-        if self._tokenizer.knows(text):
+        if self._vocabulary.knows(text):
             return True
         plain = self._plain_signs(self._plain_letters(Marked(SIGNS.sub("", text)))).text
-        return self._tokenizer.knows(plain.lower() if plain.isupper() else plain)
+        return self._vocabulary.knows(plain.lower() if plain.isupper() else plain)
 
     def _plain_letters(self, line: Marked) -> Marked:
         if isolated := {found.start() + 1: found[0] for found in _ISOLATED.finditer(line.text)}:
@@ -162,10 +189,10 @@ class Normaliser:
                 for mark in line.marks
             ]
             line = Marked(line.text, marks)
-        line = _changed(line, typography.plain_letters(line.text, self._languages.source))
-        return _changed(line, typography.composed_letters(line.text))
+        line = _apply(line, typography.plain_letters(line.text, self._languages.source))
+        return _apply(line, typography.composed_letters(line.text))
 
-    def _with_brackets_as_tags(self, plain: Marked, sentence: Sentence, translation: str) -> Marked:
+    def _brackets_to_tags(self, plain: Marked, sentence: Sentence, translation: str) -> Marked:
         """As tags, brackets and quotation marks go round the words that match theirs."""
         pairs = list(_BRACKETED.finditer(plain.text))
         if not pairs or len(pairs) <= _count_pairs(translation):
@@ -183,22 +210,23 @@ class Normaliser:
         ordered = sorted([*plain.marks, *marks], key=lambda mark: mark.offset)
         return Marked(plain.text, ordered).replaced(signs)
 
-    def _has(self, character: str) -> bool:
-        return bool(self._ranks(character))
+    def _has_subword(self, character: str) -> bool:
+        return self._vocabulary.count_subwords(character) > 0
 
     def _plain_signs(self, marked: Marked) -> Marked:
-        changes = typography.plain_punctuation(marked.text, self._languages.source, self._has)
-        return _changed(marked, changes)
+        changes = typography.plain_punctuation(
+            marked.text, self._languages.source, self._has_subword
+        )
+        return _apply(marked, changes)
 
-    def _ampersands(self, text: str, terms: Sequence[Span]) -> list[Change]:
-        if "&" not in text or self._has("&"):
+    def _spell_ampersands(self, text: str) -> list[Change]:
+        if "&" not in text or self._has_subword("&"):
             return []
         word = typography.word_for_and(self._languages.source)
         spans = [found.span(2) for found in _AMPERSAND.finditer(text) if word]
-        in_term = overlapping(spans, terms)
-        return [(span, word) for span, stays in zip(spans, in_term, strict=True) if not stays]
+        return [(span, word) for span in self._outside_terms(spans, text)]
 
-    def _with_ampersands(self, translation: str, source: str) -> str:
+    def _restore_ampersands(self, translation: str, source: str) -> str:
         """The sign returns between words that stayed as they were, as in `Marks & Spencer`."""
         for left, _, right in _AMPERSAND.findall(source) if "&" in source else ():
             words = "|".join(re.escape(typography.word_for_and(code)) for code in self._languages)
@@ -206,26 +234,23 @@ class Normaliser:
             translation = re.sub(pattern, r"\1 & ", translation, count=1)
         return translation
 
-    def _without_unknown_signs(self, plain: Marked, escape: Escape) -> Marked:
+    def _hide_unknown(self, plain: Marked, escape: Escape) -> Marked:
         """A sign that the model cannot read is copied, together with its number."""
-        signs = [
-            one.span() for one in SIGNS.finditer(plain.text) if not self._tokenizer.knows(one[0])
-        ]
-        if not signs:
-            return plain
-        quantities = [quantity.span for quantity in find_quantities(plain.text)]
-        signs += [
-            span
-            for span, hit in zip(quantities, overlapping(quantities, signs), strict=True)
-            if hit
-        ]
-        return self._hidden(plain, merge_spans(signs), escape)
+        text, knows = plain.text, self._vocabulary.knows
+        spans = [sign.span() for sign in SIGNS.finditer(text) if not knows(sign[0])]
+        if spans:
+            quantities = [quantity.span for quantity in find_quantities(text)]
+            spans += itertools.compress(quantities, overlapping(quantities, spans))
+        if self._glossary and not knows(text):  # a term's word may also stand outside the term
+            words = (word for word in _LETTERS.finditer(text) if not self._knows(word[0]))
+            spans += (word.span() for word in words)
+        return self._hide(plain, merge_spans(spans), escape) if spans else plain
 
-    def _hidden(self, plain: Marked, spans: Iterable[Span], escape: Escape) -> Marked:
-        """Make word marks of stretches of the text, unless they hold other marks."""
+    def _hide(self, plain: Marked, spans: Sequence[Span], escape: Escape) -> Marked:
+        """Make word marks of stretches of the text, unless they hold other marks or a term."""
         if self._settings.markup == "none":
             return plain
-        for start, end in sorted(spans, reverse=True):
+        for start, end in sorted(self._outside_terms(spans, plain.text), reverse=True):
             if any(start < mark.offset + (mark.kind == "key") < end for mark in plain.marks):
                 continue
             raw = escape(with_local_separators(plain.text[start:end], self._languages))
@@ -243,20 +268,20 @@ def _count_pairs(translation: str) -> int:
     return len(_BRACKETED.findall(plain)) if plain.count("(") == plain.count(")") else 0
 
 
-def _changed(marked: Marked, changes: Sequence[Change]) -> Marked:
+def _apply(marked: Marked, changes: Sequence[Change]) -> Marked:
     """A word that keeps its length is changed by the letter, so that an accelerator stays put."""
 
-    def finest() -> Iterator[Change]:
+    def split_changes() -> Iterator[Change]:
         for (start, end), text in changes:
             if len(text) == end - start:
                 yield from (((at, at + 1), char) for at, char in enumerate(text, start))
             else:
                 yield (start, end), text
 
-    return marked.replaced(finest()) if changes else marked
+    return marked.replaced(split_changes()) if changes else marked
 
 
-def _unquoted(plain: Marked) -> tuple[Marked, tuple[str, str]]:
+def _strip_quotes(plain: Marked) -> tuple[Marked, tuple[str, str]]:
     """Take off the quotation marks at a sentence's ends, which models drop or misplace."""
     quotes = list(typography.double_quotes(plain.text))
     outer = [(span, opens) for span, opens in quotes if span[not opens] in (0, len(plain.text))]
@@ -266,17 +291,17 @@ def _unquoted(plain: Marked) -> tuple[Marked, tuple[str, str]]:
     return plain.replaced((span, "") for span, _ in outer), (opening, closing)
 
 
-def _shouted(text: str, recased: Sequence[Recased]) -> frozenset[tuple[str, int]]:
+def _find_shouted(text: str, recased: Sequence[Recased]) -> frozenset[tuple[str, int]]:
     if not (spans := [word.span for word in recased if word.is_shouted]):
         return frozenset()
     words = word_spans(text)
-    numbered = _numbered(text[start:end].casefold() for start, end in words)
+    numbered = _number_repeats(text[start:end].casefold() for start, end in words)
     return frozenset(
         word for word, hit in zip(numbered, overlapping(words, spans), strict=True) if hit
     )
 
 
-def _numbered(spellings: Iterable[str]) -> Iterator[tuple[str, int]]:
+def _number_repeats(spellings: Iterable[str]) -> Iterator[tuple[str, int]]:
     seen: Counter[str] = Counter()
     for spelling in spellings:
         yield spelling, seen[spelling]

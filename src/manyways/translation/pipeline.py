@@ -1,172 +1,251 @@
-"""The way of a batch of texts: parse, split, normalise, mask, search, choose, finish, assemble."""
+"""The steps that take a batch of texts to their translations.
 
-import functools
+Each text is parsed and split into sentences. Each sentence is normalised, masked and searched, and
+its best candidates are chosen and unmasked. Then the text is put together again.
+"""
+
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
-from manyways.engines.torch import Engine
-from manyways.models.tokenizer import Tokenizer
+from manyways.engines.protocol import Candidate, Engine
+from manyways.rules.findings import Reason
 from manyways.text.languages import Languages
 from manyways.text.markup import Escape, Marked, escaper, parse
-from manyways.translation.aligning import Alignment, align
-from manyways.translation.assembly import SentenceResult, assemble
-from manyways.translation.attempts import Method, best_choices
-from manyways.translation.faults import Choice
-from manyways.translation.finishing import finished, needs_alignment, rewritten
-from manyways.translation.gathering import Task
+from manyways.text.words import has_letters
+from manyways.translation.candidates import Choice, Search, Task, choose, force_terms
 from manyways.translation.glossary import Glossary
-from manyways.translation.grafting import with_terms_grafted
-from manyways.translation.masking import Masked, maskings
+from manyways.translation.masking import Masked, maskings, unmask, unmask_rewrite
 from manyways.translation.normalisation import Normaliser, Sentence
-from manyways.translation.result import Translation
-from manyways.translation.segments import Fits, SplitLine, respaced, split_line
+from manyways.translation.result import Alternative, Translation
+from manyways.translation.segments import SplitLine, fix_spacing, split_line
 from manyways.translation.settings import TranslateSettings
+from manyways.translation.streams import yield_point
+from manyways.translation.tags import align
 
 # A sentence that must be cut is often a list, and in a long list a model loses its place.
 _PIECE_TOKENS = 48
 _LETTERS_IN_A_TOKEN = 8  # at most, over a sentence
+_UNALIGNED = "Tags were placed by position, since this model aligns no words; check them."
 
 
-@dataclass(frozen=True)
+class _Output(NamedTuple):
+    """What became of a part of a line."""
+
+    options: list[Candidate]  # the translation, then its alternatives
+    warnings: list[str]
+
+
 class Pipeline:
-    engine: Engine
-    tokenizer: Tokenizer
-    max_source_tokens: int
-    languages: Languages
-    method: Method
-    settings: TranslateSettings
-    glossary: Glossary | None = None
+    def __init__(
+        self,
+        engine: Engine,
+        languages: Languages,
+        search: Search,
+        settings: TranslateSettings,
+        glossary: Glossary | None = None,
+    ) -> None:
+        self._engine, self._languages = engine, languages
+        self._search, self._settings = search, settings
+        self._normaliser = Normaliser(engine, languages, settings, glossary)
+        # Within one language, whatever the model leaves alone stays as it was written.
+        self._rewrites = languages.source == languages.target
 
-    def stream(self, batches: Iterable[list[str]]) -> Iterator[Translation]:
+    def run(self, batches: Iterable[list[str]]) -> Iterator[Translation]:
         texts_done = sentences_done = 0
         for texts in batches:
-            lines = [(self._split(text), escaper(text, self.settings.markup)) for text in texts]
+            lines = [(self._split(text), escaper(text, self._settings.markup)) for text in texts]
             sentences: list[Sentence] = []
             tasks = []
             for text_number, (line, escape) in enumerate(lines, texts_done):
                 for marked in (marked for marked, translatable in line.segments if translatable):
-                    number = sentences_done + len(sentences)
-                    tasks.append(Task(marked.text, number, text_number=text_number))
-                    sentences.append(self._sentence(marked, escape))
-            choices = list(with_terms_grafted(self._choices(sentences, tasks), self._align))
-            finish = self._rewritten if self._rewrites else self._translated
-            outcomes = map(self._outcome, choices, finish(choices, sentences))
+                    tasks.append(Task(marked.text, sentences_done + len(tasks), text_number))
+                    sentences.append(self._normalise(marked, escape))
+            outputs = self._unmask(self._translate(sentences, tasks), sentences)
+            for text, (line, escape) in zip(texts, lines, strict=True):
+                yield self._assemble(text, line, escape, outputs)
             texts_done += len(texts)
             sentences_done += len(sentences)
-            for text, (line, escape) in zip(texts, lines, strict=True):
-                yield assemble(text, line, escape, outcomes, self.settings.alternatives)
-
-    @property
-    def _rewrites(self) -> bool:
-        """Within one language, whatever the model leaves alone stays as it was written."""
-        return self.languages.source == self.languages.target
-
-    @functools.cached_property
-    def _normaliser(self) -> Normaliser:
-        return Normaliser(self.tokenizer, self.languages, self.settings, self.glossary)
 
     def _split(self, text: str) -> SplitLine:
-        settings = self.settings
+        yield_point()
         if self._rewrites:
             # A word with a rare letter may be a verb that must change, so it is not hidden.
-            marked = parse(text, settings, lambda _: True)
+            marked = parse(text, self._settings, lambda _: True)
         else:
             marked = self._normaliser.parse(text)
-        limit = self.max_source_tokens
-        fits, piece_fits = self._within(limit), self._within(min(limit, _PIECE_TOKENS))
+        yield_point()
         line = split_line(
             marked,
-            self.languages.source,
-            fits,
-            settings.splitting,
-            piece_fits,
-            joins_lines=settings.split is None,
+            self._languages.source,
+            self._fits,
+            self._settings.splitting,
+            self._fits_as_piece,
+            joins_lines=self._settings.split is None,
         )
-        return respaced(line, self.languages)
+        return fix_spacing(line, self._languages)
 
-    def _within(self, tokens: int) -> Fits:
-        def fits(text: str) -> bool:
-            if len(self.tokenizer.encode_source(text)) <= tokens:
-                return True
-            if self._rewrites or len(text) > _LETTERS_IN_A_TOKEN * tokens:
-                return False
-            # Capitals take several times the tokens of what the model will see.
-            return len(self.tokenizer.encode_source(self._normaliser.recased(text))) <= tokens
+    def _fits_as_piece(self, text: str) -> bool:
+        return self._fits(text, min(_PIECE_TOKENS, self._engine.vocabulary.max_tokens))
 
-        return fits
+    def _fits(self, text: str, tokens: int | None = None) -> bool:
+        yield_point()
+        vocabulary = self._engine.vocabulary
+        tokens = tokens or vocabulary.max_tokens
+        if vocabulary.count_tokens(text) <= tokens:
+            return True
+        if self._rewrites or len(text) > _LETTERS_IN_A_TOKEN * tokens:
+            return False
+        # Capitals take several times the tokens of what the model will see.
+        return vocabulary.count_tokens(self._normaliser.truecase(text)) <= tokens
 
-    def _sentence(self, marked: Marked, escape: Escape) -> Sentence:
+    def _normalise(self, marked: Marked, escape: Escape) -> Sentence:
+        yield_point()
         if self._rewrites:
             return Sentence(marked, marked, escape)
-        return self._normaliser.sentence(marked, escape)
+        return self._normaliser.normalise(marked, escape)
 
-    def _choices(self, sentences: Sequence[Sentence], tasks: Sequence[Task]) -> list[Choice]:
-        """A sentence that lost what must be copied is tried again, with marks in its place."""
-        forms = [self._forms(sentence.plain, sentence.escape) for sentence in sentences]
-        choices = best_choices(forms, tasks, self.method, self.languages, self.settings)
-        if self._rewrites:
-            return choices
-        again = {}
-        for at, (sentence, choice) in enumerate(zip(sentences, choices, strict=True)):
-            translation = choice.masked.blanked(choice.options[0].text)
-            plain = self._normaliser.with_copies(sentence, translation, bool(choice.faults.numbers))
-            if plain != sentence.plain:
-                again[at] = (one for one in self._forms(plain, sentence.escape) if not one.guessed)
-        forms, tasks = list(again.values()), [tasks[at] for at in again]
-        retried = best_choices(forms, tasks, self.method, self.languages, self.settings)
-        for at, choice in zip(again, retried, strict=True):
-            if (
-                not choice.faults.placeholders
-                and choice.faults.gravity <= choices[at].faults.gravity
-            ):
-                choices[at] = choice
-        return choices
+    def _translate(self, sentences: Sequence[Sentence], tasks: Sequence[Task]) -> list[Choice]:
+        forms = {at: self._forms(one.plain, one.escape) for at, one in enumerate(sentences)}
+        choices = self._try_forms(forms, tasks)
+        if not self._rewrites:
+            choices |= self._retry_with_copies(choices, sentences, tasks)
+        # Writing over the words at a guessed place would do more harm than a missing term.
+        if self._engine.capabilities.alignment:
+            choices |= self._force_terms(choices)
+        return list(choices.values())
 
     def _forms(self, sentence: Marked, escape: Escape) -> Iterator[Masked]:
-        terms = self.glossary.find(sentence.text) if self.glossary else []
-        return maskings(sentence, terms, self.tokenizer.stand_ins, escape)
+        yield_point()
+        terms = self._normaliser.find_terms(sentence.text)
+        yield from maskings(sentence, terms, self._engine.vocabulary.stand_ins, escape)
 
-    def _align(self, pairs: Sequence[tuple[Masked, str]]) -> Iterator[Alignment]:
-        return align(pairs, self.engine, self.tokenizer)
+    def _try_forms(
+        self, forms: dict[int, Iterator[Masked]], tasks: Sequence[Task]
+    ) -> dict[int, Choice]:
+        """Search each sentence in one form after another, until its placeholders and terms survive.
 
-    def _rewritten(
-        self, choices: Sequence[Choice], sentences: Sequence[Sentence]
-    ) -> Iterator[list[str]]:
-        for (masked, options, _), sentence in zip(choices, sentences, strict=True):
-            yield [rewritten(option.text, masked, sentence.escape) for option in options]
+        The keys are places in `tasks`. A round is one batch, of the sentences that need it.
+        """
+        choices: dict[int, Choice] = {}
+        waiting = {at: next(form) for at, form in forms.items()}
+        while waiting:
+            asked = {
+                at: tasks[at]._replace(text=masked.shown, terms=masked.terms)
+                for at, masked in waiting.items()
+                if has_letters(masked.blank(masked.text))
+            }
+            found = dict(zip(asked, self._search.find(list(asked.values())), strict=True))
+            for at, masked in waiting.items():
+                candidates = found.get(at) or [Candidate(masked.text)]  # stand-ins alone are copied
+                choice = choose(candidates, masked, self._languages, self._settings)
+                choices[at] = min(choices.get(at, choice), choice, key=lambda one: one.gravity)
+            unsettled = (at for at in waiting if choices[at].needs_another_form)
+            waiting = {at: following for at in unsettled if (following := next(forms[at], None))}
+        return choices
 
-    def _translated(
-        self, choices: Sequence[Choice], sentences: Sequence[Sentence]
-    ) -> Iterator[list[str]]:
-        """Yield the finished text of each sentence's options."""
-        drafts = [
-            (
-                masked,
-                sentence,
-                [self._normaliser.typeset(one.text, sentence, masked.text) for one in options],
-                needs_alignment(masked) or bool(sentence.shouted),
-            )
-            for (masked, options, _), sentence in zip(choices, sentences, strict=True)
+    def _retry_with_copies(
+        self, choices: dict[int, Choice], sentences: Sequence[Sentence], tasks: Sequence[Task]
+    ) -> dict[int, Choice]:
+        """Search again with stand-ins for lost numbers and acronyms, and return what improved."""
+        forms: dict[int, Iterator[Masked]] = {}
+        for at, (masked, options, faults) in choices.items():
+            yield_point()
+            sentence, translation = sentences[at], masked.blank(options[0].text)
+            has_odd_number = bool(faults.of_rules[Reason.NUMBERS])
+            plain = self._normaliser.hide_lost(sentence, translation, has_odd_number)
+            if plain != sentence.plain:
+                forms[at] = (one for one in self._forms(plain, sentence.escape) if not one.guessed)
+        return {
+            at: new
+            for at, new in self._try_forms(forms, tasks).items()
+            if not new.faults.placeholders and new.faults.gravity <= choices[at].faults.gravity
+        }
+
+    def _force_terms(self, choices: dict[int, Choice]) -> dict[int, Choice]:
+        lacking = {at: choice for at, choice in choices.items() if choice.faults.terms}
+        pairs = [
+            masked.words(one.text) for masked, options, _ in lacking.values() for one in options
         ]
-        alignments = self._align(
-            [(masked, text) for masked, _, texts, aligned in drafts if aligned for text in texts]
-        )
-        for masked, sentence, texts, aligned in drafts:
-            language = self.languages.target
-            yield [
-                finished(text, masked, next(alignments) if aligned else None, sentence, language)
-                for text in texts
-            ]
+        alignments = align(pairs, self._engine)
+        return {
+            at: force_terms(choice, [next(alignments) for _ in choice.options])
+            for at, choice in lacking.items()
+        }
 
-    def _outcome(self, choice: Choice, texts: Sequence[str]) -> SentenceResult:
+    def _unmask(self, choices: list[Choice], sentences: list[Sentence]) -> Iterator[_Output]:
+        if self._rewrites:
+            for choice, sentence in zip(choices, sentences, strict=True):
+                masked, options, _ = choice
+                texts = [unmask_rewrite(one.text, masked, sentence.escape) for one in options]
+                yield self._output(choice, texts)
+            return
+        drafts, pairs = [], []
+        for (masked, options, _), sentence in zip(choices, sentences, strict=True):
+            yield_point()
+            texts = [self._normaliser.typeset(one.text, sentence, masked.text) for one in options]
+            is_aligned = bool(masked.tags or sentence.shouted)
+            drafts.append((texts, is_aligned))
+            pairs += [masked.words(text) for text in texts if is_aligned]
+        alignments, language = align(pairs, self._engine), self._languages.target
+        for choice, sentence, (texts, is_aligned) in zip(choices, sentences, drafts, strict=True):
+            yield_point()
+            unmasked = []
+            for text in texts:
+                alignment = next(alignments) if is_aligned else None
+                unmasked.append(unmask(text, choice.masked, alignment, sentence, language))
+            yield self._output(choice, unmasked)
+
+    def _output(self, choice: Choice, texts: Sequence[str]) -> _Output:
         masked, options, faults = choice
-        warnings = [*faults, options[0].warning]
+        warnings = [*faults.warnings, options[0].warning]
         if masked.guessed:
             warnings.append(f"Check the place of {', '.join(masked.guessed)}.")
+        elif masked.tags and not (self._rewrites or self._engine.capabilities.alignment):
+            warnings.append(_UNALIGNED)
         if not self._rewrites:
-            lost = self._normaliser.lost_acronyms(masked.blanked(masked.text), options[0].text)
+            lost = self._normaliser.lost_acronyms(masked.blank(masked.text), options[0].text)
             warnings += [f"{masked.text[start:end]} is missing." for start, end in lost]
-        return SentenceResult(
-            [one._replace(text=text) for one, text in zip(options, texts, strict=True)],
-            list(filter(None, warnings)),
+        finished = [one._replace(text=text) for one, text in zip(options, texts, strict=True)]
+        return _Output(finished, list(filter(None, warnings)))
+
+    def _assemble(
+        self, source: str, line: SplitLine, escape: Escape, outputs: Iterator[_Output]
+    ) -> Translation:
+        """Take the next of the `outputs` for each sentence of the line, and copy the rest."""
+        if not any(part.translatable for part in line.segments):
+            return Translation(source, source, 0.0)
+        parts = [
+            next(outputs) if translatable else _Output([Candidate(marked.written(escape))], [])
+            for marked, translatable in line.segments
+        ]
+        options = [part.options for part in parts]
+        whole = _join([choices[0] for choices in options])
+        others = vary_one_part(options, self._settings.alternatives)
+        warnings = [*line.warnings, *(warning for part in parts for warning in part.warnings)]
+        return Translation(
+            source,
+            whole.text,
+            whole.score,
+            tuple(Alternative(one.text, one.score) for one in others),
+            tuple(dict.fromkeys(warnings)),
         )
+
+
+def vary_one_part(options: Sequence[Sequence[Candidate]], count: int) -> Iterator[Candidate]:
+    """Yield the `count` best lines that leave all parts but one at their first option."""
+    firsts = [choices[0] for choices in options]
+    whole = _join(firsts)
+
+    def line_score(change: tuple[int, Candidate]) -> float:
+        old, new = firsts[change[0]], change[1]
+        log_prob = whole.log_prob - old.log_prob + new.log_prob
+        return log_prob / max(whole.length - old.length + new.length, 1)
+
+    changes = [(at, other) for at, choices in enumerate(options) for other in choices[1:]]
+    for at, other in sorted(changes, key=line_score, reverse=True)[:count]:
+        yield _join([*firsts[:at], other, *firsts[at + 1 :]])
+
+
+def _join(parts: Sequence[Candidate]) -> Candidate:
+    texts, log_probs, lengths, *_ = zip(*parts, strict=True)
+    return Candidate("".join(texts), sum(log_probs), sum(lengths))

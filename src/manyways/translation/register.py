@@ -1,146 +1,181 @@
 """Translating into one register, asked for or not, and checking that each sentence is in it."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
-from manyways.formality.markers import Address, Markers
-from manyways.models.tokenizer import Tagging
-from manyways.text.languages import REGISTERS, Register, opposite
+from manyways.engines.protocol import Candidate, Engine
+from manyways.errors import InputError
+from manyways.formality.markers import Address, Markers, markers_for
+from manyways.text.languages import REGISTERS, Languages, Register, opposite
 from manyways.text.prose import blank_markup
-from manyways.translation.candidates import Candidate
-from manyways.translation.gathering import Search, Task, widened
-from manyways.translation.restyling import restyle
+from manyways.translation.candidates import PlainSearch, Search, Task, generate
+from manyways.translation.restyler import Restyler
 from manyways.translation.settings import TranslateSettings
+from manyways.translation.streams import yield_point
+
+_WIDE_BEAM = 16  # of a second try, for the few sentences that had no good candidate
 
 
-@dataclass
-class _Attempt:
-    task: Task  # as it was last put to the model
-    candidates: list[Candidate]
+def translation_search(
+    engine: Engine, languages: Languages, settings: TranslateSettings, preferred: Register | None
+) -> Search:
+    """Pick the search that gives `settings.formality`, or else one register for each text."""
+    register, has_switch = settings.formality, engine.capabilities.formality
+    markers = markers_for(languages.target, languages.source)
+    if register is None:
+        if markers and settings.check_formality and (has_switch or settings.rerank is not False):
+            return ConsistentRegister(engine, markers, preferred, settings)
+        return PlainSearch(engine, settings, preferred if has_switch else None)
+    rerank = engine.capabilities.is_pretrained if settings.rerank is None else settings.rerank
+    if not has_switch and not (markers and rerank):
+        reranking = "--set rerank=true" if markers else "--format nbest and manyways rerank"
+        raise InputError(
+            "This model has no formality switch. Teach it one: manyways train CORPUS "
+            f"--formality --from MODEL --out DIR. Or pick from its candidates: {reranking}."
+        )
+    if markers and (settings.check_formality or not has_switch):
+        return RequiredRegister(engine, markers, register, settings)
+    return PlainSearch(engine, settings, register)
 
 
-def _prevailing(addresses: Iterable[Address]) -> Register | None:
-    """Return the register that more of them have. A tie is formal, which offends nobody."""
-    counts = Counter(register for one in addresses for register in REGISTERS if one.has(register))
-    return max(REGISTERS, key=counts.__getitem__) if counts else None
+def restyling_search(
+    engine: Engine, language: str, settings: TranslateSettings, register: Register
+) -> Search:
+    """Pick the search that rewrites text of the target `language` into a register."""
+    if not engine.capabilities.restyle:
+        raise InputError(
+            "This model has not learnt to rewrite. Teach it: manyways train CORPUS "
+            "--formality --rewrites PAIRS --from MODEL --out DIR."
+        )
+    markers = markers_for(language)
+    if markers and engine.capabilities.address_only and settings.check_formality:
+        return Restyler(engine, markers, register, (settings, _widen(settings)))
+    return PlainSearch(engine, settings, register, rewrite=True)
 
 
-def register_of_pairs(pairs: Iterable[tuple[str, str]], markers: Markers) -> Register | None:
-    """Sources that say "you" decide, if any do: many a label only looks like an imperative."""
+def register_of(pairs: Iterable[tuple[str, str]], languages: Languages) -> Register | None:
+    """Return the register of most of these (source, translation) pairs, if any has one.
+
+    Sources that say "you" decide, if any do, since many a label only looks like an imperative.
+    """
+    if not (markers := markers_for(languages.target, languages.source)):
+        return None
     addresses: dict[bool, list[Address]] = {True: [], False: []}
     for pair in pairs:
         source, text = (" ".join(blank_markup(side).split()) for side in pair)
         if (address := markers.find(text, source)).formal or address.informal:
             addresses[markers.source_says_you(source)].append(address)
-    return _prevailing(addresses[True] or addresses[False])
+    return _majority(addresses[True] or addresses[False])
+
+
+@dataclass
+class _Attempt:
+    task: Task  # as it was last put to the engine
+    candidates: list[Candidate]
+
+    def address(self, markers: Markers, candidate: Candidate | None = None) -> Address:
+        """Tell how a candidate, or else the best one, addresses its reader."""
+        yield_point()
+        return markers.find((candidate or self.candidates[0]).text, self.task.text)
 
 
 @dataclass(frozen=True)
-class RegisterControl:
-    """Finds candidates in `register`. A model without `tagging` can only be reranked."""
+class RequiredRegister:
+    """A search for candidates in `register`. An engine without the switch is only reranked."""
 
-    search: Search
-    tagging: Tagging | None
+    engine: Engine
     markers: Markers
     register: Register
     settings: TranslateSettings
 
-    def __call__(self, tasks: Sequence[Task]) -> Iterator[list[Candidate]]:
-        asked = [self._tagged(task) if self._needs_tag(task) else task for task in tasks]
-        attempts = list(map(_Attempt, asked, self.search(asked, self.settings)))
-        return self.mend(attempts, self._spoke_unasked)
+    def find(self, tasks: Sequence[Task]) -> Iterator[list[Candidate]]:
+        asked = [self._tag(task) if self._needs_tag(task) else task for task in tasks]
+        attempts = list(map(_Attempt, asked, generate(self.engine, asked, self.settings)))
+        return self.mend(attempts, list(filter(self._addresses_without_tag, attempts)))
 
-    def mend(
-        self, attempts: list[_Attempt], needs_tag: Callable[[_Attempt], bool]
-    ) -> Iterator[list[Candidate]]:
-        if self.tagging:
-            self._retry(attempts, needs_tag, self.settings)
-        if self.tagging and self.tagging.rewrites:  # this mends far more than a wide beam does
-            self._add_restyled([attempt for attempt in attempts if self._missed(attempt)])
+    def mend(self, attempts: list[_Attempt], untagged: list[_Attempt]) -> Iterator[list[Candidate]]:
+        """Ask again for the `untagged` among them, and then try harder for those that miss."""
+        if self.engine.capabilities.formality:
+            self._retry(untagged, self.settings)
+        missed = list(filter(self._has_missed, attempts))
+        if self.engine.capabilities.restyle:  # this mends far more than a wide beam does
+            self._add_restyled(missed)
         else:
-            self._retry(attempts, self._missed, widened(self.settings))
-        return map(self._in_register, attempts)
+            self._retry(missed, _widen(self.settings))
+        return map(self._select, attempts)
 
-    def _tagged(self, task: Task) -> Task:
-        return task._replace(register=self.register) if self.tagging else task
+    def _tag(self, task: Task) -> Task:
+        return task._replace(register=self.register) if self.engine.capabilities.formality else task
 
     def _needs_tag(self, task: Task) -> bool:
         """Most sentences address nobody. Without a tag they come out as they always would."""
-        by_address = self.tagging and self.tagging.address_only
-        return not by_address or self.markers.source_addresses(task.text) is not False
+        yield_point()
+        address_only = self.engine.capabilities.address_only
+        return not address_only or self.markers.source_addresses(task.text) is not False
 
-    def _retry(
-        self, attempts: list[_Attempt], needs: Callable[[_Attempt], bool], how: TranslateSettings
-    ) -> None:
-        again = list(filter(needs, attempts))
-        tasks = [self._tagged(attempt.task) for attempt in again]
-        for attempt, task, candidates in zip(again, tasks, self.search(tasks, how), strict=True):
+    def _retry(self, attempts: list[_Attempt], settings: TranslateSettings) -> None:
+        tasks = [self._tag(attempt.task) for attempt in attempts]
+        found = generate(self.engine, tasks, settings)
+        for attempt, task, candidates in zip(attempts, tasks, found, strict=True):
             attempt.task, attempt.candidates = task, candidates
 
-    def _spoke_unasked(self, attempt: _Attempt) -> bool:
+    def _addresses_without_tag(self, attempt: _Attempt) -> bool:
+        """Tell whether a translation addresses its reader, though its source seemed not to."""
         if attempt.task.register:
             return False
-        best = attempt.candidates[0]
-        # Read alone too, since a source whose imperative went unnoticed hides the target's.
-        alone = self.markers.find(best.text).register
-        return bool(alone) or self._address(attempt, best).kind != "nobody"
+        # It is also read without its source, in which an imperative may have gone unnoticed.
+        alone = self.markers.find(attempt.candidates[0].text).register
+        return attempt.address(self.markers).kind != "nobody" or bool(alone)
 
-    def _missed(self, attempt: _Attempt) -> bool:
-        return self._is_wrong(attempt, attempt.candidates[0]) and not self._right(attempt)
+    def _has_missed(self, attempt: _Attempt) -> bool:
+        return self._is_wrong(attempt, attempt.candidates[0]) and not self._in_register(attempt)
 
     def _add_restyled(self, attempts: list[_Attempt]) -> None:
-        tasks = [Task(attempt.candidates[0].text, 0) for attempt in attempts]
         settings = self.settings.model_copy(update={"sample": None, "alternatives": 0})
-        results = restyle(tasks, self.search, self.markers, self.register, [settings])
-        for attempt, (mended, *_) in zip(attempts, results, strict=True):
-            best = attempt.candidates[0]
-            attempt.candidates = [
-                *attempt.candidates,
-                best._replace(text=mended.text, warning=mended.warning),
-            ]
+        restyler = Restyler(self.engine, self.markers, self.register, [settings])
+        results = restyler.find([Task(attempt.candidates[0].text) for attempt in attempts])
+        for attempt, (restyled,) in zip(attempts, results, strict=True):
+            mended = attempt.candidates[0]._replace(text=restyled.text, warning=restyled.warning)
+            attempt.candidates = [*attempt.candidates, mended]
 
-    def _in_register(self, attempt: _Attempt) -> list[Candidate]:
+    def _select(self, attempt: _Attempt) -> list[Candidate]:
         best, *others = attempt.candidates
-        address = self._address(attempt, best)
+        address = attempt.address(self.markers)
         if address.has(opposite(self.register)):
             found = "mixed" if address.kind == "mixed" else opposite(self.register)
             warning = f"No {self.register} translation was found; this one is {found}."
-            return self._right(attempt) or [best._replace(warning=warning)]
+            return self._in_register(attempt) or [best._replace(warning=warning)]
         if address.plural:
-            return self._right(attempt)
+            return self._in_register(attempt)
         return [best, *(one for one in others if not self._is_wrong(attempt, one))]
 
-    def _right(self, attempt: _Attempt) -> list[Candidate]:
+    def _in_register(self, attempt: _Attempt) -> list[Candidate]:
         """Return the candidates in the register, with du before an unprompted ihr."""
-        read = [(one, self._address(attempt, one)) for one in attempt.candidates]
+        read = [(one, attempt.address(self.markers, one)) for one in attempt.candidates]
         ranked = sorted(read, key=lambda pair: pair[1].plural)
         return [one for one, address in ranked if address.register == self.register]
 
     def _is_wrong(self, attempt: _Attempt, candidate: Candidate) -> bool:
-        return self._address(attempt, candidate).has(opposite(self.register))
-
-    def _address(self, attempt: _Attempt, candidate: Candidate) -> Address:
-        return self.markers.find(candidate.text, attempt.task.text)
+        return attempt.address(self.markers, candidate).has(opposite(self.register))
 
 
 @dataclass
-class OneRegister:
-    """Leaves the register to the model, but has the sentences of each text agree on it.
+class ConsistentRegister:
+    """A search that leaves the register to the model, but makes a text's sentences agree on it.
 
     Only the sentences that disagree are searched again.
     """
 
-    search: Search
-    tagging: Tagging | None
+    engine: Engine
     markers: Markers
     preferred: Register | None
     settings: TranslateSettings
     # By text and sentence. A sentence comes again, alone, if it has lost a placeholder or term.
     _settled: dict[int, dict[int, Address]] = field(default_factory=dict)
 
-    def __call__(self, tasks: Sequence[Task]) -> Iterator[list[Candidate]]:
-        attempts = list(map(_Attempt, tasks, self.search(tasks, self.settings)))
+    def find(self, tasks: Sequence[Task]) -> Iterator[list[Candidate]]:
+        attempts = list(map(_Attempt, tasks, generate(self.engine, tasks, self.settings)))
         texts: dict[int, list[_Attempt]] = defaultdict(list)
         for attempt in attempts:
             texts[attempt.task.text_number].append(attempt)
@@ -148,18 +183,20 @@ class OneRegister:
             self._settled.clear()
         for task in tasks:
             self._settled.setdefault(task.text_number, {}).pop(task.number, None)
-        choices = {text: self._choices(text, sentences) for text, sentences in texts.items()}
+        choices = {
+            text: self._registers_to_try(text, sentences) for text, sentences in texts.items()
+        }
         self._agree(texts, choices)
-        self._note(attempts)
+        self._record(attempts)
         for text, sentences in texts.items():
             self._drop_mixing_candidates(text, sentences)
         return (attempt.candidates for attempt in attempts)
 
-    def _choices(self, text: int, sentences: list[_Attempt]) -> Sequence[Register]:
+    def _registers_to_try(self, text: int, sentences: list[_Attempt]) -> Sequence[Register]:
         """Return the registers to try for a text, best first, or none if it may stay as it is."""
-        addresses = [self._address(attempt) for attempt in sentences]
-        fixed = self.preferred or _prevailing(self._settled[text].values())
-        register = fixed or _prevailing(addresses)
+        addresses = [attempt.address(self.markers) for attempt in sentences]
+        fixed = self.preferred or _majority(self._settled[text].values())
+        register = fixed or _majority(addresses)
         if not register or not any(address.has(opposite(register)) for address in addresses):
             return []
         return [register] if fixed else [register, opposite(register)]
@@ -168,20 +205,22 @@ class OneRegister:
         self, texts: dict[int, list[_Attempt]], choices: dict[int, Sequence[Register]]
     ) -> None:
         """Give each text its first choice, or its second if more sentences can have that."""
-        mended = self._mended(texts, {text: one[0] for text, one in choices.items() if one})
+        mended = self._mend(texts, {text: one[0] for text, one in choices.items() if one})
         second = {
             text: choices[text][1]
             for text, sentences in mended.items()
-            if choices[text][1:] and self._misses(sentences, choices[text][0])
+            if choices[text][1:] and self._count_misses(sentences, choices[text][0])
         }
-        for text, sentences in self._mended(texts, second).items():
-            if self._misses(sentences, second[text]) < self._misses(mended[text], choices[text][0]):
+        for text, sentences in self._mend(texts, second).items():
+            if self._count_misses(sentences, second[text]) < self._count_misses(
+                mended[text], choices[text][0]
+            ):
                 mended[text] = sentences
         for text, sentences in mended.items():
             for old, new in zip(texts[text], sentences, strict=True):
                 old.candidates = new.candidates
 
-    def _mended(
+    def _mend(
         self, texts: dict[int, list[_Attempt]], registers: dict[int, Register]
     ) -> dict[int, list[_Attempt]]:
         """Return copies of the texts that `registers` names, each put into its register."""
@@ -191,27 +230,26 @@ class OneRegister:
                 attempt
                 for text, sentences in copies.items()
                 for attempt in sentences
-                if registers[text] == register and self._address(attempt).has(opposite(register))
+                if registers[text] == register
+                and attempt.address(self.markers).has(opposite(register))
             ]
-            control = RegisterControl(
-                self.search, self.tagging, self.markers, register, self.settings
-            )
-            for attempt, found in zip(wrong, control.mend(wrong, lambda _: True), strict=True):
+            search = RequiredRegister(self.engine, self.markers, register, self.settings)
+            for attempt, found in zip(wrong, search.mend(wrong, wrong), strict=True):
                 attempt.candidates = found
         return copies
 
-    def _misses(self, sentences: list[_Attempt], register: Register) -> int:
-        return sum(self._address(attempt).has(opposite(register)) for attempt in sentences)
+    def _count_misses(self, sentences: list[_Attempt], register: Register) -> int:
+        return sum(attempt.address(self.markers).has(opposite(register)) for attempt in sentences)
 
-    def _note(self, attempts: list[_Attempt]) -> None:
+    def _record(self, attempts: list[_Attempt]) -> None:
         for attempt in attempts:
-            if (address := self._address(attempt)).formal or address.informal:
+            if (address := attempt.address(self.markers)).formal or address.informal:
                 self._settled[attempt.task.text_number][attempt.task.number] = address
 
     def _drop_mixing_candidates(self, text: int, sentences: list[_Attempt]) -> None:
-        """A later candidate may yet be chosen, or become an alternative."""
+        """Drop those in the other register, lest one be chosen or become an alternative."""
         settled = self._settled[text]
-        if not (register := self.preferred or _prevailing(settled.values())):
+        if not (register := self.preferred or _majority(settled.values())):
             return
         for attempt in sentences:
             if self.preferred or len(settled) > (attempt.task.number in settled):
@@ -219,8 +257,15 @@ class OneRegister:
                 attempt.candidates = [best] + [
                     other
                     for other in others
-                    if not self.markers.find(other.text, attempt.task.text).has(opposite(register))
+                    if not attempt.address(self.markers, other).has(opposite(register))
                 ]
 
-    def _address(self, attempt: _Attempt) -> Address:
-        return self.markers.find(attempt.candidates[0].text, attempt.task.text)
+
+def _majority(addresses: Iterable[Address]) -> Register | None:
+    """Return the register that more of them have. A tie is formal, which offends nobody."""
+    counts = Counter(register for one in addresses for register in REGISTERS if one.has(register))
+    return max(REGISTERS, key=counts.__getitem__) if counts else None
+
+
+def _widen(settings: TranslateSettings) -> TranslateSettings:
+    return settings.model_copy(update={"beam": max(settings.beam, _WIDE_BEAM), "sample": None})

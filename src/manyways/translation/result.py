@@ -4,8 +4,6 @@ import json
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
 
-# What translating a line gives.
-
 
 @dataclass(frozen=True)
 class Alternative:
@@ -22,9 +20,6 @@ class Translation:
     warnings: tuple[str, ...] = ()
 
 
-# Writing translations as text, JSONL or a Moses n-best list. Each form ends with a newline.
-
-
 def _as_text(index: int, row: Translation) -> str:
     """One line for each line, so alternatives follow on it, behind tabs."""
     return "\t".join([row.text, *(other.text for other in row.alternatives)]) + "\n"
@@ -37,14 +32,13 @@ def _as_jsonl(index: int, row: Translation) -> str:
 def _as_nbest(index: int, row: Translation) -> str:
     lines = []
     for candidate in (Alternative(row.text, row.score), *row.alternatives):
-        text, score = (
-            candidate.text.replace("|", "&#124;"),
-            f"{candidate.score:.6f}",
-        )  # as Moses does
+        text = candidate.text.replace("|", "&#124;")  # as Moses does
+        score = f"{candidate.score:.6f}"
         lines.append(f"{index} ||| {text} ||| NMT0= {score} ||| {score}\n")
     return "".join(lines)
 
 
+# Each takes a row and its index, and ends what it writes with a newline.
 FORMATTERS: dict[str, Callable[[int, Translation], str]] = {
     "text": _as_text,
     "jsonl": _as_jsonl,

@@ -12,6 +12,7 @@ from manyways.text.sentences import split_sentences, split_to_fit, wrapping_brea
 from manyways.text.typography import has_full_width_signs
 from manyways.text.words import Span, has_letters
 from manyways.translation.settings import Splitting
+from manyways.translation.streams import yield_point
 
 Fits = Callable[[str], bool]
 
@@ -23,13 +24,13 @@ _ENDED = re.compile(r"[.!?:;,…]\W?\Z")
 _TAIL = re.compile(rf"(?<=:)\s\W{{0,3}}{SLOT}\W{{0,20}}\Z")
 
 
-class Segment(NamedTuple):
+class LinePart(NamedTuple):
     marked: Marked
     translatable: bool
 
 
 class SplitLine(NamedTuple):
-    segments: list[Segment]  # at least one; they join up to the line
+    segments: list[LinePart]  # at least one; they join up to the line
     warnings: list[str]
 
 
@@ -42,27 +43,35 @@ def split_line(
     *,
     joins_lines: bool = False,  # a break that only wraps a sentence does not end it
 ) -> SplitLine:
-    cores: list[Span] = []
-    warnings, small = [], piece_fits or fits
-    for start, end in _sentences(line, language, splitting, joins_lines):
+    """Cut a line at its sentences, and a sentence that does not fit at its best breaks."""
+    sentences: list[Span] = []
+    warnings, is_small = [], piece_fits or fits
+    for start, end in _sentence_spans(line, language, splitting, joins_lines):
+        yield_point()
         sentence = line.text[start:end]
         pieces = [sentence]
         if has_letters(sentence) and not fits(sentence):
-            pieces = list(split_to_fit(sentence, lambda text: not has_letters(text) or small(text)))
+            pieces = list(
+                split_to_fit(sentence, lambda text: not has_letters(text) or is_small(text))
+            )
         if len(pieces) > 1:
             warnings.append(
                 f"A sentence too long for this model was taken in {len(pieces)} pieces."
             )
-        cores += [_core(piece, at) for at, piece in _placed(pieces, start) if has_letters(piece)]
-    return SplitLine(list(_segments(line, cores)), warnings)
+        sentences += [
+            _strip_frame(piece, at)
+            for at, piece in _with_offsets(pieces, start)
+            if has_letters(piece)
+        ]
+    return SplitLine(list(_cut(line, sentences)), warnings)
 
 
-def _sentences(
+def _sentence_spans(
     line: Marked, language: str, splitting: Splitting, joins_lines: bool
 ) -> Iterator[Span]:
     text, cuts = line.text, {mark.offset for mark in line.marks if mark.kind == "break"}
     if splitting == "all":
-        text = _unwrapped(text) if joins_lines else text
+        text = _unwrap(text) if joins_lines else text
         marked = {mark.offset for mark in line.marks if mark.kind != "word"}
         gaps = _COLUMN_GAP.finditer(line.text)
         cuts |= {gap.end() for gap in gaps if marked.isdisjoint(range(*gap.span()))}
@@ -71,17 +80,17 @@ def _sentences(
     for start, end in itertools.pairwise(sorted({0, *cuts, len(text)})):
         block = text[start:end]
         sentences = [block] if splitting == "none" else list(split_sentences(block, language))
-        yield from ((at, at + len(sentence)) for at, sentence in _placed(sentences, start))
+        yield from ((at, at + len(sentence)) for at, sentence in _with_offsets(sentences, start))
 
 
-def _unwrapped(text: str) -> str:
+def _unwrap(text: str) -> str:
     chars = list(text)
     for start, end in wrapping_breaks(text):
         chars[start:end] = " " * (end - start)
     return "".join(chars)
 
 
-def respaced(line: SplitLine, languages: Languages) -> SplitLine:
+def fix_spacing(line: SplitLine, languages: Languages) -> SplitLine:
     """Chinese and Japanese put no space between sentences, where other languages put one."""
     was_unspaced, is_unspaced = map(has_full_width_signs, languages)
     if was_unspaced == is_unspaced:
@@ -92,15 +101,15 @@ def respaced(line: SplitLine, languages: Languages) -> SplitLine:
         if not last.translatable or is_end:
             segments.append(segment)
         elif segment.translatable:
-            segments += [Segment(Marked(" "), False)] * was_unspaced + [segment]
+            segments += [LinePart(Marked(" "), False)] * was_unspaced + [segment]
         elif was_unspaced:
-            segments.append(Segment(_with_space(segment.marked), False))
+            segments.append(LinePart(_add_space(segment.marked), False))
         else:
-            segments.append(Segment(_without_space(segment.marked, last.marked.text), False))
+            segments.append(LinePart(_drop_space(segment.marked, last.marked.text), False))
     return line._replace(segments=segments)
 
 
-def _with_space(gap: Marked) -> Marked:
+def _add_space(gap: Marked) -> Marked:
     """The space goes after the tags that close, and before those that open."""
     if gap.text.strip("\u3000") or any(mark.kind == "break" for mark in gap.marks):
         return gap
@@ -109,7 +118,7 @@ def _with_space(gap: Marked) -> Marked:
     return Marked(" ", [mark._replace(offset=int(is_after)) for mark, is_after in marks])
 
 
-def _without_space(gap: Marked, before: str) -> Marked:
+def _drop_space(gap: Marked, before: str) -> Marked:
     """A full-width sign holds its own space."""
     space = _SPACE.match(gap.text)
     if not space or not _ENDED.search(before[-2:]) or any(one.kind == "break" for one in gap.marks):
@@ -117,35 +126,37 @@ def _without_space(gap: Marked, before: str) -> Marked:
     return gap.replaced([(space.span(), "")])
 
 
-def _placed(pieces: Sequence[str], start: int) -> Iterator[tuple[int, str]]:
+def _with_offsets(pieces: Sequence[str], start: int) -> Iterator[tuple[int, str]]:
     return zip(itertools.accumulate(map(len, pieces), initial=start), pieces, strict=False)
 
 
-def _core(piece: str, at: int) -> Span:
+def _strip_frame(piece: str, at: int) -> Span:
+    """Return the span of a sentence without its spacing, bullet or `%s: `."""
     lead, tail = _LEAD.match(piece), _TAIL.search(piece)
     assert lead
     return at + lead.end(), at + (tail.start() if tail else len(piece.rstrip()))
 
 
-def _segments(line: Marked, cores: Sequence[Span]) -> Iterator[Segment]:
+def _cut(line: Marked, sentences: Sequence[Span]) -> Iterator[LinePart]:
     waiting, done = deque(line.marks), 0
 
     def take(start: int, end: int, marks: Sequence[Mark]) -> Marked:
         moved = [mark._replace(offset=mark.offset - start) for mark in marks]
         return Marked(line.text[start:end], moved)
 
-    for start, end in cores:
+    for start, end in sentences:
+        yield_point()
         marks = []
         while waiting and (waiting[0].offset, waiting[0].kind == "word") <= (end, False):
             marks.append(waiting.popleft())
         first, last = _own_marks(marks, start, end)
         waiting.extendleft(reversed(marks[last:]))
         if done < start or first:
-            yield Segment(take(done, start, marks[:first]), False)
-        yield Segment(take(start, end, marks[first:last]), True)
+            yield LinePart(take(done, start, marks[:first]), False)
+        yield LinePart(take(start, end, marks[first:last]), True)
         done = end
-    if done < len(line.text) or waiting or not cores:
-        yield Segment(take(done, len(line.text), waiting), False)
+    if done < len(line.text) or waiting or not sentences:
+        yield LinePart(take(done, len(line.text), waiting), False)
 
 
 def _own_marks(marks: Sequence[Mark], start: int, end: int) -> tuple[int, int]:

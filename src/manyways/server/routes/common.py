@@ -1,17 +1,25 @@
-"""What the routes share."""
+"""What the routes share: reading parameters from JSON, a form or the query, and refusing them."""
 
 import asyncio
-from collections.abc import Awaitable
+import codecs
+from collections.abc import AsyncGenerator, Awaitable, Iterable
 from typing import Annotated, Any, TypeVar
+from urllib.parse import parse_qsl
 
-from fastapi import Depends, Request
-from pydantic import BaseModel, BeforeValidator
-from starlette.requests import ClientDisconnect
+from fastapi import Depends
+from pydantic import BaseModel, BeforeValidator, ValidationError
+from pydantic_core import from_json
+from starlette.exceptions import HTTPException
+from starlette.formparsers import MultiPartException, MultiPartParser
+from starlette.requests import ClientDisconnect, Request
 
-from manyways.server.parameters import Parameters, read_parameters
+from manyways.errors import InputError
 from manyways.server.service import Service
+from manyways.server.settings import ServeSettings
 
 T = TypeVar("T")
+Parameters = dict[str, Any]
+Shape = TypeVar("Shape", bound=BaseModel)
 
 _MEDIA_TYPES = ("application/json", "application/x-www-form-urlencoded")
 
@@ -21,15 +29,40 @@ async def _service(request: Request) -> Service:
     return request.app.state.service
 
 
-Serving = Annotated[Service, Depends(_service)]
+AppService = Annotated[Service, Depends(_service)]
 
 
-async def _parameters(request: Request, service: Serving) -> Parameters:
-    return await read_parameters(request, service.settings)
+async def _read_parameters(request: Request, service: AppService) -> Parameters:
+    """A name repeated in a form gives a list. A null is as if it were absent."""
+    settings = service.settings
+    query: bytes = request.scope["query_string"]
+    if len(query) > settings.max_request_bytes:
+        raise HTTPException(414, "The URL is too long. Send the text in the body.")
+    body = (await _read_body(request, settings)).removeprefix(codecs.BOM_UTF8)
+    kind = request.headers.get("content-type", "").lower()
+    if kind.startswith("multipart/form-data"):
+        found = await _multipart(request, body)
+    # curl -d, and a browser's fetch, give JSON another type unless told.
+    elif body and ("json" in kind or body.lstrip().startswith(b"{")):
+        found = _json(body)
+    else:
+        found = _form(body)
+    return _form(query) | {name: value for name, value in found.items() if value is not None}
 
 
-Given = Annotated[Parameters, Depends(_parameters)]
+Params = Annotated[Parameters, Depends(_read_parameters)]
 AnyCase = BeforeValidator(lambda value: str(value).lower())
+
+
+def parse_parameters(shape: type[Shape], parameters: Parameters) -> Shape:
+    try:
+        return shape.model_validate(parameters)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        name, rule = problem["loc"][0], problem["msg"].removeprefix("Value error, ")
+        if problem["type"] == "missing":
+            raise InputError(f"Parameter {name} is missing.") from None
+        raise InputError(f"Parameter {name}: {rule[0].lower()}{rule[1:]}.") from None
 
 
 def body_of(shape: type[BaseModel]) -> dict[str, Any]:
@@ -49,7 +82,7 @@ def refusals(shape: type[BaseModel]) -> dict[int | str, dict[str, Any]]:
     return {status: {"model": shape, "description": cause} for status, cause in causes.items()}
 
 
-async def unless_gone(request: Request, work: Awaitable[T]) -> T:
+async def unless_disconnected(request: Request, work: Awaitable[T]) -> T:
     """A client that times out and asks again must not leave its first request in the queue."""
     answers = asyncio.ensure_future(work)
     gone = asyncio.ensure_future(request.receive())  # after the body, only its leaving can come
@@ -61,3 +94,57 @@ async def unless_gone(request: Request, work: Awaitable[T]) -> T:
     finally:
         answers.cancel()
         gone.cancel()
+
+
+async def _read_body(request: Request, settings: ServeSettings) -> bytes:
+    limit = settings.max_request_bytes
+    too_large = HTTPException(413, f"A request may have {limit:,} bytes. Send the text in parts.")
+    if int(request.headers.get("content-length", 0)) > limit:
+        raise too_large
+    body = bytearray()
+    try:
+        async with asyncio.timeout(settings.upload_seconds):
+            async for chunk in request.stream():
+                body += chunk
+                if len(body) > limit:
+                    raise too_large
+    except TimeoutError:
+        message = f"The request did not arrive within {settings.upload_seconds:g} seconds."
+        raise HTTPException(408, message, {"Connection": "close"}) from None
+    return bytes(body)
+
+
+def _json(body: bytes) -> Parameters:
+    try:
+        found = from_json(body)  # unlike json's, it refuses half a surrogate pair
+    except ValueError as error:
+        raise InputError(f"The body is not valid JSON in UTF-8: {error}.") from None
+    if not isinstance(found, dict):
+        raise InputError("The body must be a JSON object of parameters.")
+    return found
+
+
+def _form(encoded: bytes) -> Parameters:
+    # Starlette's reader takes unescaped bytes, as curl -d sends them, for Latin-1.
+    try:
+        return _group_fields(parse_qsl(encoded.decode(), keep_blank_values=True, errors="strict"))
+    except UnicodeDecodeError:
+        raise InputError("The parameters are not in UTF-8.") from None
+
+
+async def _multipart(request: Request, body: bytes) -> Parameters:
+    async def replay() -> AsyncGenerator[bytes, None]:
+        yield body
+
+    parser = MultiPartParser(request.headers, replay(), max_files=0, max_part_size=len(body))
+    try:
+        return _group_fields((await parser.parse()).multi_items())
+    except (MultiPartException, ValueError):
+        raise InputError("The body is not a valid multipart form of text fields.") from None
+
+
+def _group_fields(fields: Iterable[tuple[str, Any]]) -> Parameters:
+    groups: dict[str, list[Any]] = {}
+    for name, value in fields:
+        groups.setdefault(name, []).append(value)
+    return {name: values if len(values) > 1 else values[0] for name, values in groups.items()}

@@ -6,18 +6,18 @@ from fastapi import APIRouter, Depends, HTTPException, Request, Security
 from fastapi.security import APIKeyHeader
 from pydantic import BaseModel, BeforeValidator, Field
 
-from manyways.server.catalogue import Options, ServedModels
-from manyways.server.codes import LanguageCode
-from manyways.server.parameters import checked
+from manyways.server.catalogue import RequestOptions, ServedModels
+from manyways.server.languages import LanguageCode
 from manyways.server.routes.common import (
     AnyCase,
-    Given,
-    Serving,
+    AppService,
+    Params,
     body_of,
+    parse_parameters,
     refusals,
-    unless_gone,
+    unless_disconnected,
 )
-from manyways.server.service import Order
+from manyways.server.service import TranslationRequest
 from manyways.text.languages import Register, language_name
 from manyways.translation.settings import Splitting
 
@@ -52,9 +52,9 @@ class DeepLRequest(BaseModel):
     splitting_tags: _Tags = Field((), examples=[[]])
     non_splitting_tags: _Tags = Field((), examples=[[]])
 
-    def order(self) -> Order:
+    def to_request(self) -> TranslationRequest:
         by_default = "nonewlines" if self.tag_handling == "html" else "1"
-        options = Options(
+        options = RequestOptions(
             formality=_REGISTERS.get(self.formality.removeprefix("prefer_")),
             markup=self.tag_handling,
             split=_SPLITS[self.split_sentences or by_default],
@@ -66,7 +66,9 @@ class DeepLRequest(BaseModel):
                 non_splitting_tags=self.non_splitting_tags,
             )
         needs_formality = self.formality in _REGISTERS
-        return Order(self.text, self.source_lang, self.target_lang, options, needs_formality)
+        return TranslationRequest(
+            self.text, self.source_lang, self.target_lang, options, needs_formality
+        )
 
 
 class DeepLTranslation(BaseModel):
@@ -129,7 +131,7 @@ _key_header = APIKeyHeader(
 )
 
 
-async def _check_key(request: Request, given: Given) -> None:
+async def _check_key(request: Request, given: Params) -> None:
     request.app.state.access.check_key(request.headers, given.get("auth_key"))
 
 
@@ -145,13 +147,13 @@ router = APIRouter(
 
 
 @router.post("/v2/translate", response_model_exclude_none=True, openapi_extra=body_of(DeepLRequest))
-async def translate(request: Request, given: Given, service: Serving) -> DeepLTranslations:
+async def translate(request: Request, given: Params, service: AppService) -> DeepLTranslations:
     if given.get("glossary_id") or given.get("glossary_ids"):
         raise HTTPException(404, _NO_GLOSSARIES)
     # Forms send an option that is not set as an empty field.
     filled = {name: value for name, value in given.items() if value != "" or name == "text"}
-    order = checked(DeepLRequest, filled).order()
-    answers = await unless_gone(request, service.translate(order))
+    wanted = parse_parameters(DeepLRequest, filled).to_request()
+    answers = await unless_disconnected(request, service.translate(wanted))
     return DeepLTranslations(
         translations=[
             DeepLTranslation(
@@ -160,7 +162,7 @@ async def translate(request: Request, given: Given, service: Serving) -> DeepLTr
                 billed_characters=len(text),
                 warnings=answer.warnings or None,
             )
-            for text, answer in zip(order.texts, answers, strict=True)
+            for text, answer in zip(wanted.texts, answers, strict=True)
         ]
     )
 
@@ -171,8 +173,8 @@ async def translate(request: Request, given: Given, service: Serving) -> DeepLTr
     response_model_exclude_none=True,
     openapi_extra=_in_query("type", "source", "target"),
 )
-async def languages(given: Given, service: Serving) -> list[DeepLLanguage]:
-    if checked(_LanguagesRequest, given).type == "source":
+async def languages(given: Params, service: AppService) -> list[DeepLLanguage]:
+    if parse_parameters(_LanguagesRequest, given).type == "source":
         codes: dict[LanguageCode, bool | None] = dict.fromkeys(_sources(service.catalogue))
     else:
         targets = _targets(service.catalogue)
@@ -186,7 +188,7 @@ async def languages(given: Given, service: Serving) -> list[DeepLLanguage]:
 
 
 @router.get("/v3/languages", openapi_extra=_in_query("resource", "translate_text", "glossary"))
-async def languages_by_resource(given: Given, service: Serving) -> list[DeepLLanguageV3]:
+async def languages_by_resource(given: Params, service: AppService) -> list[DeepLLanguageV3]:
     """Only `translate_text` has any, so clients upload neither glossaries nor documents."""
     if given.get("resource", "translate_text") != "translate_text":
         return []
@@ -225,7 +227,7 @@ async def resources() -> list[DeepLResource]:
 
 @router.post("/v2/usage", include_in_schema=False)
 @router.get("/v2/usage")
-async def usage(service: Serving) -> DeepLUsage:
+async def usage(service: AppService) -> DeepLUsage:
     """The characters translated since the server started. There is no quota."""
     return DeepLUsage(character_count=service.characters, character_limit=_NO_LIMIT)
 

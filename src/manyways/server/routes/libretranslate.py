@@ -5,19 +5,18 @@ from typing import Annotated, Literal, TypeVar
 from fastapi import APIRouter, Depends, Request
 from pydantic import BaseModel, Field
 
-from manyways.server.catalogue import Options
-from manyways.server.codes import LanguageCode
-from manyways.server.detection import Detection
-from manyways.server.parameters import checked
+from manyways.server.catalogue import RequestOptions
+from manyways.server.languages import Detection, LanguageCode
 from manyways.server.routes.common import (
     AnyCase,
-    Given,
-    Serving,
+    AppService,
+    Params,
     body_of,
+    parse_parameters,
     refusals,
-    unless_gone,
+    unless_disconnected,
 )
-from manyways.server.service import Order
+from manyways.server.service import TranslationRequest
 from manyways.text.languages import Register, language_name
 
 T = TypeVar("T")
@@ -46,12 +45,14 @@ class LibreRequest(LibreText):
     alternatives: int = 0
     formality: Annotated[Register | None, AnyCase] = Field(None, description="Our addition")
 
-    def order(self, max_alternatives: int) -> Order:
-        options = Options(self.formality, markup="html")
+    def to_request(self, max_alternatives: int) -> TranslationRequest:
+        options = RequestOptions(self.formality, markup="html")
         if self.format == "text":
-            options = Options(self.formality, min(max(self.alternatives, 0), max_alternatives))
+            options = RequestOptions(
+                self.formality, min(max(self.alternatives, 0), max_alternatives)
+            )
         source = None if self.source == "auto" else self.source
-        return Order(self.texts, source, self.target, options, detect_together=True)
+        return TranslationRequest(self.texts, source, self.target, options, detect_together=True)
 
 
 class LibreDetection(BaseModel):
@@ -94,7 +95,7 @@ class LibreError(BaseModel):
     error: str
 
 
-async def _check_key(request: Request, given: Given) -> None:
+async def _check_key(request: Request, given: Params) -> None:
     request.app.state.access.check_key(request.headers, given.get("api_key"), if_missing=400)
 
 
@@ -108,12 +109,14 @@ router = APIRouter(tags=["LibreTranslate"])
     responses=refusals(LibreError),
     openapi_extra=body_of(LibreRequest),
 )
-async def translate(request: Request, given: Given, service: Serving) -> LibreTranslation:
-    asked = checked(LibreRequest, {name: value for name, value in given.items() if value != ""})
-    order = asked.order(service.settings.max_alternatives)
-    answers = await unless_gone(request, service.translate(order))
+async def translate(request: Request, given: Params, service: AppService) -> LibreTranslation:
+    asked = parse_parameters(
+        LibreRequest, {name: value for name, value in given.items() if value != ""}
+    )
+    wanted = asked.to_request(service.settings.max_alternatives)
+    answers = await unless_disconnected(request, service.translate(wanted))
     result = LibreTranslation(translatedText=asked.shaped([one.text for one in answers]))
-    if order.source is None:
+    if wanted.source is None:
         result.detectedLanguage = asked.shaped([_detection(one.source) for one in answers])
     if asked.alternatives > 0:
         result.alternatives = asked.shaped([one.alternatives for one in answers])
@@ -128,10 +131,10 @@ async def translate(request: Request, given: Given, service: Serving) -> LibreTr
     responses=refusals(LibreError),
     openapi_extra=body_of(LibreText),
 )
-async def detect(request: Request, given: Given, service: Serving) -> list[LibreDetection]:
+async def detect(request: Request, given: Params, service: AppService) -> list[LibreDetection]:
     """Ranks the languages served. A text that is clearly in another one gives that alone."""
-    text = "\n".join(checked(LibreText, given).texts)
-    likelihoods = await unless_gone(request, service.detect(text))
+    text = "\n".join(parse_parameters(LibreText, given).texts)
+    likelihoods = await unless_disconnected(request, service.detect(text))
     if not likelihoods.of:
         return [LibreDetection(language="en", confidence=0)]
     certain = likelihoods.certain()
@@ -141,7 +144,7 @@ async def detect(request: Request, given: Given, service: Serving) -> list[Libre
 
 @router.post("/languages", include_in_schema=False)
 @router.get("/languages")
-async def languages(service: Serving) -> list[LibreLanguage]:
+async def languages(service: AppService) -> list[LibreLanguage]:
     """Needs no key. A language that is only a target is listed without targets."""
     targets: dict[LanguageCode, list[LanguageCode]] = {}
     for model in service.catalogue.models:
@@ -161,7 +164,7 @@ async def languages(service: Serving) -> list[LibreLanguage]:
 
 
 @router.get("/frontend/settings")
-async def frontend_settings(request: Request, service: Serving) -> LibreSettings:
+async def frontend_settings(request: Request, service: AppService) -> LibreSettings:
     """What apps ask before they offer a server. The languages are the first model's. No key."""
     model, has_key = service.catalogue.models[0], request.app.state.access.key is not None
     room = service.settings.max_request_bytes - _OTHER_PARAMETERS

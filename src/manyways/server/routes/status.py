@@ -4,7 +4,7 @@ from fastapi import APIRouter, Request, Response
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from pydantic import BaseModel
 
-from manyways.server.routes.common import Serving
+from manyways.server.routes.common import AppService
 from manyways.text.languages import Register, language_name
 
 
@@ -32,14 +32,14 @@ async def health() -> dict[str, str]:
 
 
 @router.get("/metrics", response_class=Response)
-async def metrics(request: Request, service: Serving) -> Response:
+async def metrics(request: Request, service: AppService) -> Response:
     """Prometheus's text format. Send the key, if there is one, as `Authorization: Bearer KEY`."""
     request.app.state.access.check_key(request.headers)
     return Response(generate_latest(service.metrics.registry), media_type=CONTENT_TYPE_LATEST)
 
 
 @router.get("/pairs")
-async def pairs(request: Request, service: Serving) -> Offer:
+async def pairs(request: Request, service: AppService) -> Offer:
     """One pair for each model. Needs no key."""
     served = [
         ServedPair(

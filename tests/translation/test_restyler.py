@@ -3,7 +3,8 @@
 import pytest
 
 from manyways.text.diff import with_words_of
-from tests.translation.test_register import scripted
+from tests.support import cli
+from tests.translation.scripted import scripted
 
 # Wanted register | original | a rewrite that must be refused | the right one
 CASES = """
@@ -112,3 +113,16 @@ def test_a_change_of_more_than_words_is_taken_whole(original, rewrite):
 def test_a_verb_with_a_rare_letter_changes_too(starter):
     row = starter.restyle("Öffne die Tür, wenn du willst.", formality="formal")
     assert row.text == "Öffnen Sie die Tür, wenn Sie wollen."
+
+
+def test_restyling_goes_both_ways_and_keeps_the_rest(tmp_path):
+    informal = "Hast du meinen Brief bekommen?  Er war lang.\n\nKomm bitte morgen!\n"
+    formal = "Haben Sie meinen Brief bekommen?  Er war lang.\n\nKommen Sie bitte morgen!\n"
+    (both := tmp_path / "both").write_bytes((informal + formal).encode())
+    assert cli("restyle", both, "--formality=formal") == (0, 2 * formal, "")
+    assert cli("restyle", both, "--formality=informal") == (0, 2 * informal, "")
+
+
+def test_restyling_keeps_no_break_spaces(starter):
+    row = starter.restyle("Hast du 10\N{NO-BREAK SPACE}Euro?", formality="formal")
+    assert (row.text, row.warnings) == ("Haben Sie 10\N{NO-BREAK SPACE}Euro?", ())

@@ -1,35 +1,90 @@
-"""Putting tags round the matching words of a translation, nested as they were."""
+"""Word alignment, and its use in putting tags round the matching words of a translation."""
 
 import bisect
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from manyways.engines.protocol import Engine, Matrix, Words
 from manyways.text.markup import Mark
 from manyways.text.syntax.tokens import ALNUM
 from manyways.text.words import Span, overlapping
-from manyways.translation.aligning import Alignment
+from manyways.translation.streams import yield_point
 
 Insertion = tuple[int, str]  # at an offset of the translation
 
+_BATCH = 32  # sentences that are aligned at once
+_SAME_SPELLING = 2.0  # outweighs what the engine says
 _MAX_DEPTH = 50  # deeper tags are placed one by one, in their order
 _MAJORITY = 0.45  # of a word's weight, for it to belong to an element
 _SPACED = re.compile(f"[{ALNUM}]")
 _STARTS_A_NAME = re.compile(f"[{ALNUM}$%#@:/~-]")
 
 
+class Alignment(NamedTuple):
+    source: Words
+    target: Words
+    weights: Matrix  # (target words, source words); each row sums to 1
+
+
+def align(pairs: Sequence[tuple[Words, Words]], engine: Engine) -> Iterator[Alignment]:
+    """Align each (source, target). If the engine cannot, go by position and spelling."""
+    for start in range(0, len(pairs), _BATCH):
+        batch = pairs[start : start + _BATCH]
+        if engine.capabilities.alignment:
+            matrices = engine.align(batch)
+        else:
+            matrices = [_diagonal(source, target) for source, target in batch]
+        for (source, target), weights in zip(batch, matrices, strict=True):
+            yield Alignment(source, target, _sharpen(weights, source, target))
+
+
+def place_tags(marks: Sequence[Mark], alignment: Alignment) -> list[Insertion]:
+    """Nest them as they were. Return the insertions in the order in which they are written."""
+    root = _build_tree(marks, len(alignment.source.text))
+    return list(_Placer(alignment).place(root, (0, len(alignment.target.text))))
+
+
+def counterpart(words: Span, alignment: Alignment) -> Span:
+    """Find the words of the translation that mostly come from these; it is empty if none do."""
+    score, span = _Placer(alignment).best_span(
+        _TagNode(*words, ""), (0, len(alignment.target.text))
+    )
+    return span if score > 0 else (0, 0)
+
+
+def _diagonal(source: Words, target: Words) -> Matrix:
+    """Stretch both sentences to one length, and measure how far each two words overlap."""
+    columns, rows = (np.linspace(0, 1, len(side.spans) + 1) for side in (source, target))
+    overlaps = np.minimum.outer(rows[1:], columns[1:]) - np.maximum.outer(rows[:-1], columns[:-1])
+    return np.maximum(overlaps, 0)
+
+
+def _sharpen(weights: Matrix, source: Words, target: Words) -> Matrix:
+    # Attention rests on punctuation when it needs nothing, and on some words all the time.
+    weights = weights * np.where(target.is_sign[:, None] == source.is_sign, 1, 0.01) + 1e-9
+    weights /= weights.sum(1, keepdims=True)
+    weights /= np.sqrt(weights.sum(0, keepdims=True) + 0.1)
+    weights /= weights.sum(1, keepdims=True)
+    ours, theirs = np.array(source.spellings, dtype=str), np.array(target.spellings, dtype=str)
+    telling = np.array([len(word) > 3 or not word.isalpha() for word in ours], dtype=bool)
+    weights += _SAME_SPELLING * ((theirs[:, None] == ours) & telling) * np.maximum(weights, 0.2)
+    return weights / weights.sum(1, keepdims=True)
+
+
 @dataclass
-class _Node:
+class _TagNode:
     """An element, or with no words in it a single place. A missing tag is in another sentence."""
 
     start: int
     end: int
     opening: str | None
     closing: str | None = ""
-    children: list["_Node"] = field(default_factory=list)
+    children: list["_TagNode"] = field(default_factory=list)
 
     @property
     def tags(self) -> str:
@@ -37,38 +92,26 @@ class _Node:
         return f"{self.opening or ''}{inside}{self.closing or ''}"
 
 
-def place(marks: Sequence[Mark], alignment: Alignment) -> list[Insertion]:
-    """Return the insertions in the order in which they are written."""
-    root = _tree(marks, len(alignment.source.text))
-    return list(_Placer(alignment).element(root, (0, len(alignment.target.text))))
-
-
-def counterpart(words: Span, alignment: Alignment) -> Span:
-    """Find the words of the translation that mostly come from these; it is empty if none do."""
-    score, span = _Placer(alignment).best(_Node(*words, ""), (0, len(alignment.target.text)))
-    return span if score > 0 else (0, 0)
-
-
-def _tree(marks: Sequence[Mark], length: int) -> _Node:
+def _build_tree(marks: Sequence[Mark], length: int) -> _TagNode:
     opened = {mark.element for mark in marks if mark.kind == "open"}
     # An element that began before the sentence is open from its start; the outermost closes last.
     inherited = [one for one in marks if one.kind == "close" and one.element not in opened]
-    stack = [(-1, root := _Node(0, length, ""))]
+    stack = [(-1, root := _TagNode(0, length, ""))]
 
-    def begin(element: int, node: _Node) -> None:
+    def begin(element: int, node: _TagNode) -> None:
         stack[-1][1].children.append(node)
         stack.append((element, node))
 
     for mark in inherited[::-1][:_MAX_DEPTH]:
-        begin(mark.element, _Node(0, length, None))
+        begin(mark.element, _TagNode(0, length, None))
     for offset, raw, kind, element in marks:
         if kind == "open" and len(stack) <= _MAX_DEPTH:
-            begin(element, _Node(offset, length, raw, None))
+            begin(element, _TagNode(offset, length, raw, None))
         elif kind == "close" and stack[-1][0] == element:
             node = stack.pop()[1]
             node.end, node.closing = offset, raw
         else:
-            stack[-1][1].children.append(_Node(offset, offset, raw))
+            stack[-1][1].children.append(_TagNode(offset, offset, raw))
     return root
 
 
@@ -77,37 +120,42 @@ class _Placer:
         self.source, self.target, self.weights = alignment
         self._source_signs, self._target_signs = self.source.is_sign, self.target.is_sign
 
-    def element(self, node: _Node, span: Span) -> Iterator[Insertion]:
+    def place(self, node: _TagNode, span: Span) -> Iterator[Insertion]:
         """Put an element at `span` of the translation, and its children within."""
         yield span[0], node.opening or ""
         children, (start, end) = list(node.children), span
         # One that goes on outside the sentence must stay the first, or the last.
         if children and children[0].opening is None:
             first = children.pop(0)
-            start = self.best(first, (start, end), pinned="start")[1][1]
-            yield from self.element(first, (span[0], start))
+            start = self.best_span(first, (start, end), pinned="start")[1][1]
+            yield from self.place(first, (span[0], start))
         last = children.pop() if children and children[-1].closing is None else None
         if last:
-            end = self.best(last, (start, end), pinned="end")[1][0]
-        yield from self._siblings(children, node, (start, end))
+            end = self.best_span(last, (start, end), pinned="end")[1][0]
+        yield from self._place_siblings(children, node, (start, end))
         if last:
-            yield from self.element(last, (end, span[1]))
+            yield from self.place(last, (end, span[1]))
         yield span[1], node.closing or ""
 
-    def _siblings(self, nodes: list[_Node], parent: _Node, room: Span) -> Iterator[Insertion]:
+    def _place_siblings(
+        self, nodes: list[_TagNode], parent: _TagNode, room: Span
+    ) -> Iterator[Insertion]:
         spans: dict[int, Span] = {}
         free = [room]
-        wordy = [at for at, node in enumerate(nodes) if self._covered(node).any()]
-        for at in sorted(wordy, key=lambda at: -self.best(nodes[at], room)[0]):  # surest first
-            (_, spans[at]), gap = max((self.best(nodes[at], gap), gap) for gap in free)
+        with_words = [at for at, node in enumerate(nodes) if self._covers(node).any()]
+        for at in sorted(
+            with_words, key=lambda at: -self.best_span(nodes[at], room)[0]
+        ):  # surest first
+            (_, spans[at]), gap = max((self.best_span(nodes[at], gap), gap) for gap in free)
             free.remove(gap)
             free += [(gap[0], spans[at][0]), (spans[at][1], gap[1])]
-        placed = [(span, at, [*self.element(nodes[at], span)]) for at, span in spans.items()]
+        placed = [(span, at, [*self.place(nodes[at], span)]) for at, span in spans.items()]
         reached = room[0]
         for at, node in enumerate(nodes):
             if at in spans:
                 continue
-            offset, lead, trail = self._beside(node, parent, room)
+            yield_point()
+            offset, lead, trail = self._find_gap(node, parent, room)
             if at and at - 1 not in spans and nodes[at - 1].end == node.start:
                 offset, lead = reached, ""
             if at + 1 < len(nodes) and nodes[at + 1].start == node.end:
@@ -115,12 +163,12 @@ class _Placer:
             # These keep their order, and stay out of their siblings.
             offset = min(max(offset, reached), room[1])
             reached = next((end for start, end in spans.values() if start < offset < end), offset)
-            written = self._parted(lead + node.tags + trail, node, reached)
+            written = self._add_spaces(lead + node.tags + trail, node, reached)
             placed.append(((reached, reached), at, [(reached, written)]))
         for _, _, insertions in sorted(placed):
             yield from insertions
 
-    def _parted(self, written: str, node: _Node, offset: int) -> str:
+    def _add_spaces(self, written: str, node: _TagNode, offset: int) -> str:
         """Keep a placeholder apart from the words at its new place, if it was at its old one."""
         source, target = self.source.text, self.target.text
 
@@ -133,12 +181,14 @@ class _Placer:
             written = written if touches(source, node.end) else f"{written} "
         return written
 
-    def _covered(self, node: _Node) -> NDArray[np.bool_]:
+    def _covers(self, node: _TagNode) -> NDArray[np.bool_]:
+        """Tell which source words lie in the element."""
+        yield_point()
         return overlapping(self.source.spans, [(node.start, node.end)][: node.end > node.start])
 
-    def best(self, node: _Node, room: Span, pinned: str = "") -> tuple[float, Span]:
+    def best_span(self, node: _TagNode, room: Span, pinned: str = "") -> tuple[float, Span]:
         """Find the run of words in `room` that owes most to the element's, and its score."""
-        covered, spans = self._covered(node), self.target.spans
+        covered, spans = self._covers(node), self.target.spans
         at = [at for at, (start, end) in enumerate(spans) if room[0] <= start and end <= room[1]]
         if not (at and covered.any()):
             edge = room[pinned == "end"]
@@ -158,8 +208,8 @@ class _Placer:
         first, last = divmod(int(scores.argmax()), len(at))
         return scores[first, last], (spans[at[first]][0], spans[at[last]][1])
 
-    def _beside(self, node: _Node, parent: _Node, room: Span) -> tuple[int, str, str]:
-        """Find a place without words, and the spaces that go before and after it."""
+    def _find_gap(self, node: _TagNode, parent: _TagNode, room: Span) -> tuple[int, str, str]:
+        """Find the place of a tag that holds no words, and the spaces before and after it."""
         text, spans = self.source.text, self.source.spans
         lead = " " if text[node.start - 1 : node.start].isspace() else ""
         trail = " " if text[node.end : node.end + 1].isspace() else ""
@@ -179,4 +229,4 @@ class _Placer:
         return self._counterpart(spans[following - 1], room)[1], lead, ""
 
     def _counterpart(self, word: Span, room: Span) -> Span:
-        return self.best(_Node(*word, ""), room)[1]
+        return self.best_span(_TagNode(*word, ""), room)[1]

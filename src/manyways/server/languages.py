@@ -1,16 +1,22 @@
-"""The language codes that clients send, and how well a model's language answers one."""
+"""The languages of a request: the codes that clients send, and detection where they send none."""
 
+import functools
 import re
+from collections.abc import Iterable
 from typing import NamedTuple, Self
 
 from langcodes import Language
+from py3langid.langid import MODEL_FILE, LanguageIdentifier
 
 from manyways.text.languages import base_language
+from manyways.text.prose import visible_text
+from manyways.text.words import has_letters
 
 # Read here because langcodes keeps every tag that it parses, and clients may send any number.
 _CODE = re.compile(r"([a-z]{2,8})(?:-([a-z]{4}))?(?:-([a-z]{2}|[0-9]{3}))?")
 _SYNONYMS = {"pb": "pt-br", "zt": "zh-hant"}  # LibreTranslate's older codes
 _SAME_LANGUAGE = {"no": "nb", "tl": "fil", "iw": "he"}
+_SURE = 0.9  # a clear sentence reaches this; names and menu items stay far below it
 
 
 class LanguageCode(NamedTuple):
@@ -58,3 +64,36 @@ class LanguageCode(NamedTuple):
 
     def _written_in(self) -> str | None:
         return self.script or Language.make(self.language, territory=self.region).maximize().script
+
+
+class Detection(NamedTuple):
+    language: LanguageCode
+    probability: float  # among all the languages that the identifier knows
+
+
+class Likelihoods(NamedTuple):
+    of: dict[LanguageCode, float]  # the likeliest first; empty for a text without words
+
+    def among(self, languages: Iterable[LanguageCode]) -> list[Detection]:
+        """Rank `languages`, keeping their order where nothing tells them apart."""
+        found = (Detection(one, self.of.get(one.bare, 0)) for one in dict.fromkeys(languages))
+        return sorted(found, key=lambda detection: -detection.probability)
+
+    def certain(self) -> Detection | None:
+        return next((Detection(*best) for best in self.of.items() if best[1] >= _SURE), None)
+
+
+def detect_language(text: str) -> Likelihoods:
+    visible = visible_text(text)
+    ranked = language_identifier().rank(visible) if has_letters(visible) else []
+    return Likelihoods({_code(label): probability for label, probability in ranked})
+
+
+@functools.cache
+def language_identifier() -> LanguageIdentifier:
+    return LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)
+
+
+@functools.cache
+def _code(label: str) -> LanguageCode:
+    return LanguageCode.of_model(label)

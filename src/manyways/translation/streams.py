@@ -1,10 +1,11 @@
-"""Grouping a stream of lines into batches without ever waiting to fill one."""
+"""Cutting work up in time: a stream of texts into batches, and a long job into turns."""
 
 import itertools
 import queue
 import re
 import threading
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextvars import ContextVar
 
 from manyways.errors import InputError
 
@@ -12,11 +13,20 @@ _MAX_CHARACTERS = 32_000  # in a chunk: enough to sort by length, little enough 
 _MAX_LINES = 1000
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
+# A server sets this for each request, to pause or drop it.
+on_yield_point: ContextVar[Callable[[], None] | None] = ContextVar("on_yield_point", default=None)
+
+
+def yield_point() -> None:
+    """Let a server turn to other requests. Call it in every loop that grows with a text."""
+    if pause := on_yield_point.get():
+        pause()
+
 
 def chunks(lines: Iterable[str], *, live: bool) -> Iterator[list[str]]:
     """Yield the lines in order. If they are `live`, a chunk also ends where the input pauses."""
     chunk: list[str] = []
-    size, checked = 0, map(_checked, itertools.count(), lines)
+    size, checked = 0, map(_check_text, itertools.count(), lines)
     try:
         for line in _with_pauses(checked) if live and not isinstance(lines, Sequence) else checked:
             if line is not None:
@@ -33,7 +43,7 @@ def chunks(lines: Iterable[str], *, live: bool) -> Iterator[list[str]]:
         yield chunk
 
 
-def _checked(index: int, line: object) -> str:
+def _check_text(index: int, line: object) -> str:
     if not isinstance(line, str):  # such as the None or NaN of an empty cell
         raise InputError(f"Text {index} is {line!r:.40}, not a string. Give '' for an empty one.")
     if _SURROGATE.search(line):

@@ -1,0 +1,100 @@
+"""Changing how a sentence addresses its reader, and nothing else in it."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from manyways.engines.protocol import Candidate, Engine
+from manyways.formality.markers import Address, Markers
+from manyways.text.diff import partly_rewritten, with_words_of
+from manyways.text.languages import Register, opposite
+from manyways.text.prose import blank_markup
+from manyways.translation.candidates import Task, generate
+from manyways.translation.result import Translation
+from manyways.translation.settings import TranslateSettings
+from manyways.translation.streams import yield_point
+
+# Letters that are no part of a file's name, a path or an identifier.
+_PLAIN_WORD = re.compile(r"(?<![\w/\\@#$`])(?<!\w\.)[^\W\d_]++(?![\w/\\@`]|\.\w)")
+
+
+@dataclass(frozen=True)
+class Restyler:
+    """A search that gives one candidate: the sentence in `register`, or else as it was."""
+
+    engine: Engine
+    markers: Markers
+    register: Register
+    tries: Sequence[TranslateSettings]  # each is for the sentences that those before it failed
+
+    def find(self, tasks: Sequence[Task]) -> Iterator[list[Candidate]]:
+        addresses = [self.markers.find(task.text) for task in tasks]
+        results = [Candidate(task.text) for task in tasks]
+        # The model sees only the sentences that may need a change.
+        other = opposite(self.register)
+        waiting = [at for at, one in enumerate(addresses) if one.has(other) or one.unclear]
+        for settings in self.tries:
+            asked = [self._rewrite_task(tasks[at], addresses[at]) for at in waiting]
+            failed = []
+            for at, candidates in zip(waiting, generate(self.engine, asked, settings), strict=True):
+                if faithful := self._first_faithful(tasks[at].text, candidates):
+                    results[at] = faithful
+                else:
+                    failed.append(at)
+            waiting = failed
+        for task, address, result in zip(tasks, addresses, results, strict=True):
+            yield [result._replace(warning=self._warning(task.text, address, result))]
+
+    def _rewrite_task(self, task: Task, address: Address) -> Task:
+        text = _lower_capitals(task.text, address)
+        return task._replace(text=text, register=self.register, rewrite=True)
+
+    def _first_faithful(self, original: str, candidates: list[Candidate]) -> Candidate | None:
+        """Find a rewrite that is in the register and differs from `original` only in address.
+
+        A small model garbles rare words as it copies them, so some of its changes may be undone.
+        """
+        markers, register = self.markers, self.register
+        fits = not markers.find(original).has(opposite(register))
+        for candidate in candidates:
+            rewrite = candidate.text.upper() if original.isupper() else candidate.text
+            for text, restored in partly_rewritten(original, rewrite):
+                yield_point()
+                if fits if text == original else markers.is_restyled(original, text, register):
+                    warning = _warn_of_restored(original, restored)
+                    return candidate._replace(text=text, cut_off=False, warning=warning)
+        return None
+
+    def _warning(self, original: str, address: Address, result: Candidate) -> str:
+        needed_change = address.has(opposite(self.register))
+        if result.text == original:
+            failed = f"A sentence could not be made {self.register}, and is left as it was."
+            return failed if needed_change else ""
+        if needed_change:
+            return result.warning
+        start, end = address.unclear[0]
+        return f"{original[start:end]!r} was taken to address the reader, but may not."
+
+
+def restore_spelling(row: Translation) -> Translation:
+    """Give a restyled text its original's spelling of all but the changed words."""
+    return replace(row, text=with_words_of(row.text, row.source)) if row.text != row.source else row
+
+
+def _lower_capitals(text: str, address: Address) -> str:
+    """A model cannot read a text in capitals. A polite pronoun, as in German, keeps its first."""
+    if not text.isupper() or len(small := text.capitalize()) != len(text):
+        return text
+    polite = {start for start, _ in (*address.formal, *address.unclear)}
+    return "".join(text[at] if at in polite else char for at, char in enumerate(small))
+
+
+def _warn_of_restored(original: str, restored: list[str]) -> str:
+    """A name, placeholder or path needs no change, but another word may be a verb that must."""
+    prose = set(_PLAIN_WORD.findall(blank_markup(original)))
+    doubtful = [
+        repr(part)
+        for part in restored
+        if (part.islower() or original.isupper()) and prose.intersection(_PLAIN_WORD.findall(part))
+    ]
+    return f"Check {', '.join(doubtful)}, left unchanged." if doubtful else ""
