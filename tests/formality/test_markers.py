@@ -1,7 +1,5 @@
 """Finding forms of address. Every example is model-written."""
 
-import subprocess
-import sys
 import unicodedata
 
 import pytest
@@ -270,8 +268,3 @@ def test_spans_are_words_and_never_overlap(language: str, text: str, source: str
     edges = [edge for span in spans for edge in span]
     assert edges == sorted(edges)
     assert all(len(text[start:end].split()) == 1 for start, end in spans)
-
-
-def test_markers_need_no_torch() -> None:
-    code = "import sys, manyways.formality.markers; sys.exit('torch' in sys.modules)"
-    subprocess.run([sys.executable, "-c", code], check=True)

@@ -12,8 +12,6 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
-from sklearn.preprocessing import normalize
-from sklearn.svm import SVC
 
 from manyways.errors import InputError
 from manyways.files import UTF8, describe, read_lines
@@ -21,6 +19,7 @@ from manyways.formality.word_vectors import (
     Floats,
     WordIndex,
     WordVectors,
+    encoder_vectors,
     learn_vectors,
     project_on_paraphrases,
     read_vectors,
@@ -31,7 +30,14 @@ from manyways.text.languages import REGISTERS, base_language, language_name
 from manyways.text.words import has_letters
 
 Method = Literal["svm", "simdiff", "pca"]
+Samples = tuple[Sequence[str], Sequence[str]]  # formal, informal
+Seeds = tuple[list[str], list[str]]
+
 SUGGESTED_ENCODER = "sentence-transformers/LaBSE"
+_LISTS = Path(__file__).with_name("seed_lists")
+_NEUTRAL_WORDS = {"en": "at", "de": "bei", "fr": "à"}
+_DRAWN = 100  # seeds that the samples may give each register
+_MIN_Z = 2.0  # standard deviations from chance, for such a seed
 
 
 class LexicalSettings(Settings):
@@ -44,103 +50,6 @@ class LexicalSettings(Settings):
     formal_seeds: Path | None = None
     informal_seeds: Path | None = None
     neutral_word: Verbatim | None = None
-
-
-# The words known to be formal or informal, from which all others are scored.
-
-Samples = tuple[Sequence[str], Sequence[str]]  # formal, informal
-Seeds = tuple[list[str], list[str]]
-
-_LISTS = Path(__file__).with_name("seed_lists")
-_NEUTRAL_WORDS = {"en": "at", "de": "bei", "fr": "à"}
-_DRAWN = 100  # for each register
-_MIN_Z = 2.0
-
-
-def read_seeds(path: Path, encoding: str | None = None) -> list[str]:
-    """Read words, one on a line or parted by commas. A line that starts with # is a comment."""
-    lines = (line for line in read_lines(path, encoding) if not line.lstrip().startswith("#"))
-    fields = (field.strip().strip('"') for line in lines for field in re.split("[\t\r,;]", line))
-    if not (words := [unicodedata.normalize("NFC", field) for field in fields if field]):
-        raise InputError(f"{describe(path)} has no seed words. Put one word on each line.")
-    return words
-
-
-def own_seeds(language: str) -> Seeds | None:
-    formal, informal = (_LISTS / f"{base_language(language)}.{each}.txt" for each in REGISTERS)
-    return (read_seeds(formal, UTF8), read_seeds(informal, UTF8)) if formal.exists() else None
-
-
-def own_neutral_word(language: str) -> str | None:
-    return _NEUTRAL_WORDS.get(base_language(language))
-
-
-def draw_seeds(samples: Samples) -> Seeds:
-    """Take the words whose log-odds between the samples are furthest from chance."""
-    one, other = (Counter(word for text in texts for word in words_of(text)) for texts in samples)
-    odds = (one.total() + 1) / (other.total() + 1)
-
-    def z_score(word: str) -> float:
-        here, there = one[word] + 0.5, other[word] + 0.5
-        # The pooled variance, or a word absent from one side would never count.
-        return (here - odds * there) / math.sqrt(odds * (here + there))
-
-    scores = {word: z_score(word) for word in one + other if has_letters(word)}
-    ranked = sorted(scores, key=scores.__getitem__, reverse=True)
-    return (
-        [word for word in ranked[:_DRAWN] if scores[word] >= _MIN_Z],
-        [word for word in ranked[::-1][:_DRAWN] if scores[word] <= -_MIN_Z],
-    )
-
-
-# From vectors and seeds to a score for each word, and from those to a score for a sentence.
-
-
-def _simdiff(formal: Floats, informal: Floats) -> Floats:
-    """A mean of cosines is the dot product with the mean of the unit vectors."""
-    return formal.mean(0) - informal.mean(0)
-
-
-def _svm(formal: Floats, informal: Floats) -> Floats:
-    labels = np.repeat([1, 0], [len(formal), len(informal)])
-    classifier = SVC(kernel="linear", class_weight="balanced")
-    return classifier.fit(np.vstack([formal, informal]), labels).coef_[0].astype(np.float32)
-
-
-def _pca(formal: Floats, informal: Floats) -> Floats:
-    seeds = np.vstack([formal, informal])
-    component = np.linalg.svd(seeds - seeds.mean(0), full_matrices=False).Vh[0]
-    return component if component @ _simdiff(formal, informal) >= 0 else -component
-
-
-# Each finds the direction of formality from the seeds' unit vectors. An intercept would cancel
-# when the neutral word's score is subtracted.
-_DIRECTIONS: dict[Method, Callable[[Floats, Floats], Floats]] = {
-    "simdiff": _simdiff,
-    "svm": _svm,
-    "pca": _pca,
-}
-
-
-def score_words(
-    vectors: WordVectors,
-    formal: Sequence[int],
-    informal: Sequence[int],
-    neutral: int | None,
-    method: Method,
-) -> NDArray[np.float64]:
-    """Give every word its L(w) in [-1, 1], from the rows of the seeds and of the neutral word.
-
-    Without a neutral word, the median word is taken for one.
-    """
-    matrix = vectors.matrix
-    lengths = np.sqrt(np.einsum("vd,vd->v", matrix, matrix))
-    divisors = np.where(lengths > 0, lengths, 1)
-    seeds = (normalize(matrix[list(rows)]) for rows in (formal, informal))
-    raw = (np.dot(matrix, _DIRECTIONS[method](*seeds)) / divisors).astype(np.float64)
-    raw -= np.median(raw) if neutral is None else raw[neutral]
-    raw[lengths == 0] = 0  # such a vector says nothing
-    return raw / np.where(raw > 0, raw.max() or 1, -raw.min() or 1)
 
 
 class LexicalScorer:
@@ -160,9 +69,6 @@ class LexicalScorer:
         return float(weights @ scores / weights.sum()) if weights.any() else 0.0
 
 
-# Putting a lexical scorer together from what the user gave and what the caller has.
-
-
 def build_scorer(
     settings: LexicalSettings,
     language: str,
@@ -170,6 +76,7 @@ def build_scorer(
     corpus: Sequence[str] = (),
     prefix: str = "",
 ) -> LexicalScorer:
+    """Score words by the seeds and vectors that `settings` name, or else by the texts at hand."""
     seeds = choose_seeds(settings, language, samples, prefix)  # before the slow part
     vectors = choose_vectors(settings, [*corpus, *itertools.chain(*samples or ())], prefix)
     return fit_scorer(vectors, seeds, settings, language, prefix)
@@ -199,8 +106,6 @@ def choose_vectors(
     if settings.vectors:
         return read_vectors(settings.vectors, settings.max_words)
     if settings.encoder:
-        from manyways.formality.word_vectors import encoder_vectors
-
         return encoder_vectors(settings.encoder, settings.max_words)
     if not (settings.lsa_text or texts):
         raise InputError(f"The lexical labeller needs word vectors. Give {choices}.")
@@ -229,6 +134,89 @@ def choose_seeds(
     return formal, informal
 
 
+def read_seeds(path: Path, encoding: str | None = None) -> list[str]:
+    """Read words, one on a line or parted by commas. A line that starts with # is a comment."""
+    lines = (line for line in read_lines(path, encoding) if not line.lstrip().startswith("#"))
+    fields = (field.strip().strip('"') for line in lines for field in re.split("[\t\r,;]", line))
+    if not (words := [unicodedata.normalize("NFC", field) for field in fields if field]):
+        raise InputError(f"{describe(path)} has no seed words. Put one word on each line.")
+    return words
+
+
+def own_seeds(language: str) -> Seeds | None:
+    formal, informal = (_LISTS / f"{base_language(language)}.{each}.txt" for each in REGISTERS)
+    return (read_seeds(formal, UTF8), read_seeds(informal, UTF8)) if formal.exists() else None
+
+
+def draw_seeds(samples: Samples) -> Seeds:
+    """Take the words whose log-odds between the samples are furthest from chance."""
+    one, other = (Counter(word for text in texts for word in words_of(text)) for texts in samples)
+    odds = (one.total() + 1) / (other.total() + 1)
+
+    def z_score(word: str) -> float:
+        here, there = one[word] + 0.5, other[word] + 0.5
+        # The pooled variance, or a word absent from one side would never count.
+        return (here - odds * there) / math.sqrt(odds * (here + there))
+
+    scores = {word: z_score(word) for word in one + other if has_letters(word)}
+    ranked = sorted(scores, key=scores.__getitem__, reverse=True)
+    return (
+        [word for word in ranked[:_DRAWN] if scores[word] >= _MIN_Z],
+        [word for word in ranked[::-1][:_DRAWN] if scores[word] <= -_MIN_Z],
+    )
+
+
+def score_words(
+    vectors: WordVectors,
+    formal: list[int],
+    informal: list[int],
+    neutral: int | None,
+    method: Method,
+) -> NDArray[np.float64]:
+    """Give every word its L(w) in [-1, 1], from the rows of the seeds and of the neutral word.
+
+    Without a neutral word, the median word is taken for one.
+    """
+    matrix = vectors.matrix
+    lengths = np.sqrt(np.einsum("vd,vd->v", matrix, matrix))
+    divisors = np.where(lengths > 0, lengths, 1)
+    seeds = (
+        (matrix[rows] / divisors[rows, None]).astype(np.float32) for rows in (formal, informal)
+    )
+    raw = (np.dot(matrix, _DIRECTIONS[method](*seeds)) / divisors).astype(np.float64)
+    raw -= np.median(raw) if neutral is None else raw[neutral]
+    raw[lengths == 0] = 0  # such a vector says nothing
+    return raw / np.where(raw > 0, raw.max() or 1, -raw.min() or 1)
+
+
+def _simdiff(formal: Floats, informal: Floats) -> Floats:
+    """A mean of cosines is the dot product with the mean of the unit vectors."""
+    return formal.mean(0) - informal.mean(0)
+
+
+def _svm(formal: Floats, informal: Floats) -> Floats:
+    from sklearn.svm import SVC  # slow, and the other labellers never need it
+
+    labels = np.repeat([1, 0], [len(formal), len(informal)])
+    classifier = SVC(kernel="linear", class_weight="balanced")
+    return classifier.fit(np.vstack([formal, informal]), labels).coef_[0].astype(np.float32)
+
+
+def _pca(formal: Floats, informal: Floats) -> Floats:
+    seeds = np.vstack([formal, informal])
+    component = np.linalg.svd(seeds - seeds.mean(0), full_matrices=False).Vh[0]
+    return component if component @ _simdiff(formal, informal) >= 0 else -component
+
+
+# Each finds the direction of formality from the seeds' unit vectors. An intercept would cancel
+# when the neutral word's score is subtracted.
+_DIRECTIONS: dict[Method, Callable[[Floats, Floats], Floats]] = {
+    "simdiff": _simdiff,
+    "svm": _svm,
+    "pca": _pca,
+}
+
+
 def _seed_rows(
     seeds: Seeds, vocabulary: WordIndex, language: str, prefix: str
 ) -> tuple[list[int], list[int]]:
@@ -247,7 +235,7 @@ def _seed_rows(
 def _neutral_row(
     settings: LexicalSettings, vocabulary: WordIndex, language: str, prefix: str
 ) -> int | None:
-    word = settings.neutral_word or own_neutral_word(language)
+    word = settings.neutral_word or _NEUTRAL_WORDS.get(base_language(language))
     row = vocabulary.row(word) if word else None
     if settings.neutral_word and row is None:
         raise InputError(

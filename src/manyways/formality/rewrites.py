@@ -37,7 +37,7 @@ def read_rewrites(path: Path, markers: Markers | None = None) -> Iterator[Rewrit
 
     Where `markers` show that a pair is the other way round, it is turned.
     """
-    pairs = _in_folder(path) if path.is_dir() else _in_corpus(path)
+    pairs = _read_folder(path) if path.is_dir() else _read_corpus(path)
     rows = ([pair.source, target] for pair in pairs for target in pair.targets)
     head = list(itertools.islice(rows, _HEAD))
     formal_first = _header_says_formal_first(head[0]) if head else None
@@ -70,7 +70,7 @@ def _check_one_language(rows: list[list[str]], path: Path) -> None:
         )
 
 
-def _in_corpus(path: Path) -> Iterator[Pair]:
+def _read_corpus(path: Path) -> Iterator[Pair]:
     if path.suffix[1:] in _SIDES:  # one of two aligned files
         path = path.with_suffix("")
     try:
@@ -83,7 +83,7 @@ def _in_corpus(path: Path) -> Iterator[Pair]:
         ) from None
 
 
-def _in_folder(folder: Path) -> Iterator[Pair]:
+def _read_folder(folder: Path) -> Iterator[Pair]:
     """Read GYAFC's layout."""
     files = [folder / side for side in _SIDES]
     informal, formal = (  # blank lines at the end do not count
@@ -108,20 +108,20 @@ def mine_siblings(
     """
     # A nameless database spills to disk, so a corpus of any size and order will do.
     with closing(sqlite3.connect("")) as database:
-        database.execute("CREATE TABLE said (source, register, text, UNIQUE (source, text))")
-        labelled = _labelled(pairs, markers, plurals)
-        database.executemany("INSERT OR IGNORE INTO said VALUES (?, ?, ?)", labelled)
+        database.execute("CREATE TABLE targets (source, register, text, UNIQUE (source, text))")
+        labelled = _label_targets(pairs, markers, plurals)
+        database.executemany("INSERT OR IGNORE INTO targets VALUES (?, ?, ?)", labelled)
         for _, rows in itertools.groupby(
-            database.execute("SELECT * FROM said ORDER BY source, text"), key=itemgetter(0)
+            database.execute("SELECT * FROM targets ORDER BY source, text"), key=itemgetter(0)
         ):
-            said: dict[str, list[str]] = {side: [] for side in _SIDES}
+            targets: dict[str, list[str]] = {side: [] for side in _SIDES}
             for _, register, text in rows:
-                said[register].append(text)
-            pairings = itertools.product(*(texts[:_MAX_SIBLINGS] for texts in said.values()))
+                targets[register].append(text)
+            pairings = itertools.product(*(texts[:_MAX_SIBLINGS] for texts in targets.values()))
             yield from (Rewrite(*two) for two in pairings if markers.differ_only_in_address(*two))
 
 
-def _labelled(
+def _label_targets(
     pairs: Iterable[Pair], markers: Markers, plurals: bool
 ) -> Iterator[tuple[str, str, str]]:
     for pair in pairs:

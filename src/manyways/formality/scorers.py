@@ -12,98 +12,16 @@ from numpy.typing import NDArray
 from manyways.corpus.language_model import ORDER, Difference
 from manyways.errors import InputError
 from manyways.files import describe, read_lines
-from manyways.formality.lexical import SUGGESTED_ENCODER, LexicalSettings, Samples, own_seeds
+from manyways.formality.lexical import (
+    SUGGESTED_ENCODER,
+    LexicalSettings,
+    Samples,
+    build_scorer,
+    own_seeds,
+)
 from manyways.formality.markers import marked_languages, markers_for
 from manyways.formality.protocol import Label, Scorer
 from manyways.text.languages import Languages, Register, language_name
-
-# Formality from samples of each register, in any language (Niu, Rao and Carpuat 2018).
-
-
-class CrossEntropyScorer:
-    """Scores H_informal - H_formal, in nats a word. Letter case counts: Sie is not sie."""
-
-    def __init__(self, formal: Iterable[str], informal: Iterable[str], order: int = ORDER) -> None:
-        samples = _sample(formal, "formal"), _sample(informal, "informal")
-        self._difference = Difference(*samples, order)
-
-    def score(
-        self, texts: Sequence[str], sources: Sequence[str] | None = None
-    ) -> NDArray[np.float64]:
-        return self._difference.score(texts)
-
-
-def _sample(texts: Iterable[str], register: Register) -> list[str]:
-    if not (sample := [text for text in texts if text.strip()]):
-        raise InputError(f"The {register} sample is empty. Give some text in each register.")
-    return sample
-
-
-# Turning formality scores into labels.
-
-
-@dataclass(frozen=True)
-class Thresholded:
-    """Labels the scores beyond two lines. Those on or between the lines are unknown."""
-
-    scorer: Scorer
-    informal_below: float
-    formal_above: float
-
-    def __post_init__(self) -> None:
-        if not self.informal_below <= self.formal_above:
-            raise InputError(
-                f"Informal below {self.informal_below:g} overlaps formal above "
-                f"{self.formal_above:g}. Put the informal threshold at or below the formal one."
-            )
-
-    def label(self, texts: Sequence[str], sources: Sequence[str] | None = None) -> list[Label]:
-        return [self._label(score) for score in self.scorer.score(texts, sources).tolist()]
-
-    def _label(self, score: float) -> Label:
-        if score > self.formal_above:
-            return "formal"
-        return "informal" if score < self.informal_below else None
-
-
-def balanced(scorer: Scorer, texts: Sequence[str]) -> Thresholded:
-    """Label as many of each register as the rarer has beyond the mean absolute score.
-
-    This is DS-Tag (Niu and Carpuat 2020).
-    """
-    scores = scorer.score(texts)
-    margin = np.abs(scores).mean() if len(scores) else 0
-    return _at_each_end(scorer, scores, int(min((scores < -margin).sum(), (scores > margin).sum())))
-
-
-def extremes(scorer: Scorer, texts: Sequence[str], share: float) -> Thresholded:
-    """Label that share of the texts at each end (Niu, Rao and Carpuat 2018)."""
-    if not 0 <= share <= 0.5:
-        raise InputError(f"The share to label in each register is {share:g}. Give 0 to 0.5.")
-    count = math.floor(round(share * len(texts), 6))  # 0.29 * 100 is 28.999...
-    return _at_each_end(scorer, scorer.score(texts), count)
-
-
-def _at_each_end(scorer: Scorer, scores: NDArray[np.float64], count: int) -> Thresholded:
-    """Draw the lines that leave `count` scores beyond each.
-
-    Equal scores share a label, so a tie across a line is unknown, and the other end gives up as
-    many. Among a few much repeated texts that could cost most labels; then the sets stay unequal.
-    """
-    rising, sizes = np.sort(scores), np.arange(1, count + 1)
-    falling = rising[::-1]
-    lows, highs = (sizes[ends[sizes - 1] != ends[sizes]] for ends in (rising, falling))
-    if not (len(lows) and len(highs)):
-        return Thresholded(scorer, -math.inf, math.inf)
-    low, high, equal = lows[-1], highs[-1], np.intersect1d(lows, highs).max(initial=0)
-    if 2 * equal >= min(low, high):
-        low = high = equal
-    return Thresholded(
-        scorer, float(rising[low - 1 : low + 1].mean()), float(falling[high - 1 : high + 1].mean())
-    )
-
-
-# Choosing what tells formal text from informal, by the settings and the language.
 
 
 class LabellerSettings(LexicalSettings):
@@ -125,7 +43,7 @@ def choose_scorer(
     `samples` stand in for the sample files, and `corpus` for a text to learn word vectors from.
     Messages put `prefix`, such as `formality.`, before the name of each setting.
     """
-    labeller = settings.labeller if settings.labeller != "auto" else _implied(settings)
+    labeller = settings.labeller if settings.labeller != "auto" else _implied_labeller(settings)
     if labeller in (None, "markers"):
         if (markers := markers_for(languages.target, languages.source)) is not None:
             return markers
@@ -133,18 +51,15 @@ def choose_scorer(
             raise _no_markers(languages.target, prefix)
     samples = _read_samples(settings, prefix) or samples
     if labeller == "lexical":
-        from manyways.formality.lexical import build_scorer
-
         return build_scorer(settings, languages.target, samples, corpus, prefix)
     if not (samples and all(samples)):
         raise InputError(
             f"The cross-entropy labeller needs text in each register. Give {_sample_flags(prefix)}."
         )
-
     return CrossEntropyScorer(*samples)
 
 
-def _implied(settings: LabellerSettings) -> str | None:
+def _implied_labeller(settings: LabellerSettings) -> str | None:
     # Lexical settings come first, because that labeller can use the sample files too.
     if settings.model_dump(include=set(LexicalSettings.model_fields), exclude_defaults=True):
         return "lexical"
@@ -179,4 +94,87 @@ def _no_markers(language: str, prefix: str) -> InputError:
         f"{', '.join(sorted(marked_languages()))}. Two labellers work for it. For cross-entropy, "
         f"give sample sentences: --set {prefix}labeller=cross-entropy {_sample_flags(prefix)}. "
         f"For lexical, give {needs}: --set {prefix}labeller=lexical {flags}."
+    )
+
+
+class CrossEntropyScorer:
+    """Formality from samples of each register, in any language (Niu, Rao and Carpuat 2018).
+
+    The score is H_informal - H_formal, in nats a word. Letter case counts: Sie is not sie.
+    """
+
+    def __init__(self, formal: Iterable[str], informal: Iterable[str], order: int = ORDER) -> None:
+        samples = _nonempty_sample(formal, "formal"), _nonempty_sample(informal, "informal")
+        self._difference = Difference(*samples, order)
+
+    def score(
+        self, texts: Sequence[str], sources: Sequence[str] | None = None
+    ) -> NDArray[np.float64]:
+        return self._difference.score(texts)
+
+
+def _nonempty_sample(texts: Iterable[str], register: Register) -> list[str]:
+    if not (sample := [text for text in texts if text.strip()]):
+        raise InputError(f"The {register} sample is empty. Give some text in each register.")
+    return sample
+
+
+@dataclass(frozen=True)
+class Thresholded:
+    """Labels the scores beyond two thresholds. Those on or between them are unknown."""
+
+    scorer: Scorer
+    informal_below: float
+    formal_above: float
+
+    def __post_init__(self) -> None:
+        if not self.informal_below <= self.formal_above:
+            raise InputError(
+                f"Informal below {self.informal_below:g} overlaps formal above "
+                f"{self.formal_above:g}. Put the informal threshold at or below the formal one."
+            )
+
+    def label(self, texts: Sequence[str], sources: Sequence[str] | None = None) -> list[Label]:
+        return [self._label(score) for score in self.scorer.score(texts, sources).tolist()]
+
+    def _label(self, score: float) -> Label:
+        if score > self.formal_above:
+            return "formal"
+        return "informal" if score < self.informal_below else None
+
+
+def balanced(scorer: Scorer, texts: Sequence[str]) -> Thresholded:
+    """Label as many of each register as the rarer has beyond the mean absolute score.
+
+    This is DS-Tag (Niu and Carpuat 2020).
+    """
+    scores = scorer.score(texts)
+    margin = np.abs(scores).mean() if len(scores) else 0
+    return _label_ends(scorer, scores, int(min((scores < -margin).sum(), (scores > margin).sum())))
+
+
+def extremes(scorer: Scorer, texts: Sequence[str], share: float) -> Thresholded:
+    """Label that share of the texts at each end (Niu, Rao and Carpuat 2018)."""
+    if not 0 <= share <= 0.5:
+        raise InputError(f"The share to label in each register is {share:g}. Give 0 to 0.5.")
+    count = math.floor(round(share * len(texts), 6))  # 0.29 * 100 is 28.999...
+    return _label_ends(scorer, scorer.score(texts), count)
+
+
+def _label_ends(scorer: Scorer, scores: NDArray[np.float64], count: int) -> Thresholded:
+    """Set the thresholds that leave `count` scores beyond each.
+
+    Equal scores share a label, so a tie across a threshold is unknown, and the other end gives up
+    as many labels. If that would cost most of them, as with repeated texts, the sets stay unequal.
+    """
+    rising, sizes = np.sort(scores), np.arange(1, count + 1)
+    falling = rising[::-1]
+    lows, highs = (sizes[ends[sizes - 1] != ends[sizes]] for ends in (rising, falling))
+    if not (len(lows) and len(highs)):
+        return Thresholded(scorer, -math.inf, math.inf)
+    low, high, equal = lows[-1], highs[-1], np.intersect1d(lows, highs).max(initial=0)
+    if 2 * equal >= min(low, high):
+        low = high = equal
+    return Thresholded(
+        scorer, float(rising[low - 1 : low + 1].mean()), float(falling[high - 1 : high + 1].mean())
     )

@@ -13,28 +13,25 @@ from pathlib import Path
 
 import numpy as np
 import regex
-from huggingface_hub import hf_hub_download, try_to_load_from_cache
 from numpy.typing import NDArray
 from safetensors import safe_open
-from sklearn.feature_extraction.text import TfidfVectorizer
-from sklearn.utils.extmath import randomized_svd
 
 from manyways.errors import InputError
 from manyways.files import describe, read_lines, split_compression
 from manyways.text.words import word_spans
 
-# Word vectors, and finding the words of a text among them.
+log = logging.getLogger(__name__)
 
 Floats = NDArray[np.float32]
 
 _OPENING_CAPITAL = regex.compile(r"(?:^|[.!?…]\s)\W{0,4}\K\p{Lu}(?!\p{Lu})")
-
-
-def words_of(text: str) -> list[str]:
-    """Split a text. A capital that only opens a sentence is lowered; others stay, as in `Sie`."""
-    text = unicodedata.normalize("NFC", text).replace("’", "'")
-    text = _OPENING_CAPITAL.sub(lambda capital: capital[0].lower(), text)
-    return [text[start:end] for start, end in word_spans(text)]
+_REMEDY = "Give a text file with a word and its numbers on each line, parted by spaces."
+_LSA_DIMENSION = 10  # the paper's; later dimensions hold topic, not style
+_LSA_LINES = 200_000
+_EMBEDDINGS = "word_embeddings.weight"
+_WORD_START, _CONTINUATION = "▁", "##"
+_STYLE_COMPONENTS = 20
+_MAX_PARAPHRASES = 100_000
 
 
 class WordIndex:
@@ -63,13 +60,15 @@ class WordVectors:
         return WordIndex(self.words)
 
 
-# Reading word vectors in the text format that word2vec, GloVe and fastText share.
-
-_REMEDY = "Give a text file with a word and its numbers on each line, parted by spaces."
+def words_of(text: str) -> list[str]:
+    """Split a text. A capital that only opens a sentence is lowered; others stay, as in `Sie`."""
+    text = unicodedata.normalize("NFC", text).replace("’", "'")
+    text = _OPENING_CAPITAL.sub(lambda capital: capital[0].lower(), text)
+    return [text[start:end] for start, end in word_spans(text)]
 
 
 def read_vectors(path: Path, max_words: int) -> WordVectors:
-    """Read the first `max_words`, which in these formats are the most frequent."""
+    """Read the text format of word2vec, GloVe and fastText, which puts frequent words first."""
     if split_compression(path)[0].suffix.lower() in (".bin", ".zip"):
         raise InputError(f"{path} is not text. Unpack it, or take the .vec or .txt version.")
     lines = ((number, line) for number, line in enumerate(read_lines(path), 1) if line.strip())
@@ -114,15 +113,12 @@ def _is_number(text: str) -> bool:
     return True
 
 
-# Word vectors by latent semantic analysis: words that share lines lie close together.
-
-_DIMENSION = 10  # the paper's; later dimensions hold topic, not style
-_MAX_LINES = 200_000
-
-
 def learn_vectors(lines: Iterable[str], max_words: int) -> WordVectors:
-    """Each of the first lines is a document. A word must be in two of them."""
-    texts = list(itertools.islice(filter(str.strip, lines), _MAX_LINES))
+    """Run latent semantic analysis, with each line as a document. A word must be in two."""
+    from sklearn.feature_extraction.text import TfidfVectorizer  # slow
+    from sklearn.utils.extmath import randomized_svd
+
+    texts = list(itertools.islice(filter(str.strip, lines), _LSA_LINES))
     counts = Counter(word for text in texts for word in dict.fromkeys(words_of(text)))
     words = [word for word, count in counts.most_common(max_words) if count > 1]
     if len(words) < 2:
@@ -133,24 +129,18 @@ def learn_vectors(lines: Iterable[str], max_words: int) -> WordVectors:
         analyzer=words_of, lowercase=False, vocabulary=words, sublinear_tf=True
     )
     documents = weighting.fit_transform(texts)  # (lines, V)
-    _, strengths, axes = randomized_svd(documents, _DIMENSION, random_state=0)
+    _, strengths, axes = randomized_svd(documents, _LSA_DIMENSION, random_state=0)
     return WordVectors(words, (axes.T * strengths).astype(np.float32))
 
 
-# The input embeddings of a pretrained encoder, as word vectors. The network is never run.
-
-log = logging.getLogger(__name__)
-
-_TABLE = "word_embeddings.weight"
-_WORD_START, _CONTINUATION = "▁", "##"
-
-
 def encoder_vectors(name: str, max_words: int) -> WordVectors:
-    """Keep the subwords that can stand alone. `name` is a folder, or a model on the hub."""
+    """Take the input embeddings of an encoder's whole words, from a folder or the hub."""
     try:
-        rows = _words(json.loads(_file(name, "tokenizer.json").read_bytes())["model"]["vocab"])
-        with safe_open(_file(name, "model.safetensors"), "numpy") as weights:
-            tables = [key for key in weights.keys() if key.endswith(_TABLE)]  # noqa: SIM118
+        rows = _whole_words(
+            json.loads(_encoder_file(name, "tokenizer.json").read_bytes())["model"]["vocab"]
+        )
+        with safe_open(_encoder_file(name, "model.safetensors"), "numpy") as weights:
+            tables = [key for key in weights.keys() if key.endswith(_EMBEDDINGS)]  # noqa: SIM118
             if not tables:
                 raise ValueError("it has no table of word embeddings")
             words = list(rows)[:max_words]
@@ -165,7 +155,9 @@ def encoder_vectors(name: str, max_words: int) -> WordVectors:
     return WordVectors(words, matrix.astype("float32", copy=False))
 
 
-def _file(name: str, file: str) -> Path:
+def _encoder_file(name: str, file: str) -> Path:
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache  # slow
+
     if Path(name).is_dir():
         return Path(name, file)
     if isinstance(cached := try_to_load_from_cache(name, file), str):
@@ -174,7 +166,7 @@ def _file(name: str, file: str) -> Path:
     return Path(hf_hub_download(name, file))
 
 
-def _words(pieces: dict[str, int] | list[tuple[str, float]]) -> dict[str, int]:
+def _whole_words(pieces: dict[str, int] | list[tuple[str, float]]) -> dict[str, int]:
     """Map words to rows. SentencePiece marks a word's first piece, and WordPiece the others."""
     if isinstance(pieces, list):
         pieces = {piece: row for row, (piece, _) in enumerate(pieces)}
@@ -189,17 +181,14 @@ def _words(pieces: dict[str, int] | list[tuple[str, float]]) -> dict[str, int]:
     return dict(sorted(words.items(), key=lambda item: item[1]))
 
 
-# Narrowing word vectors to the directions in which paraphrases differ, which is mostly style.
-
-_COMPONENTS = 20
-_MAX_PAIRS = 100_000
-
-
 def project_on_paraphrases(vectors: WordVectors, path: Path) -> WordVectors:
-    """`path` has two words on each line, in either order, or is a file of PPDB."""
-    rows = (vectors.vocabulary.rows(_pair(line)) for line in read_lines(path))
+    """Keep the directions in which paraphrases differ, which are mostly those of style.
+
+    `path` has two words on each line, in either order, or is a file of PPDB.
+    """
+    rows = (vectors.vocabulary.rows(_paraphrase(line)) for line in read_lines(path))
     known = (pair for pair in rows if len(pair) == 2 and pair[0] != pair[1])
-    if not (pairs := list(itertools.islice(known, _MAX_PAIRS))):
+    if not (pairs := list(itertools.islice(known, _MAX_PARAPHRASES))):
         raise InputError(
             f"{describe(path)} has no pair of words with vectors. "
             "Put two words of the same meaning on each line, parted by a tab."
@@ -208,10 +197,12 @@ def project_on_paraphrases(vectors: WordVectors, path: Path) -> WordVectors:
     differences = vectors.matrix[one] - vectors.matrix[other]  # (pairs, dimension)
     # A pair has no order, so the differences are centred on zero as they stand.
     axes = np.linalg.eigh(differences.T @ differences).eigenvectors  # the strongest last
-    return WordVectors(vectors.words, vectors.matrix @ axes[:, -min(_COMPONENTS, len(pairs)) :])
+    return WordVectors(
+        vectors.words, vectors.matrix @ axes[:, -min(_STYLE_COMPONENTS, len(pairs)) :]
+    )
 
 
-def _pair(line: str) -> list[str]:
+def _paraphrase(line: str) -> list[str]:
     fields = line.split("|||")[1:3] if "|||" in line else re.split("[\t,;]", line.strip())
     words = fields if len(fields) > 1 else line.split()
     return [word.strip(' "') for word in words[:2]]

@@ -10,7 +10,7 @@ from typing import Annotated, Any, Literal, NamedTuple, Self
 import regex
 from pydantic import BaseModel, ConfigDict, PlainValidator, ValidationInfo, model_validator
 
-Mark = Literal["formal", "informal", "plural", "unclear", "none"]
+AddressMark = Literal["formal", "informal", "plural", "unclear", "none"]
 
 _FILES = files(__package__) / "languages"
 _LIST = re.compile(r"\{([a-z_]+)\}")
@@ -75,11 +75,11 @@ Before = Annotated[regex.Pattern[str], _text_pattern(rf"(?<={_EDGE}(?:{{}})\s*)"
 After = Annotated[regex.Pattern[str], _text_pattern(rf"\s*+(?:{{}}){_EDGE}")]
 
 
-class _Table(BaseModel):
+class _Section(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
 
-class Condition(_Table):
+class Condition(_Section):
     """What must be true of a word's place and surroundings."""
 
     when: Facts = ()
@@ -89,11 +89,11 @@ class Condition(_Table):
     not_after: After | None = None
 
 
-class Rule(Condition):
+class MarkerRule(Condition):
     """Gives `mark` to a word. The first rule that fits decides."""
 
     word: WordPattern
-    mark: Mark
+    mark: AddressMark
 
 
 class Swap(Condition):
@@ -103,10 +103,10 @@ class Swap(Condition):
     verbs: bool = False  # if so, a capital inside a sentence shows a noun or name instead
 
 
-class Grammar(_Table):
+class Grammar(_Section):
     lead_ins: WordPattern | None = None  # words after which a clause has still not begun
     cues: dict[str, Anywhere] = {}
-    rules: tuple[Rule, ...] = ()
+    rules: tuple[MarkerRule, ...] = ()
     swaps: tuple[Swap, ...] = ()
 
     @classmethod

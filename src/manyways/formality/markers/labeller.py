@@ -11,19 +11,148 @@ from langcodes import Language
 from numpy.typing import NDArray
 
 from manyways.formality.markers.grammar import Swap, described_languages
-from manyways.formality.markers.matcher import Analysis, Reader, Word, reader_for
+from manyways.formality.markers.matcher import Analysis, Matcher, Word, matcher_for
 from manyways.formality.protocol import Label
 from manyways.text.languages import REGISTERS, Register, opposite, standard_code
 from manyways.text.words import Span
 
-# Telling whether a formal sentence is an informal one with only its address changed.
-
+_ONLY_A_SOURCE = {"en"}  # one "you" for everybody
+_SCORES: dict[Label, float] = {"formal": 1.0, "informal": -1.0, None: 0.0}
 # An elided word keeps its apostrophe, so that "t'" can become "vous".
 _TOKEN = re.compile(r"\w+(?:'(?=\w))?|\S")
 _FORM_TOKEN = re.compile(r"\w+'?|\S")
 
 
-def swaps_into(
+class Address(NamedTuple):
+    """The words by which a text speaks to someone. With no spans at all, it speaks to nobody."""
+
+    formal: tuple[Span, ...] = ()
+    informal: tuple[Span, ...] = ()
+    unclear: tuple[Span, ...] = ()  # may be address, but what was given does not tell
+    plural: bool = False  # informal plural forms, although no source shows several people
+
+    def has(self, register: Register) -> bool:
+        return bool(self.formal if register == "formal" else self.informal)
+
+    @property
+    def register(self) -> Label:
+        if bool(self.formal) == bool(self.informal):
+            return None
+        return "formal" if self.formal else "informal"
+
+    @property
+    def kind(self) -> str:
+        """Sum it up as formal, informal, plural, mixed, unclear or nobody."""
+        if self.formal and self.informal:
+            return "mixed"
+        if self.plural:
+            return "plural"
+        return self.register or ("unclear" if self.unclear else "nobody")
+
+
+class Markers:
+    """The labeller of one language. A source, where given, settles what the text leaves open."""
+
+    def __init__(self, matcher: Matcher, source_matcher: Matcher | None = None) -> None:
+        self.language = matcher.language
+        self.source_language = source_matcher.language if source_matcher else None
+        self._matcher = matcher
+        self._source_matcher = source_matcher
+
+    def find(self, text: str, source: str | None = None) -> Address:
+        origin = self._read_source(source)
+        marks = Analysis(self._matcher, text, origin).marks
+        if not marks:
+            return Address()
+        if not unicodedata.is_normalized("NFC", text):
+            at = _offsets_before_composing(text)
+            marks = {(at[start], at[end]): mark for (start, end), mark in marks.items()}
+
+        def spans(*kinds: str) -> tuple[Span, ...]:
+            return tuple(span for span, mark in marks.items() if mark in kinds)
+
+        plural = "plural" in marks.values() and not (origin and origin.shows("plural"))
+        return Address(spans("formal"), spans("informal", "plural"), spans("unclear"), plural)
+
+    def label(self, texts: Sequence[str], sources: Sequence[str] | None = None) -> list[Label]:
+        if sources is None:
+            return [self.find(text).register for text in texts]
+        return [self.find(*pair).register for pair in zip(texts, sources, strict=True)]
+
+    def score(
+        self, texts: Sequence[str], sources: Sequence[str] | None = None
+    ) -> NDArray[np.float64]:
+        return np.array([_SCORES[label] for label in self.label(texts, sources)], np.float64)
+
+    def differ_only_in_address(self, one: str, other: str) -> bool:
+        """Tell whether these are one sentence in the two registers, in either order."""
+        first, second = Analysis(self._matcher, one), Analysis(self._matcher, other)
+        return self._differ_in_address(first, second, REGISTERS) or self._differ_in_address(
+            second, first, REGISTERS
+        )
+
+    def is_restyled(self, original: str, rewrite: str, register: Register) -> bool:
+        """Tell whether `rewrite` is `original`, which may be mixed, put wholly into `register`."""
+        old, new = Analysis(self._matcher, original), Analysis(self._matcher, rewrite)
+        informal, formal = (old, new) if register == "formal" else (new, old)
+        return self._differ_in_address(informal, formal, [opposite(register)])
+
+    def source_addresses(self, source: str) -> bool | None:
+        """Tell whether `source` speaks to someone, or None if its language has no file."""
+        if self._source_matcher is None:
+            return None
+        analysis = Analysis(self._source_matcher, source)
+        return analysis.shows("you") or analysis.shows("command")
+
+    def source_says_you(self, source: str) -> bool:
+        """Tell whether `source` has a second person, which is surer than a seeming command."""
+        analysis = self._read_source(source)
+        return analysis is not None and analysis.shows("you")
+
+    def _read_source(self, source: str | None) -> Analysis | None:
+        if self._source_matcher is None or not source or source.isspace():
+            return None
+        return Analysis(self._source_matcher, source)
+
+    def _differ_in_address(
+        self, informal: Analysis, formal: Analysis, must_change: Sequence[Register]
+    ) -> bool:
+        """Tell whether the two differ in address, and no register in `must_change` is in both."""
+        return (
+            not {"formal", "unclear"}.isdisjoint(formal.marks.values())
+            and not ("informal" in must_change and formal.starts_of("informal"))
+            and not ("formal" in must_change and informal.starts_of("formal"))
+            and _can_swap(informal, formal, self._matcher.grammar.swaps, must_change)
+        )
+
+
+def markers_for(language: str, source_language: str | None = None) -> Markers | None:
+    """Return None for a language without markers. A source language without any is ignored."""
+    matcher = _matcher_for_code(language)
+    if matcher is None or not matcher.grammar.rules:
+        return None
+    return Markers(matcher, _matcher_for_code(source_language) if source_language else None)
+
+
+def marked_languages() -> list[str]:
+    return [code for code in described_languages() if code not in _ONLY_A_SOURCE]
+
+
+def _matcher_for_code(code: str) -> Matcher | None:
+    language = Language.get(standard_code(code) or "und")
+    if language.language not in described_languages():
+        return None
+    return matcher_for(language.language, language.territory)
+
+
+def _offsets_before_composing(text: str) -> list[int]:
+    """Map each offset in the NFC form, which the rules read, to one in `text`."""
+    letters = regex.finditer(r"\X", text)
+    starts = [one.start() for one in letters for _ in unicodedata.normalize("NFC", one[0])]
+    return [*starts, len(text)]
+
+
+def _can_swap(
     informal: Analysis, formal: Analysis, swaps: Sequence[Swap], must_change: Container[Register]
 ) -> bool:
     """Tell whether keeping or swapping each token of `informal` can spell `formal`.
@@ -59,10 +188,10 @@ def swaps_into(
 
 
 def _formal_forms(
-    token: str, word: Word, reading: Analysis, swaps: Sequence[Swap]
+    token: str, word: Word, analysis: Analysis, swaps: Sequence[Swap]
 ) -> Iterator[tuple[list[str], bool]]:
     for swap in swaps:
-        if (swap.verbs and reading.is_capital(word)) or not reading.meets(swap, word):
+        if (swap.verbs and analysis.is_capital(word)) or not analysis.meets(swap, word):
             continue
         for pattern, templates in swap.forms:
             if found := pattern.fullmatch(token.lower()):
@@ -75,134 +204,3 @@ def _spells(form: list[str], tokens: list[str], at_start: bool, has_case: bool) 
     if form == tokens or (at_start and [form[0].capitalize(), *form[1:]] == tokens):
         return True
     return not has_case and [*map(str.casefold, form)] == [*map(str.casefold, tokens)]
-
-
-# Finding the forms of address in a text, and labelling it by them.
-
-_ONLY_A_SOURCE = {"en"}  # one "you" for everybody
-_SCORES: dict[Label, float] = {"formal": 1.0, "informal": -1.0, None: 0.0}
-
-
-class Address(NamedTuple):
-    """The words by which a text speaks to someone. With no spans at all, it speaks to nobody."""
-
-    formal: tuple[Span, ...] = ()
-    informal: tuple[Span, ...] = ()
-    unclear: tuple[Span, ...] = ()  # may be address, but what was given does not tell
-    plural: bool = False  # informal plural forms, although no source shows several people
-
-    def has(self, register: Register) -> bool:
-        return bool(self.formal if register == "formal" else self.informal)
-
-    @property
-    def register(self) -> Label:
-        if bool(self.formal) == bool(self.informal):
-            return None
-        return "formal" if self.formal else "informal"
-
-    @property
-    def kind(self) -> str:
-        """Sum it up as formal, informal, plural, mixed, unclear or nobody."""
-        if self.formal and self.informal:
-            return "mixed"
-        if self.plural:
-            return "plural"
-        return self.register or ("unclear" if self.unclear else "nobody")
-
-
-class Markers:
-    """The labeller of one language. A source, where given, settles what the text leaves open."""
-
-    def __init__(self, reader: Reader, source_reader: Reader | None = None) -> None:
-        self.language = reader.language
-        self.source_language = source_reader.language if source_reader else None
-        self._reader = reader
-        self._source_reader = source_reader
-
-    def find(self, text: str, source: str | None = None) -> Address:
-        origin = self._read_source(source)
-        marks = Analysis(self._reader, text, origin).marks
-        if not marks:
-            return Address()
-        if not unicodedata.is_normalized("NFC", text):
-            at = _offsets_before_composing(text)
-            marks = {(at[start], at[end]): mark for (start, end), mark in marks.items()}
-
-        def spans(*kinds: str) -> tuple[Span, ...]:
-            return tuple(span for span, mark in marks.items() if mark in kinds)
-
-        plural = "plural" in marks.values() and not (origin and origin.shows("plural"))
-        return Address(spans("formal"), spans("informal", "plural"), spans("unclear"), plural)
-
-    def label(self, texts: Sequence[str], sources: Sequence[str] | None = None) -> list[Label]:
-        if sources is None:
-            return [self.find(text).register for text in texts]
-        return [self.find(*pair).register for pair in zip(texts, sources, strict=True)]
-
-    def score(
-        self, texts: Sequence[str], sources: Sequence[str] | None = None
-    ) -> NDArray[np.float64]:
-        return np.array([_SCORES[label] for label in self.label(texts, sources)], np.float64)
-
-    def differ_only_in_address(self, one: str, other: str) -> bool:
-        """Tell whether these are one sentence in the two registers, in either order."""
-        first, second = Analysis(self._reader, one), Analysis(self._reader, other)
-        return self._swap(first, second, REGISTERS) or self._swap(second, first, REGISTERS)
-
-    def is_restyled(self, original: str, rewrite: str, register: Register) -> bool:
-        """Tell whether `rewrite` is `original`, which may be mixed, put wholly into `register`."""
-        old, new = Analysis(self._reader, original), Analysis(self._reader, rewrite)
-        informal, formal = (old, new) if register == "formal" else (new, old)
-        return self._swap(informal, formal, [opposite(register)])
-
-    def source_addresses(self, source: str) -> bool | None:
-        """Tell whether `source` speaks to someone, or None if its language has no file."""
-        if self._source_reader is None:
-            return None
-        reading = Analysis(self._source_reader, source)
-        return reading.shows("you") or reading.shows("command")
-
-    def source_says_you(self, source: str) -> bool:
-        """Tell whether `source` has a second person, which is surer than a seeming command."""
-        reading = self._read_source(source)
-        return reading is not None and reading.shows("you")
-
-    def _read_source(self, source: str | None) -> Analysis | None:
-        if self._source_reader is None or not source or source.isspace():
-            return None
-        return Analysis(self._source_reader, source)
-
-    def _swap(self, informal: Analysis, formal: Analysis, must_change: Sequence[Register]) -> bool:
-        """Tell whether the two differ in address, and no register in `must_change` is in both."""
-        return (
-            not {"formal", "unclear"}.isdisjoint(formal.marks.values())
-            and not ("informal" in must_change and formal.starts_of("informal"))
-            and not ("formal" in must_change and informal.starts_of("formal"))
-            and swaps_into(informal, formal, self._reader.grammar.swaps, must_change)
-        )
-
-
-def _offsets_before_composing(text: str) -> list[int]:
-    """Map each offset in the NFC form, which the rules read, to one in `text`."""
-    letters = regex.finditer(r"\X", text)
-    starts = [one.start() for one in letters for _ in unicodedata.normalize("NFC", one[0])]
-    return [*starts, len(text)]
-
-
-def marked_languages() -> list[str]:
-    return [code for code in described_languages() if code not in _ONLY_A_SOURCE]
-
-
-def markers_for(language: str, source_language: str | None = None) -> Markers | None:
-    """Return None for a language without markers. A source language without any is ignored."""
-    reader = _reader_for(language)
-    if reader is None or not reader.grammar.rules:
-        return None
-    return Markers(reader, _reader_for(source_language) if source_language else None)
-
-
-def _reader_for(code: str) -> Reader | None:
-    language = Language.get(standard_code(code) or "und")
-    if language.language not in described_languages():
-        return None
-    return reader_for(language.language, language.territory)

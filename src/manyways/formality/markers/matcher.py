@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 from manyways.formality.markers.grammar import (
     SOURCE_CUES,
+    AddressMark,
     Condition,
     Fact,
-    Mark,
-    Rule,
+    MarkerRule,
     load_grammar,
 )
 from manyways.text.languages import Register
@@ -33,14 +33,14 @@ class Word(NamedTuple):
     opening: bool  # of a clause, where an imperative would stand
 
 
-class _Entry(NamedTuple):
+class _WordRules(NamedTuple):
     lead_in: bool
-    at_opening: tuple[Rule, ...]
-    elsewhere: tuple[Rule, ...]
+    at_opening: tuple[MarkerRule, ...]
+    elsewhere: tuple[MarkerRule, ...]
 
 
-class Reader:
-    """A grammar, and a memory of which rules concern which word. Most words have none."""
+class Matcher:
+    """A grammar, with a cache of the rules that concern each word. Most words have none."""
 
     def __init__(self, language: str, region: str | None = None) -> None:
         self.grammar = load_grammar(language)
@@ -48,21 +48,21 @@ class Reader:
         self.region = region
         self.look_up = functools.lru_cache(_REMEMBERED_WORDS)(self._look_up)
 
-    def _look_up(self, word: str) -> _Entry:
+    def _look_up(self, word: str) -> _WordRules:
         word = word.lower()
         lead_ins = self.grammar.lead_ins
         rules = [rule for rule in self.grammar.rules if rule.word.fullmatch(word)]
         elsewhere = [rule for rule in rules if not {_START, _OPENING} & set(rule.when)]
         lead_in = bool(lead_ins and lead_ins.fullmatch(word))
-        return _Entry(lead_in, _able_to_mark(rules), _able_to_mark(elsewhere))
+        return _WordRules(lead_in, _effective_rules(rules), _effective_rules(elsewhere))
 
 
 @functools.lru_cache(maxsize=32)
-def reader_for(language: str, region: str | None = None) -> Reader:
-    return Reader(language, region)
+def matcher_for(language: str, region: str | None = None) -> Matcher:
+    return Matcher(language, region)
 
 
-def _able_to_mark(rules: list[Rule]) -> tuple[Rule, ...]:
+def _effective_rules(rules: list[MarkerRule]) -> tuple[MarkerRule, ...]:
     """Leave out the rules behind one that always fits, and any last ones that mark nothing."""
     reached = []
     for rule in rules:
@@ -78,19 +78,19 @@ def _able_to_mark(rules: list[Rule]) -> tuple[Rule, ...]:
 class Analysis:
     """One text in one language. Each fact is worked out only when a rule asks for it."""
 
-    def __init__(self, reader: Reader, text: str, source: "Analysis | None" = None) -> None:
+    def __init__(self, matcher: Matcher, text: str, source: "Analysis | None" = None) -> None:
         composed = unicodedata.normalize("NFC", text)
         self.text = composed.replace("’", "'").replace("ʼ", "'").replace("‑", "-")
         self.has_case = not (text.islower() or text.isupper())
-        self._reader = reader
+        self._matcher = matcher
         self._source = source
         self._cues: dict[str, bool] = {}
 
     @functools.cached_property
-    def marks(self) -> dict[Span, Mark]:
+    def marks(self) -> dict[Span, AddressMark]:
         return {span: rule.mark for span, rule in self._marking_rules()}
 
-    def _marking_rules(self) -> Iterator[tuple[Span, Rule]]:
+    def _marking_rules(self) -> Iterator[tuple[Span, MarkerRule]]:
         for word, rules in self.words(only_with_rules=True):
             for rule in rules:
                 if self.meets(rule, word):
@@ -98,9 +98,9 @@ class Analysis:
                         yield word.span, rule
                     break
 
-    def words(self, only_with_rules: bool = False) -> Iterator[tuple[Word, tuple[Rule, ...]]]:
+    def words(self, only_with_rules: bool = False) -> Iterator[tuple[Word, tuple[MarkerRule, ...]]]:
         start = opening = True
-        look_up = self._reader.look_up
+        look_up = self._matcher.look_up
         for token in _TOKEN.finditer(self.text):
             if text := token[1]:
                 lead_in, at_opening, elsewhere = look_up(text)
@@ -125,7 +125,7 @@ class Analysis:
         return self._cues[cue]
 
     def count(self, cue: str) -> int:
-        pattern = self._reader.grammar.cues.get(cue)
+        pattern = self._matcher.grammar.cues.get(cue)
         return len(pattern.findall(self.text)) if pattern else 0
 
     def starts_of(self, register: Register) -> set[int]:
@@ -134,7 +134,7 @@ class Analysis:
         return {start for (start, _), mark in self.marks.items() if mark in marks}
 
     def _find_cue(self, cue: str) -> bool:
-        if pattern := self._reader.grammar.cues.get(cue):
+        if pattern := self._matcher.grammar.cues.get(cue):
             return bool(pattern.search(self.text))
         # As a source, a language with markers of its own needs no second list of them.
         if cue == "you":
@@ -162,7 +162,7 @@ class Analysis:
         if scope == "source":
             return self._source is not None and (name == "given" or self._source.shows(name))
         if scope == "region":
-            return name == self._reader.region
+            return name == self._matcher.region
         match name:
             case "start":
                 return word.start
