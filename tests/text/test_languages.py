@@ -1,7 +1,16 @@
 import pytest
+from py3langid import classify
 
 from manyways import InputError
+from manyways.text.identification import guess_languages
 from manyways.text.languages import Languages, matches, standard_code
+
+TEXTS = [
+    "Nous allons à la plage aujourd'hui.",
+    "Wir gehen heute an den Strand. " * 30,
+    "Мы сегодня идём на пляж.",
+    "今日は海に行きます。",
+]
 
 
 @pytest.mark.parametrize(
@@ -35,3 +44,14 @@ def test_codes_as_files_spell_them(text, code):
 def test_a_region_matters_only_if_it_was_asked_for():
     assert matches("pt", "PT_br")
     assert not matches("pt-BR", "pt-PT")
+
+
+def test_guesses_agree_with_the_library_s_own():
+    guesses = guess_languages(TEXTS, "en")
+    assert [guess.language for guess in guesses] == [classify(text)[0] for text in TEXTS]
+
+
+def test_no_guess_for_the_expected_language_an_unknown_one_or_no_text():
+    assert guess_languages(TEXTS[:1], "fr-CA") == [None]
+    assert guess_languages(TEXTS[:1], "haw") == [None]
+    assert guess_languages([""], "en") == [None]

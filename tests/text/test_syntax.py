@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from manyways.formats.units import Pair
 from manyways.rules.placeholders import compare_markup
 from manyways.text.languages import Languages
-from manyways.text.syntax import scan
+from manyways.text.syntax import find_accelerators, scan
 from tests.text.syntax_cases import FORMATS, LITERALS, PROSE, cases
 from tests.translation.scripted import scripted
 
@@ -143,3 +143,9 @@ FRAGMENTS = sorted({piece for _, kept in ALL.values() for piece in kept})
 def test_tokens_are_in_order_and_never_overlap(text):
     edges = [0, *(edge for token in scan(text) for edge in token.span), len(text)]
     assert all(before <= after for before, after in itertools.pairwise(edges))
+
+
+@given(st.lists(st.sampled_from([*FRAGMENTS, " ", " ", "Op_en", "&File", "(~S)"])).map("".join))
+def test_the_short_way_to_the_accelerators_misses_none(text):
+    keys = {token.span for token in scan(text) if token.kind == "key"}
+    assert keys <= {token.span for token in find_accelerators(text)}

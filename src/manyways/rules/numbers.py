@@ -9,7 +9,7 @@ from typing import NamedTuple
 from manyways.formats.units import Pair
 from manyways.rules.findings import Fault
 from manyways.text.languages import Languages
-from manyways.text.number_words import Speller
+from manyways.text.number_words import NumberWords
 from manyways.text.numbers import DIGITS, Numbers, Value, read_numbers
 from manyways.text.prose import blank_markup
 from manyways.text.quantities import find_quantities
@@ -122,9 +122,9 @@ def _unexplained(
     places = _places(odd)
     readings = [reading for reading in ours.readings if not places.isdisjoint(range(*reading.span))]
     values = list(dict.fromkeys(reading.value for reading in readings))[:_MOST_SOUGHT]
-    speller = Speller(theirs.text, their_language)
+    words = NumberWords(theirs.text, their_language)
     accepted = (True,) if has_changed else (True, None)
-    spelled = {value for value in values if _is_spelled(value, speller, theirs) in accepted}
+    spelled = {value for value in values if _is_spelled(value, words, theirs) in accepted}
     excused = [reading.span for reading in readings if reading.value in spelled]
 
     measures = list(_measurements(theirs))[:_MOST_SOUGHT]
@@ -152,17 +152,17 @@ def _measurements(numbers: Numbers) -> Iterator[_Measurement]:
             yield _Measurement(span, kind, unit, (float(value) - zero) * unit)
 
 
-def _is_spelled(value: Value, speller: Speller, numbers: Numbers) -> bool | None:
+def _is_spelled(value: Value, words: NumberWords, numbers: Numbers) -> bool | None:
     match value:
         case Decimal():
-            return speller.has_number(value)
+            return words.has_number(value)
         case ("month", int(month)):
-            return speller.has_month(month)
+            return words.has_month(month)
         case ("time", int(hour), int(minutes)):
             hours = {hour, hour % 12 or 12, *([hour % 12 + 1] if minutes else [])}
             in_digits = any(reading.value in hours for reading in numbers.readings)
-            if minutes and (in_digits or any(speller.has_number(Decimal(n)) for n in hours)):
-                return speller.has_minutes(minutes)
+            if minutes and (in_digits or any(words.has_number(Decimal(n)) for n in hours)):
+                return words.has_minutes(minutes)
     return False
 
 

@@ -11,7 +11,7 @@ from manyways.text.words import Span, word_frequencies
 
 # The ranks of a word's subwords in a vocabulary that lists the most frequent first.
 Ranks = Callable[[str], Sequence[int]]
-Setting = Literal["capitals", "title", "short title", "prose"]
+Context = Literal["capitals", "title", "short title", "prose"]
 
 # A contraction is one word. Letters beside a digit or an underscore are part of a code.
 _WORD = regex.compile(
@@ -42,7 +42,7 @@ _AS_KEYWORD = regex.compile(  # `the SELECT statement`, `used with LIKE.` or `SU
 
 # How much rarer, in nats, a word's lower case must be than its capital for it to be a name.
 # The vocabulary holds the target language too, whose nouns may have capitals.
-_NAME_MARGINS: dict[Setting, float] = {"capitals": 1, "title": 1, "short title": -1.5, "prose": 1}
+_NAME_MARGINS: dict[Context, float] = {"capitals": 1, "title": 1, "short title": -1.5, "prose": 1}
 _SUBWORD_COST = 5.0  # nats
 _RARE, _COMMON = 3e-6, 1e-5  # as shares of running text
 
@@ -65,10 +65,10 @@ class Truecaser:
         if not words or (all(later) and not words[0][0][1:].isupper()):  # most sentences
             return []
         changes = []
-        settings = self._settings(sentence, words)
-        for at, (word, setting) in enumerate(zip(words, settings, strict=True)):
+        contexts = self._contexts(sentence, words)
+        for at, (word, context) in enumerate(zip(words, contexts, strict=True)):
             opens = at == 0 or _OPENS_SENTENCE.search(_before(word, 3))
-            usual = self._usual(word, setting)
+            usual = self._usual_case(word, context)
             # A model that has seen no capitals gets none.
             if opens and (
                 not word[0].isupper() or self._ranks(word[0][0]) or not self._ranks(usual)
@@ -78,7 +78,7 @@ class Truecaser:
                 changes.append(Recased(word.span(), usual, word[0].isupper() and len(word[0]) > 1))
         return changes
 
-    def _settings(self, sentence: str, words: Sequence[regex.Match[str]]) -> list[Setting]:
+    def _contexts(self, sentence: str, words: Sequence[regex.Match[str]]) -> list[Context]:
         """Tell for each word what kind of text it stands in."""
         if is_in_capitals(sentence):
             return ["capitals"] * len(words)
@@ -89,7 +89,7 @@ class Truecaser:
             for at, word in enumerate(words)
         ]
 
-    def _title_or_prose(self, sentence: str, words: Sequence[regex.Match[str]]) -> Setting:
+    def _title_or_prose(self, sentence: str, words: Sequence[regex.Match[str]]) -> Context:
         later = [one[0] for one in words[1:] if one[0] != "I" and sentence[one.start() - 1] != "-"]
         capitalised = [word for word in later if not word.islower()]
         small = [word for word in later if word.islower() and not _MINOR_WORDS.fullmatch(word)]
@@ -102,30 +102,30 @@ class Truecaser:
         # `Ask Bill.` is no title.
         return "short title" if len(capitalised) < 2 and _SENTENCE_END.search(sentence) else "title"
 
-    def _usual(self, word: regex.Match[str], setting: Setting) -> str:
+    def _usual_case(self, word: regex.Match[str], context: Context) -> str:
         written, stem = word[0], word[1]
         ending = self._lower(written[len(stem) :])
         if self._language == "en" and stem == "I":
             return stem + ending
         if len(written) == 1:  # `Plan B` keeps its letter
-            is_word = setting != "prose" and self._is_common(self._lower(written))
+            is_word = context != "prose" and self._is_common(self._lower(written))
             is_article = written == "A" and regex.match(r" [\w\ufffc]", word.string, pos=word.end())
             keeps = not is_word or (self._language == "en" and not is_article)
             return written if keeps else self._lower(written)
         if stem.isupper() and (len(stem) > 1 or written.isupper()):
-            if self._is_acronym(word) if setting == "capitals" else not self._is_shouted(word):
-                return stem + ending if setting == "capitals" else written
-        elif setting == "prose" or stem[1:] != stem[1:].lower() or stem.islower():
+            if self._is_acronym(word) if context == "capitals" else not self._is_shouted(word):
+                return stem + ending if context == "capitals" else written
+        elif context == "prose" or stem[1:] != stem[1:].lower() or stem.islower():
             return written
         lower = self._lower(stem)
-        return (stem[0] + lower[1:] if self._is_name(stem, setting) else lower) + ending
+        return (stem[0] + lower[1:] if self._is_name(stem, context) else lower) + ending
 
-    def _is_name(self, word: str, setting: Setting) -> bool:
+    def _is_name(self, word: str, context: Context) -> bool:
         lower = self._lower(word)
         if not (subwords := len(self._ranks(lower))):
             return True
         lead = self._cost(lower) - self._cost(word[0] + lower[1:])
-        if lead > _NAME_MARGINS[setting]:
+        if lead > _NAME_MARGINS[context]:
             return True
         if subwords == 1 or lead < -_SUBWORD_COST:
             return False

@@ -7,21 +7,19 @@ import re
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
-from typing import NamedTuple
+
+from rapidfuzz.distance import LCSseq
 
 from manyways.text.prose import blank_markup
 from manyways.text.words import Span, word_spans
 
-# One-to-one links between the equal words of two texts in one language.
-
 Link = tuple[int, int]  # a place in one text and a place in the other
 
-_REACH = 32  # occurrences of a word, either side of the likeliest, that it may be chained to
-
-
-class _Chain(NamedTuple):
-    link: Link
-    before: "_Chain | None"
+_MAX_LINKED = 20_000  # words of a text that are linked at once, in 50 MB
+_MAX_UNDONE = 3
+_MAX_CHANGES = 12  # with more, there are too many ways to undo some
+_MAX_WORDS = 2000  # comparing two texts takes quadratic time
+_WORD = re.compile(r"(?<![&#\w])(?:\w|&(?!amp|[lg]t|nbsp|quot)#?\w+;)++|(?<=&)\w++(?!;)")
 
 
 def link_words(one: Sequence[str], other: Sequence[str]) -> list[Link]:
@@ -35,27 +33,18 @@ def link_words(one: Sequence[str], other: Sequence[str]) -> list[Link]:
 
 
 def common_subsequence(one: Sequence[str], other: Sequence[str]) -> list[Link]:
-    """Return the longest run of links that do not cross (Hunt and Szymanski, 1977).
+    """Return the longest run of links that do not cross.
 
-    `_REACH` keeps the time at n log n. It plays no part unless a word occurs more often than that.
+    That takes quadratic memory, so huge texts are cut at the same shares and linked piece by piece.
     """
-    here, there = _places(one), _places(other)
-    ends: list[int] = []  # for each length, the earliest place in `other` where a chain ends
-    chains: list[_Chain] = []
-    for i, word in enumerate(one):
-        likeliest = bisect_left(here[word], i) * len(there[word]) // len(here[word])
-        for j in reversed(there[word][max(likeliest - _REACH, 0) : likeliest + _REACH + 1]):
-            length = bisect_left(ends, j)
-            if length == len(ends) or j < ends[length]:
-                ends[length : length + 1] = [j]
-                chains[length : length + 1] = [
-                    _Chain((i, j), chains[length - 1] if length else None)
-                ]
-    links, chain = [], chains[-1] if chains else None
-    while chain:
-        links.append(chain.link)
-        chain = chain.before
-    return links[::-1]
+    count = max(len(one), len(other)) // _MAX_LINKED + 1
+    cuts = [(len(one) * n // count, len(other) * n // count) for n in range(count + 1)]
+    return [
+        (i + block.a + at, j + block.b + at)
+        for (i, j), (i_end, j_end) in itertools.pairwise(cuts)
+        for block in LCSseq.editops(one[i:i_end], other[j:j_end]).as_matching_blocks()
+        for at in range(block.size)
+    ]
 
 
 def extend_links(links: Sequence[Link], one: Sequence[str], other: Sequence[str]) -> list[Link]:
@@ -92,16 +81,8 @@ def _nearest(ours: list[int], theirs: list[int]) -> Iterator[Link]:
         b += 1
 
 
-# Making only some of the changes by which one text differs from another.
-
-_MAX_UNDONE = 3
-_MAX_CHANGES = 12  # with more, there are too many ways to undo some
-_MAX_WORDS = 2000  # comparing two texts takes quadratic time
-_WORD = re.compile(r"(?<![&#\w])(?:\w|&(?!amp|[lg]t|nbsp|quot)#?\w+;)++|(?<=&)\w++(?!;)")
-
-
 def partly_rewritten(original: str, rewrite: str) -> Iterator[tuple[str, list[str]]]:
-    """Yield `rewrite` with none, then ever more, of its changes undone, and the words restored.
+    """Yield `rewrite`, then with one, two or three changes undone, each with the words restored.
 
     At least one change always stays. Spacing and apostrophes are the original's.
     """
@@ -113,6 +94,28 @@ def partly_rewritten(original: str, rewrite: str) -> Iterator[tuple[str, list[st
             made = set(changes).difference(undone)
             text = "".join(new if at in made else old for at, (old, new) in enumerate(stretches))
             yield text, [stretches[at][0].strip() for at in undone]
+
+
+def _parts(text: str) -> list[str]:
+    """Cut a text before the spacing that leads each word."""
+    ends = [end for _, end in word_spans(text)][:-1]
+    return [text[start:end] for start, end in itertools.pairwise([0, *ends, len(text)])]
+
+
+def _stretches(old: list[str], new: list[str]) -> Iterator[tuple[str, str]]:
+    """Pair up the two texts, word by word where that is possible."""
+    matcher = difflib.SequenceMatcher(None, [*map(_plain, old)], [*map(_plain, new)], False)
+    for _, start, end, first, last in matcher.get_opcodes():
+        if end - start != last - first:
+            yield "".join(old[start:end]), "".join(new[first:last])
+            continue
+        for was, now in zip(old[start:end], new[first:last], strict=True):
+            spacing = was.removesuffix(was.lstrip())
+            yield was, spacing + now.lstrip() if spacing and now[:1].isspace() else now
+
+
+def _plain(text: str) -> str:
+    return re.sub(r"\s+", " ", text).replace("’", "'")
 
 
 def with_words_of(rewrite: str, original: str) -> str:
@@ -142,7 +145,7 @@ def with_words_of(rewrite: str, original: str) -> str:
 
 
 def _word_edits(spans: list[Span], words: list[str]) -> Iterator[tuple[Span, str]]:
-    """Pair them up. What one side has more are its shortest words: pronouns behind their verbs."""
+    """Pair old words with new ones. The longer side's shortest, mostly pronouns, stay unpaired."""
 
     def spare(lengths: list[int], count: int) -> set[int]:
         ranked = sorted(range(len(lengths)), key=lambda at: (at == 0, lengths[at]))
@@ -160,25 +163,3 @@ def _word_edits(spans: list[Span], words: list[str]) -> Iterator[tuple[Span, str
 
 def _wording(text: str) -> list[str]:
     return re.findall(r"\w+|\S", html.unescape(blank_markup(text)))
-
-
-def _parts(text: str) -> list[str]:
-    """Cut a text before the spacing that leads each word."""
-    ends = [end for _, end in word_spans(text)][:-1]
-    return [text[start:end] for start, end in itertools.pairwise([0, *ends, len(text)])]
-
-
-def _stretches(old: list[str], new: list[str]) -> Iterator[tuple[str, str]]:
-    """Pair up the two texts, word by word where that is possible."""
-    matcher = difflib.SequenceMatcher(None, [*map(_plain, old)], [*map(_plain, new)], False)
-    for _, start, end, first, last in matcher.get_opcodes():
-        if end - start != last - first:
-            yield "".join(old[start:end]), "".join(new[first:last])
-            continue
-        for was, now in zip(old[start:end], new[first:last], strict=True):
-            spacing = was.removesuffix(was.lstrip())
-            yield was, spacing + now.lstrip() if spacing and now[:1].isspace() else now
-
-
-def _plain(text: str) -> str:
-    return re.sub(r"\s+", " ", text).replace("’", "'")

@@ -10,7 +10,8 @@ from langcodes.tag_parser import LanguageTagError
 
 from manyways.errors import InputError
 
-# Language codes, and the pair of them that `--langs` names.
+Register = Literal["formal", "informal"]
+REGISTERS: tuple[Register, Register] = get_args(Register)
 
 
 class Languages(NamedTuple):
@@ -40,6 +41,7 @@ def parse_languages(text: str | None) -> Languages | None:
     return None if text is None else Languages.parse(text)
 
 
+@functools.lru_cache(maxsize=1024)
 def base_language(code: str) -> str:
     return Language.get(code).language or code
 
@@ -101,12 +103,6 @@ def names_language(label: str, code: str, spoken: Iterable[str] = ()) -> bool:
     name = label.partition("(")[0].strip().casefold()  # German (Austria)
     names = (base.display_name(each).casefold() for each in ("en", str(base), *spoken))
     return base.is_valid() and name in names
-
-
-# The two registers that a translation can be asked to be in.
-
-Register = Literal["formal", "informal"]
-REGISTERS: tuple[Register, Register] = get_args(Register)
 
 
 def opposite(register: Register) -> Register:

@@ -1,4 +1,4 @@
-"""Numbers that are written in words."""
+"""Finding a number that is written in words, by CLDR's spelling rules and some idioms."""
 
 import functools
 import itertools
@@ -12,8 +12,7 @@ from unicode_rbnf.engine import FormatOptions, RbnfError
 
 from manyways.text.languages import base_language
 
-# Words for numbers that CLDR's spelling rules leave out. All are regular expressions.
-
+# This and the other lists of words here are regular expressions.
 CLOCK_WORDS = r"h(?:rs?|s|eures?|oras?)?|uhr|uur|u|o ?' ?clock|giờ|ч|[時时点點시]"
 
 # The powers of ten that a word after a number may stand for.
@@ -34,9 +33,22 @@ SCALES = {
     r"trill?i[oó]n\w*|trilh[ãõ]\w+|трлн|триллион\w*|[兆조]": (12,),
 }
 
+_ACCENTS = re.compile("[\u0300-\u036f\u064b-\u0655\u00ad]")
+_JOINTS = re.compile("[\\s\u00ad\u200b-]+")
+_WORD = re.compile(r"\w+")
+_RULE_FILES = {"nb": "no", "tl": "fil", "de": "de de_CH", "fr": "fr fr_BE fr_CH", "pt": "pt pt_PT"}
+_RULE_FILES |= {"sr": "sr sr_Latn", "zh": "zh zh_Hant"}
+# No space need come before a number's word: these join words, or put particles in front.
+_JOINED = {"zh", "yue", "ja", "ko", "th", "lo", "km", "my", "ar", "he", "am"}
+_ROMAN_UNITS = ("", "i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix")
+_MAY_BE_ROMAN = re.compile(r"\b[IVXivx]++(?:e|er|ème|eme)?\b")
+_LARGEST = 10**13
+_HALVES = {Decimal("0.5"), 6, 30, 50}  # of one, a year or a dozen, an hour, and in per cent
+_QUARTERS = {Decimal("0.25"), Decimal("0.75"), 15, 25, 45, 75}
 
-class Lexicon(NamedTuple):
-    """Beginnings of words, in small letters and without accents."""
+
+class _Idioms(NamedTuple):
+    """What CLDR's rules leave out: beginnings of words, in lower case and without accents."""
 
     months: str  # twelve, between spaces
     half: str
@@ -44,8 +56,8 @@ class Lexicon(NamedTuple):
     numbers: dict[int, str]
 
 
-LEXICONS = {
-    "en": Lexicon(
+_IDIOMS = {
+    "en": _Idioms(
         r"jan feb mar(?:ch|\b) apr may\b jun jul aug sep oct nov dec",
         "half|halves|semi",
         "quarter",
@@ -64,7 +76,7 @@ LEXICONS = {
             100: "century|fully|complete|entire|total",
         },
     ),
-    "de": Lexicon(
+    "de": _Idioms(
         "jan feb marz?|mrz apr mai jun jul aug sep okt nov dez",
         r"\w*halb|halfte",
         r"\w*viertel",
@@ -78,7 +90,7 @@ LEXICONS = {
             100: "jahrhundert|voll",
         },
     ),
-    "fr": Lexicon(
+    "fr": _Idioms(
         r"janv fevr? mars avr mai\b juin juil aout sept oct nov dec",
         r"demi|moitie|mi-",
         "quart",
@@ -94,25 +106,25 @@ LEXICONS = {
             100: "siecle|entiere|totale",
         },
     ),
-    "es": Lexicon(
+    "es": _Idioms(
         "ene feb mar abr may jun jul ago sept?|set oct nov dic",
         "medi[oa]|mitad",
         "cuarto",
         {0: r"ning|no\b|sin\b|nul", 2: "amb[oa]s|doble|par", 12: "docena|mediodia|medianoche"},
     ),
-    "pt": Lexicon(
+    "pt": _Idioms(
         "jan fev mar abr mai jun jul ago set out nov dez",
         "mei[oa]|metade",
         "quarto",
         {0: r"nenhum|nao|sem\b|nul", 2: "amb[oa]s|dobro|dupl|par", 12: "duzia|meio-dia|meia-noite"},
     ),
-    "it": Lexicon(
+    "it": _Idioms(
         "gen feb mar apr mag giu lug ago set ott nov dic",
         "mezz[oa]|meta",
         "quart",
         {0: "nessun|non|senza|null", 1: "un", 2: "entramb|doppi|paio", 12: "dozzin|mezzog|mezzan"},
     ),
-    "nl": Lexicon(
+    "nl": _Idioms(
         "jan feb maart|mrt apr mei jun jul aug sep okt nov dec",
         r"\w*hal[fv]|helft",
         "kwart",
@@ -121,30 +133,14 @@ LEXICONS = {
 }
 
 
-# Finding a number that is written in words.
-
-_ACCENTS = re.compile("[\u0300-\u036f\u064b-\u0655\u00ad]")
-_JOINTS = re.compile("[\\s\u00ad\u200b-]+")
-_WORD = re.compile(r"\w+")
-_FILES = {"nb": "no", "tl": "fil", "de": "de de_CH", "fr": "fr fr_BE fr_CH", "pt": "pt pt_PT"}
-_FILES |= {"sr": "sr sr_Latn", "zh": "zh zh_Hant"}
-# No space need come before a number's word: these join words, or put particles in front.
-_JOINED = {"zh", "yue", "ja", "ko", "th", "lo", "km", "my", "ar", "he", "am"}
-_ROMAN_UNITS = ("", "i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix")
-_MAY_BE_ROMAN = re.compile(r"\b[IVXivx]++(?:e|er|ème|eme)?\b")
-_LARGEST = 10**13
-_HALVES = {Decimal("0.5"), 6, 30, 50}  # of one, a year or a dozen, an hour, and in per cent
-_QUARTERS = {Decimal("0.25"), Decimal("0.75"), 15, 25, 45, 75}
-
-
-class Speller:
+class NumberWords:
     """Looks for numbers among a text's words. An answer is None where it cannot tell."""
 
     def __init__(self, text: str, language: str) -> None:
         self._text = text
         self._folded = _fold(text)
         self._language = base_language(language)
-        self._lexicon = LEXICONS.get(self._language)
+        self._idioms = _IDIOMS.get(self._language)
 
     def has_number(self, value: Decimal) -> bool | None:
         whole, _, decimals = f"{value.normalize():f}".partition(".")
@@ -152,7 +148,7 @@ class Speller:
             return True
         if self._has_idiom(value):
             return None if value in (0, 1) else True  # `a` and `not` are too common to be proof
-        if self._lexicon:
+        if self._idioms:
             return False
         if decimals:
             return None if decimals in ("5", "25", "75") else False
@@ -162,7 +158,7 @@ class Speller:
         return None if value <= 20 or len(whole.rstrip("0")) == 1 else False
 
     def has_month(self, month: int) -> bool | None:
-        return self._has(self._lexicon.months.split()[month - 1]) if self._lexicon else None
+        return self._has(self._idioms.months.split()[month - 1]) if self._idioms else None
 
     def has_minutes(self, minutes: int) -> bool | None:
         """Look for minutes past the hour, before the next, or either side of the half."""
@@ -170,19 +166,19 @@ class Speller:
             self.has_number(Decimal(n)) for n in {minutes, 60 - minutes, abs(30 - minutes)} - {0}
         ):
             return True
-        return None if minutes % 15 == 0 and not self._lexicon else False
+        return None if minutes % 15 == 0 and not self._idioms else False
 
     def _has(self, beginnings: str) -> bool:
         return re.search(rf"\b(?:{beginnings})", self._folded) is not None
 
     def _has_idiom(self, value: Decimal) -> bool:
-        if not (lexicon := self._lexicon):
+        if not (idioms := self._idioms):
             return False
         part = value - int(value) or value
-        if value in lexicon.numbers and self._has(lexicon.numbers[int(value)]):
+        if value in idioms.numbers and self._has(idioms.numbers[int(value)]):
             return True
-        return (part in _HALVES and self._has(lexicon.half)) or (
-            part in _QUARTERS and self._has(lexicon.quarter)
+        return (part in _HALVES and self._has(idioms.half)) or (
+            part in _QUARTERS and self._has(idioms.quarter)
         )
 
     def _has_whole(self, value: int) -> bool:
@@ -281,5 +277,5 @@ def _spellings(language: str, value: int) -> frozenset[tuple[str, ...]]:
 @functools.cache
 def _engines(language: str) -> list[RbnfEngine]:
     supported = RbnfEngine.get_supported_languages()
-    names = _FILES.get(language, language).split()
+    names = _RULE_FILES.get(language, language).split()
     return [RbnfEngine.for_language(name) for name in names if name in supported]

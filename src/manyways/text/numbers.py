@@ -104,9 +104,8 @@ def _is_in_name(digits: re.Match[str]) -> bool:
 
 
 def _quantities(quantities: list[re.Match[str]]) -> Iterator[NumberReading]:
-    previous: NumberReading | None = (
-        None  # a multiple of 万 or the like, which the next number continues
-    )
+    # A multiple of 万 or the like, which the next number continues.
+    previous: NumberReading | None = None
     for found in quantities:
         span, text = found.span(), found.string
         values = _values(found[0])

@@ -4,12 +4,17 @@ from collections.abc import Sequence
 
 import regex
 
-from manyways.text.syntax import Token, find_markup, scan
-from manyways.text.syntax.tokens import overwritten
-
-# Views of a text's syntax, for those who want only its words or only one kind of token.
+from manyways.text.syntax import Token, find_accelerators, find_markup, overwrite
 
 _BLANKED = ("placeholder", "frame", "tag", "open", "close", "element", "address")
+
+_UNSPACED = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]")
+_WORD = regex.compile(
+    r"""["“„«¿¡(]?((?:\p{L}\p{M}*+)++(?:['’\-，、。](?:\p{L}\p{M}*+)++)*+)[\p{Term}"”“»)…]*+"""
+)
+_SENTENCE_END = regex.compile(r"""\p{STerm}["”“»\s]{0,3}$""")
+_CODE = regex.compile(r"(?<!\S)--?\p{L}|[=|\\\[{]|\w\(|&&|\.\.\.\S|^lorem ipsum", regex.IGNORECASE)
+_MOST_CHARACTERS = 1000  # enough to tell what kind of text it is
 
 
 def find_placeholders(text: str) -> list[Token]:
@@ -36,31 +41,18 @@ def blank_markup(text: str) -> str:
         # If `$1` is a price after all, its number counts.
         if token.kind in _BLANKED and not (token.is_doubtful and token.name[1:].isdigit())
     ]
-    return overwritten(text, tokens, " ") if tokens else text
+    return overwrite(text, tokens, " ") if tokens else text
 
 
 def accelerator_offsets(text: str) -> list[int]:
     """Find what only marks a menu item's key in `C&ontinue`, `_File`, `~Save` or `開く(&O)`."""
-    if "&" not in text and "_" not in text and "~" not in text:
-        return []
-    return [at for token in scan(text) if token.kind == "key" for at in range(*token.span)]
+    return [at for token in find_accelerators(text) for at in range(*token.span)]
 
 
 def without_accelerator(text: str) -> str:
     if not (offsets := set(accelerator_offsets(text))):
         return text
     return "".join(char for at, char in enumerate(text) if at not in offsets)
-
-
-# Telling running text from names and code.
-
-_UNSPACED = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]")
-_WORD = regex.compile(
-    r"""["“„«¿¡(]?((?:\p{L}\p{M}*+)++(?:['’\-，、。](?:\p{L}\p{M}*+)++)*+)[\p{Term}"”“»)…]*+"""
-)
-_SENTENCE_END = regex.compile(r"""\p{STerm}["”“»\s]{0,3}$""")
-_CODE = regex.compile(r"(?<!\S)--?\p{L}|[=|\\\[{]|\w\(|&&|\.\.\.\S|^lorem ipsum", regex.IGNORECASE)
-_MOST_CHARACTERS = 1000  # enough to tell what kind of text it is
 
 
 def visible_text(text: str) -> str:

@@ -10,15 +10,27 @@ import sentencex
 from manyways.text.languages import base_language
 from manyways.text.words import Span
 
-# Cutting a line into sentences, and a sentence into pieces, without losing a character.
-
 # Better places to cut come first. Each matches the empty string at the cut.
-_BREAKS = (
+_CUTS = (
     re.compile(r"(?<=[;:–—]\s)|(?<=[；：])"),
     re.compile(r"(?<=[,،]\s)|(?<=[，、])"),
     re.compile(r"(?<=\s)(?=\S)"),
 )
 _FIELD_BREAK = re.compile(r"(?<=[\t\r\n\v\f\u2028\u2029])")
+
+_LINE = re.compile(r"[^\r\n]*+(\r\n?|\n|\Z)")
+BREAK = re.compile(r"(?<!\s)[^\S\r\n]*+[\r\n]\s*+")  # with the spaces round it
+_FULL_LINE = 50  # columns; a line this long may have ended for want of room
+_ENDS_SENTENCE = re.compile(r"""[.!?…。！？।؟]["'”’»)」]{0,2}(?:\s|\Z)|[。！？]""")
+_CLOSED = re.compile(r"""[.!?:;…。！？：；।؟]["'”’»)」]{0,2}\Z""")
+_DANGLING = re.compile(  # English words that no line of its own ends with
+    r"\b(?:an?|the|of|to|and|or|with|for|from|by|in|on|at|that|is|are|be|not|your|my|its)\Z", re.I
+)
+_COLUMNS = re.compile(r"\S(?<![.!?])(?:  |\t)\s*+\S")
+# A bullet, a number, an option, or the label of a field.
+_ITEM = re.compile(r"[-*+•·▪–—>#|=$\[]|\(?(?:\d{1,3}|[^\W\d])[.)]\s|[\w\ufffc -]{1,20}?\s?[:=]\s")
+_UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}ー、。，]"
+_UNSPACED_JOINT = regex.compile(rf"(?<={_UNSPACED})(?={_UNSPACED})(?![、。，ー])")
 
 
 def split_sentences(line: str, language: str) -> Iterator[str]:
@@ -44,28 +56,10 @@ def split_to_fit(text: str, fits: Callable[[str], bool]) -> Iterator[str]:
 
 def _best_cut(text: str) -> int:
     middle, margin = len(text) // 2, max(len(text) // 5, 1)
-    for pattern in _BREAKS:
+    for pattern in _CUTS:
         if cuts := [found.start() for found in pattern.finditer(text, margin, len(text) - margin)]:
             return min(cuts, key=lambda cut: abs(cut - middle))
     return middle
-
-
-# Telling the breaks that only wrap a sentence from those that give a text its structure.
-
-_LINE = re.compile(r"[^\r\n]*+(\r\n?|\n|\Z)")
-BREAK = re.compile(r"(?<!\s)[^\S\r\n]*+[\r\n]\s*+")  # with the spaces round it
-
-_FULL_LINE = 50  # columns; a line this long may have ended for want of room
-_ENDS_SENTENCE = re.compile(r"""[.!?…。！？।؟]["'”’»)」]{0,2}(?:\s|\Z)|[。！？]""")
-_CLOSED = re.compile(r"""[.!?:;…。！？：；।؟]["'”’»)」]{0,2}\Z""")
-_DANGLING = re.compile(  # English words that no line of its own ends with
-    r"\b(?:an?|the|of|to|and|or|with|for|from|by|in|on|at|that|is|are|be|not|your|my|its)\Z", re.I
-)
-_COLUMNS = re.compile(r"\S(?<![.!?])(?:  |\t)\s*+\S")
-# A bullet, a number, an option, or the label of a field.
-_ITEM = re.compile(r"[-*+•·▪–—>#|=$\[]|\(?(?:\d{1,3}|[^\W\d])[.)]\s|[\w\ufffc -]{1,20}?\s?[:=]\s")
-_UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}ー、。，]"
-_UNSPACED_JOINT = regex.compile(rf"(?<={_UNSPACED})(?={_UNSPACED})(?![、。，ー])")
 
 
 def wrapping_breaks(text: str) -> Iterator[Span]:
@@ -78,13 +72,14 @@ def wrapping_breaks(text: str) -> Iterator[Span]:
     for at, line in enumerate(lines[:-1]):
         opening = opening or texts[at]
         is_forced = line[0].rstrip("\r\n").endswith(("  ", "\\"))  # as Markdown has it
-        if not is_forced and _goes_on(opening, *texts[at : at + 3]):
+        if not is_forced and _continues(opening, *texts[at : at + 3]):
             yield line.span(1)
         else:
             opening = ""
 
 
-def _goes_on(opening: str, line: str, following: str, third: str) -> bool:
+def _continues(opening: str, line: str, following: str, third: str) -> bool:
+    """Tell whether `following` continues `line`, in the paragraph that starts with `opening`."""
     if not (any(map(str.isalpha, line)) and any(map(str.isalnum, following))):
         return False
     is_dangling = bool(_DANGLING.search(line[-6:]))

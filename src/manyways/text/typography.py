@@ -72,7 +72,7 @@ def plain_letters(text: str, language: str) -> list[Change]:
     for found in (found for pattern in patterns for found in pattern.finditer(text)):
         for one in regex.finditer(r"\X", text, pos=found.start(), endpos=found.end()):
             changes[one.span()] = unicodedata.normalize("NFKC", one[0])
-    return _apart(changes)
+    return _without_overlaps(changes)
 
 
 def composed_letters(text: str) -> list[Change]:
@@ -98,10 +98,10 @@ def plain_punctuation(text: str, language: str, has: Callable[[str], bool]) -> l
             elif not has(sign):
                 is_pause = sign != "–" or found[0] != sign
                 changes[found.span()] = (" – " if has("–") else " - ") if is_pause else "-"
-    return [(span, new) for span, new in _apart(changes) if text[slice(*span)] != new]
+    return [(span, new) for span, new in _without_overlaps(changes) if text[slice(*span)] != new]
 
 
-def _apart(changes: dict[Span, str]) -> list[Change]:
+def _without_overlaps(changes: dict[Span, str]) -> list[Change]:
     """Put changes in order. Of two that share a space, the first takes it."""
     ordered: list[Change] = []
     for (start, end), text in sorted(changes.items()):
@@ -134,10 +134,7 @@ def quotation_marks(language: str) -> str:
 
 def has_full_width_signs(language: str) -> bool:
     """Such a language has no spaces between its sentences either."""
-    return _base(language) in _FULL_WIDTH_LANGUAGES
-
-
-_base = functools.cache(base_language)
+    return base_language(language) in _FULL_WIDTH_LANGUAGES
 
 
 @functools.cache
@@ -159,7 +156,7 @@ def word_for_and(language: str) -> str:
 def with_quotes(translation: str, source: str, language: str) -> str:
     """Use the language's own quotation marks, unless the source is content with straight ones."""
     marks = quotation_marks(language)
-    pad = _NO_BREAK if _base(language) == "fr" else ""
+    pad = _NO_BREAK if base_language(language) == "fr" else ""
     is_foreign = set(_TYPOGRAPHIC_QUOTE.findall(translation)) - set(marks)
     is_typeset = _TYPOGRAPHIC_QUOTE.search(source) or regex.search(rf"[{_CJK}]", translation)
     is_typeset = is_typeset or regex.search("[‘‚‹]", source)
@@ -184,11 +181,11 @@ def with_punctuation(translation: str, source: str, language: str) -> str:
     has_cjk = regex.search(rf"[{_CJK}]", translation)
     if has_full_width_signs(language) and has_cjk:
         signs = {narrow: wide for wide, narrow in _NARROW_SIGNS.items()}
-        signs[","] = "、" if _base(language) == "ja" else "，"
+        signs[","] = "、" if base_language(language) == "ja" else "，"
         return _NARROW_SIGN.sub(lambda found: signs[found[1] or found[2]], translation)
     if not has_cjk:
         translation = _WIDE_SIGN.sub(lambda sign: f"{_NARROW_SIGNS[sign[1]]} ", translation).strip()
-    if _base(language) == "fr":
+    if base_language(language) == "fr":
         spaced = ":" if language.endswith("CA") else "?!;:"
         translation = _BEFORE_HIGH_SIGN.sub(lambda at: _NO_BREAK * (at[1] in spaced), translation)
         return translation.replace("« ", f"«{_NO_BREAK}").replace(" »", f"{_NO_BREAK}»")

@@ -1,4 +1,4 @@
-"""Spans, and words in any script, found without a dictionary."""
+"""Words in any script, found without a dictionary, and the spans that mark them."""
 
 import functools
 import unicodedata
@@ -10,23 +10,7 @@ from numpy.typing import NDArray
 
 from manyways.text.languages import base_language
 
-# Stretches of a text.
-
 Span = tuple[int, int]  # start and end, half-open, in code points
-
-
-def merge_spans(spans: Iterable[Span]) -> tuple[Span, ...]:
-    """Sort spans, and join those that overlap or touch."""
-    merged: list[Span] = []
-    for start, end in sorted(spans):
-        if merged and start <= merged[-1][1]:
-            merged[-1] = (merged[-1][0], max(merged[-1][1], end))
-        elif start < end:
-            merged.append((start, end))
-    return tuple(merged)
-
-
-# Words in any script, found without a dictionary, and how common they are.
 
 # Where a script has no spaces, each letter with its marks counts as a word.
 _SYLLABIC = r"\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}"
@@ -49,16 +33,6 @@ def rough_word_count(text: str) -> int:
     return len(text.split()) + unspaced // _LETTERS_IN_A_WORD
 
 
-@functools.cache
-def word_frequencies(language: str) -> Mapping[str, float]:
-    """Return a language's common words, case-folded and the commonest first, if they are known."""
-    import wordfreq  # slow, and most texts never need it
-
-    if (base := base_language(language)) not in wordfreq.available_languages("small"):
-        return {}
-    return wordfreq.get_frequency_dict(base, "small")
-
-
 def stems(text: str) -> list[str]:
     """Give each of `word_spans` a key that its inflections, and its other cases, mostly share."""
     words = [word[:_STEM_LENGTH].lower() for word in _WORD.findall(text)]
@@ -69,6 +43,37 @@ def stems(text: str) -> list[str]:
         word + following if _HAS_SYLLABLES.match(word) and _HAS_SYLLABLES.match(following) else word
         for word, following in zip(words, [*words[1:], ""], strict=True)
     ]
+
+
+@functools.cache
+def word_frequencies(language: str) -> Mapping[str, float]:
+    """Return a language's common words, case-folded and the commonest first, if they are known."""
+    import wordfreq  # slow, and most texts never need it
+
+    if (base := base_language(language)) not in wordfreq.available_languages("small"):
+        return {}
+    return wordfreq.get_frequency_dict(base, "small")
+
+
+def wording(text: str) -> str:
+    """Reduce a text to what is left without case, spacing and punctuation."""
+    folded = unicodedata.normalize("NFC", text).casefold()
+    return "".join(char for char in folded if unicodedata.category(char)[0] not in "PZC")
+
+
+def has_letters(text: str) -> bool:
+    return any(map(str.isalpha, text))
+
+
+def merge_spans(spans: Iterable[Span]) -> tuple[Span, ...]:
+    """Sort spans, and join those that overlap or touch."""
+    merged: list[Span] = []
+    for start, end in sorted(spans):
+        if merged and start <= merged[-1][1]:
+            merged[-1] = (merged[-1][0], max(merged[-1][1], end))
+        elif start < end:
+            merged.append((start, end))
+    return tuple(merged)
 
 
 def overlapping(units: Sequence[Span], spans: Iterable[Span]) -> NDArray[np.bool_]:
@@ -89,16 +94,3 @@ def marked_spans(words: Sequence[Span], marked: Iterable[bool]) -> tuple[Span, .
             spans.append((spans.pop()[0], word[1]) if in_run else word)
         in_run = is_marked
     return tuple(spans)
-
-
-# Comparing texts by their words alone.
-
-
-def wording(text: str) -> str:
-    """Reduce a text to what is left without case, spacing and punctuation."""
-    folded = unicodedata.normalize("NFC", text).casefold()
-    return "".join(char for char in folded if unicodedata.category(char)[0] not in "PZC")
-
-
-def has_letters(text: str) -> bool:
-    return any(map(str.isalpha, text))

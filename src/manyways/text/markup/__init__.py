@@ -1,4 +1,9 @@
-"""Parting a text into the words that a model sees and the marks that are kept for it."""
+"""Taking a text's syntax out for translation, and putting it back.
+
+`lexer` cuts XML or HTML into tags and text, and `elements` says what each tag means for its
+sentence. `parser` has `text.syntax` scan the text between the tags. Tags and tokens alike become
+the `Mark`s of a `Marked` text, which holds only the words that a model is to see.
+"""
 
 from manyways.text.markup.lexer import check_markup, escaper
 from manyways.text.markup.marks import SLOT, Escape, Mark, Marked

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from manyways.text.markup.lexer import MarkupToken
-from manyways.text.markup.marks import Kind, MarkupSettings
+from manyways.text.markup.marks import MarkKind, MarkupSettings
 
 BLOCKS = """address article aside blockquote body br button caption dd details dialog div dl dt
     fieldset figcaption figure footer form h1 h2 h3 h4 h5 h6 head header hr html legend li link main
@@ -15,12 +15,15 @@ COPIED = "code kbd math pre samp script style svg textarea tt var"
 
 
 class Piece(NamedTuple):
-    kind: Literal["text"] | Kind
+    """A stretch of text, or a mark that has no offset yet."""
+
+    kind: Literal["text"] | MarkKind
     raw: str
     element: int = 0
 
 
-def pieces(tokens: Sequence[MarkupToken], settings: MarkupSettings) -> Iterator[Piece]:
+def to_pieces(tokens: Sequence[MarkupToken], settings: MarkupSettings) -> Iterator[Piece]:
+    """Give each tag its kind of mark. An element that is copied whole becomes one piece."""
     partners = _partners(tokens)
     blocks = {*BLOCKS.split(), *settings.splitting_tags} - set(settings.non_splitting_tags)
     is_html = settings.markup == "html"

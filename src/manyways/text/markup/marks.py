@@ -10,7 +10,8 @@ from manyways.text.words import Span
 SLOT = "\ufffc"  # holds the place of a mark that counts as a word
 
 Escape = Callable[[str], str]
-Kind = Literal[
+MarkupKind = Literal["auto", "xml", "html", "none"]
+MarkKind = Literal[
     "word",  # a placeholder or the like, which the model must move as it would a word
     "open",  # this and the next are the two tags of an element
     "close",
@@ -20,10 +21,17 @@ Kind = Literal[
 ]
 
 
+class MarkupSettings(Settings):
+    markup: MarkupKind = "auto"  # auto is plain text that may hold tags and placeholders
+    ignore_tags: tuple[str, ...] = ()  # copied, with their content
+    splitting_tags: tuple[str, ...] = ()  # they end a sentence
+    non_splitting_tags: tuple[str, ...] = ()  # they never do
+
+
 class Mark(NamedTuple):
     offset: int
     raw: str  # as it is written in the input and the output
-    kind: Kind
+    kind: MarkKind
     element: int = 0  # the same for the two tags of an element
 
 
@@ -58,13 +66,3 @@ class Marked(NamedTuple):
             return mark._replace(offset=new_start if mark.kind == "open" else new_end)
 
         return Marked("".join(pieces) + self.text[done:], list(map(moved, self.marks)))
-
-
-MarkupKind = Literal["auto", "xml", "html", "none"]
-
-
-class MarkupSettings(Settings):
-    markup: MarkupKind = "auto"  # auto is plain text that may hold tags and placeholders
-    ignore_tags: tuple[str, ...] = ()  # copied, with their content
-    splitting_tags: tuple[str, ...] = ()  # they end a sentence
-    non_splitting_tags: tuple[str, ...] = ()  # they never do

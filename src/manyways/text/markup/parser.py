@@ -6,24 +6,23 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import regex
 
-from manyways.text.markup.elements import Piece, pieces
+from manyways.text.markup.elements import Piece, to_pieces
 from manyways.text.markup.lexer import escaper, lex
-from manyways.text.markup.marks import SLOT, Escape, Kind, Mark, Marked, MarkupSettings
+from manyways.text.markup.marks import SLOT, Escape, Mark, Marked, MarkKind, MarkupSettings
 from manyways.text.prose import takes_next_argument
-from manyways.text.syntax import BARRIER, Token, scan
-from manyways.text.syntax.tokens import overwritten
+from manyways.text.syntax import BARRIER, Token, overwrite, scan
 from manyways.text.words import Span, merge_spans, word_spans
 
 Knows = Callable[[str], bool]
 
-# Only where spaces part words does it mean something that there is none.
+# A letter of a script with spaces, where a token that touches it belongs to its word.
 _SPACED_LETTER = regex.compile(
     r"(?V1)[\p{L}--[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]]"
 )
 _JOINT = re.compile(r"[-/:.,_=+*@#\\x]{1,2}")  # as in `%H:%M`
 _UNIT = re.compile(r"[A-Za-z]{1,2}\b")  # as in `%dms`
-# Every other kind of token counts as a word.
-_MARKS: dict[str, Kind] = {
+# The mark that each kind of token becomes. Every other kind counts as a word.
+_MARK_KINDS: dict[str, MarkKind] = {
     "frame": "break",
     "marker": "break",
     "open": "open",
@@ -37,24 +36,25 @@ def parse(text: str, settings: MarkupSettings, knows: Knows) -> Marked:
     """Take out tags and all that must be copied, with any word that the model cannot read."""
     if settings.markup == "none":
         return Marked(text)
-    parts = list(pieces([token for token in lex(text, settings.markup) if token.raw], settings))
+    parts = list(to_pieces([token for token in lex(text, settings.markup) if token.raw], settings))
     # The text is read whole, since a plural's branches or a link's words may have tags in them.
     texts = [part.raw if part.kind == "text" else BARRIER for part in parts]
     starts = itertools.accumulate(map(len, texts), initial=0)
     tags = {at: part for at, part in zip(starts, parts, strict=False) if part.kind != "text"}
     outline = "".join(texts)
     tokens = _tokens(outline, knows, has_keys=settings.markup != "html")
-    return _marked(_nested(list(_cut(outline, tokens, tags, escaper(text, settings.markup)))))
+    parts = list(_cut(outline, tokens, tags, escaper(text, settings.markup)))
+    return _to_marked(_unpair_crossing(parts))
 
 
 def _tokens(text: str, knows: Knows, *, has_keys: bool) -> list[Token]:
     """Scan the text, and join what the model is to move as one word."""
     tokens = [token for token in scan(text) if has_keys or token.kind != "key"]
-    words = [token.span for token in tokens if token.kind not in _MARKS]
-    rest = overwritten(text, tokens, BARRIER)
+    words = [token.span for token in tokens if token.kind not in _MARK_KINDS]
+    rest = overwrite(text, tokens, BARRIER)
     if not knows(prose := rest.replace(BARRIER, " ")):
         words += [span for span in word_spans(prose) if not knows(prose[slice(*span)])]
-    others = [token for token in tokens if token.kind in _MARKS]
+    others = [token for token in tokens if token.kind in _MARK_KINDS]
     joined = [Token(span, "literal") for span in _compounds(rest, words)]
     return sorted([*others, *joined], key=lambda token: token.span)
 
@@ -87,7 +87,7 @@ def _cut(
     done = 0
     for token in tokens:
         start, end = token.span
-        kind = _MARKS.get(token.kind, "word")
+        kind = _MARK_KINDS.get(token.kind, "word")
         if kind == "key" and end - start > 1:  # `(&F)`
             kind = "aside"
         # Tags number their elements from 0 up.
@@ -98,7 +98,7 @@ def _cut(
     yield from stretch(done, len(text), Piece("text", ""))
 
 
-def _nested(parts: Sequence[Piece]) -> list[Piece]:
+def _unpair_crossing(parts: Sequence[Piece]) -> list[Piece]:
     """Unpair the markup that crosses a tag or other markup, as in `*a <b>b* c</b>`."""
     stack: list[int] = []
     nesting: set[int] = set()
@@ -115,8 +115,8 @@ def _nested(parts: Sequence[Piece]) -> list[Piece]:
     ]
 
 
-def _marked(parts: Sequence[Piece]) -> Marked:
-    parts = [*_fused(part for part in parts if part.raw or part.kind != "text")]
+def _to_marked(parts: Sequence[Piece]) -> Marked:
+    parts = [*_join_words(part for part in parts if part.raw or part.kind != "text")]
     # A tag takes no room, so the words on its two sides touch.
     solid = [at for at, part in enumerate(parts) if part.kind not in ("open", "close")]
     ahead = {at: parts[other] for at, other in itertools.pairwise(solid)}
@@ -136,10 +136,10 @@ def _marked(parts: Sequence[Piece]) -> Marked:
             text = SLOT if kind == "word" else text
         texts.append(text)
         length += len(text)
-    return Marked("".join(texts), _keeping_order(marks))
+    return Marked("".join(texts), _keep_argument_order(marks))
 
 
-def _keeping_order(marks: list[Mark]) -> list[Mark]:
+def _keep_argument_order(marks: list[Mark]) -> list[Mark]:
     """End the sentence where attention could carry one `%s` past another, as in `<a href="%s">`."""
     in_order = {at for at, mark in enumerate(marks) if takes_next_argument(mark.raw)}
     kinds = {marks[at].kind for at in in_order}
@@ -151,7 +151,7 @@ def _keeping_order(marks: list[Mark]) -> list[Mark]:
     ]
 
 
-def _fused(parts: Iterable[Piece]) -> Iterator[Piece]:
+def _join_words(parts: Iterable[Piece]) -> Iterator[Piece]:
     for are_words, run in itertools.groupby(parts, lambda part: part.kind == "word"):
         alike = list(run)
         yield from [Piece("word", "".join(part.raw for part in alike))] if are_words else alike

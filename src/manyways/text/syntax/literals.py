@@ -1,4 +1,4 @@
-"""What is not words in any format: addresses, paths, list markers, names from code, emoji."""
+"""What is not words in any format: addresses, paths, bullets, accelerators, code and emoji."""
 
 import re
 from collections.abc import Iterator
@@ -91,6 +91,20 @@ _VOWEL = re.compile("[aeiouyAEIOUY]|[^\0-\x7f]")
 _RARE = re.compile("q(?!u)|(?<![aeiouy])x|j[cfhqvwxz]|v[cfgpwxz]|w[cjvz]")
 _LONGEST_WORD = 70  # letters; German's longest in real use has 63
 
+_KEY = re.compile(
+    r"""(?P<appended>[(（][&_~][A-Za-z0-9][)）])
+    | (?<![\w&~\\=$%@?])(?<!\w\.)(?P<before>[^\W\d_]*+)(?P<sign>[&_~])(?P<after>[^\W_]++)
+      (?![\w&~=@]|\.\w|\(\))""",
+    re.VERBOSE,
+)
+_LABEL_WORDS = 12
+# With no dictionary at hand, these tell `user_name` from `Heading ro_ws`.
+_IDENTIFIER_PARTS = """api app args auth code config count data date db dir end error file flag get
+    group has host id ids index info is item key keys len length level limit line list log max min
+    mode model name names no num number object options page password path port root set size start
+    string table text time token type url user value version"""
+_PARTS = frozenset(_IDENTIFIER_PARTS.split())
+
 _IDENTIFIER = re.compile(
     rf"""
       &\#?\w{{1,30}}+; | &&++ | \\[A-Za-z]++(?=\0) | \\(?:u{_HEX}{{4}}|[nrtN]|[^\w\s])
@@ -112,24 +126,24 @@ _EMOJI = regex.compile(
 )
 
 
-def find_addresses(text: str) -> Iterator[Token]:
+def scan_addresses(text: str) -> Iterator[Token]:
     """Find URLs and e-mail addresses."""
     return _tokens(_ADDRESS, text, "address")
 
 
-def find_markers(text: str) -> Iterator[Token]:
+def scan_markers(text: str) -> Iterator[Token]:
     """Find what starts an item, a heading or a quotation, and what parts a table's cells."""
     for found in _MARKER.finditer(text):
         if found[0]:
             yield Token(found.span("marker" if found["marker"] else "cell"), "marker")
 
 
-def find_locations(text: str) -> Iterator[Token]:
+def scan_locations(text: str) -> Iterator[Token]:
     """Find paths, files, hosts, telephone numbers, handles and hashtags."""
     return _tokens(_LOCATION, text, "literal")
 
 
-def find_opaque_tokens(text: str) -> Iterator[Token]:
+def scan_opaque_tokens(text: str) -> Iterator[Token]:
     """Find hashes, keys and other runs of letters that no language has."""
     for found in _LONG_TOKEN.finditer(text):
         if _UUID.search(found[0]) or _is_opaque(found[0]):
@@ -147,13 +161,53 @@ def _is_opaque(token: str) -> bool:
     return len(_VOWEL.findall(longest)) < len(longest) / 7 or len(_RARE.findall(longest)) >= 2
 
 
-def find_identifiers(text: str) -> Iterator[Token]:
+def scan_accelerators(text: str) -> Iterator[Token]:
+    """Find what marks a menu item's key, in `C&ontinue`, `_File`, `~Save` or `開く(&O)`."""
+    is_label = _is_label(text)
+    for found in _KEY.finditer(text):
+        if found["appended"]:
+            yield Token(found.span(), "key")
+        elif _is_key(found, is_label):
+            yield Token(found.span("sign"), "key")
+
+
+def _is_label(text: str) -> bool:
+    """Tell whether the text could be a control's label, which has one key."""
+    is_sentence = text.endswith((".", "!", "?")) and not text.endswith("...")
+    looks_like_one = not next(filter(str.isalpha, text), "").islower() or text.endswith(":")
+    is_short = len(text.split(maxsplit=_LABEL_WORDS)) <= _LABEL_WORDS
+    return looks_like_one and is_short and not is_sentence and text.count("_") <= 1
+
+
+def _is_key(word: re.Match[str], is_label: bool) -> bool:
+    before, sign, after = word["before"], word["sign"], word["after"]
+    text, (start, end) = word.string, word.span()
+    if sign == "&":  # but not &amp;, R&D, Tom&Jerry or a sentence's rock&roll
+        is_inside = after[0].islower() and (is_label or before.istitle() or len(before) < 3)
+        return not text.startswith(";", end) and (not before or is_inside)
+    if sign == "~":  # but not ~5 minutes
+        return not after[0].isdigit()
+    if not before:
+        return len(after) <= 4 if after.isupper() else is_label or after[0].isalpha()  # not _POSIX
+    if (before + after).isupper():
+        return is_label and len(before + after) <= 4  # HT_ML, but not MAX_SIZE
+    if not after.isalpha() or (text[start - 1 : start] in "'\"“„«<" and start > 0):
+        return False
+    if before[0].isupper():
+        return after[0].islower() or is_label
+    if min(len(before), len(after)) == 1:
+        return is_label or (text[0].isupper() and after not in _PARTS)
+    is_identifier = (after in _PARTS and len(after) > 2) or after == "id"
+    return is_label and not is_identifier and not (before in _PARTS and len(after) > 3)
+
+
+def scan_identifiers(text: str) -> Iterator[Token]:
     """Find options, entities, escapes and names from code."""
     return _tokens(_IDENTIFIER, text, "literal")
 
 
-def find_emoji(text: str) -> Iterator[Token]:
-    for found in () if text.isascii() else _EMOJI.finditer(text):
+def scan_emoji(text: str) -> Iterator[Token]:
+    for found in _EMOJI.finditer(text):
         yield Token(found.span(), "emoji")
 
 

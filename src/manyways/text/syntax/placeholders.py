@@ -7,7 +7,7 @@ from html.entities import html5
 from typing import NamedTuple
 
 from manyways.text.syntax.formats import C_LENGTH, C_WIDTH
-from manyways.text.syntax.tokens import ALNUM, Token, overwritten, pair
+from manyways.text.syntax.tokens import ALNUM, Token, overwrite, paired_tokens
 
 _NO_PERCENTAGE = r"(?:(?<!\d%)|(?<=[%A-Z]\d%))"  # the digit in `%1%2` is no number
 _PERCENT = re.compile(
@@ -63,7 +63,7 @@ class _Branches(NamedTuple):
     """How a kind of plural or other choice is written."""
 
     key: re.Pattern[str]  # starts a branch
-    parting: str  # the signs at which a later branch may start
+    separators: str  # the signs at which a later branch may start
     closing: re.Pattern[str]
 
 
@@ -105,12 +105,12 @@ _MONEY = re.compile(
 _ARGUMENTS = re.compile(r"#1\b[^#]{1,200}#2\b|#2\b[^#]{1,200}#1\b|['\"“„«(]#\d['\"”“»)]")
 
 
-def find_placeholders(text: str) -> list[Token]:
+def scan_placeholders(text: str) -> list[Token]:
     """Find placeholders and frames, in no order."""
-    tokens = _sections(text, _braces(text)) if "{" in text else []
+    tokens = _pair_sections(text, _braces(text)) if "{" in text else []
     if "%" in text:
-        tokens += _percents(overwritten(text, tokens))
-    return [*tokens, *_sigils(overwritten(text, tokens) if tokens else text)]
+        tokens += _percents(overwrite(text, tokens))
+    return [*tokens, *_sigils(overwrite(text, tokens) if tokens else text)]
 
 
 def _percents(text: str) -> Iterator[Token]:
@@ -160,13 +160,13 @@ def _braces(text: str) -> list[Token]:
                 tokens.append(Token((start, branch.end()), "frame", f"{{{subject or ''}"))
             at = branch.end() if branch else start + 1
         elif len(found[0]) > 1:
-            tokens.append(_braced(found, unnumbered))
+            tokens.append(_brace_token(found, unnumbered))
         elif choices:
             kind, first = choices[-1]
-            key, parting, closing = _BRANCHES[kind]
+            key, separators, closing = _BRANCHES[kind]
             if found[0] == "#" and kind == "icu":
                 tokens.append(Token(found.span(), "placeholder"))
-            elif found[0] in parting and (
+            elif found[0] in separators and (
                 end := key.match(text, start if kind == "fluent" else at)
             ):
                 tokens.append(Token((start, at := end.end()), "frame"))
@@ -178,7 +178,7 @@ def _braces(text: str) -> list[Token]:
     return tokens
 
 
-def _braced(found: re.Match[str], unnumbered: Iterator[int]) -> Token:
+def _brace_token(found: re.Match[str], unnumbered: Iterator[int]) -> Token:
     token = Token(found.span(), "placeholder")
     if inside := found["statement"] or found["double"]:
         inside = inside.strip("-~& \t\n")
@@ -196,7 +196,7 @@ def _braced(found: re.Match[str], unnumbered: Iterator[int]) -> Token:
     return token
 
 
-def _sections(text: str, tokens: list[Token]) -> list[Token]:
+def _pair_sections(text: str, tokens: list[Token]) -> list[Token]:
     """Pair `{{link}}` or `{{#link}}` with `{{/link}}`, since they go round words."""
     if "{/" not in text:
         return tokens
@@ -210,7 +210,7 @@ def _sections(text: str, tokens: list[Token]) -> list[Token]:
             tokens[at] = token._replace(kind="frame")
         else:
             names = tokens[first].name, token.name
-            tokens[first], tokens[at] = pair(tokens[first].span, token.span, names)
+            tokens[first], tokens[at] = paired_tokens(tokens[first].span, token.span, names)
     return tokens
 
 
@@ -227,7 +227,7 @@ def _sigils(text: str) -> Iterator[Token]:
                 yield token
         elif found["numbered"]:
             if (sign := found[0][0]) not in counts:
-                counts[sign] = _numbers_arguments(sign, text)
+                counts[sign] = _are_arguments(sign, text)
             if counts[sign]:
                 yield token._replace(is_doubtful=True)
         else:
@@ -235,7 +235,7 @@ def _sigils(text: str) -> Iterator[Token]:
             yield token._replace(is_doubtful=True, is_in_order=takes_next)
 
 
-def _numbers_arguments(sign: str, text: str) -> bool:
+def _are_arguments(sign: str, text: str) -> bool:
     """Tell `Delete $1` from a price, and `#1 and #2` from a rank."""
     if sign == "#":
         return bool(_ARGUMENTS.search(text))

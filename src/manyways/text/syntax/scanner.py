@@ -1,60 +1,67 @@
 """The order in which a text is read. Each step sees only what the earlier ones left."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 
-from manyways.text.syntax import literals, markup
-from manyways.text.syntax.accelerators import find_accelerators
-from manyways.text.syntax.placeholders import find_placeholders
-from manyways.text.syntax.tokens import Token, overwritten
+from manyways.text.syntax import inline, literals
+from manyways.text.syntax.placeholders import scan_placeholders
+from manyways.text.syntax.tokens import Token, overwrite
 
-Step = Callable[[str], Iterable[Token]]
+# A step is skipped unless the text has one of the signs before it, as most texts have none.
+Step = tuple[re.Pattern[str], Callable[[str], Iterable[Token]]]
 
-_MAY_HAVE_MARKUP = re.compile(r"[%{<@$#\[*_`|&~\\]|:[/A-Za-z]|www\.")
-# Each step, after the signs without which it has nothing to find.
-_MARKUP: tuple[tuple[re.Pattern[str], Step], ...] = (
-    (re.compile("[`|]|]_"), markup.find_code_and_roles),
-    (re.compile("<"), markup.find_tags),
-    (re.compile(r"\["), markup.find_bbcode),
-    (re.compile(r"\[|<<"), markup.find_links),
-    (re.compile(r"@|:\S|www\."), literals.find_addresses),
-    (re.compile("[*_~]"), markup.find_emphasis),
+# A lone `&`, `_` or `~` before a letter is only an accelerator, as in many interface strings.
+_MAY_HAVE_MARKUP = re.compile(
+    r"[%{<@$#\[*`|\\]|:[/A-Za-z]|www\.|_[^_]*+_|&[\w.-]++;|~(?:[^A-Za-z]|[ADSads](?![a-z]))"
 )
-_LITERALS: tuple[Step, ...] = (
-    literals.find_markers,
-    literals.find_locations,
-    literals.find_opaque_tokens,
-    find_accelerators,
-    literals.find_identifiers,
-    literals.find_emoji,
-)
-
-
-def find_markup(text: str) -> list[Token]:
-    """Find placeholders, markup and addresses, in order. A tag may have placeholders inside it."""
-    if not _MAY_HAVE_MARKUP.search(text):
-        return []
-    tokens = find_placeholders(text)
-    rest = overwritten(text, tokens) if tokens else text
-    for signs, step in _MARKUP:
-        if signs.search(rest) and (found := list(step(rest))):
-            tokens += found
-            rest = overwritten(rest, found)
-    return _in_order(tokens)
+_KEY_SIGN = re.compile("[&_~]")
+_MARKUP: list[Step] = [
+    (re.compile(r"[%{$<\[#@&\\_~:]"), scan_placeholders),
+    (re.compile("[`|]|]_"), inline.scan_code_and_roles),
+    (re.compile("<"), inline.scan_tags),
+    (re.compile(r"\["), inline.scan_bbcode),
+    (re.compile(r"\[|<<"), inline.scan_links),
+    (re.compile(r"@|:\S|www\."), literals.scan_addresses),
+    (re.compile("[*_~]"), inline.scan_emphasis),
+]
+_UP_TO_KEYS: list[Step] = [
+    (re.compile(""), literals.scan_markers),
+    (re.compile(r"[\\/@#+]|[.:][\w:]|localhost"), literals.scan_locations),
+    (re.compile(r"\d|[a-z][A-Z]|\w{24}|-"), literals.scan_opaque_tokens),
+    (_KEY_SIGN, literals.scan_accelerators),
+]
+_AFTER_KEYS: list[Step] = [
+    (re.compile(""), literals.scan_identifiers),
+    (re.compile(r"[^\0-\x7f]"), literals.scan_emoji),
+]
 
 
 def scan(text: str) -> list[Token]:
     """Find all that is not words, in order. No two tokens overlap."""
-    tokens = find_markup(text)
-    rest = overwritten(text, _outermost(tokens))
-    for step in _LITERALS:
-        if found := list(step(rest)):
+    return _outermost(_run(_markup_steps(text) + _UP_TO_KEYS + _AFTER_KEYS, text))
+
+
+def find_markup(text: str) -> list[Token]:
+    """Find placeholders, markup and addresses, in order. A tag may have placeholders inside it."""
+    return _run(_MARKUP, text) if _MAY_HAVE_MARKUP.search(text) else []
+
+
+def find_accelerators(text: str) -> list[Token]:
+    """Find what marks a menu item's key, reading no further than that needs."""
+    tokens = _run(_markup_steps(text) + _UP_TO_KEYS, text) if _KEY_SIGN.search(text) else []
+    return [token for token in tokens if token.kind == "key"]
+
+
+def _markup_steps(text: str) -> list[Step]:
+    return _MARKUP if _MAY_HAVE_MARKUP.search(text) else []
+
+
+def _run(steps: Sequence[Step], text: str) -> list[Token]:
+    tokens: list[Token] = []
+    for signs, step in steps:
+        if signs.search(text) and (found := list(step(text))):
             tokens += found
-            rest = overwritten(rest, found)
-    return _outermost(_in_order(tokens))
-
-
-def _in_order(tokens: Iterable[Token]) -> list[Token]:
+            text = overwrite(text, found)
     return sorted(tokens, key=lambda token: (token.span[0], -token.span[1]))
 
 

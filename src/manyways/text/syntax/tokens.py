@@ -39,14 +39,14 @@ class Token(NamedTuple):
     opening: int | None = None  # where the `open` token of this pair starts
 
 
-def pair(opening: Span, closing: Span, names: tuple[str, str]) -> tuple[Token, Token]:
+def paired_tokens(opening: Span, closing: Span, names: tuple[str, str]) -> tuple[Token, Token]:
     return (
         Token(opening, "open", names[0], opening=opening[0]),
         Token(closing, "close", names[1], opening=opening[0]),
     )
 
 
-def overwritten(text: str, tokens: Iterable[Token], filling: str = "") -> str:
+def overwrite(text: str, tokens: Iterable[Token], filling: str = "") -> str:
     """Fill the tokens' places: by default with `VALUE` or `BARRIER`, as their kinds call for."""
     pieces, done = [], 0
     for token in sorted(tokens, key=lambda token: token.span):

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from manyways.text.syntax.tokens import ALNUM, VALUE, Token, pair
+from manyways.text.syntax.tokens import ALNUM, VALUE, Token, paired_tokens
 
 _TAG = re.compile(
     r"""<(?P<closing>/?)(?P<name>[A-Za-z][\w:.-]{0,40}+|\d{1,3})
@@ -66,7 +66,7 @@ _SPACED_LETTER = re.compile(f"[{ALNUM}]")
 _DUNDER = re.compile(r"(?:init|main|all|doc|file|str|repr|call|dict|class|version|future|new)__")
 
 
-def find_tags(text: str) -> Iterator[Token]:
+def scan_tags(text: str) -> Iterator[Token]:
     """Find HTML and XML tags, but not words in angle brackets such as `<Enter>`."""
     candidates = list(_TAG.finditer(text))
     closed = {tag["name"].lower() for tag in candidates if tag["closing"]}
@@ -81,7 +81,7 @@ def find_tags(text: str) -> Iterator[Token]:
             yield Token(tag.span(), "tag", f"<{tag['closing']}{name}>")
 
 
-def find_code_and_roles(text: str) -> Iterator[Token]:
+def scan_code_and_roles(text: str) -> Iterator[Token]:
     """Find code, and reStructuredText's roles, links, substitutions and footnotes."""
     for found in _BACKTICKS.finditer(text):
         (start, end), role, inside = found.span(), found["role"], found["inside"]
@@ -100,12 +100,12 @@ def find_code_and_roles(text: str) -> Iterator[Token]:
             if titled or role in _WORDED_ROLES:
                 first = found.start("inside")
                 last = first + (titled.start() if titled else len(inside))
-                yield from pair((start, first), (last, end), ("", name))
+                yield from paired_tokens((start, first), (last, end), ("", name))
             else:
                 yield Token((start, end), "element", name)
 
 
-def find_bbcode(text: str) -> Iterator[Token]:
+def scan_bbcode(text: str) -> Iterator[Token]:
     """Find `[b]` with its `[/b]`, and shortcodes such as `[gallery id="1"]`, but not `[sic]`."""
     waiting: dict[str, list[re.Match[str]]] = {}
     for tag in _BBCODE.finditer(text):
@@ -117,14 +117,14 @@ def find_bbcode(text: str) -> Iterator[Token]:
         elif not (first := waiting[name].pop())["attributes"] and name in _BBCODE_COPIED:
             yield Token((first.start(), tag.end()), "element", f"[{name}]")
         else:
-            yield from pair(first.span(), tag.span(), (f"[{name}]", f"[/{name}]"))
+            yield from paired_tokens(first.span(), tag.span(), (f"[{name}]", f"[/{name}]"))
     for name, tags in waiting.items():
         for tag in tags:
             if tag["attributes"].startswith(" "):
                 yield Token(tag.span(), "element", f"[{name}]")
 
 
-def find_links(text: str) -> Iterator[Token]:
+def scan_links(text: str) -> Iterator[Token]:
     """Find the links and images of Markdown, AsciiDoc and wikis. Their words are not tokens."""
     waiting: list[re.Match[str]] = []
     for found in _BRACKETS.finditer(text):
@@ -134,7 +134,7 @@ def find_links(text: str) -> Iterator[Token]:
             yield Token(found.span(), "literal")
         elif found["titled"]:
             name = found["titled"].rstrip("|, ") + found["end"]
-            yield from pair(found.span("titled"), found.span("end"), (name, ""))
+            yield from paired_tokens(found.span("titled"), found.span("end"), (name, ""))
         elif found["macro"] or found[0] in ("[", "!["):
             waiting.append(found)
         elif found[0][0] == "]" and waiting:
@@ -144,9 +144,9 @@ def find_links(text: str) -> Iterator[Token]:
 def _link(first: re.Match[str], last: re.Match[str]) -> Iterator[Token]:
     start, end = first.start(), last.end()
     if first["macro"]:
-        name, end = f"{_compared(first[0])}]", last.start() + 1
+        name, end = f"{_comparable_target(first[0])}]", last.start() + 1
     elif last["target"]:
-        name = f"{first[0]}]({_compared(last['target'])})"
+        name = f"{first[0]}]({_comparable_target(last['target'])})"
     elif last["label"] is not None and _is_reference(first, last):
         name = f"{first[0]}][{last['label'].lower()}]"
     else:
@@ -154,7 +154,7 @@ def _link(first: re.Match[str], last: re.Match[str]) -> Iterator[Token]:
     if first.end() == last.start() or last["label"] == "":  # no words, or they name the target
         yield Token((start, end), "element", name)
     else:
-        yield from pair(first.span(), (last.start(), end), ("", name))
+        yield from paired_tokens(first.span(), (last.start(), end), ("", name))
 
 
 def _is_reference(first: re.Match[str], last: re.Match[str]) -> bool:
@@ -164,12 +164,12 @@ def _is_reference(first: re.Match[str], last: re.Match[str]) -> bool:
     return not is_index and any(map(str.isalpha, text[first.end() : last.start()][:80]))
 
 
-def _compared(target: str) -> str:
+def _comparable_target(target: str) -> str:
     """A translator may point to a site's page in another language, but not rename a file."""
     return "://" if _ABSOLUTE.match(target) or VALUE in target else target
 
 
-def find_emphasis(text: str) -> Iterator[Token]:
+def scan_emphasis(text: str) -> Iterator[Token]:
     """Find `*a*`, `**a**`, `_a_` and `~~a~~`, but not `2*3*4`, `f**k` or `*.txt`."""
     waiting: dict[str, int] = {}  # where each open delimiter starts
     for found in _DELIMITER.finditer(text):
@@ -184,7 +184,9 @@ def find_emphasis(text: str) -> Iterator[Token]:
             first = waiting.pop(delimiter)
             # `*a*` and `_a_` mean the same.
             name = delimiter.replace("_", "*")
-            yield from pair((first, first + len(name)), (start, start + len(name)), (name, ""))
+            yield from paired_tokens(
+                (first, first + len(name)), (start, start + len(name)), (name, "")
+            )
             start += len(name)
         if not closed and _CAN_OPEN.match(text, start) and not _DUNDER.match(text, end):
             waiting[run] = start

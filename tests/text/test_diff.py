@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from manyways.text.diff import partly_rewritten
+from manyways.text.diff import common_subsequence, partly_rewritten
 
 SENTENCES = st.lists(st.sampled_from(["du", "Sie", "hast", "haben", "es"])).map(" ".join)
 
@@ -23,3 +23,9 @@ def test_changes_are_undone_one_by_one_but_never_all():
         ("a  b y", ["a"]),
         ("x  b c", ["c"]),
     ]
+
+
+def test_texts_too_long_to_link_at_once_are_linked_throughout():
+    one = [f"w{at}" for at in range(50_000)]
+    other = [word if at % 10 else "changed" for at, word in enumerate(one)]
+    assert common_subsequence(one, other) == [(at, at) for at in range(50_000) if at % 10]
