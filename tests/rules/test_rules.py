@@ -170,6 +170,8 @@ WRONG_LANGUAGES = """
     en-de | Wo ist der Bahnhof? | Where is the station? | target
     en-de | We are going home. | Мы идём домой. | target
     en-ja | We are going to the beach today. | We will all go down to the sea this morning. | target
+    fr-de | Nous rentrons tous à la maison. | I think that we should all go home now. | target
+    en-es | I do not want to go there with you. | Non voglio andare lì con te stasera. | target
     en-fr | Required fields | Champs marquÃ©s | target
 """
 

@@ -1,5 +1,7 @@
 """Sides that are in the wrong language, or garbled."""
 
+import functools
+import itertools
 import re
 from typing import NamedTuple
 
@@ -8,12 +10,16 @@ from manyways.rules.findings import Fault
 from manyways.text.identification import guess_language, relatives
 from manyways.text.languages import Languages, base_language
 from manyways.text.prose import count_words, plain_words, visible_text
+from manyways.text.words import word_frequencies
 
 # UTF-8 that was read as Windows-1252: é as Ã©.
 _GARBLED = re.compile(
     r"Ã(?:(?<=[a-z]Ã)[\x80-\xbf]|[\xa1-\xba][a-z])|â€[™œ]|Ð[^\0-\x7f](?:[ÐÑ].){2}"
 )
 
+_LETTERS = re.compile(r"[^\W\d_]+")
+_COMMON_WORDS = 20_000
+_TYPICAL_SHARE = 0.7  # of a text's letters; with so many in typical words, it needs no identifying
 _DOUBT = 10.0  # the identifier's lead, in nats, that earns a text a second look
 _SURE = ((3, 45.0), (4, 35.0))  # the fewest words, and the lead, for an alarm
 
@@ -24,8 +30,8 @@ def find_wrong_language(pair: Pair, languages: Languages) -> Fault | None:
         return Fault("The target was read in the wrong encoding.")
     if _is_garbled(pair.source):
         return Fault("The source was read in the wrong encoding.", side="source")
-    source = _doubt(pair.source, pair.target, languages.source)
-    target = _doubt(pair.target, pair.source, languages.target)
+    source = _doubt(pair.source, pair.target, languages.source, languages.target)
+    target = _doubt(pair.target, pair.source, languages.target, languages.source)
     side = _wrong_side(source, target, languages)
     return Fault(f"The {side} is in another language.", side=side) if side else None
 
@@ -50,9 +56,9 @@ class _Doubt(NamedTuple):
         return self.words >= 2 and self.lead > _DOUBT and self.language in relatives(language)
 
 
-def _doubt(text: str, other: str, language: str) -> _Doubt | None:
-    """Identify all but the shortest texts as they are, then the doubtful by their own words."""
-    if len(text) < (14 if text.isascii() else 6):
+def _doubt(text: str, other: str, language: str, other_language: str) -> _Doubt | None:
+    """Identify a text as it is and, if that gives cause for doubt, again by its own words."""
+    if len(text) < (14 if text.isascii() else 6) or _is_typical(text, language, other_language):
         return None
     first = guess_language(text, language)
     if first is None or first.lead <= _DOUBT:
@@ -60,6 +66,26 @@ def _doubt(text: str, other: str, language: str) -> _Doubt | None:
     words = _own_words(text, other)
     second = guess_language(f" {' '.join(words)} ", language)
     return _Doubt(*second, count_words(words)) if second else None
+
+
+def _is_typical(text: str, language: str, other_language: str) -> bool:
+    """Tell by a list of words what the identifier would, in a fraction of its time."""
+    words, typical = _LETTERS.findall(text.casefold()), _typical_words(language, other_language)
+    known = sum(len(word) for word in words if word in typical)
+    return known > 0 and known >= _TYPICAL_SHARE * sum(map(len, words))
+
+
+@functools.lru_cache(maxsize=16)
+def _typical_words(language: str, other_language: str) -> frozenset[str]:
+    """List a language's common words, but for those commoner in the other one or in English."""
+    own, other, english = map(word_frequencies, (language, other_language, "en"))
+    if not other:
+        return frozenset()
+    return frozenset(
+        word
+        for word, share in itertools.islice(own.items(), _COMMON_WORDS)
+        if share > other.get(word, 0) and share >= english.get(word, 0)
+    )
 
 
 def _wrong_side(source: _Doubt | None, target: _Doubt | None, languages: Languages) -> Side | None:
