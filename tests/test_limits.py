@@ -1,16 +1,20 @@
 """Past each limit of docs/limits.md, the real command refuses within a cap on memory and time."""
 
 import gzip
+import json
+import subprocess
+import sys
 import zipfile
+from pathlib import Path
 
 import pytest
 
-from tests.support import assert_refused, spawn
+from tests.support import Result, assert_refused
 
 resource = pytest.importorskip("resource", reason="only POSIX can cap a process")
 
 MEMORY = 2**31  # bytes; the CUDA build of torch takes half of it on import
-SECONDS = 60  # of processor time; far too few to read these inputs to their end
+SECONDS = 120  # of processor time in all; far too few to read these inputs to their end
 
 TMX = '<tmx version="1.4"><header srclang="en"/><body><tu><tuv xml:lang="en"><seg>'
 XLIFF = (
@@ -19,9 +23,34 @@ XLIFF = (
 )
 
 
-def capped():
+COMMAND_LOOP = """
+import json, sys
+from tests.support import cli
+for line in sys.stdin:
+    result = cli(*json.loads(line))
+    print(json.dumps([result.status, result.out, result.err]), flush=True)
+"""
+
+
+def set_caps():
     resource.setrlimit(resource.RLIMIT_DATA, (MEMORY, MEMORY))
     resource.setrlimit(resource.RLIMIT_CPU, (SECONDS, SECONDS))
+
+
+@pytest.fixture(scope="module")
+def capped():
+    """Run commands in one capped process, so that its libraries are imported only once."""
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    command, root = [sys.executable, "-c", COMMAND_LOOP], Path(__file__).parents[1]
+    with subprocess.Popen(command, cwd=root, preexec_fn=set_caps, **pipes) as process:
+
+        def run(*arguments):
+            print(json.dumps(list(map(str, arguments))), file=process.stdin, flush=True)
+            answer = process.stdout.readline()
+            assert answer, f"the command died with status {process.wait()}"
+            return Result(*json.loads(answer))
+
+        yield run
 
 
 def write_endless(path, start, repeated):
@@ -48,9 +77,9 @@ def write_endless(path, start, repeated):
         ("wide.xlf.gz", XLIFF, "<x/>", "500,000"),
     ],
 )
-def test_an_endless_corpus_is_refused(tmp_path, name, start, repeated, cause):
+def test_an_endless_corpus_is_refused(capped, tmp_path, name, start, repeated, cause):
     corpus, out = write_endless(tmp_path / name, start, repeated), tmp_path / "out.jsonl"
-    result = spawn("convert", corpus, out, "--langs=en-de", preexec_fn=capped)
+    result = capped("convert", corpus, out, "--langs=en-de")
     assert_refused(result, name, cause)
     assert not out.exists()
 
@@ -62,30 +91,30 @@ def test_an_endless_corpus_is_refused(tmp_path, name, start, repeated, cause):
         ("page.html.gz", "<html><body>", "<p>word</p>\n", "20 MB"),
     ],
 )
-def test_an_endless_text_is_refused(tmp_path, name, start, repeated, cause):
+def test_an_endless_text_is_refused(capped, tmp_path, name, start, repeated, cause):
     text, out = write_endless(tmp_path / name, start, repeated), tmp_path / f"de.{name}"
-    assert_refused(spawn("translate", text, "--out", out, preexec_fn=capped), name, cause)
+    assert_refused(capped("translate", text, "--out", out), name, cause)
     assert not out.exists()
 
 
-def test_an_endless_test_set_is_refused(tmp_path):
+def test_an_endless_test_set_is_refused(capped, tmp_path):
     corpus = write_endless(tmp_path / "test.tsv.gz", "", "One.\tEins.\n")
-    result = spawn("evaluate", corpus, "--langs=en-de", preexec_fn=capped)
+    result = capped("evaluate", corpus, "--langs=en-de")
     assert_refused(result, corpus.name, "100,000")
 
 
-def test_endless_settings_are_refused(tmp_path):
+def test_endless_settings_are_refused(capped, tmp_path):
     config = write_endless(tmp_path / "settings.toml.gz", "", "beam = 5\n")
-    result = spawn("translate", "--config", config, preexec_fn=capped)
+    result = capped("translate", "--config", config)
     assert_refused(result, config.name, "1,000,000 characters")
 
 
-def test_a_workbook_is_refused_by_its_unpacked_size(tmp_path):
+def test_a_workbook_is_refused_by_its_unpacked_size(capped, tmp_path):
     with (
         zipfile.ZipFile(path := tmp_path / "big.xlsx", "w", zipfile.ZIP_DEFLATED) as archive,
         archive.open("xl/sharedStrings.xml", "w") as part,
     ):
         for _ in range(201):
             part.write(b" " * 10**6)
-    result = spawn("convert", path, "-", "--langs=en-de", preexec_fn=capped)
+    result = capped("convert", path, "-", "--langs=en-de")
     assert_refused(result, path.name, "200 MB")

@@ -9,7 +9,7 @@ from manyways.cli.lines import answer_lines
 from manyways.formats import html, po, xliff
 from manyways.formats.kinds import format_of, refuse_unless_plain
 from tests.formats.helpers import speaking
-from tests.support import assert_refused, cli, spawn
+from tests.support import assert_refused, cli
 
 OTHERS = [
     ("YAML", "en:\n  title: Welcome\n"),
@@ -102,8 +102,11 @@ def test_a_document_needs_no_header_but_cannot_be_piped(tmp_path, name, content,
         refuse_unless_plain(content.splitlines(), Path("-"))
 
 
-def test_piped_yaml_is_refused_before_any_line_is_written():
-    result = spawn("translate", stdin=b"en:\n  title: Welcome\n")
+def test_piped_yaml_is_refused_before_any_line_is_written(tmp_path, monkeypatch):
+    (path := tmp_path / "input").write_bytes(b"en:\n  title: Welcome\n")
+    with path.open(encoding="utf-8") as stream:
+        monkeypatch.setattr("sys.stdin", stream)
+        result = cli("translate")
     assert_refused(result, "standard input is YAML")
     assert not result.out
 

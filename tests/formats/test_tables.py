@@ -31,7 +31,7 @@ TEXT |= st.text(st.characters(codec="utf-8", exclude_characters="\0\ufeff"))
 PAIRS = st.lists(st.tuples(TEXT, TEXT).filter(lambda pair: "".join(pair).strip()), min_size=1)
 
 
-@pytest.mark.parametrize("name", ["a.tsv", "a.jsonl", "a", "a.tsv.gz", "a.xz"])
+@pytest.mark.parametrize("name", ["a.tsv", "a.jsonl", "a"])
 @given(pairs=PAIRS)
 @example(pairs=[("source", "target"), ("a", "b")])
 @example(pairs=[("title", ""), ("de", "en")])
@@ -50,6 +50,16 @@ def test_what_is_written_reads_back_or_is_refused_whole(name, pairs):
             assert not list(Path(folder).iterdir())
         else:
             assert texts(path) == pairs
+
+
+@pytest.mark.parametrize("name", ["a.tsv.gz", "a.xz"])
+def test_a_compressed_corpus_reads_back_or_is_refused_whole(tmp_path, name):
+    with pytest.raises(InputError, match="NUL"):
+        write_corpus([Pair("1", "a", "b"), Pair("2", "\0", "b")], tmp_path / name, langs="en-de")
+    assert not list(tmp_path.iterdir())
+    pairs = [(f"a{text}b", "grün") for text in AWKWARD if not set(text) & set("\t\n")]
+    write_corpus((Pair("1", *pair) for pair in pairs), tmp_path / name, langs="en-de")
+    assert texts(tmp_path / name) == pairs
 
 
 @pytest.mark.parametrize(

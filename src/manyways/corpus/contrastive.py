@@ -7,16 +7,13 @@ import contextlib
 import itertools
 import logging
 import re
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
-
-from pydantic import TypeAdapter, ValidationError
+from typing import NamedTuple
 
 from manyways.corpus import cocoa
 from manyways.errors import InputError
-from manyways.files import read_lines
-from manyways.formats import csv, jsonl, tsv
+from manyways.formats import csv, tsv
 from manyways.formats.columns import find_sides
 from manyways.formats.protocol import Reading, Tabular
 from manyways.formats.registry import reader_of
@@ -32,7 +29,6 @@ OPEN, CLOSE = "[F]", "[/F]"
 UNSPACED_LANGUAGES = frozenset({"zh", "ja", "th", "km", "lo", "my"})
 
 _TOKEN = re.compile("[^ ]+")
-_OBJECT = TypeAdapter(dict[str, Any])
 
 
 class Contrast(NamedTuple):
@@ -160,12 +156,9 @@ def _check_marks(contrasts: list[Contrast], path: Path) -> None:
 
 
 def _tables(path: Path, languages: Languages | None) -> Iterator[_Table]:
-    reader, reading = reader_of(path) if path.is_file() else None, Reading(path, columns=(1, 3))
-    sheets: Iterable[tuple[str, Iterator[Row]]] = ()
-    if isinstance(reader, Tabular):
-        sheets = reader.sheets(reading)
-    elif reader is jsonl:
-        sheets = [(reading.name, _jsonl_rows(path))]
+    if not path.is_file() or not isinstance(reader := reader_of(path), Tabular):
+        return
+    sheets = reader.sheets(reading := Reading(path, columns=(1, 3)))
     if reader is tsv:  # a spreadsheet may save CSV under any name
         sheets = itertools.chain(sheets, csv.sheets(reading))
     for name, rows in sheets:
@@ -221,26 +214,3 @@ def _texts(table: _Table, languages: Languages | None) -> Iterator[list[str]]:
                     f"{table.name}:{row.number}: no {field} text. Give it, or remove the row."
                 )
         yield texts
-
-
-def _jsonl_rows(path: Path) -> Iterator[Row]:
-    """Yield the first object's keys as a header, then each object's strings in that order."""
-    keys: list[str] = []
-    for number, fields in _objects(path):
-        if not keys:
-            yield Row(number, keys := list(fields))
-        values: Iterable[Any] = map(fields.get, keys)
-        yield Row(number, [value if isinstance(value, str) else "" for value in values])
-
-
-def _objects(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
-    for number, line in enumerate(read_lines(path), 1):
-        if not line.strip():
-            continue
-        try:
-            fields = _OBJECT.validate_json(line)
-        except ValidationError:
-            raise InputError(
-                f"{path}:{number}: not a JSON object. Put one whole object on each line."
-            ) from None
-        yield number, {key.strip().lower(): value for key, value in fields.items()}

@@ -13,7 +13,7 @@ from manyways.atomic import check_writable, real_path, transaction
 from manyways.errors import InputError
 from manyways.files import describe, is_stream, refuse_overwriting, spooled
 from manyways.formats import aligned
-from manyways.formats.protocol import HasVariants, Reading
+from manyways.formats.protocol import HasVariants, Reading, Tabular
 from manyways.formats.registry import (
     files_of,
     is_working_file,
@@ -49,14 +49,11 @@ def rewrite(
 
     `decide` is given the pairs that `read_pairs` gives with the same `for_checking`.
     """
-    reading, has_variants = (
-        Reading(path, languages, columns),
-        isinstance(reader_of(path), HasVariants),
-    )
+    reading, has_rows = Reading(path, languages, columns), isinstance(reader_of(path), Tabular)
 
     def edit_in_place(pair: Pair) -> Edit:
         edit = decide(pair) if for_checking or not pair.check_only else None
-        if isinstance(edit, Reject) and pair.shared and not has_variants:
+        if isinstance(edit, Reject) and pair.shared and has_rows:
             return _empty_faulty_cell(pair, edit)
         return edit
 

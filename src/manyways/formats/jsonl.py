@@ -7,14 +7,19 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from pydantic import TypeAdapter, ValidationError
+
 from manyways.errors import InputError
 from manyways.files import is_text, read_lines, writing
 from manyways.formats.columns import find_sides, language_places
 from manyways.formats.keys import SAMPLE, Column, Fields, Keys
 from manyways.formats.protocol import Reading
 from manyways.formats.splicer import splicing
+from manyways.formats.table import Row
 from manyways.formats.units import UNTRANSLATED, Decide, Pair, Reject, Side, Trim
 from manyways.text.languages import Languages
+
+_OBJECT = TypeAdapter(dict[str, Any])
 
 
 class _Record(NamedTuple):
@@ -33,6 +38,29 @@ def named_languages(path: Path) -> Languages | None:
 
 def read(reading: Reading) -> Iterator[Pair]:
     return (record.pair for record in _records(reading))
+
+
+def sheets(reading: Reading) -> Iterator[tuple[str, Iterator[Row]]]:
+    yield reading.name, _rows(reading)
+
+
+def _rows(reading: Reading) -> Iterator[Row]:
+    """Yield the first object's keys as a header, then each object's strings in that order."""
+    keys: list[str] = []
+    for number, line in enumerate(read_lines(reading.path), 1):
+        if not line.strip():
+            continue
+        try:
+            fields = {key.strip().lower(): v for key, v in _OBJECT.validate_json(line).items()}
+        except ValidationError:
+            raise InputError(
+                f"{reading.name}:{number}: not a JSON object. Put one whole object on each line."
+            ) from None
+        if not keys:
+            yield Row(number, keys := list(fields))
+        yield Row(
+            number, [text if isinstance(text := fields.get(key), str) else "" for key in keys]
+        )
 
 
 def _records(reading: Reading) -> Iterator[_Record]:

@@ -126,12 +126,17 @@ class Writable(Protocol):
 
 @runtime_checkable
 class Tabular(Protocol):
-    """Has rows and columns, among which --columns chooses."""
-
-    def header_row(self, reading: Reading, /) -> Row | None: ...
+    """Has a row for each pair. One with a key or other languages is emptied, not deleted."""
 
     def sheets(self, reading: Reading, /) -> Iterator[tuple[str, Iterator[Row]]]:
         """Yield the rows of each table in the file, with a name for it in messages."""
+
+
+@runtime_checkable
+class HasColumns(Protocol):
+    """Has numbered columns, among which a header or --columns chooses."""
+
+    def header_row(self, reading: Reading, /) -> Row | None: ...
 
 
 @runtime_checkable

@@ -13,7 +13,8 @@ from typing import NamedTuple, cast
 from manyways.errors import InputError
 from manyways.files import is_stream, is_text, split_compression, suffix_of
 from manyways.formats import aligned, tsv
-from manyways.formats.protocol import Format, PairFormat, Reading, Tabular, UnitPairs, Writable
+from manyways.formats.protocol import Format, HasColumns, PairFormat, Reading, UnitPairs, Writable
+from manyways.formats.protocol import Tabular as Tabular
 from manyways.formats.table import Columns
 from manyways.formats.units import FUZZY, Direction, NoPairsError, Pair, listed
 from manyways.text.languages import Languages, is_code, matches
@@ -94,7 +95,7 @@ def read_pairs(
     So are the pairs that are `check_only`, unless they are read `for_checking`.
     """
     empty, reader, reading = True, reader_of(path), Reading(path, languages, columns)
-    if columns and not isinstance(reader, Tabular):
+    if columns and not isinstance(reader, HasColumns):
         log.warning(f"{reading.name} is not a table, so --columns does not apply to it.")
     try:
         for pair in reader.read(reading):
@@ -144,7 +145,7 @@ def table_header(
     path: Path, languages: Languages | None, columns: Columns | None
 ) -> tuple[str, ...] | None:
     """Return the cells of a table's header, if it has one. A pipe is left unread."""
-    if not path.is_file() or not isinstance(reader := reader_of(path), Tabular):
+    if not path.is_file() or not isinstance(reader := reader_of(path), HasColumns):
         return None
     row = reader.header_row(Reading(path, languages, columns))
     return tuple(row.cells) if row else None

@@ -199,7 +199,7 @@ def _wrapped_for_commas(sample: list[Row]) -> list[Row]:
 
 def _unwrap(row: Row, wraps_cells: bool) -> Row:
     for at, cell in enumerate(row.cells):
-        if cell.startswith('"') and (_WRAPPED.fullmatch if wraps_cells else _must_be_wrapped)(cell):
+        if cell[:1] == '"' and (_WRAPPED.fullmatch if wraps_cells else _must_be_wrapped)(cell):
             row.cells[at] = cell[1:-1].replace('""', '"')
     return row
 
