@@ -2,6 +2,7 @@ import gzip
 import json
 import os
 import re
+import runpy
 import subprocess
 import sys
 from pathlib import Path
@@ -21,10 +22,13 @@ from tests.support import (
 )
 
 
-def test_both_networks_learn_a_toy_task_one_from_a_compressed_pipe(toy_corpus, toy_model, tmp_path):
-    out, piped = tmp_path / "model", gzip.compress(toy_corpus.read_bytes())
+def test_both_networks_learn_a_toy_task_one_from_a_compressed_pipe(
+    toy_corpus, toy_model, tmp_path, pipe_in
+):
+    out = tmp_path / "model"
+    pipe_in(gzip.compress(toy_corpus.read_bytes()))
     flags = ["--out", out, "--arch=lstm", "--updates=300", "--set=model.dropout=0", *TINY_FLAGS]
-    trained = spawn("train", "-", *flags, stdin=piped)
+    trained = cli("train", "-", *flags)
     assert (trained.status, trained.out) == (0, "")
     for said in ("Held out", "vocabulary", "dropout", "warm-up", "perplexity", "left"):
         assert said in trained.err
@@ -97,9 +101,10 @@ def test_scoring_what_translate_wrote_equals_scoring_the_model(toy_model, tmp_pa
     assert file["coverage"]["outputs"] > 2
 
 
-def test_convert_passes_through_every_format(tmp_path):
+def test_convert_passes_through_every_format(tmp_path, pipe_in):
     rows = "None\tAucun\nzero\tnull\n"
-    assert spawn("convert", "-", tmp_path / "a.jsonl.gz", stdin=rows.encode()).status == 0
+    pipe_in(rows.encode())
+    assert cli("convert", "-", tmp_path / "a.jsonl.gz").status == 0
     assert cli("convert", tmp_path / "a.jsonl.gz", tmp_path / "b", "--langs=en-fr").status == 0
     assert cli("convert", tmp_path / "b", "-", "--langs=en-fr").out == rows
 
@@ -158,8 +163,8 @@ def test_bad_input_is_one_line_status_2_and_leaves_nothing(tmp_path, monkeypatch
     "command",
     [
         "translate loop --out b.txt",
-        "translate a.tsv --glossary loop.tsv --out b.txt",
-        "translate a.tsv --out loop",
+        "translate a.txt --glossary loop.tsv --out b.txt",
+        "translate a.txt --out loop",
         "convert a.tsv loop.tsv",
         "clean a.tsv --langs en-de --detector rules --out b.tsv --rejected loop.tsv",
         "clean a.tsv --langs en-de --scores loop --out b.tsv",
@@ -173,6 +178,7 @@ def test_bad_input_is_one_line_status_2_and_leaves_nothing(tmp_path, monkeypatch
 def test_a_link_to_itself_is_reported_or_replaced(tmp_path, monkeypatch, command):
     monkeypatch.chdir(tmp_path)
     write_tsv(Path("a.tsv"), toy_pairs(3))
+    Path("a.txt").write_text("red dog\n")
     for name in ("loop", "loop.tsv", "loop.py"):
         Path(name).symlink_to(name)
     result = cli(*command.split())
@@ -199,20 +205,21 @@ def test_every_public_name_resolves():
     assert [getattr(manyways, name).__name__ for name in manyways.__all__] == manyways.__all__
 
 
-def test_the_demo_shows_both_registers_and_alternatives_as_the_readme_says():
+def test_the_demo_shows_both_registers_and_alternatives_as_the_readme_says(capsys):
     demo = Path(__file__).parents[2] / "examples" / "demo.py"
-    out = subprocess.check_output([sys.executable, "-X", "utf8", demo]).decode()
-    first, *others = out.replace("\r", "").strip().split("\n\n")
+    runpy.run_path(str(demo))
+    first, *others = capsys.readouterr().out.strip().split("\n\n")
     assert re.search(r"formal .*\bSie\b.*\n *informal .*\bdu\b", first)
     assert first in (demo.parents[1] / "README.md").read_text("utf-8")
     assert sum("\n  or " in block for block in others) >= 2
 
 
-@pytest.mark.parametrize("command", [["translate"], ["check", "-", "--langs=en-de"]])
-def test_a_closed_standard_input_is_named(command):
-    shell = ["sh", "-c", '"$@" <&-', "sh", *COMMAND, *command]
-    done = subprocess.run(shell, capture_output=True, text=True, check=False)
-    assert done.returncode == 2 and "Standard input is closed" in done.stderr
+@pytest.mark.parametrize(
+    "command", [["translate"], ["check", "-", "--langs=en-de", "--detector=rules"]]
+)
+def test_a_closed_standard_input_is_named(command, monkeypatch):
+    monkeypatch.setattr(sys, "stdin", None)  # as Python starts under `<&-`
+    assert_refused(cli(*command), "Standard input is closed")
 
 
 def test_settings_of_another_kind_of_network_are_pointed_out(toy_corpus, tmp_path):

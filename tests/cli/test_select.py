@@ -7,7 +7,7 @@ import pytest
 
 import manyways
 from manyways.corpus.scores import read_scores
-from tests.support import FIXTURES, assert_refused, cli, spawn, write_tsv
+from tests.support import FIXTURES, assert_refused, cli, write_tsv
 
 
 def sentences(*slots):
@@ -108,9 +108,10 @@ def test_settings_reach_the_scores():
         assert scores("like.tsv", **setting) != scores("like.tsv")
 
 
-def test_pipes_work_at_both_ends(folder):
+def test_pipes_work_at_both_ends(folder, pipe_in):
     flags = "--langs=en-de", "--like=like.de", "--keep=0.1", "--out=-"
-    result = spawn("select", "-", *flags, stdin=(folder / "mixed.tsv").read_bytes())
+    pipe_in((folder / "mixed.tsv").read_bytes())
+    result = cli("select", "-", *flags)
     assert result.out == "".join(f"{source}\t{target}\n" for source, target in WANTED)
 
 

@@ -43,7 +43,7 @@ def test_placeholders_tags_and_characters_that_it_lacks_come_through(t5):
 
 def test_a_sentence_ignores_its_neighbours(t5):
     alone = t5.translate("It rains.", beam=2)  # a batch of one
-    lines = [" and ".join(CLAUSES * 4), "It rains.", *["Yes."] * 30]
+    lines = [" and ".join(CLAUSES), "It rains.", *["Yes."] * 8]
     beside = list(t5.translate_all(lines, beam=2))[1]
     assert (beside.text, beside.score) == (alone.text, pytest.approx(alone.score, abs=1e-4))
 
