@@ -47,7 +47,7 @@ def find_odd_numbers(pair: Pair, languages: Languages) -> Fault | None:
     texts = pair.source, pair.target
     if not any(map(DIGITS.search, texts)):
         return None
-    if not (odd := odd_numbers(*texts, languages, is_plural_form=pair.is_plural_form)):
+    if not (odd := _odd_numbers(pair, languages)):
         return None
     lost, added = (
         ", ".join(text[start:end] for start, end in spans)
@@ -71,10 +71,8 @@ def find_lost_quantities(pair: Pair, languages: Languages) -> Fault | None:
     return Fault(f"The sign, currency or unit of {lost} is missing.", spans) if lost else None
 
 
-def odd_numbers(
-    original: str, translation: str, languages: Languages, *, is_plural_form: bool = False
-) -> OddNumbers | None:
-    texts = blank_markup(original), blank_markup(translation)
+def _odd_numbers(pair: Pair, languages: Languages) -> OddNumbers | None:
+    texts = blank_markup(pair.source), blank_markup(pair.target)
     written = [sorted(_AS_WRITTEN.findall(text)) for text in texts]
     if written[0] == written[1] and not all(map(_QUALIFIER.search, texts)):
         return None
@@ -89,7 +87,7 @@ def odd_numbers(
     source_odd = _unexplained(source_odd, source, target, languages.target, has_changed)
     target_odd = _unexplained(target_odd, target, source, languages.source, has_changed)
     odd = [source.text[a:b] for a, b in source_odd] + [target.text[a:b] for a, b in target_odd]
-    if not odd or (is_plural_form and _is_count(odd)):
+    if not odd or (pair.is_plural_form and _is_count(odd)):
         return None
     return _widen(source_odd, source), _widen(target_odd, target)
 

@@ -57,14 +57,18 @@ def find_copy(pair: Pair, languages: Languages) -> Fault | None:
 
 
 def find_partial_copy(pair: Pair, languages: Languages) -> Fault | None:
-    if are_close(languages) or not is_copied(pair.target, pair.source):
+    if are_close(languages) or not _is_partial_copy(pair.target, pair.source):
         return None
     return Fault("The text seems to be left in its own language.")
 
 
 def find_doubling(pair: Pair, languages: Languages) -> Fault | None:
-    doubled = doubled_word(pair.target, pair.source)
-    return Fault(f"{doubled!r} is said twice.") if doubled else None
+    """Find what the target says twice in a row, unless its source does so too."""
+    for found in _DOUBLED.finditer(pair.target):
+        # `die Fragen fragen` has a noun and a verb.
+        if found.start() == 0 or found[1][0] == found[2][0]:
+            return None if _ECHO.search(pair.source) else Fault(f"{found[1]!r} is said twice.")
+    return None
 
 
 def without_loops(text: str, source: str) -> str:
@@ -79,16 +83,7 @@ def without_loops(text: str, source: str) -> str:
     return text
 
 
-def doubled_word(text: str, source: str) -> str | None:
-    """Find what `text` says twice in a row, unless its source does so too."""
-    for found in _DOUBLED.finditer(text):
-        # `die Fragen fragen` has a noun and a verb.
-        if found.start() == 0 or found[1][0] == found[2][0]:
-            return None if _ECHO.search(source) else found[1]
-    return None
-
-
-def is_copied(text: str, source: str) -> bool:
+def _is_partial_copy(text: str, source: str) -> bool:
     """Tell whether much of `source` is left as it was. Names and quotations may be."""
     ours, theirs = _WORD.findall(_QUOTED.sub(" ", source)), _WORD.findall(_QUOTED.sub(" ", text))
     if any(aside in text and aside.islower() for aside in _ASIDE.findall(source)):
