@@ -9,8 +9,8 @@ import logging
 import math
 import pickle
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from contextlib import ExitStack
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import ExitStack, closing
 from dataclasses import dataclass, field, fields, replace
 from operator import attrgetter
 from pathlib import Path
@@ -84,26 +84,14 @@ def run_clean(
     corpus_path: Path, request: CheckRequest, policy: CleanPolicy, outputs: CleanOutputs
 ) -> Cleaning:
     request = _validate(corpus_path, request, policy)
-    threshold = policy.threshold
-    if threshold is None and "threshold" in request.settings.model_fields_set:
-        threshold = request.settings.threshold
     if policy.repair and outputs.changes is None and not is_stream(outputs.out):
         outputs = replace(outputs, changes=Path(f"{outputs.out}{REPAIRS}"))
     with using_encoding(request.encoding), spooled(corpus_path) as path, TemporaryFile() as file:
         corpus = Corpus.of_file(path, request.languages, request.columns, request.encoding)
         inputs = [*corpus.files, *filter(None, (policy.scores, request.labels, *request.fit_on))]
         with checked_outputs(inputs, corpus.languages, **vars(outputs)):
-            with open_checker([corpus], request) as checker:
-                if policy.scores:
-                    verdicts = read_verdicts(policy.scores, corpus, threshold, policy.keep is None)
-                else:
-                    verdicts = checker.check(read_batches([corpus], request))
-                results: Iterable[list[Repaired]]
-                if policy.repair:
-                    results = checker.repair(verdicts, corpus.languages, corpus.original)
-                else:
-                    results = ([(verdict, None) for verdict in batch] for batch in verdicts)
-                spool = VerdictSpool(tracked(results, corpus.size, "Checking", size=len), file)
+            with closing(_final_verdicts(corpus, request, policy)) as verdicts:
+                spool = VerdictSpool(verdicts, file)
             if policy.keep is not None:
                 spool.keep_best(policy.keep)
             return _write(path, corpus.matching_scores(len(spool.kept)), request, spool, outputs)
@@ -132,6 +120,26 @@ def _validate(path: Path, request: CheckRequest, policy: CleanPolicy) -> CheckRe
             "Use meaning, lexical or tagger."
         )
     return request
+
+
+def _final_verdicts(
+    corpus: Corpus, request: CheckRequest, policy: CleanPolicy
+) -> Generator[list[Repaired], None, None]:
+    threshold = policy.threshold
+    if threshold is None and "threshold" in request.settings.model_fields_set:
+        threshold = request.settings.threshold
+    with open_checker([corpus], request) as checker:
+        if policy.scores:
+            only_ranks = policy.keep is not None
+            verdicts = read_verdicts(policy.scores, corpus, threshold, only_ranks)
+        else:
+            verdicts = checker.check(read_batches([corpus], request))
+        results: Iterable[list[Repaired]]
+        if policy.repair:
+            results = checker.repair(verdicts, corpus.languages, corpus.original)
+        else:
+            results = ([(verdict, None) for verdict in batch] for batch in verdicts)
+        yield from tracked(results, corpus.size, "Checking", size=len)
 
 
 class VerdictSpool:

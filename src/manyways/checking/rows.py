@@ -57,12 +57,12 @@ class KeptScores:
 
 
 def read_verdicts(
-    scores: Path, corpus: Corpus, threshold: float | None, needs_threshold: bool
+    scores: Path, corpus: Corpus, threshold: float | None, only_ranks: bool
 ) -> Iterator[list[Verdict]]:
     """Give the pairs of `corpus` the verdicts of a score file, in batches.
 
-    Without a `threshold`, a row's own verdict holds. A bare score is then divergent below 0.5 and,
-    if the caller `needs_threshold` to be meaningful, must lie between 0 and 1.
+    Without a `threshold`, a row's own verdict holds. A bare score is then divergent below 0.5,
+    and must lie between 0 and 1 unless the caller `only_ranks` the pairs.
     """
 
     def verdicts() -> Iterator[Verdict]:
@@ -71,7 +71,7 @@ def read_verdicts(
             if threshold is not None:
                 divergent = score < threshold
             elif divergent is None:
-                if needs_threshold and not 0 <= score <= 1:
+                if not (only_ranks or 0 <= score <= 1):
                     raise InputError(
                         f"{describe(scores)} has the score {score:g}, which is not from 0 to 1. "
                         "Say where the line is with --threshold or --keep."
