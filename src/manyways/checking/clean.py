@@ -29,7 +29,8 @@ from manyways.checking.verdict import Verdict
 from manyways.corpus.output import checked_outputs, extract, is_exported, rewrite
 from manyways.errors import InputError
 from manyways.files import describe, is_stream, spooled, using_encoding, writing
-from manyways.formats.registry import REPAIRS, Tabular, is_working_file, reader_of, writer_of
+from manyways.formats.protocol import HasVariants
+from manyways.formats.registry import REPAIRS, is_working_file, reader_of, writer_of
 from manyways.formats.units import Edit, Pair, Reject, Trim, listed
 from manyways.progress import tracked
 from manyways.text.languages import Languages
@@ -234,6 +235,7 @@ def _write(
 
     keeps_format = writer_of(outputs.out) is reader_of(path)
     only_marked = keeps_format and is_working_file(path)
+    empties_cells = keeps_format and not isinstance(reader_of(path), HasVariants)
     if totals.unreviewed and not only_marked:
         log.warning(
             f"{describe(outputs.out)} leaves out {listed(totals.unreviewed)} that passed, "
@@ -250,7 +252,7 @@ def _write(
         skipped=dict(corpus.skipped),
         only_marked=only_marked,
         changes=outputs.changes,
-        emptied=totals.shared if keeps_format and isinstance(reader_of(path), Tabular) else 0,
+        emptied=totals.shared if empties_cells else 0,
     )
 
 
