@@ -89,10 +89,11 @@ def read_raw_lines(
     lines = _split_lines(decode(read_chunks(path), describe(path), encoding), newline)
 
     def checked() -> Iterator[str]:
-        is_marked = False
         for number, line in enumerate(lines, 1):
-            is_marked = is_marked or (number == 1 and line.startswith(BOM))
-            if _NOT_TEXT.search(line):
+            if number == 1:
+                is_marked = line.startswith(BOM)
+            # Decoded UTF-8 has no surrogates, and looking for a NUL alone is far quicker.
+            if "\0" in line or (expected != UTF8 and not is_text(line)):
                 if is_marked:
                     raise InputError(
                         f"{describe(path)}:{number}: a NUL, or bytes that do not fit the file's "

@@ -126,7 +126,7 @@ class Table:
             found = ((field, cells[at].strip()) for at, field in others.items() if at < len(cells))
             return {field: text for field, text in found if text}
 
-        rows = (row for row in self.rows if any(map(str.strip, row.cells)))
+        rows = (row for row in self.rows if "".join(row.cells).strip())
         sample = list(itertools.islice(rows, SAMPLE if others else 0))
         keys = Keys((fields_of(row.cells) for row in sample), numbered_resources=True)
         for number, cells in itertools.chain(sample, rows):

@@ -102,8 +102,7 @@ def _read_rows(reading: Reading) -> tuple[Iterator[Row], _Dialect]:
             f"{reading.name}:{doubtful[0].number}: the quotation marks round a cell are read as "
             "text. If a spreadsheet added them, save the table as .csv or .xlsx."
         )
-    rows = (_unwrap(row, wraps_cells) for row in _split_rows(lines, widths))
-    return rows, _Dialect(None, wraps_cells, ends_in_cr)
+    return _unwrap(_split_rows(lines, widths), wraps_cells), _Dialect(None, wraps_cells, ends_in_cr)
 
 
 def _cells(line: str) -> list[str]:
@@ -130,7 +129,7 @@ def _split_rows(lines: Iterable[str], widths: range) -> Iterator[Row]:
     source, ahead, number = iter(lines), deque[str](), 1
     while line := ahead.popleft() if ahead else next(source, ""):
         cells, height = _cells(line), 1
-        if (line[0] == '"' or '\t"' in line) and _OPEN_CELL.search(line):
+        if '"' in line and (line[0] == '"' or '\t"' in line) and _OPEN_CELL.search(line):
             ahead.appendleft(line)
             cells, height = _quoted_row(ahead, source, widths) or (cells, 1)
             for _ in range(height):
@@ -197,11 +196,12 @@ def _wrapped_for_commas(sample: list[Row]) -> list[Row]:
     return [row for row in sample if any(map(_WRAPPED.fullmatch, row.cells))]
 
 
-def _unwrap(row: Row, wraps_cells: bool) -> Row:
-    for at, cell in enumerate(row.cells):
-        if cell[:1] == '"' and (_WRAPPED.fullmatch if wraps_cells else _must_be_wrapped)(cell):
-            row.cells[at] = cell[1:-1].replace('""', '"')
-    return row
+def _unwrap(rows: Iterable[Row], wraps_cells: bool) -> Iterator[Row]:
+    is_wrapped = _WRAPPED.fullmatch if wraps_cells else _must_be_wrapped
+    for row in rows:
+        if '"' in "".join(row.cells):
+            row.cells[:] = [c[1:-1].replace('""', '"') if is_wrapped(c) else c for c in row.cells]
+        yield row
 
 
 def _csv_separator(lines: list[str], reading: Reading) -> str | None:
