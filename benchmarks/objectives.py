@@ -27,10 +27,10 @@ from manyways.models.tokenizer import Tokenizer
 from manyways.networks.base import padded_batch
 from manyways.networks.folder import build_network, load_model
 from manyways.networks.hardware import Hardware, choose_hardware
-from manyways.training.choosing import build_objective
-from manyways.training.objectives import BUILT_IN, Objective, Progress
+from manyways.training.objectives import Objective, Progress
+from manyways.training.objectives.registry import build_objective
 from manyways.training.optimizer import Optimizer
-from manyways.training.settings import TrainSettings
+from manyways.training.settings import BUILT_IN, TrainSettings
 
 PAIRS, BATCH_TOKENS = 20_000, 2048
 UPDATES, DEVELOPMENT_PAIRS = 20, 500

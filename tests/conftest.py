@@ -1,4 +1,5 @@
 import functools
+import gc
 import logging
 import os
 
@@ -20,6 +21,11 @@ torch.set_num_threads(1)
 train_tiny = functools.partial(
     manyways.train, langs="en-de", settings=TINY_RUN | {"model.dropout": 0}
 )
+
+
+def pytest_collection_finish():
+    # Else each full garbage collection walks all the objects of torch and transformers.
+    gc.freeze()
 
 
 @pytest.fixture(autouse=True)

@@ -24,6 +24,7 @@ RUNS = {
 
 def train_one(name, corpus, folder, out=None, updates=10, **options):
     settings = TINY_RUN | {"model.dropout": 0, "run.validate_every": 5, "data.dev_size": 30}
+    settings |= {"data.batch_tokens": 128, "model.decoder_layers": 1}
     if name == "curriculum":
         options["scores"] = scores = folder / f"scores-{os.getpid()}.txt"
         rows = range(len(corpus.read_bytes().splitlines()))

@@ -10,7 +10,7 @@ from manyways.engines.torch import Request, TorchEngine
 from manyways.networks.folder import load_model
 from manyways.networks.hardware import inference_hardware
 from manyways.text.languages import REGISTERS, Languages
-from manyways.training.adaptation.guard import Standing
+from manyways.training.adaptation.mode import DevScores
 from manyways.translation.settings import TranslateSettings
 from tests.pretrained import ADAPTING, FAMILIES
 from tests.support import (
@@ -128,16 +128,16 @@ def test_a_refused_switch_leaves_the_plain_model_and_says_so(base, tmp_path, cap
 @pytest.mark.parametrize(
     ("end", "gained_switch", "is_kept"),
     [
-        (Standing(4.0, 50.0), False, True),
-        (Standing(4.0, 49.9), False, False),  # surer of itself, but it translates worse
-        (Standing(6.0, 55.0), False, False),
-        (Standing(4.0, 49.1), True, True),
-        (Standing(4.0, 48.9), True, False),
-        (Standing(math.nan, 50.0), False, False),
+        (DevScores(4.0, 50.0), False, True),
+        (DevScores(4.0, 49.9), False, False),  # surer of itself, but it translates worse
+        (DevScores(6.0, 55.0), False, False),
+        (DevScores(4.0, 49.1), True, True),
+        (DevScores(4.0, 48.9), True, False),
+        (DevScores(math.nan, 50.0), False, False),
     ],
 )
 def test_both_likelihood_and_translations_must_hold(end, gained_switch, is_kept):
-    assert end.improves_on(Standing(5.0, 50.0), gained_switch=gained_switch) == is_kept
+    assert end.improves_on(DevScores(5.0, 50.0), gained_switch=gained_switch) == is_kept
 
 
 def test_a_memory_of_120_units_runs_on_the_defaults_and_warns(base, tmp_path):

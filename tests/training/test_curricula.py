@@ -8,27 +8,23 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from manyways import Pair
-from manyways.training.batches import Place
 from manyways.training.checkpoints import TrainState
-from manyways.training.curricula import course as course_module
-from manyways.training.curricula.choosing import build_curriculum
-from manyways.training.curricula.course import CurriculumSampler
-from manyways.training.curricula.protocol import Ranking
-from manyways.training.curricula.ranking import rank_examples
-from manyways.training.curricula.settings import CurriculumSettings
-from manyways.training.examples import Example, Examples, writing_examples
+from manyways.training.curricula.plan import rank_examples
+from manyways.training.curricula.sampler import CurriculumSampler
+from manyways.training.curricula.stages import Ranking, build_curriculum
+from manyways.training.data.batches import Place
+from manyways.training.data.examples import Example, Examples, store_examples
+from manyways.training.data.spool import TrainingCorpus
 from manyways.training.objectives import Progress
-from manyways.training.settings import TrainSettings
-from manyways.training.spool import TrainingCorpus
+from manyways.training.settings import CurriculumSettings, TrainSettings
 
 SHARDS = {"name": "shards", "shards": 4}
 
 
 def stored(folder, places):
     """Examples of unequal lengths, one for each (corpus, row)."""
-    with writing_examples(folder / "train") as writer:
-        for corpus, row in places:
-            writer.add(Example(corpus, row, [5] * (2 + row % 5), [6] * (2 + row % 3)))
+    examples = (Example(at, row, [5] * (2 + row % 5), [6] * (2 + row % 3)) for at, row in places)
+    store_examples(examples, folder / "train")
     return Examples(folder / "train")
 
 
@@ -43,7 +39,7 @@ def stages(ranking, **values):
 
 
 class Walk:
-    """A course over 120 ranked examples, and any `extra` ones after them."""
+    """A curriculum over 120 ranked examples, and any `extra` ones after them."""
 
     def __init__(self, folder, curriculum, extra=0, **values):
         self.examples = stored(folder, [(row >= 120, row) for row in range(120 + extra)])
@@ -54,11 +50,11 @@ class Walk:
 
     def steps(self, end, start=0, place=None, spent=0.0):
         """Return each batch, with the place after it."""
-        course = CurriculumSampler(
+        sampler = CurriculumSampler(
             self.curriculum, self.examples, 120, self.settings, place or Place()
         )
         return [
-            (course.draw(Progress(at, spent + (1 - spent) * at / end)).tolist(), course.place)
+            (sampler.draw(Progress(at, spent + (1 - spent) * at / end)).tolist(), sampler.place)
             for at in range(start, end)
         ]
 
@@ -96,7 +92,7 @@ def test_shards_open_on_time_and_a_batch_comes_from_one_open_shard(tmp_path):
 @pytest.mark.parametrize("timing", ["exact", "pass"])
 @pytest.mark.parametrize("pool", [1000, 8])
 def test_a_full_pass_sees_each_visible_example_once(tmp_path, monkeypatch, timing, pool):
-    monkeypatch.setattr(course_module, "POOL", pool)
+    monkeypatch.setattr("manyways.training.curricula.sampler.POOL", pool)
     walk = Walk(tmp_path, SHARDS | {"phase": 30, "timing": timing})
     runs = passes(walk.steps(300))
     full = [

@@ -9,12 +9,11 @@ from hypothesis import strategies as st
 
 from manyways import InputError, Pair
 from manyways.grouping import group_by_length
-from manyways.training.batches import Mixture, Place, batches
-from manyways.training.data import write_examples
-from manyways.training.examples import Examples
-from manyways.training.settings import DataSettings
-from manyways.training.split import Holding, Split
-from manyways.training.spool import Spool, TrainingCorpus
+from manyways.training.data.batches import EpochSampler, Mixture, Place
+from manyways.training.data.examples import Examples, write_examples
+from manyways.training.data.spool import Holdout, Split, Spool, TrainingCorpus
+from manyways.training.objectives import Progress
+from manyways.training.settings import TrainSettings
 from tests.support import toy_pairs
 
 
@@ -25,9 +24,9 @@ def prepare(folder, *corpora):
     ]
     spool = Spool(named, io.StringIO(), seed=0)
     tokenizer = spool.learn_tokenizer(400)
-    split = Split(spool, None, Holding())
-    for name, lessons in {"train": split.training(), "dev": split.development()}.items():
-        write_examples(lessons, spool.names, tokenizer, 256, folder / name)
+    split = Split(spool, None, Holdout())
+    for name, part in {"train": split.training(), "dev": split.development()}.items():
+        write_examples(part, spool.names, tokenizer, 256, folder / name)
     return Examples(folder / "train"), Examples(folder / "dev"), tokenizer
 
 
@@ -85,8 +84,8 @@ def test_an_epoch_sees_each_example_once_and_any_place_resumes(tmp_path):
     examples, _, _ = prepare(tmp_path, toy_pairs(60))
 
     def stream(place, count):
-        found = batches(examples, Mixture(examples, (), 1), DataSettings(batch_tokens=40), 1, place)
-        return [(indices.tolist(), after) for indices, after in itertools.islice(found, count)]
+        sampler = EpochSampler(examples, TrainSettings.parse({"data.batch_tokens": 40}), place)
+        return [(sampler.draw(Progress(0, 0)).tolist(), sampler.place) for _ in range(count)]
 
     whole = stream(Place(), 30)
     epochs = [[i for indices, at in whole if at.pool == pool for i in indices] for pool in (0, 1)]
@@ -99,7 +98,7 @@ def test_an_epoch_sees_each_example_once_and_any_place_resumes(tmp_path):
 @pytest.mark.parametrize(("weights", "share"), [((), 0.1), ((1, 3), 0.75), ((999, 1), 0.001)])
 def test_weights_set_each_corpus_share(tmp_path, weights, share):
     examples, _, _ = prepare(tmp_path, toy_pairs(63), toy_pairs(7))
-    drawn = np.concatenate(list(map(Mixture(examples, weights, 1), range(200))))
+    drawn = np.concatenate(list(map(Mixture(examples, weights, 1).draw, range(200))))
     assert examples.corpora[drawn].mean() == pytest.approx(share, rel=0.01)
     counts = Counter(drawn[examples.corpora[drawn] == 1].tolist()).values()
     assert max(counts) - min(counts) <= 1
@@ -107,6 +106,6 @@ def test_weights_set_each_corpus_share(tmp_path, weights, share):
 
 def test_a_corpus_after_the_weighted_ones_keeps_its_natural_share(tmp_path):
     examples, _, _ = prepare(tmp_path, toy_pairs(50), toy_pairs(6), toy_pairs(14))
-    drawn = np.concatenate(list(map(Mixture(examples, (1, 3), 1), range(200))))
+    drawn = np.concatenate(list(map(Mixture(examples, (1, 3), 1).draw, range(200))))
     shares = np.bincount(examples.corpora[drawn]) / len(drawn)
     assert shares == pytest.approx([0.2, 0.6, 0.2], rel=0.01)

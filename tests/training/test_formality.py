@@ -13,8 +13,8 @@ from manyways.networks.folder import load_model
 from manyways.networks.hardware import choose_hardware
 from manyways.training.checkpoints import RunFolder
 from manyways.training.formality.inference import StyleInference, TargetInference, infer_styles
-from manyways.training.formality.settings import RECIPES
-from manyways.training.objectives import MaximumLikelihood, ObjectiveSettings, Progress
+from manyways.training.objectives import MaximumLikelihood, Progress
+from manyways.training.settings import RECIPES, ObjectiveSettings
 from tests.support import (
     ASKING,
     TINY_FLAGS,
@@ -42,7 +42,7 @@ def train(folder, pairs=PAIRS, *, recipe="tags", settings=None, name="model", **
     return folder / name
 
 
-def lessons(model):
+def examples_of(model):
     """Return each training example as its source's tags, its source and its target."""
     tokenizer, examples = load_model(model).tokenizer, RunFolder(model).read_examples("train")
     pieces = tokenizer.subwords.pieces()
@@ -61,7 +61,7 @@ def translations(rows):
 
 
 def test_the_default_recipe_tags_by_address_and_keeps_plain_translation_whole(tmp_path, caplog):
-    rows = lessons(train(tmp_path))
+    rows = examples_of(train(tmp_path))
     neutral = len(PAIRS) - 2 * SIBLINGS
     assert f"{SIBLINGS} formal, {SIBLINGS} informal and {neutral} other" in caplog.text
     assert f"0 given and {SIBLINGS} found" in caplog.text
@@ -82,7 +82,7 @@ def test_the_talks_recipes_choose_their_data(tmp_path, recipe):
     rewrites = [(f"Hast du {words}", f"Haben Sie {words}") for _, words in toy_pairs(25, seed=5)]
     settings = {"formality": {"mine": False, "pairs_per_rewrite": 2}}
     given = write_tsv(tmp_path / "rewrites.tsv", rewrites)
-    rows = lessons(train(tmp_path, recipe=recipe, rewrites=given, settings=settings))
+    rows = examples_of(train(tmp_path, recipe=recipe, rewrites=given, settings=settings))
     pairs = translations(rows)
     assert len(rows) - len(pairs) == 2 * len(rewrites) * RECIPES[recipe].repeats
     tags = Counter(tags for tags, _, _ in pairs)
@@ -102,7 +102,7 @@ def test_rewrites_alone_teach_both_directions(tmp_path):
     assert cli("train", "--rewrites", given, *TINY_FLAGS, *flags).status == 0
     expected = [("<formal><rewrite>", *sides) for sides in rewrites]
     expected += [("<informal><rewrite>", *sides[::-1]) for sides in rewrites]
-    assert sorted(lessons(out)) == sorted(expected)
+    assert sorted(examples_of(out)) == sorted(expected)
     assert load_model(out).tokenizer.tagging.address_only
 
 
@@ -117,7 +117,7 @@ def test_no_sibling_of_a_held_out_source_is_mined(tmp_path):
     tokenizer, dev = load_model(model).tokenizer, RunFolder(model).read_examples("dev")
     held = {tokenizer.decode(ids.tolist()) for ids in dev.sentences(np.arange(len(dev)))[1]}
     assert any(text.startswith("Hast du") for text in held)
-    assert held.isdisjoint(text for _, *texts in lessons(model) for text in texts)
+    assert held.isdisjoint(text for _, *texts in examples_of(model) for text in texts)
 
 
 def test_a_language_without_markers_is_labelled_from_samples(tmp_path):
@@ -142,7 +142,7 @@ def test_a_language_without_markers_is_labelled_from_samples(tmp_path):
         (sample := tmp_path / f"{name}.txt").write_text("".join(f"{start} {w}\n" for w in words))
         flags.append(f"--set=formality.{name}_text={sample}")
     assert cli("train", *flags).status == 0
-    tagged = {(tags, source.split()[0]) for tags, source, _ in lessons(tmp_path / "m") if tags}
+    tagged = {(tags, source.split()[0]) for tags, source, _ in examples_of(tmp_path / "m") if tags}
     assert tagged == {("<formal>", "Formal"), ("<informal>", "Informal")}
 
 
@@ -175,14 +175,15 @@ def test_fine_tuning_on_one_register_keeps_the_switch(tmp_path, polite_model, fo
         "formality",
         "restyle",
     ]
-    assert lessons(out) == translations(lessons(out))  # copies alone would unteach rewriting
+    rows = examples_of(out)
+    assert rows == translations(rows)  # copies alone would unteach rewriting
     translation = manyways.load(out).translate("Do you have red dog", formality="informal")
     assert translation.text.startswith("Hast du")
 
 
 @pytest.mark.parametrize("recipe", ["osi", "oti"])
 def test_a_run_with_inference_resumes_exactly(tmp_path, recipe):
-    settings = {"optimizer.schedule": "plateau", "formality.repeats": 1}
+    settings = {"optimizer.schedule": "plateau", "formality.repeats": 1, "data.batch_tokens": 128}
     whole = train(tmp_path, recipe=recipe, updates=6, settings=settings, name="whole")
     parts = train(tmp_path, recipe=recipe, updates=3, settings=settings, name="parts")
     manyways.train(out=parts, resume=True, updates=6)

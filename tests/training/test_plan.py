@@ -2,15 +2,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from manyways.training.plan import Situation, batch_tokens, plan
-from manyways.training.presets import expand_preset
+from manyways.training.plan import Resources, batch_tokens, plan
+from manyways.training.settings import expand_preset
 
-LAPTOP = Situation(pairs=165_000, bytes=12_000_000, device="cpu", flops=4e11)
+LAPTOP = Resources(pairs=165_000, bytes=12_000_000, device="cpu", flops=4e11)
 
 
 def test_more_time_and_data_buy_a_larger_model_and_more_epochs_more_dropout():
     short, long, longer = (plan({"run.minutes": m}, LAPTOP).model for m in (1, 90, 900))
-    crawl = plan({"run.minutes": 600}, Situation(30_000_000, 6 * 10**9, "cuda", 4e14)).model
+    crawl = plan({"run.minutes": 600}, Resources(30_000_000, 6 * 10**9, "cuda", 4e14)).model
     assert short.width < long.width == longer.width < crawl.width
     assert short.dropout < long.dropout < longer.dropout
 
@@ -27,7 +27,7 @@ def test_what_is_given_is_kept_and_the_rest_fits_it():
     st.sampled_from([{}, {"run.updates": 1}, {"run.minutes": 0.001}, {"run.minutes": 1e6}]),
 )
 def test_any_corpus_and_budget_get_that_budget_or_else_twenty_epochs(pairs, size, budget):
-    situation = Situation(pairs, pairs * size, "cpu", 1e11)
+    situation = Resources(pairs, pairs * size, "cpu", 1e11)
     settings = plan(budget, situation)
     run = settings.run
     if budget:

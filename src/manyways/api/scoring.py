@@ -1,3 +1,5 @@
+"""`manyways.score`: the noise score of each pair, for a curriculum."""
+
 import logging
 from collections.abc import Mapping
 from contextlib import ExitStack
@@ -14,7 +16,7 @@ from manyways.networks.folder import load_model
 from manyways.networks.hardware import explaining_lack_of_memory, inference_hardware
 from manyways.settings import Values, flatten, given
 from manyways.text.languages import Languages, parse_languages
-from manyways.training.curricula.noise_models import (
+from manyways.training.curricula.noise import (
     NoiseModelTrainer,
     NoiseScorer,
     NoiseSettings,
@@ -66,10 +68,10 @@ def score(
     values = given(values | given({"run.seed": seed}))
     _check_models(model, against, trusted, values, work)
     _check_refinement(refine, domain, trusted, values)
-    recipe = NoiseSettings.of(values)
+    noise_settings = NoiseSettings.of(values)
     if trusted and against:
         check_tuning_only(values, refines=bool(refine))
-    run_settings = TrainSettings.parse(recipe.noisy)
+    run_settings = TrainSettings.parse(noise_settings.noisy)
     hardware = inference_hardware(run_settings.run.device if device == "auto" else device)
     tuned, noisy = (str(name) if name else None for name in (model, against))
     with using_encoding(encoding):
@@ -90,8 +92,8 @@ def score(
             if not work:
                 log.info("The models will not be kept, nor can this resume. --work changes that.")
             folder = Path(work or stack.enter_context(TemporaryDirectory()))
-            workshop = NoiseModelTrainer(scorer, readable(trusted), recipe, folder)
-            tuned, noisy = workshop.build(noisy, refine, readable(domain) if domain else None)
+            trainer = NoiseModelTrainer(scorer, readable(trusted), noise_settings, folder)
+            tuned, noisy = trainer.build(noisy, refine, readable(domain) if domain else None)
         assert tuned and noisy
         pairs = scorer.write(tuned, noisy, out)
     return Scoring(pairs, None, None) if trusted and not work else Scoring(pairs, tuned, noisy)

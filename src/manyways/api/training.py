@@ -1,3 +1,5 @@
+"""`manyways.train`."""
+
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -6,10 +8,9 @@ from manyways.files import one_or_more, using_encoding
 from manyways.models.manifest import Architecture, Latent
 from manyways.settings import flatten, given
 from manyways.text.languages import parse_languages
-from manyways.training.curricula.settings import CurriculumName
-from manyways.training.distributed import join_team
-from manyways.training.request import TrainRequest
+from manyways.training.distributed import join_process_group
 from manyways.training.run import TrainingResult, run_training
+from manyways.training.settings import CurriculumName, TrainRequest
 
 __all__ = ["TrainingResult", "train"]
 
@@ -62,4 +63,4 @@ def train(
         rewrites=None if rewrites is None else Path(rewrites),
     )
     with using_encoding(encoding):
-        return run_training(request, Path(out), resume, join_team())
+        return run_training(request, Path(out), resume, join_process_group())

@@ -1,3 +1,5 @@
+"""`manyways score`."""
+
 import logging
 from pathlib import Path
 from typing import Annotated

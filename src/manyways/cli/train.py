@@ -1,3 +1,5 @@
+"""`manyways train`."""
+
 import logging
 import os
 import shlex
@@ -106,7 +108,7 @@ def train(
         device=device,
         settings=options.settings_from(config, assignments),
     )
-    if os.environ.get("RANK", "0") != "0":  # under torchrun, one process speaks for all
+    if os.environ.get("RANK", "0") != "0":  # under torchrun, only the leader prints
         return
     # A bare `starter` would name the model inside the package.
     folder = "./starter" if result.folder == Path("starter") else shlex.quote(str(result.folder))

@@ -1,1 +1,1 @@
-"""One loop, and the parts that plug into it."""
+"""Training a model: `run` takes a request to a model folder, and `loop` makes the updates."""

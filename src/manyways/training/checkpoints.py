@@ -3,28 +3,39 @@
 Each file is replaced in one step, so a run killed at any moment leaves a whole checkpoint.
 """
 
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, Self
 
 import torch
+from filelock import FileLock, Timeout
 from pydantic import BaseModel
 
-from manyways.atomic import replace_bytes
+from manyways.atomic import remove_partial_files, replace_bytes
+from manyways.errors import InputError
+from manyways.models.families import OWN_NAMES, STAGING
+from manyways.models.manifest import MANIFEST
 from manyways.models.native_tokenizer import NativeTokenizer
 from manyways.models.tokenizer import Tagging
 from manyways.networks.base import Weights, read_tensors, write_tensors
-from manyways.networks.folder import TOKENIZER, read_tokenizer
+from manyways.networks.folder import CARD, TOKENIZER, WEIGHTS, read_tokenizer
 from manyways.settings import Values
 from manyways.stored import check_digests, check_version, digests_of, opening_stored, read_versioned
 from manyways.text.languages import Languages
-from manyways.training.batches import Place
-from manyways.training.curricula.protocol import Ranking
-from manyways.training.examples import Examples
+from manyways.training.curricula.stages import Ranking
+from manyways.training.data.batches import Place
+from manyways.training.data.examples import Examples
 from manyways.training.settings import TrainSettings
 
 FORMAT_VERSION = 2
 _RANKING_VERSION = 1
+
+LOG = "log.jsonl"  # beside the model
+_LOCK = "lock"
+_STATE = "tally"  # the tensor of a checkpoint that holds its `TrainState`, as JSON
 
 # `steady` is the last state before the learning rate began to depend on the budget.
 CheckpointName = Literal["last", "steady"]
@@ -44,7 +55,7 @@ class Origin(BaseModel):
 class RunRecord(BaseModel):
     """What was decided before the first update."""
 
-    format_version: Literal[1, 2] = 1  # 2 where `origin` has letters, which 1 would overlook
+    format_version: Literal[1, 2] = 1  # 2 if `origin` has letters, which older code ignores
     corpora: list[str]
     dev: str | None
     base: str | None  # the model that is being fine-tuned
@@ -75,17 +86,17 @@ class TrainState(BaseModel):
 
 @dataclass(frozen=True)
 class Checkpoint:
-    tally: TrainState
+    state: TrainState
     model: Weights
     optimizer: Weights
     random: Weights
 
     def tensors(self) -> Weights:
         parts = {"model": self.model, "optimizer": self.optimizer, "random": self.random}
-        tally = torch.frombuffer(
-            bytearray(self.tally.model_dump_json().encode()), dtype=torch.uint8
+        state = torch.frombuffer(
+            bytearray(self.state.model_dump_json().encode()), dtype=torch.uint8
         )
-        return {"tally": tally} | {
+        return {_STATE: state} | {
             f"{part}/{name}": tensor
             for part, held in parts.items()
             for name, tensor in held.items()
@@ -93,15 +104,17 @@ class Checkpoint:
 
     @classmethod
     def from_tensors(cls, tensors: Weights) -> Self:
-        tally = TrainState.model_validate_json(tensors.pop("tally").numpy().tobytes())
+        state = TrainState.model_validate_json(tensors.pop(_STATE).numpy().tobytes())
         parts: dict[str, Weights] = {"model": {}, "optimizer": {}, "random": {}}
         for full_name, tensor in tensors.items():
             part, name = full_name.split("/", 1)
             parts[part][name] = tensor
-        return cls(tally, **parts)
+        return cls(state, **parts)
 
 
 class RunFolder:
+    """The files of the run in the model folder `out`."""
+
     def __init__(self, out: Path) -> None:
         self.out = out
         self.path = out / "run"
@@ -111,11 +124,63 @@ class RunFolder:
     def has_started(self) -> bool:
         return self._record.exists()
 
+    def check_available(self, resume: bool) -> None:
+        """Refuse a folder in which training would overwrite something."""
+        out = self.out
+        if any(path.exists() and not path.is_dir() for path in (self.path, *self.path.parents)):
+            raise InputError(f"{out} cannot be a model folder: a file is in the way. Change --out.")
+        if self.has_started:
+            if not resume:
+                held = "a model" if (out / MANIFEST).exists() else "the start of a model"
+                raise InputError(
+                    f"{out} already holds {held}. Add --resume, or choose another --out."
+                )
+        elif (out / MANIFEST).exists():
+            raise InputError(
+                f"{out} already holds a model, and no run to resume. "
+                "Choose another --out, and fine-tune this one with --from."
+            )
+        else:
+            names = (WEIGHTS, TOKENIZER, CARD, LOG, *OWN_NAMES)
+            taken = [out / name for name in names if (out / name).exists()]
+            if not (self.path / _LOCK).exists():  # else they are what a killed start left
+                taken += self.path.glob("*")
+            if taken:
+                raise InputError(f"Training would overwrite {taken[0]}. Choose another --out.")
+
+    @contextmanager
+    def lock(self) -> Iterator[None]:
+        """Keep other processes out, and leave nothing of a run that never started."""
+        created = not self.out.exists()
+        self.path.mkdir(parents=True, exist_ok=True)
+        try:
+            lock = FileLock(self.path / _LOCK).acquire(blocking=False)
+        except Timeout:
+            raise InputError(f"Another run is using {self.out}. Wait, or change --out.") from None
+        try:
+            with lock:
+                with suppress(OSError):  # some file systems have no modes
+                    self.path.chmod(0o700)  # its examples can be decoded into the user's corpus
+                for leftover in self.out.glob(f"{STAGING}*"):
+                    shutil.rmtree(leftover)
+                remove_partial_files(self.out)
+                remove_partial_files(self.path)
+                yield
+        finally:
+            if not self.has_started:
+                shutil.rmtree(self.path, ignore_errors=True)
+                if created:
+                    with suppress(OSError):
+                        self.out.rmdir()
+
+    def discard_if_untrained(self) -> None:
+        """Let a run that was refused before it saved an update count as never started."""
+        if not self.read("last").state.update:
+            (self.out / LOG).unlink(missing_ok=True)
+            self._record.unlink()
+
     def write_record(self, record: RunRecord) -> None:
         replace_bytes(self._record, f"{record.model_dump_json(indent=2)}\n".encode())
-
-    def remove_record(self) -> None:
-        self._record.unlink()
 
     def read_record(self) -> RunRecord:
         with opening_stored(self._record) as path:

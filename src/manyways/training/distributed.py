@@ -1,4 +1,9 @@
-"""The processes that train one model together, and the update that each takes part in."""
+"""The processes that train one model together, and the update that each takes part in.
+
+There is one process, unless torchrun started more. Rank 0 is the leader: it alone prepares the
+data, draws batches, keeps time, validates and writes. It broadcasts each step to the workers, so
+nothing but an update needs to know how many there are.
+"""
 
 import atexit
 import functools
@@ -17,38 +22,35 @@ from torch import Tensor, nn
 
 from manyways.errors import JobError
 from manyways.grouping import Indices
+from manyways.models.batch import Batch
+from manyways.models.protocol import Model
 from manyways.networks.base import padded_batch
 from manyways.networks.folder import TranslationModel
 from manyways.networks.hardware import Hardware
 from manyways.training.checkpoints import Checkpoint
-from manyways.training.examples import Examples
-from manyways.training.objectives import Learner, Loss, Objective, Progress
+from manyways.training.data.examples import Examples
+from manyways.training.objectives import Loss, Objective, Progress
 from manyways.training.optimizer import Optimizer
 from manyways.training.settings import TrainSettings
-
-# The processes that train one model together: a single one, unless torchrun started more.
-#
-# Rank 0 leads. It alone prepares the data, draws batches, keeps time, validates and writes, and the
-# others do as it tells them. So nothing but an update needs to know how many there are.
 
 _BETWEEN_UPDATES = timedelta(minutes=30)  # which may hold a validation and a checkpoint
 _AROUND_TRAINING = timedelta(days=2)  # reading a large corpus takes hours
 
 
 class ProcessGroup:
-    """A team of one, which has nobody to tell."""
+    """The ranks of a run. This base class is a single process, which has nothing to exchange."""
 
     rank = 0
     size = 1
 
-    def tell(self, message: Any, *, patiently: bool = False) -> Any:
+    def broadcast(self, message: Any, *, long_wait: bool = False) -> Any:
         """Return the leader's `message`, which JSON must be able to hold, on every rank."""
         return message
 
-    def count(self, own: int) -> int:
+    def sum_counts(self, own: int) -> int:
         return own
 
-    def add_up(self, values: dict[str, Tensor]) -> dict[str, Tensor]:
+    def sum_tensors(self, values: dict[str, Tensor]) -> dict[str, Tensor]:
         return values
 
     def parallel(self, module: nn.Module) -> nn.Module:
@@ -56,10 +58,10 @@ class ProcessGroup:
         return module
 
 
-ALONE = ProcessGroup()
+SINGLE_PROCESS = ProcessGroup()
 
 
-class _Ranks(ProcessGroup):
+class _TorchGroup(ProcessGroup):
     def __init__(self) -> None:
         if not dist.is_initialized():
             backend = "cpu:gloo,cuda:nccl" if torch.cuda.is_available() else "gloo"
@@ -67,13 +69,13 @@ class _Ranks(ProcessGroup):
             atexit.register(dist.destroy_process_group)
         self.rank, self.size = dist.get_rank(), dist.get_world_size()
         # Messages stay on the CPU, so that none waits for a GPU.
-        self._prompt, self._patient = (
+        self._short_wait, self._long_wait = (
             dist.new_group(backend="gloo", timeout=wait)
             for wait in (_BETWEEN_UPDATES, _AROUND_TRAINING)
         )
 
-    def tell(self, message: Any, *, patiently: bool = False) -> Any:
-        group = self._patient if patiently else self._prompt
+    def broadcast(self, message: Any, *, long_wait: bool = False) -> Any:
+        group = self._long_wait if long_wait else self._short_wait
         content = torch.frombuffer(bytearray(json.dumps(message).encode()), dtype=torch.uint8)
         dist.broadcast(length := torch.tensor(len(content)), 0, group)
         if self.rank:
@@ -81,18 +83,18 @@ class _Ranks(ProcessGroup):
         dist.broadcast(content, 0, group)
         return json.loads(content.numpy().tobytes())
 
-    def count(self, own: int) -> int:
-        dist.all_reduce(total := torch.tensor([own]), group=self._prompt)
+    def sum_counts(self, own: int) -> int:
+        dist.all_reduce(total := torch.tensor([own]), group=self._short_wait)
         return total.tolist()[0]
 
-    def add_up(self, values: dict[str, Tensor]) -> dict[str, Tensor]:
+    def sum_tensors(self, values: dict[str, Tensor]) -> dict[str, Tensor]:
         names = sorted(values)
         dist.all_reduce(sums := torch.stack([values[name].float() for name in names]))
         return dict(zip(names, sums, strict=True))
 
     def parallel(self, module: nn.Module) -> nn.Module:
         # An objective need not use every weight, and no buffer changes in training.
-        # Newer torch prefers a name for the latter that the oldest we admit lacks.
+        # Newer torch deprecates `broadcast_buffers`, but older torch lacks its replacement.
         with warnings.catch_warnings(action="ignore", category=FutureWarning):
             return nn.parallel.DistributedDataParallel(
                 module, find_unused_parameters=True, broadcast_buffers=False
@@ -100,22 +102,19 @@ class _Ranks(ProcessGroup):
 
 
 @functools.cache
-def join_team() -> ProcessGroup:
-    with explaining_lost_ranks("Check the addresses given to torchrun."):
-        return _Ranks() if int(os.environ.get("WORLD_SIZE", 1)) > 1 else ALONE
+def join_process_group() -> ProcessGroup:
+    with explain_lost_ranks("Check the addresses given to torchrun."):
+        return _TorchGroup() if int(os.environ.get("WORLD_SIZE", 1)) > 1 else SINGLE_PROCESS
 
 
 @contextmanager
-def explaining_lost_ranks(advice: str) -> Iterator[None]:
+def explain_lost_ranks(advice: str) -> Iterator[None]:
     try:
         yield
     except RuntimeError as error:
-        if isinstance(error, dist.DistError) or "gloo" in str(error):  # which has no class for it
+        if isinstance(error, dist.DistError) or "gloo" in str(error):  # gloo has no error class
             raise JobError(f"Another rank stopped, or cannot be reached. {advice}") from error
         raise
-
-
-# One update of the weights, which every rank takes part in.
 
 
 class Step(NamedTuple):
@@ -124,7 +123,9 @@ class Step(NamedTuple):
     rate: float
 
 
-class Updater:
+class StepRunner:
+    """Makes one update of the weights, in which each rank takes its share of the batch."""
+
     def __init__(
         self,
         model: TranslationModel,
@@ -133,47 +134,57 @@ class Updater:
         checkpoint: Checkpoint,
         settings: TrainSettings,
         hardware: Hardware,
-        team: ProcessGroup,
+        group: ProcessGroup,
     ) -> None:
-        self.model, self.examples, self.hardware, self.team = model, examples, hardware, team
+        self.model, self.examples, self.hardware, self.group = model, examples, hardware, group
         self._seed = settings.run.seed
-        learner = Learner(model.network, objective).to(hardware.device).train()
+        learner = _Learner(model.network, objective).to(hardware.device).train()
         model.network.load_learnt(checkpoint.model)
         self.optimizer = Optimizer(model.network, settings.optimizer, hardware.dtype)
         self.optimizer.restore(checkpoint.optimizer)
-        self._learner = team.parallel(learner)
+        self._learner = group.parallel(learner)
 
-    def lead(self, order: Step) -> tuple[Loss, Tensor]:
+    def lead(self, step: Step) -> tuple[Loss, Tensor]:
         """Return the whole batch's loss, and whether its gradient was finite."""
-        self.team.tell([order.indices.tolist(), order.progress, order.rate])
-        return self._apply(order)
+        self.group.broadcast([step.indices.tolist(), step.progress, step.rate])
+        return self._apply(step)
 
-    def dismiss(self) -> None:
-        self.team.tell(None)
+    def stop_workers(self) -> None:
+        self.group.broadcast(None)
 
     def follow(self) -> None:
-        for order in self._orders():
-            # Only the leader's random state is saved, so this one must follow from the place.
-            place = [self._seed, self.team.rank, order.progress.update]
-            torch.manual_seed(int(np.random.SeedSequence(place).generate_state(1)[0]))
-            self._apply(order)
-
-    def _orders(self) -> Iterator[Step]:
-        while message := self.team.tell(None):
+        """Take part in the leader's steps until it stops the workers."""
+        while message := self.group.broadcast(None):
             indices, progress, rate = message
-            yield Step(np.array(indices), Progress(*progress), rate)
+            step = Step(np.array(indices), Progress(*progress), rate)
+            # Only the leader's random state is saved, so a worker derives its own.
+            entropy = [self._seed, self.group.rank, step.progress.update]
+            torch.manual_seed(int(np.random.SeedSequence(entropy).generate_state(1)[0]))
+            self._apply(step)
 
-    def _apply(self, order: Step) -> tuple[Loss, Tensor]:
-        team, hardware = self.team, self.hardware
-        share = order.indices[team.rank :: team.size]
+    def _apply(self, step: Step) -> tuple[Loss, Tensor]:
+        group, hardware = self.group, self.hardware
+        share = step.indices[group.rank :: group.size]
         # With fewer examples than ranks, the idle ones must still join the backward pass.
-        weight, share = (1, share) if len(share) else (0, order.indices[:1])
+        weight, share = (1, share) if len(share) else (0, step.indices[:1])
         batch = padded_batch(*self.examples.sentences(share), self.model.tokenizer)
         with hardware.autocast():
-            total, own, statistics = self._learner(batch.to(hardware.device), order.progress)
-        count = team.count(weight * own)
-        (weight * team.size * total / count).backward()  # the ranks' gradients are averaged
-        finite = self.optimizer.step(order.rate, wait=not hardware.runs_ahead)
+            total, own, statistics = self._learner(batch.to(hardware.device), step.progress)
+        count = group.sum_counts(weight * own)
+        (weight * group.size * total / count).backward()  # the ranks' gradients are averaged
+        finite = self.optimizer.step(step.rate, wait=not hardware.runs_ahead)
         figures = {"loss": total.detach(), **statistics}
-        sums = team.add_up({name: weight * value for name, value in figures.items()})
+        sums = group.sum_tensors({name: weight * value for name, value in figures.items()})
         return Loss(sums.pop("loss"), count, sums), finite
+
+
+class _Learner(nn.Module):
+    """Runs an objective inside one `forward`, which is all that DistributedDataParallel sees."""
+
+    def __init__(self, model: Model, objective: Objective) -> None:
+        super().__init__()
+        self.model = model
+        self.objective = objective
+
+    def forward(self, batch: Batch, progress: Progress) -> Loss:
+        return self.objective(self.model, batch, progress)

@@ -1,28 +1,38 @@
-"""The one training loop."""
+"""The training loop: updates, validation, checkpoints and the choice of the final weights."""
 
 import logging
 import math
+import signal
+import threading
 import time
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 from torch import Tensor
 
 from manyways.errors import JobError
 from manyways.networks.base import Weights
 from manyways.progress import progress_bar, time_left
-from manyways.training.checkpoints import Checkpoint, CheckpointName, RunFolder
-from manyways.training.distributed import Step, Updater
-from manyways.training.feeds import open_feed
-from manyways.training.interrupts import deferred_interrupts
-from manyways.training.journal import MetricsLog
+from manyways.training.checkpoints import LOG as LOG
+from manyways.training.checkpoints import Checkpoint, CheckpointName, RunFolder, TrainState
+from manyways.training.curricula.sampler import CurriculumSampler
+from manyways.training.curricula.stages import build_curriculum
+from manyways.training.data.batches import EpochSampler, Feed, Place
+from manyways.training.data.examples import Examples
+from manyways.training.distributed import Step, StepRunner
+from manyways.training.metrics import (
+    BestWeights,
+    MetricsLog,
+    Validator,
+    average,
+    describe_likelihood,
+)
 from manyways.training.objectives import Progress
 from manyways.training.plan import MIN_PLANNED_UPDATES
 from manyways.training.settings import MIN_VALIDATION_GAP, VALIDATION_SHARE, TrainSettings
-from manyways.training.validation import BestWeights, Validator, average, describe_likelihood
 
 log = logging.getLogger(__name__)
 
-LOG = "log.jsonl"
 _LOG_EVERY = 10  # updates
 _MAX_BAD_UPDATES = 10  # in a row
 
@@ -31,97 +41,102 @@ class Trainer:
     """Takes a run from its last checkpoint to the end of its budget."""
 
     def __init__(
-        self, updater: Updater, checkpoint: Checkpoint, folder: RunFolder, settings: TrainSettings
+        self, runner: StepRunner, checkpoint: Checkpoint, folder: RunFolder, settings: TrainSettings
     ) -> None:
-        self.updater, self.folder, self.settings = updater, folder, settings
-        self.model, self.examples, self.hardware = updater.model, updater.examples, updater.hardware
+        self.runner, self.folder, self.settings = runner, folder, settings
+        self.model, self.examples, self.hardware = runner.model, runner.examples, runner.hardware
         self.validator = Validator(self.model, folder.read_examples("dev"), self.hardware)
         self.hardware.restore_random_state(checkpoint.random)
-        self.tally = checkpoint.tally
-        self.feed = open_feed(self.examples, folder, settings, self.tally.place)
-        self.journal = MetricsLog(folder.out / LOG, self.tally.log_size)
+        self.state = self.tally = checkpoint.state
+        self.feed = _open_feed(self.examples, folder, settings, self.state.place)
+        self.metrics = MetricsLog(folder.out / LOG, self.state.log_size)
         # A rewind would need the snapshots that were best at the steady checkpoint.
-        self._steady_best = folder.read("steady").tally.best if folder.has("steady") else None
-        self._clock_zero = time.monotonic() - self.tally.seconds
-        self._saved_at = self.tally.seconds
+        self._steady_best = folder.read("steady").state.best if folder.has("steady") else None
+        self._clock_zero = time.monotonic() - self.state.seconds
+        self._saved_at = self.state.seconds
         self._validated_at = self.progress
         self._bad_updates = 0
-        self._unread: list[Tensor] = []  # whether each update of this stretch was finite
+        self._pending: list[Tensor] = []  # on a GPU: whether each unlogged update was finite
         self._status = ""
 
     @property
     def fraction(self) -> float:
         run = self.settings.run
         if run.minutes:
-            return self.tally.seconds / (60 * run.minutes)
+            return self.state.seconds / (60 * run.minutes)
         assert run.updates
-        return self.tally.update / run.updates
+        return self.state.update / run.updates
 
     @property
     def progress(self) -> Progress:
-        return Progress(self.tally.update, self.fraction)
+        return Progress(self.state.update, self.fraction)
 
     @property
     def stopped_early(self) -> bool:
-        return 0 < self.settings.run.patience <= self.tally.stale
+        return 0 < self.settings.run.patience <= self.state.stale
 
-    def run(self, on_best: Callable[[BestWeights], None]) -> BestWeights:
-        """Train, giving `on_best` each new best state. The network ends with the weights kept."""
-        run, tally = self.settings.run, self.tally
-        with deferred_interrupts() as interrupt, progress_bar("Training") as show:
-            while (self.fraction < 1 or not tally.update) and not self.stopped_early:
+    def run(self, on_best: Callable[[BestWeights, TrainState], None]) -> BestWeights:
+        """Train, calling `on_best` at each new best. The network ends with the weights kept."""
+        run, state = self.settings.run, self.state
+        with defer_interrupts() as interrupt, progress_bar("Training") as show:
+            while (self.fraction < 1 or not state.update) and not self.stopped_early:
                 if self._steady_best is None and self._depends_on_budget():
                     self._save("steady")
-                    self._steady_best = list(tally.best)
+                    self._steady_best = list(state.best)
                 if not self._update():
                     continue
                 if self._validation_is_due():
                     self._validate(on_best)
-                elif tally.seconds - self._saved_at > 60 * run.checkpoint_minutes:
+                elif state.seconds - self._saved_at > 60 * run.checkpoint_minutes:
                     self._save("last")
                 if interrupt.is_set():
                     self._save("last")
-                    self.updater.dismiss()
+                    self.runner.stop_workers()
                     raise KeyboardInterrupt
-                show(self.fraction, tally.seconds, self._status)
-            self._log_stretch()
+                show(self.fraction, state.seconds, self._status)
+            self._log_interval()
             self._save("last")
-            self.updater.dismiss()
+            self.runner.stop_workers()
         if self.stopped_early:
-            log.info(f"Stopped early: {tally.stale} validations without gain (run.patience).")
+            log.info(f"Stopped early: {state.stale} validations without gain (run.patience).")
         if not self.feed.is_settled:
             log.warning(f"The run ended before its curriculum did, at {self.feed.status()}.")
-        choice = self.validator.load_best(self._final_options())
-        self._check_finite(choice.likelihood.loss)
-        self._write(choice.likelihood.figures("final_"))
-        return choice
+        kept = self.validator.load_best(self._final_options())
+        self._check_finite(kept.likelihood.loss)
+        self._log_row(kept.likelihood.figures("final_"))
+        return kept
 
     def _depends_on_budget(self) -> bool:
-        """A long run keeps its work, and stretches an objective's schedule over a new budget."""
+        """Whether a run with another budget would train differently from here on.
+
+        An objective's schedule counts only in a short run. A long one keeps its updates, and
+        stretches the rest of the schedule over the new budget.
+        """
         is_short = (self.settings.run.updates or math.inf) < MIN_PLANNED_UPDATES
         is_scheduled = is_short and self.settings.objective.follows_budget
         return is_scheduled or self.settings.optimizer.is_cooling(self.fraction)
 
     def _update(self) -> bool:
+        """Train on the next batch, and tell whether that counted as an update."""
         indices = self.feed.draw(self.progress)
-        self.tally.place = self.feed.place
-        loss, finite = self.updater.lead(Step(indices, self.progress, self._rate()))
-        if self.hardware.runs_ahead:
-            self._unread.append(finite)
-        elif not self._note(bool(finite), self.tally.update + 1):
+        self.state.place = self.feed.place
+        loss, finite = self.runner.lead(Step(indices, self.progress, self._rate()))
+        if self.hardware.runs_ahead:  # reading `finite` now would stall the GPU
+            self._pending.append(finite)
+        elif not self._track_bad_updates(bool(finite), self.state.update + 1):
             return False
-        self.tally.update += 1
-        self.tally.tokens += loss.count
-        self.tally.seconds = time.monotonic() - self._clock_zero
-        self.journal.add(loss, finite)
-        if self.tally.update % _LOG_EVERY == 0:
-            self._log_stretch()
+        self.state.update += 1
+        self.state.tokens += loss.count
+        self.state.seconds = time.monotonic() - self._clock_zero
+        self.metrics.add(loss, finite)
+        if self.state.update % _LOG_EVERY == 0:
+            self._log_interval()
         return True
 
     def _rate(self) -> float:
-        return self.settings.optimizer.rate(self.tally.update, self.fraction, self.tally.halvings)
+        return self.settings.optimizer.rate(self.state.update, self.fraction, self.state.halvings)
 
-    def _note(self, finite: bool, update: int) -> bool:
+    def _track_bad_updates(self, finite: bool, update: int) -> bool:
         self._bad_updates = 0 if finite else self._bad_updates + 1
         if self._bad_updates == _MAX_BAD_UPDATES:
             self._check_finite(math.nan)
@@ -132,70 +147,103 @@ class Trainer:
     def _check_finite(self, loss: float) -> None:
         if not math.isfinite(loss):
             raise JobError(
-                f"Training diverged at update {self.tally.update + 1}: the loss is not finite. The "
+                f"Training diverged at update {self.state.update + 1}: the loss is not finite. The "
                 f"last good checkpoint is intact in {self.folder.path}. Train again with a lower "
                 "optimizer.learning_rate."
             )
 
     def _validation_is_due(self) -> bool:
         if every := self.settings.run.validate_every:
-            return self.tally.update % every == 0
+            return self.state.update % every == 0
         return (
-            self.tally.update - self._validated_at.update >= MIN_VALIDATION_GAP
+            self.state.update - self._validated_at.update >= MIN_VALIDATION_GAP
             and self.fraction - self._validated_at.fraction >= VALIDATION_SHARE
         )
 
-    def _validate(self, on_best: Callable[[BestWeights], None]) -> None:
-        tally, self._validated_at = self.tally, self.progress
-        self._log_stretch()
+    def _validate(self, on_best: Callable[[BestWeights, TrainState], None]) -> None:
+        state, self._validated_at = self.state, self.progress
+        self._log_interval()
         likelihood = self.validator.score()
         self._check_finite(likelihood.loss)
-        self._write(likelihood.figures("dev_"))
+        self._log_row(likelihood.figures("dev_"))
         log.info(
-            f"Update {tally.update:,}: development {describe_likelihood(likelihood)}; "
-            f"{self._status}; {time_left(self.fraction, tally.seconds)}"
+            f"Update {state.update:,}: development {describe_likelihood(likelihood)}; "
+            f"{self._status}; {time_left(self.fraction, state.seconds)}"
         )
-        entry, weights = (likelihood.loss, tally.update), self.model.network.learnt()
-        tally.best = sorted([*tally.best, entry])[: self.settings.run.average]
-        is_best = entry == tally.best[0]
+        entry, weights = (likelihood.loss, state.update), self.model.network.learnt()
+        state.best = sorted([*state.best, entry])[: self.settings.run.average]
+        is_best = entry == state.best[0]
         # While the data still change, a validation without gain is no sign of a plateau.
-        tally.stale = tally.stale + 1 if self.feed.is_settled and not is_best else 0
-        tally.halvings += self.settings.optimizer.halves_after(tally.stale)
-        if entry in tally.best:
-            self.folder.write_snapshot(tally.update, weights)
+        state.stale = state.stale + 1 if self.feed.is_settled and not is_best else 0
+        state.halvings += self.settings.optimizer.halves_after(state.stale)
+        if entry in state.best:
+            self.folder.write_snapshot(state.update, weights)
         self._save("last")
-        self.folder.keep_snapshots({update for _, update in tally.best + (self._steady_best or [])})
+        self.folder.keep_snapshots({update for _, update in state.best + (self._steady_best or [])})
         if is_best:
-            on_best(BestWeights(f"update {tally.update:,}", weights, likelihood))
-        self.journal.restart_stretch()  # validation is not training time
+            on_best(BestWeights(f"update {state.update:,}", weights, likelihood), state)
+        self.metrics.restart_interval()  # validation is not training time
 
     def _final_options(self) -> Iterator[tuple[str, Weights]]:
-        yield f"update {self.tally.update:,}", self.folder.read("last").model
+        yield f"update {self.state.update:,}", self.folder.read("last").model
         if self.settings.run.keep == "last":
             return
-        best = [update for _, update in self.tally.best]
-        if best and best[0] != self.tally.update:
+        best = [update for _, update in self.state.best]
+        if best and best[0] != self.state.update:
             yield f"update {best[0]:,}", self.folder.read_snapshot(best[0])
         if len(best) > 1:
             name = f"the mean of the {len(best)} best checkpoints"
             yield name, average(map(self.folder.read_snapshot, best))
 
-    def _log_stretch(self) -> None:
-        for update, finite in enumerate(self._unread, self.tally.update + 1 - len(self._unread)):
-            self._note(bool(finite), update)
-        self._unread.clear()
-        if means := self.journal.end_stretch():
-            self._write({"learning_rate": self._rate(), **means, **self.feed.figures()})
+    def _log_interval(self) -> None:
+        for update, finite in enumerate(self._pending, self.state.update + 1 - len(self._pending)):
+            self._track_bad_updates(bool(finite), update)
+        self._pending.clear()
+        if means := self.metrics.end_interval():
+            self._log_row({"learning_rate": self._rate(), **means, **self.feed.figures()})
             speed = f"loss {means['loss']:.2f}, {means['tokens_per_second']:,.0f} tokens/s"
             self._status = "; ".join(filter(None, [speed, self.feed.status()]))
 
-    def _write(self, figures: dict[str, float]) -> None:
-        place = self.tally.model_dump(include={"update", "seconds", "tokens"})
-        self.journal.write(place | figures)
+    def _log_row(self, figures: dict[str, float]) -> None:
+        counters = self.state.model_dump(include={"update", "seconds", "tokens"})
+        self.metrics.write(counters | figures)
 
     def _save(self, name: CheckpointName) -> None:
-        self.tally.log_size = self.journal.size
+        self.state.log_size = self.metrics.size
         weights, random = self.model.network.learnt(), self.hardware.random_state()
-        optimizer = self.updater.optimizer.state()
-        self.folder.write(name, Checkpoint(self.tally, weights, optimizer, random))
-        self._saved_at = self.tally.seconds
+        optimizer = self.runner.optimizer.state()
+        self.folder.write(name, Checkpoint(self.state, weights, optimizer, random))
+        self._saved_at = self.state.seconds
+
+
+def _open_feed(
+    examples: Examples, folder: RunFolder, settings: TrainSettings, place: Place
+) -> Feed:
+    if settings.curriculum.name == "none":
+        return EpochSampler(examples, settings, place)
+    ranking = folder.read_ranking()
+    curriculum = build_curriculum(ranking, settings.curriculum)
+    return CurriculumSampler(curriculum, examples, len(ranking.order), settings, place)
+
+
+@contextmanager
+def defer_interrupts() -> Iterator[threading.Event]:
+    """Let Ctrl-C and SIGTERM wait for the end of an update.
+
+    The first signal sets the event that is yielded. A second one interrupts at once.
+    """
+    requested = threading.Event()
+
+    def handle(*_: object) -> None:
+        if requested.is_set():
+            raise KeyboardInterrupt
+        requested.set()
+
+    in_main_thread = threading.current_thread() is threading.main_thread()
+    numbers = (signal.SIGINT, signal.SIGTERM) if in_main_thread else ()
+    previous = {number: signal.signal(number, handle) for number in numbers}
+    try:
+        yield requested
+    finally:
+        for number, handler in previous.items():
+            signal.signal(number, handler)

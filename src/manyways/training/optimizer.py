@@ -1,42 +1,21 @@
-"""Muon for matrices beside AdamW for the rest, and the schedule of their rate."""
+"""The optimiser: Muon for matrices, and AdamW for the rest."""
 
-from collections.abc import Mapping
-from typing import Literal
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
 
 import torch
-from pydantic import Field, NonNegativeFloat, NonNegativeInt
 from torch import Tensor, nn
 
-from manyways.settings import Settings
-from manyways.training.muon import Muon
+from manyways.training.settings import OptimizerSettings
 
-_PLATEAU = 3  # validations without improvement that halve the rate
-
-
-class OptimizerSettings(Settings):
-    name: Literal["muon", "adam"] = "muon"
-    learning_rate: float = Field(3e-3, gt=0, le=10)
-    weight_decay: NonNegativeFloat = 0.1  # of matrices
-    warmup: NonNegativeInt = 100  # updates
-    schedule: Literal["cooldown", "plateau"] = "cooldown"
-    cooldown: float = Field(0.5, gt=0, le=1)  # the last share of the budget, falling to 0
-    clip: Literal["norm", "value"] = "norm"  # which of the gradient's is limited to 1
-
-    def rate(self, update: int, fraction: float, halvings: int) -> float:
-        warm = min((update + 1) / max(self.warmup, 1), 1)
-        if self.schedule == "plateau":
-            return self.learning_rate * warm / 2**halvings
-        return self.learning_rate * warm * min(max(1 - fraction, 0) / self.cooldown, 1)
-
-    def is_cooling(self, fraction: float) -> bool:
-        """Tell whether the rate has come to depend on the budget."""
-        return self.schedule == "cooldown" and fraction > 1 - self.cooldown
-
-    def halves_after(self, stale_validations: int) -> bool:
-        return stale_validations > 0 and stale_validations % _PLATEAU == 0
+MOMENTUM = 0.95
+_QUINTIC = (3.4445, -4.7750, 2.0315)
+_ITERATIONS = 5
 
 
 class Optimizer:
+    """Clips the gradients, skips those that are not finite, and steps both optimisers."""
+
     def __init__(self, model: nn.Module, settings: OptimizerSettings, dtype: torch.dtype) -> None:
         self.settings = settings
         self.parameters = {n: p for n, p in model.named_parameters() if p.requires_grad}
@@ -66,7 +45,8 @@ class Optimizer:
     def step(self, rate: float, *, wait: bool = True) -> Tensor:
         """Apply and clear the gradients, and return whether they were all finite.
 
-        If not, nothing changes; or, without a `wait` to find that out, the gradient counts as 0.
+        If they were not, nothing changes. Without `wait`, which would stall a GPU, the step is
+        made anyway, with gradients of 0.
         """
         parameters = list(self.parameters.values())
         gradients = [p.grad for p in parameters if p.grad is not None]
@@ -103,3 +83,72 @@ class Optimizer:
             name, key = full_name.split(":")
             parameter = self.parameters[name]
             owners[id(parameter)].state[parameter][key] = value.to(parameter.device, copy=True)
+
+
+class Muon(torch.optim.Optimizer):
+    """Momentum, with each matrix's update made orthogonal (Jordan et al. 2024).
+
+    `torch.optim.Muon` always works in bf16, which is very slow on a processor that emulates it.
+    This one takes its precision as an argument, and orthogonalises matrices of one shape together.
+    """
+
+    def __init__(
+        self, matrices: Iterable[Tensor], lr: float, weight_decay: float, dtype: torch.dtype
+    ) -> None:
+        super().__init__(matrices, {"lr": lr, "weight_decay": weight_decay})
+        self.dtype = dtype
+
+    @torch.no_grad()
+    def step(self) -> None:  # type: ignore[override]
+        for group in self.param_groups:
+            by_shape = defaultdict(list)
+            for matrix in group["params"]:
+                if matrix.grad is not None:
+                    by_shape[matrix.shape].append(matrix)
+            for (rows, columns), matrices in by_shape.items():
+                updates = torch.stack([self._nesterov(matrix) for matrix in matrices])
+                updates = orthogonalise(updates.mT).mT if rows > columns else orthogonalise(updates)
+                # This scale gives AdamW's update size (Liu et al. 2025), so one rate serves both.
+                step = group["lr"] * 0.2 * max(rows, columns) ** 0.5
+                for matrix, update in zip(matrices, updates, strict=True):
+                    matrix.mul_(1 - group["lr"] * group["weight_decay"]).sub_(update, alpha=step)
+
+    def _nesterov(self, matrix: Tensor) -> Tensor:
+        assert matrix.grad is not None
+        state = self.state[matrix]
+        if not state:
+            state["momentum"] = torch.zeros_like(matrix)
+        state["momentum"].lerp_(matrix.grad, 1 - MOMENTUM)
+        return matrix.grad.lerp(state["momentum"], MOMENTUM).to(self.dtype)
+
+
+def orthogonalise(matrices: Tensor) -> Tensor:
+    """Push the singular values of (N, rows, columns) towards 1; fastest with rows <= columns."""
+    a, b, c = _QUINTIC
+    x = matrices / torch.linalg.vector_norm(matrices, dim=(1, 2), keepdim=True).clamp(min=1e-12)
+    if x.dtype == torch.float32 and x.size(2) >= 2 * x.size(1):
+        return _whitening(x @ x.mT) @ x
+    for _ in range(_ITERATIONS):  # Newton-Schulz
+        gram = x @ x.mT
+        x = torch.baddbmm(x, torch.baddbmm(gram, gram, gram, beta=b, alpha=c), x, beta=a)
+    return x
+
+
+def _whitening(gram: Tensor) -> Tensor:
+    """The same iteration on G = X X' alone: cheaper for a wide X, but too delicate for bf16.
+
+    A step is X <- Z X with Z = a + b G + c G^2, so G <- Z G Z. This returns the product of the Zs.
+    """
+    a, b, c = _QUINTIC
+
+    def polynomial(gram: Tensor) -> Tensor:
+        z = torch.baddbmm(gram, gram, gram, beta=b, alpha=c)
+        z.diagonal(dim1=1, dim2=2).add_(a)
+        return z
+
+    product = z = polynomial(gram)
+    for _ in range(_ITERATIONS - 1):
+        gram = z @ gram @ z
+        z = polynomial(gram)
+        product = z @ product
+    return product

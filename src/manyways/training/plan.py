@@ -9,9 +9,20 @@ from pathlib import PurePath
 from typing import NamedTuple
 
 from manyways.models.manifest import ModelSettings
+from manyways.networks.base import Weights
 from manyways.settings import Values
-from manyways.training.objectives import KL_RAMP_SHARE
-from manyways.training.settings import MIN_VALIDATION_GAP, VALIDATION_SHARE, TrainSettings
+from manyways.training.settings import (
+    KL_RAMP_SHARE,
+    MIN_VALIDATION_GAP,
+    VALIDATION_SHARE,
+    TrainSettings,
+)
+
+_BYTES_PER_TOKEN = 3.5
+_EFFICIENCY = {"cpu": 0.45, "cuda": 0.05}  # training's share of the matrix-product rate
+_DEFAULT_EPOCHS = 20
+MIN_PLANNED_UPDATES = 200  # shorter runs are planned alike, so that one can extend another
+_FINE_TUNING_RATE = 5e-4
 
 
 class Size(NamedTuple):
@@ -20,8 +31,8 @@ class Size(NamedTuple):
     vocabulary: int
     batch_tokens: int
     learning_rate: float
-    min_corpus: float  # target tokens that the corpus must hold for this size to pay
-    min_budget: float  # and that the run must get through
+    min_corpus: float  # target tokens that the corpus must hold for this size to help
+    min_budget: float  # target tokens that the run must get through
 
     def values(self) -> Values:
         return {
@@ -42,15 +53,11 @@ SIZES = (
     Size(768, 6, 32_000, 16_384, 1.5e-3, 1e8, 1.5e9),
 )
 
-_BYTES_PER_TOKEN = 3.5
-_EFFICIENCY = {"cpu": 0.45, "cuda": 0.05}  # training's share of the matrix-product rate
-_DEFAULT_EPOCHS = 20
-MIN_PLANNED_UPDATES = 200  # shorter runs are planned alike, so they are prefixes of each other
-_FINE_TUNING_RATE = 5e-4
-
 
 @dataclass(frozen=True)
-class Situation:
+class Resources:
+    """The size of the corpus and the speed of the device."""
+
     pairs: int
     bytes: int  # of both sides
     device: str
@@ -62,7 +69,7 @@ class Situation:
         return self.bytes / 2 / _BYTES_PER_TOKEN + self.pairs
 
 
-def plan(given: Values, situation: Situation, base: ModelSettings | None = None) -> TrainSettings:
+def plan(given: Values, resources: Resources, base: ModelSettings | None = None) -> TrainSettings:
     """Complete `given`. With a `base` model to fine-tune, only the schedule is left to pick."""
     fixed = {f"model.{name}": value for name, value in base.flat().items()} if base else {}
     if base:
@@ -70,14 +77,14 @@ def plan(given: Values, situation: Situation, base: ModelSettings | None = None)
     for size in reversed(SIZES):
         picked = _with_widths(size.values() | fixed | given)
         settings = TrainSettings.parse(picked)
-        updates = _expected_updates(settings, situation)
-        tokens = updates * batch_tokens(settings, situation)
-        if situation.tokens >= size.min_corpus and tokens >= size.min_budget:
+        updates = _expected_updates(settings, resources)
+        tokens = updates * batch_tokens(settings, resources)
+        if resources.tokens >= size.min_corpus and tokens >= size.min_budget:
             break
     if not (settings.run.minutes or settings.run.updates):
         picked["run.updates"] = updates
     updates = max(updates, MIN_PLANNED_UPDATES)
-    epochs = updates * batch_tokens(settings, situation) / situation.tokens
+    epochs = updates * batch_tokens(settings, resources) / resources.tokens
     schedule: Values = {
         "model.dropout": _dropout(epochs),
         "optimizer.warmup": min(updates // 20, 1000),
@@ -92,8 +99,46 @@ def plan(given: Values, situation: Situation, base: ModelSettings | None = None)
 
 
 def for_objective(settings: TrainSettings) -> Values:
-    """Likelihood may fall while another objective does its work."""
+    """Other objectives may lower likelihood, so it neither stops a run nor picks weights."""
     return {} if settings.objective.name == "ml" else {"run.patience": 0, "run.keep": "last"}
+
+
+def batch_tokens(settings: TrainSettings, resources: Resources) -> float:
+    """Real target tokens in a batch."""
+    data = settings.data
+    pairs = min(data.batch_pairs or resources.pairs, resources.pairs)
+    return min(0.9 * data.batch_tokens, pairs * resources.tokens / resources.pairs)
+
+
+def describe_plan(settings: TrainSettings, shape: str, trained: Weights) -> str:
+    model, optimizer, run = settings.model, settings.optimizer, settings.run
+    parameters = sum(weight.numel() for weight in trained.values())
+    budget = f"{run.minutes:g} minutes" if run.minutes else f"{run.updates:,} updates"
+    if settings.objective.name != "ml":  # without its folder, for this goes into the model card
+        budget += f" of the objective {PurePath(settings.objective.name).name}"
+    if settings.curriculum.name != "none":
+        budget += f" in the curriculum {settings.curriculum.name}"
+    return (
+        f"Model: {shape}, dropout {model.dropout:g}, "
+        f"{parameters / 1e6:.1f}M parameters.\n"
+        f"Schedule: {budget}, batches of {settings.data.batch_tokens:,} tokens, {optimizer.name} "
+        f"at {optimizer.learning_rate:g}, {optimizer.warmup:,} warm-up updates, then "
+        f"{optimizer.schedule}."
+    )
+
+
+def describe_network(model: ModelSettings) -> str:
+    if model.arch == "lstm":
+        shape = f"LSTM of {model.hidden} units, embeddings of width {model.width}"
+    else:
+        shape = f"Transformer {model.encoder_layers}+{model.decoder_layers} of width {model.width}"
+    if model.latent != "none":
+        shape += f", a latent variable of size {model.latent_size} for each {model.latent}"
+    if model.latent_factors > 1:
+        shape += f" in {model.latent_factors} factors"
+    if model.flow != "none":
+        shape += f", a flow on the {model.flow}"
+    return f"{shape}, vocabulary {model.vocabulary:,}"
 
 
 def _with_widths(values: Values) -> Values:
@@ -109,22 +154,15 @@ def _with_widths(values: Values) -> Values:
     } | values
 
 
-def batch_tokens(settings: TrainSettings, situation: Situation) -> float:
-    """Real target tokens in a batch."""
-    data = settings.data
-    pairs = min(data.batch_pairs or situation.pairs, situation.pairs)
-    return min(0.9 * data.batch_tokens, pairs * situation.tokens / situation.pairs)
-
-
-def _expected_updates(settings: TrainSettings, situation: Situation) -> int:
+def _expected_updates(settings: TrainSettings, resources: Resources) -> int:
     if settings.run.updates:
         return settings.run.updates
     if settings.run.minutes:
-        operations = settings.run.minutes * 60 * situation.flops * _EFFICIENCY[situation.device]
+        operations = settings.run.minutes * 60 * resources.flops * _EFFICIENCY[resources.device]
         # Forward and backward cost six operations for each weight and token.
         tokens = operations / (6 * _weights(settings.model))
-        return math.ceil(tokens / batch_tokens(settings, situation))
-    return max(round(_DEFAULT_EPOCHS * situation.tokens / batch_tokens(settings, situation)), 500)
+        return math.ceil(tokens / batch_tokens(settings, resources))
+    return max(round(_DEFAULT_EPOCHS * resources.tokens / batch_tokens(settings, resources)), 500)
 
 
 def _weights(model: ModelSettings) -> float:
@@ -142,38 +180,3 @@ def _dropout(epochs: float) -> float:
     """Dropout only slows a run that never sees a pair often enough to memorise it."""
     steps = ((3, 0.0), (6, 0.05), (15, 0.1), (40, 0.2))
     return next((rate for limit, rate in steps if epochs < limit), 0.3)
-
-
-def _describe_shape(model: ModelSettings) -> str:
-    if model.arch == "lstm":
-        shape = f"LSTM of {model.hidden} units, embeddings of width {model.width}"
-    else:
-        shape = f"Transformer {model.encoder_layers}+{model.decoder_layers} of width {model.width}"
-    if model.latent != "none":
-        shape += f", a latent variable of size {model.latent_size} for each {model.latent}"
-    if model.latent_factors > 1:
-        shape += f" in {model.latent_factors} factors"
-    if model.flow != "none":
-        shape += f", a flow on the {model.flow}"
-    return f"{shape}, vocabulary {model.vocabulary:,}"
-
-
-def describe_plan(settings: TrainSettings, parameters: int, is_adaptation: bool = False) -> str:
-    """`parameters` counts those that train."""
-    model, optimizer, run = settings.model, settings.optimizer, settings.run
-    shape = _describe_shape(model)
-    if is_adaptation:
-        lora = f"LoRA of rank {settings.adaptation.rank}"
-        shape = f"pretrained, training {lora if settings.adaptation.method == 'lora' else 'it all'}"
-    budget = f"{run.minutes:g} minutes" if run.minutes else f"{run.updates:,} updates"
-    if settings.objective.name != "ml":  # without its folder, for this goes into the model card
-        budget += f" of the objective {PurePath(settings.objective.name).name}"
-    if settings.curriculum.name != "none":
-        budget += f" in the curriculum {settings.curriculum.name}"
-    return (
-        f"Model: {shape}, dropout {model.dropout:g}, "
-        f"{parameters / 1e6:.1f}M parameters.\n"
-        f"Schedule: {budget}, batches of {settings.data.batch_tokens:,} tokens, {optimizer.name} "
-        f"at {optimizer.learning_rate:g}, {optimizer.warmup:,} warm-up updates, then "
-        f"{optimizer.schedule}."
-    )

@@ -1,35 +1,60 @@
-"""A whole training job, from a request to a model folder."""
+"""A training run, from a request to a model folder.
+
+`_start` takes a new run from its corpora to a checkpoint at update 0, and `_resume` checks a
+request against a stored run. Both give a `RunRecord`, from which `_train` does the rest.
+"""
 
 import logging
-import math
 import shlex
-from dataclasses import asdict, dataclass, replace
+import time
+from contextlib import ExitStack
+from dataclasses import asdict, dataclass
 from pathlib import Path
+
+import numpy as np
 
 from manyways.errors import InputError, JobError
 from manyways.evaluation.likelihood import Likelihood
-from manyways.networks.folder import TranslationModel, build_network, load_model, save_model
-from manyways.networks.hardware import Hardware, choose_hardware, explaining_lack_of_memory
-from manyways.training.adaptation.stages import publish_if_better, reopen_adapter
-from manyways.training.card import model_card
+from manyways.formats.registry import reader_of
+from manyways.models.hub import lasting_name
+from manyways.networks.folder import is_pretrained
+from manyways.networks.hardware import choose_hardware, explaining_lack_of_memory
+from manyways.settings import Values
 from manyways.training.checkpoints import Checkpoint, RunFolder, RunRecord, TrainState
-from manyways.training.choosing import build_objective
-from manyways.training.claiming import check_out, claimed
-from manyways.training.distributed import ALONE, ProcessGroup, Updater, explaining_lost_ranks
+from manyways.training.curricula.plan import check_curriculum, prepare_curriculum
+from manyways.training.data.preparation import TrainingData
+from manyways.training.distributed import (
+    SINGLE_PROCESS,
+    ProcessGroup,
+    StepRunner,
+    explain_lost_ranks,
+)
 from manyways.training.formality.inference import with_inference
-from manyways.training.interrupts import deferred_interrupts
-from manyways.training.loop import LOG, Trainer
-from manyways.training.plan import describe_plan
-from manyways.training.presets import expand_preset
-from manyways.training.request import TrainRequest
-from manyways.training.resume import resume_run
-from manyways.training.settings import TrainSettings
-from manyways.training.start import start_run
-from manyways.training.validation import COLLAPSED_KL, BestWeights, Validator, describe_likelihood
+from manyways.training.loop import Trainer, defer_interrupts
+from manyways.training.modes import FineTuning, NativeTraining, TrainingMode
+from manyways.training.objectives.exposure import announce_scaling
+from manyways.training.objectives.registry import (
+    build_objective,
+    check_objective,
+    check_resumed_objective,
+)
+from manyways.training.plan import Resources, describe_plan
+from manyways.training.settings import FormalitySettings, TrainRequest, TrainSettings
 
 log = logging.getLogger(__name__)
 
+_MIN_SOURCE_LIMIT = 32  # tokens
 _LESS_MEMORY = "Resume with a smaller data.batch_tokens, or train a smaller model."
+_BUDGET = {"run.minutes", "run.updates"}
+_FREE_ON_RESUME = {
+    "adaptation.guard",
+    "data.batch_tokens",
+    "run.checkpoint_minutes",
+    "run.device",
+    "run.keep",
+    "run.patience",
+    "run.precision",
+}
 
 
 @dataclass(frozen=True)
@@ -41,33 +66,36 @@ class TrainingResult:
 
 
 def run_training(
-    request: TrainRequest, out: Path, resume: bool, team: ProcessGroup = ALONE
+    request: TrainRequest, out: Path, resume: bool, group: ProcessGroup = SINGLE_PROCESS
 ) -> TrainingResult:
-    request = replace(request, values=TrainSettings.validated(expand_preset(request.values)))
     folder = RunFolder(out)
-    with explaining_lost_ranks("Mend any error that it gave, and start all with --resume."):
-        if team.rank:
-            return _follow(folder, team)
-        result = _lead(request, folder, resume, team)
-        team.tell([result.updates, result.seconds, asdict(result.development)], patiently=True)
+    with explain_lost_ranks("Mend any error that it gave, and start all with --resume."):
+        if group.rank:
+            return _run_worker(folder, group)
+        result = _run_leader(request, folder, resume, group)
+        figures = [result.updates, result.seconds, asdict(result.development)]
+        group.broadcast(figures, long_wait=True)
         return result
 
 
-def _lead(
-    request: TrainRequest, folder: RunFolder, resume: bool, team: ProcessGroup
+def _run_leader(
+    request: TrainRequest, folder: RunFolder, resume: bool, group: ProcessGroup
 ) -> TrainingResult:
-    check_out(folder, resume)
+    folder.check_available(resume)
     out = folder.out
     go_on = f"Go on with: manyways train --resume --out {shlex.quote(str(out))}"
     try:
-        with claimed(folder), explaining_lack_of_memory(_LESS_MEMORY):
+        with folder.lock(), explaining_lack_of_memory(_LESS_MEMORY):
             if folder.has_started:
-                return _train(resume_run(request, folder), folder, team)
+                return _train(_resume(request, folder), folder, group)
             if resume and request.corpora:
                 log.info(f"{out} holds no run to resume, so one starts now.")
-            run = TrainSettings.parse(request.values).run
-            record = start_run(request, folder, choose_hardware(run.device, run.precision))
-            return _train_new(record, folder, team)
+            record = _start(request, folder)
+            try:
+                return _train(record, folder, group)
+            except InputError:
+                folder.discard_if_untrained()
+                raise
     except KeyboardInterrupt:
         if folder.has_started:
             log.info(f"Interrupted. The run is saved. {go_on}")
@@ -77,121 +105,194 @@ def _lead(
         raise JobError(f"Cannot write in {out}: {error.strerror}. Put that right.{kept}") from error
 
 
-def _follow(folder: RunFolder, team: ProcessGroup) -> TrainingResult:
-    record = RunRecord.model_validate(team.tell(None, patiently=True))
+def _run_worker(folder: RunFolder, group: ProcessGroup) -> TrainingResult:
+    record = RunRecord.model_validate(group.broadcast(None, long_wait=True))
     if not folder.has_started:
         raise InputError(
-            f"Rank {team.rank} cannot see the run in {folder.out}. "
+            f"Rank {group.rank} cannot see the run in {folder.out}. "
             "Give an --out that all the machines share."
         )
     # An interrupt reaches every rank, and the leader needs the others until it has saved.
-    with deferred_interrupts() as interrupt, explaining_lack_of_memory(_LESS_MEMORY):
-        model = reopen_adapter(record).model if record.origin else _native(record, folder)
-        _updater(model, record, folder, folder.read("last"), team).follow()
+    with defer_interrupts() as interrupt, explaining_lack_of_memory(_LESS_MEMORY):
+        mode = _choose_mode(record.origin is not None, folder, record.settings)
+        _step_runner(mode, record, folder.read("last"), group).follow()
     if interrupt.is_set():
         raise KeyboardInterrupt
-    updates, seconds, development = team.tell(None, patiently=True)
+    updates, seconds, development = group.broadcast(None, long_wait=True)
     return TrainingResult(folder.out, updates, seconds, Likelihood(**development))
 
 
-def _train_new(record: RunRecord, folder: RunFolder, team: ProcessGroup) -> TrainingResult:
-    """A run that is refused before it has saved an update counts as never started."""
-    try:
-        return _train(record, folder, team)
-    except InputError:
-        if not folder.read("last").tally.update:
-            (folder.out / LOG).unlink(missing_ok=True)
-            folder.remove_record()
-        raise
-
-
-def _train(record: RunRecord, folder: RunFolder, team: ProcessGroup) -> TrainingResult:
-    team.tell(record.model_dump(mode="json"), patiently=True)
-    return (_adapt if record.origin else _train_native)(record, folder, team)
-
-
-def _native(record: RunRecord, folder: RunFolder) -> TranslationModel:
-    network, tokenizer = build_network(record.settings.model), folder.read_tokenizer(record.tagging)
-    return TranslationModel(network, tokenizer, record.languages, record.max_source_tokens)
-
-
-def _updater(
-    model: TranslationModel,
-    record: RunRecord,
-    folder: RunFolder,
-    start: Checkpoint,
-    team: ProcessGroup,
-) -> Updater:
-    settings, tokenizer = record.settings, model.tokenizer
+def _choose_mode(
+    pretrained: bool, folder: RunFolder, settings: TrainSettings, has_base: bool = False
+) -> TrainingMode:
     hardware = choose_hardware(settings.run.device, settings.run.precision)
-    objective = with_inference(build_objective(settings, tokenizer), settings.formality, tokenizer)
-    return Updater(model, objective, folder.read_examples("train"), start, settings, hardware, team)
+    if pretrained:
+        from manyways.training.adaptation.mode import Adaptation  # transformers is slow to load
+
+        return Adaptation(folder, hardware)
+    return FineTuning(folder, hardware) if has_base else NativeTraining(folder, hardware)
 
 
-def _trainer(
-    model: TranslationModel, record: RunRecord, folder: RunFolder, team: ProcessGroup
-) -> Trainer:
-    start = folder.read("last")
-    trainer = Trainer(_updater(model, record, folder, start, team), start, folder, record.settings)
-    parameters = sum(weight.numel() for weight in model.network.learnt().values())
-    log.info(describe_plan(record.settings, parameters, bool(record.origin)))
-    ranks = f"{team.size} ranks of " if team.size > 1 else ""
-    log.info(f"Training on {ranks}{trainer.hardware}, from update {trainer.tally.update:,}.")
-    return trainer
+def _start(request: TrainRequest, folder: RunFolder) -> RunRecord:
+    started = time.monotonic()
+    pretrained = bool(request.base and is_pretrained(request.base))
+    _check_request(request)
+    mode = _choose_mode(pretrained, folder, request.settings, bool(request.base))
+    base, hardware = mode.open_base(request), mode.hardware
+    languages = request.languages or (base.languages if base else request.corpus_languages())
+    if not languages:
+        raise InputError("Name the corpus's languages with --langs, as en-de.")
 
+    with ExitStack() as stack:
+        base_tagging = base.tokenizer.tagging if base else None
+        data = TrainingData(request, languages, base_tagging, mode.holdout, folder, stack)
+        flops = hardware.measure_flops() if request.settings.run.minutes else 0
+        resources = Resources(data.spool.pairs, data.spool.bytes, hardware.device.type, flops)
+        settings = mode.plan(request, resources)
+        announce_scaling(settings.objective, settings.run)
+        tokenizer = mode.build_tokenizer(data.spool, settings).with_tagging(data.tagging)
+        settings = settings.updated({"model.vocabulary": len(tokenizer)})
+        build_objective(settings, tokenizer)  # a plug-in that fails here leaves no run behind
+        data.write(tokenizer, settings)
+        settings = prepare_curriculum(settings, data.corpora(), folder)
 
-def _adapt(record: RunRecord, folder: RunFolder, team: ProcessGroup) -> TrainingResult:
-    """Publish only at the end, once the result has been judged against the starting point."""
-    adapter = reopen_adapter(record)
-    trainer = _trainer(adapter.model, record, folder, team)
-    kept, tally, hardware = trainer.run(lambda best: None), trainer.tally, trainer.hardware
-    card = model_card(record, tally, kept, len(trainer.examples))
-    del trainer  # with its optimiser's state
-    if publish_if_better(adapter.merged(), card, record, folder, hardware):
-        _report(kept, tally)
-        return TrainingResult(folder.out, tally.update, tally.seconds, kept.likelihood)
-    assert record.origin
-    start = replace(kept.likelihood, perplexity=record.origin.perplexity)
-    return TrainingResult(folder.out, tally.update, tally.seconds, start)
-
-
-def _train_native(record: RunRecord, folder: RunFolder, team: ProcessGroup) -> TrainingResult:
-    model = _native(record, folder)
-    trainer = _trainer(model, record, folder, team)
-    tally = trainer.tally
-
-    def publish(choice: BestWeights) -> None:
-        card = model_card(record, tally, choice, len(trainer.examples))
-        save_model(model, folder.out, card, record.settings.run.storage)
-
-    # A run that went back to before its cool-down is for a while worse than the model it left.
-    to_beat = _published_loss(folder, trainer.hardware)
-    kept = trainer.run(lambda best: publish(best) if best.likelihood.loss < to_beat else None)
-    publish(kept)
-    _report(kept, tally)
-    return TrainingResult(folder.out, tally.update, tally.seconds, kept.likelihood)
-
-
-def _published_loss(folder: RunFolder, hardware: Hardware) -> float:
-    try:
-        with hardware.seeded(0):  # building a network draws random numbers
-            model = load_model(folder.out)
-    except InputError:
-        return math.inf
-    model.network.to(hardware.device)
-    return Validator(model, folder.read_examples("dev"), hardware).score().loss
-
-
-def _report(kept: BestWeights, tally: TrainState) -> None:
-    name, _, likelihood = kept
-    log.info(f"Kept {name}: development {describe_likelihood(likelihood)}.")
-    if likelihood.kl is not None and likelihood.kl < COLLAPSED_KL:
+    with hardware.seeded(settings.run.seed):
+        network, origin, first_loss = mode.initialise(request, settings, tokenizer)
+        random = hardware.random_state()
+    state = TrainState(seconds=time.monotonic() - started, first_loss=first_loss)
+    if settings.run.minutes and state.seconds > 60 * settings.run.minutes / 2:
         log.warning(
-            f"The latent variables have collapsed: at a KL of {likelihood.kl:.3f} nats a token, "
-            "their samples will hardly differ. Raise objective.kl_floor, or train for longer."
+            f"Preparing the corpus took {state.seconds / 60:.2g} of the {settings.run.minutes:g} "
+            "minutes. To train for longer afterwards, use --resume with more --minutes."
         )
-    if tally.first_loss is not None and likelihood.loss > tally.first_loss:
-        log.warning(
-            f"Fine-tuning raised the development loss from {tally.first_loss:.3f} to "
-            f"{likelihood.loss:.3f}. Try a lower optimizer.learning_rate, or more data."
+    folder.write("last", Checkpoint(state, network.learnt(), {}, random))
+    # A model drops words from a sentence much longer than nearly all that it trained on.
+    longest = int(np.percentile(folder.read_examples("train").source_lengths, 99.9))
+    record = RunRecord(
+        format_version=2 if origin and origin.letters else 1,
+        corpora=[str(path) for path in request.corpora],
+        dev=str(request.dev) if request.dev else None,
+        rewrites=str(request.rewrites) if request.rewrites else None,
+        base=request.base,
+        columns=request.columns,
+        languages=languages,
+        max_source_tokens=max(longest, _MIN_SOURCE_LIMIT, base.max_source_tokens if base else 0),
+        tagging=tokenizer.tagging,
+        origin=origin,
+        given=request.values,
+        settings=settings,
+        sha256=folder.data_digests(),
+    )
+    folder.write_record(record)  # last, because it marks the run as started
+    return record
+
+
+def _check_request(request: TrainRequest) -> None:
+    """Refuse what makes no sense, before any corpus is read or model downloaded."""
+    if not (request.corpora or request.rewrites):
+        raise InputError("There is no corpus to train on, and no run to resume. Name a corpus.")
+    settings = request.settings
+    check_objective(settings)
+    check_curriculum(settings, len(request.corpora), request.dev is not None)
+    if not settings.formality.enabled and settings.formality != FormalitySettings():
+        raise InputError("The formality settings take effect only with --formality. Add it.")
+    weights = settings.data.weights
+    if weights and len(weights) != len(request.corpora):
+        raise InputError(
+            f"data.weights has {len(weights)} numbers for {len(request.corpora)} corpora. "
+            "Give one for each."
         )
+    if not request.base:
+        TrainSettings.parse({"model.latent": "none"} | request.values)  # refuses a flow without one
+    for corpus in request.corpora:  # a mistyped name should not wait for a download
+        reader_of(corpus)
+
+
+def _resume(request: TrainRequest, folder: RunFolder) -> RunRecord:
+    """Check that `request` describes the stored run, and give that run any new budget."""
+    record = folder.read_record()
+    stored = record.settings.flat()
+    _refuse_changes(request, record)
+    check_resumed_objective(record.settings, request.values)
+    folder.check_data(record)
+    if request.corpora:
+        log.info("Resuming on the pairs read at the start. Changes to the corpus are not seen.")
+    changes = {name: request.values[name] for name in _FREE_ON_RESUME & request.values.keys()}
+    budget = {name: request.values.get(name) for name in _BUDGET}
+    if any(budget.values()) and any(budget[name] != stored[name] for name in _BUDGET):
+        state = folder.read("last").state
+        spent = {"run.updates": state.update, "run.minutes": state.seconds / 60}
+        for name, total in budget.items():
+            if total and total <= spent[name]:
+                raise InputError(
+                    f"The run has already had {spent[name]:g} {name.removeprefix('run.')}. "
+                    "With --resume, give a larger total, or none."
+                )
+        if folder.has("steady"):
+            log.info("With a new budget, the run goes back to before its cool-down.")
+        folder.rewind()
+        changes |= budget
+    update: Values = {"settings": record.settings.updated(changes)}
+    if record.origin and request.base:  # it may have moved
+        update["origin"] = record.origin.model_copy(update={"name": lasting_name(request.base)})
+    record = record.model_copy(update=update)
+    folder.write_record(record)
+    return record
+
+
+def _refuse_changes(request: TrainRequest, record: RunRecord) -> None:
+    def names(paths: list[str] | list[Path]) -> str:
+        return ", ".join(Path(path).name for path in paths)  # the folders may have moved
+
+    stored = record.settings.flat()
+    # A repeated command is no change, even if its vocabulary was then fitted to the corpus.
+    compared = {name for name, value in request.values.items() if value != record.given.get(name)}
+    compared -= _BUDGET | _FREE_ON_RESUME
+    asked = {name: (request.values[name], stored[name]) for name in sorted(compared)}
+    if scores := asked.pop("curriculum.scores", None):
+        asked["--scores"] = (names(scores[0]), names(scores[1]) or None)
+    if request.corpora:
+        asked["the corpus"] = (names(request.corpora), names(record.corpora))
+    if request.dev:
+        asked["--dev"] = (request.dev.name, record.dev and Path(record.dev).name)
+    if request.rewrites:
+        before = record.rewrites and Path(record.rewrites).name
+        asked["--rewrites"] = (request.rewrites.name, before)
+    if request.base:
+        asked["--from"] = (Path(request.base).name, record.base and Path(record.base).name)
+    if request.columns:
+        asked["--columns"] = (request.columns, record.columns)
+    if request.languages:
+        asked["--langs"] = (request.languages, record.languages)
+    for name, (new, old) in asked.items():
+        if new != old:
+            raise InputError(
+                f"The run was started with {name} {old}, not {new}. --resume cannot change that: "
+                "leave it out, or fine-tune into a new folder with --from."
+            )
+
+
+def _train(record: RunRecord, folder: RunFolder, group: ProcessGroup) -> TrainingResult:
+    """Take a started run from its last checkpoint to a published model."""
+    group.broadcast(record.model_dump(mode="json"), long_wait=True)
+    settings, checkpoint = record.settings, folder.read("last")
+    mode = _choose_mode(record.origin is not None, folder, settings)
+    trainer = Trainer(_step_runner(mode, record, checkpoint, group), checkpoint, folder, settings)
+    state = trainer.state
+    del checkpoint  # a second copy of the weights
+    log.info(describe_plan(settings, mode.describe(settings), trainer.model.network.learnt()))
+    ranks = f"{group.size} ranks of " if group.size > 1 else ""
+    log.info(f"Training on {ranks}{mode.hardware}, from update {state.update:,}.")
+    kept = trainer.run(mode.on_best)
+    del trainer  # frees the optimiser's state, since publishing may load another model
+    return TrainingResult(folder.out, state.update, state.seconds, mode.publish(kept, state))
+
+
+def _step_runner(
+    mode: TrainingMode, record: RunRecord, checkpoint: Checkpoint, group: ProcessGroup
+) -> StepRunner:
+    model, settings = mode.load(record), record.settings
+    objective = build_objective(settings, model.tokenizer)
+    objective = with_inference(objective, settings.formality, model.tokenizer)
+    examples = mode.folder.read_examples("train")
+    return StepRunner(model, objective, examples, checkpoint, settings, mode.hardware, group)

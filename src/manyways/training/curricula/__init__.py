@@ -1,1 +1,1 @@
-"""Deciding which examples may be drawn as training goes on."""
+"""Curricula, which decide what may be drawn as training goes on, and the noise score for them."""

@@ -18,8 +18,8 @@ from manyways.models.tokenizer import Tokenizer
 from manyways.networks.base import padded_batch, token_log_probs
 from manyways.networks.search import Constraints, sample
 from manyways.text.languages import REGISTERS
-from manyways.training.formality.settings import FormalitySettings
 from manyways.training.objectives import Loss, Objective, Progress
+from manyways.training.settings import FormalitySettings
 
 
 def with_inference(
@@ -43,14 +43,14 @@ class StyleInference:
     def __call__(self, model: Model, batch: Batch, progress: Progress) -> Loss:
         given = batch.source.ids[:, 0]
         formal, informal = (torch.full_like(given, self.tokenizer.tag(one)) for one in REGISTERS)
-        with _consulting(model):
-            gains = token_log_probs(model, retagged(batch, formal))[0]
-            gains -= token_log_probs(model, retagged(batch, informal))[0]
+        with _evaluation_mode(model):
+            gains = token_log_probs(model, _retag(batch, formal))[0]
+            gains -= token_log_probs(model, _retag(batch, informal))[0]
         words = batch.target.mask & (batch.target.ids != self.tokenizer.end)
         unknown = given == self.tokenizer.tag(None)
         styles = infer_styles(gains[:, 1:], words[:, 1:], self.balance) * unknown
         tags = torch.where(styles > 0, formal, torch.where(styles < 0, informal, given))
-        loss = self.inner(model, retagged(batch, tags), progress)
+        loss = self.inner(model, _retag(batch, tags), progress)
         weight = loss.count / unknown.sum().clamp(min=1)  # the log divides by the count
         shares = {"formal": (styles > 0).sum() * weight, "informal": (styles < 0).sum() * weight}
         return loss._replace(statistics=loss.statistics | shares)
@@ -84,20 +84,20 @@ class TargetInference:
         rows = (batch.source.ids[:, 0] == self.tokenizer.tag(None)).nonzero()[:, 0]
         if not self.weight or not len(rows):
             return self.inner(model, batch, progress)
-        inferred = self.inner(model, self._rewritten(model, batch, rows), progress)
+        inferred = self.inner(model, self._rewrite(model, batch, rows), progress)
         loss = self.inner(model, batch, progress)
         extra = inferred.total * loss.count / inferred.count  # each term is a mean of its own
         return loss._replace(total=(1 - self.weight) * loss.total + self.weight * extra)
 
-    def _rewritten(self, model: Model, batch: Batch, rows: Tensor) -> Batch:
+    def _rewrite(self, model: Model, batch: Batch, rows: Tensor) -> Batch:
         tokenizer = self.tokenizer
         choices = rows.new_tensor([tokenizer.tag(register) for register in REGISTERS])
-        batch = retagged(batch, choices[torch.randint_like(batch.source.ids[:, 0], len(choices))])
+        batch = _retag(batch, choices[torch.randint_like(batch.source.ids[:, 0], len(choices))])
         # A tagged target is just what the rewriting task takes as its source.
         targets = Tokens(batch.target.ids[rows], batch.target.mask[rows])
         limits = torch.full_like(rows, targets.ids.size(1))
         tags = Tokens(targets.ids[:, :1], targets.mask[:, :1])
-        with _consulting(model):
+        with _evaluation_mode(model):
             rules = Constraints(tokenizer.start, tokenizer.end, tokenizer.banned, limits, tags)
             rewrites = [found.tokens for found in sample(model, targets, rules)]
         ids, lengths = batch.source.ids[rows].tolist(), batch.source.mask[rows].sum(1).tolist()
@@ -105,7 +105,7 @@ class TargetInference:
         return padded_batch(sources, rewrites, tokenizer).to(rows.device)
 
 
-def retagged(batch: Batch, tags: Tensor) -> Batch:
+def _retag(batch: Batch, tags: Tensor) -> Batch:
     """Return a copy in which both sides of row i begin with `tags[i]`."""
     source, inputs, target = (
         batch.source.ids.clone(),
@@ -119,7 +119,7 @@ def retagged(batch: Batch, tags: Tensor) -> Batch:
 
 
 @contextmanager
-def _consulting(model: Model) -> Iterator[None]:
+def _evaluation_mode(model: Model) -> Iterator[None]:
     """Use the model in the middle of an update, without dropout or gradients."""
     module = cast(nn.Module, model)
     was_training = module.training

@@ -1,0 +1,1 @@
+"""From corpora to batches: spooled text, then tokenised examples, then a resumable stream."""
