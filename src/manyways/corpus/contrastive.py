@@ -156,15 +156,17 @@ def _check_marks(contrasts: list[Contrast], path: Path) -> None:
 
 
 def _tables(path: Path, languages: Languages | None) -> Iterator[_Table]:
-    if not path.is_file() or not isinstance(reader := reader_of(path), Tabular):
+    reader = reader_of(path) if path.is_file() else None
+    may_be_csv = reader is tsv  # a spreadsheet may save CSV under any name
+    if not isinstance(reader, Tabular):
         return
     sheets = reader.sheets(reading := Reading(path, columns=(1, 3)))
-    if reader is tsv:  # a spreadsheet may save CSV under any name
+    if may_be_csv:
         sheets = itertools.chain(sheets, csv.sheets(reading))
     for name, rows in sheets:
         if table := _table(name, rows, languages):
             yield table
-            if reader is tsv:
+            if may_be_csv:
                 return
 
 

@@ -14,7 +14,6 @@ from manyways.errors import InputError
 from manyways.files import is_stream, is_text, split_compression, suffix_of
 from manyways.formats import aligned, tsv
 from manyways.formats.protocol import Format, HasColumns, PairFormat, Reading, UnitPairs, Writable
-from manyways.formats.protocol import Tabular as Tabular
 from manyways.formats.table import Columns
 from manyways.formats.units import FUZZY, Direction, NoPairsError, Pair, listed
 from manyways.text.languages import Languages, is_code, matches
