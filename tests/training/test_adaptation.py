@@ -6,7 +6,8 @@ import pytest
 from transformers import AutoModelForSeq2SeqLM
 
 import manyways
-from manyways.engines.torch import Request, TorchEngine
+from manyways.engines.seq2seq import Request
+from manyways.engines.torch import TorchEngine
 from manyways.networks.folder import load_model
 from manyways.networks.hardware import inference_hardware
 from manyways.text.languages import REGISTERS, Languages

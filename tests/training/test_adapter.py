@@ -9,7 +9,8 @@ from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 import manyways
 from manyways.engines.ctranslate2 import CTranslate2Backend
 from manyways.engines.export import ExportSettings, write_exported
-from manyways.engines.torch import Request, TorchEngine
+from manyways.engines.seq2seq import Request
+from manyways.engines.torch import TorchEngine
 from manyways.networks.folder import load_any_model, load_model
 from manyways.networks.hardware import inference_hardware
 from manyways.text.languages import Languages

@@ -13,7 +13,8 @@ from typing import NamedTuple, cast
 import numpy as np
 from sacrebleu import CHRF
 
-from manyways.engines.torch import Request, TorchEngine
+from manyways.engines.seq2seq import Request
+from manyways.engines.torch import TorchEngine
 from manyways.errors import InputError
 from manyways.evaluation.likelihood import Likelihood, measure_likelihood, scoring_batches
 from manyways.models.hub import lasting_name
