@@ -1,6 +1,7 @@
 """Concurrent requests. The model is stepped by hand, so order and counts tell what is fair."""
 
 import contextlib
+import functools
 import json
 import socket
 import threading
@@ -234,7 +235,11 @@ def test_a_large_request_is_paused_and_dropped_in_its_own_code_too(
     monkeypatch.setattr(scheduler, "_SLICE_SECONDS", 0.001)
     function, calls, resume = getattr(owner, name), [], threading.Event()
 
+    large = functools.cache(scheduler._current_job.get)  # the job that calls first
+
     def noted(*arguments, **options):
+        if scheduler._current_job.get() is not large():
+            return function(*arguments, **options)
         calls.append(bool(steps_with("cat", model)))
         if len(calls) == 3:
             resume.wait(60)

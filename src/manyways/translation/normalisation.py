@@ -21,6 +21,7 @@ from manyways.text.typography import Change
 from manyways.text.words import Span, merge_spans, overlapping, word_spans
 from manyways.translation.glossary import Glossary, Term
 from manyways.translation.settings import TranslateSettings
+from manyways.translation.streams import yield_point
 from manyways.translation.tags import Alignment
 
 _AMPERSAND = re.compile(rf"(?<![\w{SLOT}])(\w{{2,}}+|{SLOT}),? (&) (?=\"?(\w{{2,}}+|{SLOT}))")
@@ -75,6 +76,7 @@ class Normaliser:
     def parse(self, text: str) -> Marked:
         """Parse a text and make its letters plain, since that shows where its sentences end."""
         marked = self._parse(text)
+        yield_point()
         # A word that is copied only because the model cannot read it is made plain too.
         if self._settings.markup == "auto" and all(_LETTERS.fullmatch(m.raw) for m in marked.marks):
             plain = self._plain_letters(Marked(text)).text
@@ -161,6 +163,7 @@ class Normaliser:
         if not self._glossary or self._vocabulary.knows(text):
             return parse(text, self._settings, self._knows)
         whole = self._plain_letters(parse(text, self._settings, lambda _: True)).text
+        yield_point()
         terms = (whole[slice(*term.span)] for term in self.find_terms(whole))
         listed = {term[start:end] for term in terms for start, end in word_spans(term)}
 
@@ -175,6 +178,7 @@ class Normaliser:
 
     def _knows(self, text: str) -> bool:
         """Tell whether the model can read a text once it is normalised."""
+        yield_point()
         if self._vocabulary.knows(text):
             return True
         plain = self._plain_signs(self._plain_letters(Marked(SIGNS.sub("", text)))).text

@@ -55,7 +55,7 @@ class Pipeline:
         for texts in batches:
             lines = [(self._split(text), escaper(text, self._settings.markup)) for text in texts]
             sentences: list[Sentence] = []
-            tasks = []
+            tasks: list[Task] = []
             for text_number, (line, escape) in enumerate(lines, texts_done):
                 for marked in (marked for marked, translatable in line.segments if translatable):
                     tasks.append(Task(marked.text, sentences_done + len(tasks), text_number))
