@@ -92,7 +92,10 @@ def test_deepl_splitting_and_tags_reach_the_translator(starter_server, starter):
     text = "I like <t>red</t> apples and<s>the house</s>\nis old."
     cases = [
         ({"split_sentences": "1"}, {}),
-        ({"tag_handling": "xml"}, {"markup": "xml"}),
+        (
+            {"tag_handling": "xml", "split_sentences": "nonewlines"},
+            {"markup": "xml", "split": "punctuation"},
+        ),
         ({"tag_handling": "xml", "ignore_tags": "t,u"}, {"markup": "xml", "ignore_tags": ["t"]}),
         (
             {"tag_handling": "xml", "splitting_tags": "s"},

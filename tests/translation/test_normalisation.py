@@ -4,7 +4,7 @@ import re
 import unicodedata
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 import manyways
@@ -201,6 +201,7 @@ PARTS = [
 
 
 @given(st.lists(st.sampled_from([*PARTS, "</b>", "e\u0301", "£5", "ﬁ"])).map(" ".join))
+@example("du <b> .")
 def test_a_rewrite_changes_only_what_the_model_changed(line):
     class Replacing(Engine):
         languages, capabilities = Languages("en", "de"), Capabilities(restyle=True)

@@ -23,6 +23,7 @@ TermForm = Literal["source", "target", "stand-in"]
 Edit = tuple[int, int, str]  # what replaces a stretch, as it is to be written
 
 _JOINED = re.compile(f"[{ALNUM}_|][{ALNUM}]")
+_GAP = re.compile(r"(?<!\s)\s++(?=[.,!?])")
 _TOKEN = re.compile(r"\w+|\s+|.")
 _KEY_LETTER = re.compile("[0-9A-Za-zÀ-ɏͰ-ӿ]")  # of the scripts that are typed a letter to a key
 
@@ -40,7 +41,7 @@ class Masked(NamedTuple):
     @property
     def shown(self) -> str:
         """The text for the model, without the gap that `Thanks 🙏!` has in place of its emoji."""
-        return re.sub(r"(?<!\s)\s++(?=[.,!?])", "", self.text) if self.marks else self.text
+        return _GAP.sub("", self.text) if self.marks else self.text
 
     @property
     def tags(self) -> list[Mark]:
@@ -134,11 +135,12 @@ def unmask_rewrite(text: str, masked: Masked, escape: Escape) -> str:
         [unicodedata.normalize("NFC", one).strip() for one in side] for side in (old, new)
     )
     matcher = SequenceMatcher(None, ours, theirs, autojunk=False)
-    changes = [
-        ((offsets[start], offsets[end]), "".join(new[first:last]))
-        for kind, start, end, first, last in matcher.get_opcodes()
-        if kind != "equal" and any(ours[start:end] + theirs[first:last])
-    ]
+    unseen = {gap.end() for gap in _GAP.finditer(masked.text) if masked.marks}  # see `shown`
+    changes = []
+    for kind, start, end, first, last in matcher.get_opcodes():
+        if kind != "equal" and any(ours[start:end] + theirs[first:last]):
+            stop = end - 1 if start < end and offsets[end] in unseen else end
+            changes.append(((offsets[start], offsets[stop]), "".join(new[first:last])))
     text, marks = Marked(masked.text, masked.marks).replaced(changes)
     edits = [(mark.offset, mark.offset, mark.raw) for mark in marks]
     return _apply_edits(text, edits + _fill_stand_ins(text, masked), escape)
