@@ -25,6 +25,12 @@ def test_each_plural_form_is_a_pair_and_the_rest_is_counted(caplog):
     assert caplog.messages == [f"{MESSAGES}: left out 1 obsolete, 1 fuzzy, 1 untranslated."]
 
 
+def test_a_pair_has_the_format_flags_of_its_entry(tmp_path):
+    flagged = '#, no-wrap, c-format\n#, no-sh-format\nmsgid "%d"\nmsgstr "%d"\n\n'
+    pairs = read_pairs(saved(tmp_path / "a.po", flagged + 'msgid "A"\nmsgstr "B"\n'), EN_DE)
+    assert [pair.formats for pair in pairs] == [("c-format", "no-sh-format"), ()]
+
+
 def test_the_formula_says_which_form_is_singular(tmp_path):
     path = saved(tmp_path / "a.po", TEXT.replace("(n != 1)", "(n == 1)"))
     assert [source for source, _ in texts(path)[1:]] == ["%d eggs\n", "%d egg\n"]

@@ -230,6 +230,7 @@ def _pairs(
                 line=message.line,
                 is_plural_form=bool(plural),
                 plural_counts=_counts_by_form(header.plural_rule).get(keyword, ()),
+                formats=tuple(sorted(flag for flag in entry.flags if flag.endswith("-format"))),
                 check_only=FUZZY if entry.is_fuzzy else None,
                 unit_number=number,
             )
