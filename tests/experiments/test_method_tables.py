@@ -12,7 +12,7 @@ import pytest
 from manyways import InputError, read_corpus
 from manyways.experiments.job import open_experiments
 from manyways.experiments.runner import priorities
-from manyways.training.presets import PRESETS, expand_preset
+from manyways.training.settings import PRESETS, expand_preset
 from tests.support import WORDS, cli, read_log, toy_pairs, write_tsv
 
 ROOT = Path(__file__).parents[2]

@@ -207,7 +207,7 @@ def test_an_interrupted_table_resumes_to_the_same_models(bench, tmp_path_factory
     update, updates = Trainer._update, []
 
     def interrupted_once(trainer):
-        updates.append(trainer.tally.update)
+        updates.append(trainer.state.update)
         if len(updates) == 3:
             raise KeyboardInterrupt
         return update(trainer)

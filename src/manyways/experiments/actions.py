@@ -26,10 +26,9 @@ from manyways.networks.hardware import choose_hardware, inference_hardware
 from manyways.plugins import Plugin, is_plugin
 from manyways.settings import Values, given
 from manyways.text.languages import Languages, Register
-from manyways.training.choosing import check_objective
-from manyways.training.loop import LOG
-from manyways.training.presets import expand_preset
-from manyways.training.settings import TrainSettings
+from manyways.training.checkpoints import LOG
+from manyways.training.objectives.registry import check_objective
+from manyways.training.settings import TrainSettings, expand_preset
 
 RUN = "run.json"  # in the folder of a `measure` step
 _TRAINING = "training.json"  # in the folder of a `train` step

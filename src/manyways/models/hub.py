@@ -73,7 +73,7 @@ def fetch(name: str) -> Path:
             raise FileNotFoundError(name)
         return Path(config).parent
 
-    otherwise = "Or give a model's folder; docs/pretrained.md says how."
+    otherwise = "Or give a model's folder; docs/models.md says how."
     if name.startswith(OPUS_MT):  # the user may have named only the languages
         otherwise = "Or name a folder or another model: facebook/m2m100_418M has 100 languages."
     return cached_or_downloaded(f"the model {name}", attempt, otherwise)

@@ -13,8 +13,7 @@ from torch import Tensor
 from manyways.errors import JobError
 from manyways.networks.base import Weights
 from manyways.progress import progress_bar, time_left
-from manyways.training.checkpoints import LOG as LOG
-from manyways.training.checkpoints import Checkpoint, CheckpointName, RunFolder, TrainState
+from manyways.training.checkpoints import LOG, Checkpoint, CheckpointName, RunFolder, TrainState
 from manyways.training.curricula.sampler import CurriculumSampler
 from manyways.training.curricula.stages import build_curriculum
 from manyways.training.data.batches import EpochSampler, Feed, Place
@@ -47,7 +46,7 @@ class Trainer:
         self.model, self.examples, self.hardware = runner.model, runner.examples, runner.hardware
         self.validator = Validator(self.model, folder.read_examples("dev"), self.hardware)
         self.hardware.restore_random_state(checkpoint.random)
-        self.state = self.tally = checkpoint.state
+        self.state = checkpoint.state
         self.feed = _open_feed(self.examples, folder, settings, self.state.place)
         self.metrics = MetricsLog(folder.out / LOG, self.state.log_size)
         # A rewind would need the snapshots that were best at the steady checkpoint.

@@ -19,8 +19,8 @@ from manyways.models.manifest import MANIFEST
 from manyways.networks.base import padded_batch, sentence_log_probs
 from manyways.networks.folder import TOKENIZER, WEIGHTS, load_model
 from manyways.networks.hardware import inference_hardware
-from manyways.training.request import TrainRequest
 from manyways.training.run import run_training
+from manyways.training.settings import TrainRequest
 
 _BATCH_PAIRS = 64
 _BATCH_TOKENS = 2048

@@ -1,4 +1,4 @@
-"""A language's file of markers, read and compiled. docs/markers.md describes the format."""
+"""A language's file of markers, read and compiled. docs/contributing.md describes the format."""
 
 import functools
 import re

@@ -1,3 +1,0 @@
-from manyways.training.objectives.registry import check_objective
-
-__all__ = ["check_objective"]

@@ -1,3 +1,0 @@
-from manyways.training.settings import PRESETS, expand_preset
-
-__all__ = ["PRESETS", "expand_preset"]

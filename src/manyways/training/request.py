@@ -1,3 +1,0 @@
-from manyways.training.settings import TrainRequest
-
-__all__ = ["TrainRequest"]
