@@ -24,7 +24,7 @@ from tests.support import (
 )
 from tests.training.processes import start, wait_for_model
 
-posix_only = pytest.mark.skipif(sys.platform == "win32", reason="sends POSIX signals")
+posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals and modes")
 
 
 def arguments(corpus, out, updates):
@@ -120,7 +120,7 @@ def test_one_wrong_bit_in_a_run_is_refused(corpus, tmp_path):
     load_model(tmp_path)
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="reads POSIX modes")
+@posix_only
 def test_only_its_owner_can_read_the_corpus_in_a_run(corpus, tmp_path):
     new, old = tmp_path / "new", shutil.copytree(FIXTURES / "run-v1", tmp_path / "old")
     assert cli(*arguments(corpus, new, 1)).status == 0
@@ -132,3 +132,38 @@ def test_only_its_owner_can_read_the_corpus_in_a_run(corpus, tmp_path):
         old / "run",
     ):
         assert not path.stat().st_mode & 0o077
+
+
+def readers_of(model):
+    """Return the bits that let a group or others read each file."""
+    return {path.stat().st_mode & 0o044 for path in model.iterdir() if path.is_file()}
+
+
+@posix_only
+@pytest.mark.parametrize("base", [None, "model-v1-lstm-word", "transformers-marian"])
+def test_a_model_is_as_private_as_its_corpus_even_once_that_is_gone(tmp_path, base):
+    corpus, out = write_tsv(tmp_path / "private.tsv", toy_pairs(10)), tmp_path / "model"
+    corpus.chmod(0o600)
+    flags = [f"--from={FIXTURES / base}", "--set=run.precision=fp32"] if base else TINY_FLAGS
+    assert cli("train", corpus, "--out", out, "--updates=1", "--langs=en-de", *flags).status == 0
+    assert readers_of(out) == {0}
+    for file in [corpus, *filter(Path.is_file, out.iterdir())]:
+        file.unlink()
+    assert cli("train", "--resume", "--out", out).status == 0
+    assert readers_of(out) == {0}
+
+
+@posix_only
+@pytest.mark.parametrize("name", [None, "pairs.de", "dev.tsv", "base/weights.safetensors"])
+def test_any_private_input_makes_the_model_private(tmp_path, monkeypatch, name):
+    monkeypatch.chdir(tmp_path)
+    Path("pairs.en").write_text("red dog\n")
+    Path("pairs.de").write_text("rot Hund\n")
+    write_tsv(Path("dev.tsv"), toy_pairs(2))
+    shutil.copytree(FIXTURES / "model-v1-lstm-word", "base", copy_function=shutil.copyfile)
+    usual = Path("pairs.en").stat().st_mode & 0o044
+    if name:
+        Path(name).chmod(0o600)
+    options = {"dev": "dev.tsv", "updates": 1, "settings": {"run.precision": "fp32"}}
+    out = manyways.train("pairs", out="model", from_model="base", **options).folder
+    assert readers_of(out) == {0 if name else usual}

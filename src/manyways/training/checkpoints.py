@@ -118,11 +118,11 @@ class RunFolder:
     def __init__(self, out: Path) -> None:
         self.out = out
         self.path = out / "run"
-        self._record = self.path / "run.json"
+        self.record_path = self.path / "run.json"
 
     @property
     def has_started(self) -> bool:
-        return self._record.exists()
+        return self.record_path.exists()
 
     def check_available(self, resume: bool) -> None:
         """Refuse a folder in which training would overwrite something."""
@@ -177,13 +177,13 @@ class RunFolder:
         """Let a run that was refused before it saved an update count as never started."""
         if not self.read("last").state.update:
             (self.out / LOG).unlink(missing_ok=True)
-            self._record.unlink()
+            self.record_path.unlink()
 
     def write_record(self, record: RunRecord) -> None:
-        replace_bytes(self._record, f"{record.model_dump_json(indent=2)}\n".encode())
+        replace_bytes(self.record_path, f"{record.model_dump_json(indent=2)}\n".encode())
 
     def read_record(self) -> RunRecord:
-        with opening_stored(self._record) as path:
+        with opening_stored(self.record_path) as path:
             return RunRecord.model_validate(read_versioned(path, FORMAT_VERSION))
 
     def data_digests(self) -> dict[str, str]:

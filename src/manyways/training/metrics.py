@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from torch import Tensor
 
+from manyways.atomic import replace_bytes
 from manyways.evaluation.likelihood import Likelihood, measure_likelihood, scoring_batches
 from manyways.networks.base import Weights
 from manyways.networks.folder import TranslationModel
@@ -28,6 +29,8 @@ class MetricsLog:
     def __init__(self, path: Path, size: int) -> None:
         """Open the log, dropping what was written after the checkpoint that had `size` bytes."""
         self._path = path
+        if not path.exists():
+            replace_bytes(path, b"")  # which makes it as private as the run's other files
         with path.open("ab") as file:
             file.truncate(min(size, file.tell()))
         self.restart_interval()

@@ -13,13 +13,15 @@ from pathlib import Path
 
 import numpy as np
 
+from manyways.atomic import as_private_as
 from manyways.errors import InputError, JobError
 from manyways.evaluation.likelihood import Likelihood
-from manyways.formats.registry import reader_of
+from manyways.formats.registry import files_of, reader_of
 from manyways.models.hub import lasting_name
 from manyways.networks.folder import is_pretrained
 from manyways.networks.hardware import choose_hardware, explaining_lack_of_memory
 from manyways.settings import Values
+from manyways.text.languages import Languages
 from manyways.training.checkpoints import Checkpoint, RunFolder, RunRecord, TrainState
 from manyways.training.curricula.plan import check_curriculum, prepare_curriculum
 from manyways.training.data.preparation import TrainingData
@@ -45,6 +47,7 @@ log = logging.getLogger(__name__)
 
 _MIN_SOURCE_LIMIT = 32  # tokens
 _LESS_MEMORY = "Resume with a smaller data.batch_tokens, or train a smaller model."
+_WEIGHT_FILES = ("*.safetensors", "*.bin")
 _BUDGET = {"run.minutes", "run.updates"}
 _FREE_ON_RESUME = {
     "adaptation.guard",
@@ -85,12 +88,15 @@ def _run_leader(
     out = folder.out
     go_on = f"Go on with: manyways train --resume --out {shlex.quote(str(out))}"
     try:
-        with folder.lock(), explaining_lack_of_memory(_LESS_MEMORY):
+        with folder.lock(), explaining_lack_of_memory(_LESS_MEMORY), ExitStack() as privacy:
             if folder.has_started:
-                return _train(_resume(request, folder), folder, group)
+                record = _resume(request, folder)
+                # The inputs may be gone by now, but the record was made as private as they were.
+                with as_private_as(folder.record_path, *_input_files(request, record.languages)):
+                    return _train(record, folder, group)
             if resume and request.corpora:
                 log.info(f"{out} holds no run to resume, so one starts now.")
-            record = _start(request, folder)
+            record = _start(request, folder, privacy)
             try:
                 return _train(record, folder, group)
             except InputError:
@@ -133,7 +139,8 @@ def _choose_mode(
     return FineTuning(folder, hardware) if has_base else NativeTraining(folder, hardware)
 
 
-def _start(request: TrainRequest, folder: RunFolder) -> RunRecord:
+def _start(request: TrainRequest, folder: RunFolder, privacy: ExitStack) -> RunRecord:
+    """Prepare a new run. While `privacy` lasts, new files are as private as the inputs."""
     started = time.monotonic()
     pretrained = bool(request.base and is_pretrained(request.base))
     _check_request(request)
@@ -143,6 +150,7 @@ def _start(request: TrainRequest, folder: RunFolder) -> RunRecord:
     if not languages:
         raise InputError("Name the corpus's languages with --langs, as en-de.")
 
+    privacy.enter_context(as_private_as(*_input_files(request, languages)))
     with ExitStack() as stack:
         base_tagging = base.tokenizer.tagging if base else None
         data = TrainingData(request, languages, base_tagging, mode.holdout, folder, stack)
@@ -185,6 +193,15 @@ def _start(request: TrainRequest, folder: RunFolder) -> RunRecord:
     )
     folder.write_record(record)  # last, because it marks the run as started
     return record
+
+
+def _input_files(request: TrainRequest, languages: Languages) -> list[Path]:
+    """Return the files whose text a model may give away: its corpora, and any base's weights."""
+    corpora = filter(None, [*request.corpora, request.dev, request.rewrites])
+    files = [file for corpus in corpora for file in files_of(corpus, languages)]
+    if request.base:
+        files += [file for pattern in _WEIGHT_FILES for file in Path(request.base).glob(pattern)]
+    return files
 
 
 def _check_request(request: TrainRequest) -> None:
