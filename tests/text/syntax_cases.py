@@ -42,6 +42,13 @@ FORMATS = r"""
     numbers in a row | Insert the table ⟦$1⟧⟦$2⟧⟦$3⟧ here
     Drupal | The page ⟦%title⟧ was saved
     MediaWiki | See ⟦[[Help:Editing|⟧the help⟦]]⟧ for ⟦$2⟧ ⟦{{PLURAL:$1|⟧page⟦|⟧pages⟦}}⟧
+    MediaWiki's emphasis | This is ⟦'''⟧very⟦'''⟧ good
+    Unity | A ⟦<size=20>⟧big⟦</size>⟧ ⟦<#ff0000>⟧red⟦</color>⟧ ⟦<link="a">⟧dog⟦</link>⟧ ⟦<sprite=1>⟧ ran
+    Minecraft | A ⟦§c§l⟧red⟦§r⟧ dog ⟦§2⟧is not here
+    Quake | ⟦^1⟧No entry for ⟦^4⟧blue cars
+    Android's templates | You have ⟦^1⟧ messages
+    doubled signs | Hello ⟦%%name%%⟧, it is ⟦%d⟧ now
+    fields | Hello ⟦[Name]⟧, or ⟦[first name]⟧, or ⟦[USER_NAME]⟧
     Mozilla | Welcome to ⟦&brandShortName;⟧ today
     LibreOffice | Start ⟦%PRODUCTNAME⟧ with ⟦$(ARG1)⟧ or ⟦$name$⟧ on ⟦%DATE%⟧ as ⟦#object#⟧
     LibreOffice numbers | Both ⟦#1⟧ and ⟦#2⟧ must differ
@@ -74,7 +81,16 @@ LITERALS = r"""
     URLs | See ⟦https://de.example.org/wiki/Köln_(Stadt)?a=%C3%A9⟧, ⟦ssh://a.example⟧ or ⟦example.de/hilfe⟧.
     mail | Write to ⟦jörg@example.de⟧, ⟦mailto:a@example.org⟧ or ⟦@tom_k⟧ about ⟦#OpenData⟧.
     hosts | Use ⟦192.0.2.1:8080⟧, ⟦2001:db8::1⟧ or ⟦git@example.org:a/b.git⟧ now
-    telephones | Call ⟦+44 20 7946 0958⟧ now
+    telephones | Call ⟦+44 20 7946 0958⟧, ⟦(555) 123-4567⟧, ⟦1-800-555-0199⟧ or ⟦020 7946 0958⟧ now
+    relative paths | Look in ⟦src/main/java⟧ or ⟦docs/api/⟧ now
+    companies | Ask ⟦AT&T⟧, ⟦H&M⟧, ⟦YouTube⟧, ⟦eBay⟧ or ⟦Disney+⟧ now
+    languages | Use ⟦getUserName⟧ or ⟦theme.inherit⟧ in ⟦C++⟧, ⟦C#⟧ or ⟦.NET⟧ now
+    shortcuts | Press ⟦Ctrl+S⟧, ⟦Alt + F4⟧, ⟦Ctrl+Shift+Page Up⟧, ⟦Cmd-Q⟧ or ⟦F5⟧.
+    letters and digits | Put ⟦A4⟧ paper on ⟦12B⟧ for ⟦H1N1⟧ in ⟦v1.2⟧.
+    numbers with signs | He is ⟦5'11"⟧ and ate ⟦3/4⟧ of ⟦5+⟧ cakes, not ⟦<5⟧ or ⟦>5⟧.
+    other fields | Come to ⟦[City]⟧ on ⟦[date]⟧
+    italics or quotes | This is ⟦''⟧very⟦''⟧ good
+    escaped tags | This is ⟦&lt;strong&gt;⟧ very good
     hashes | Use ⟦a8a16ce⟧ or ⟦123e4567-e89b-12d3-a456-426614174000⟧ now
     random letters | The key is ⟦qwrtzpsdfghjklxcvbnmqwrtaz⟧.
     code | Set ⟦max_size⟧ with ⟦--all⟧, ⟦os.path.join()⟧ or ⟦__init__⟧ now
@@ -91,7 +107,10 @@ PROSE = """
     1. Januar ist frei, z. B. hier und/oder dort.
     He/she drove 5 km/h on 3/4/2020, i.e. slowly...and so on.
     Das Rindfleischetikettierungsüberwachungsaufgabenübertragungsgesetz gilt der Fortschrittsgesellschaft.
-    The COVID-19 and H1N1 studies [1][2] cost 50 % de plus.
+    The COVID-19 studies [1][2] cost 50 % de plus.
+    McDonald told the LehrerInnen [Laughter] that 5 kWh cost £5M, and 1,000+ came.
+    Nach §5a und § 12 ist x^2 + 10^3 egal, the Alt-Right said in 2019-2020.
+    You can cut/copy/paste rows[name], all 12'' of them.
     Prices marked * or ** are final.
     その価格は5%上がった：本当です。
 """

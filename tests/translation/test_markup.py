@@ -90,7 +90,7 @@ def test_each_placeholder_comes_once_and_unchanged(model, kept, random):
 def test_marks_and_segments_join_up_to_the_line(line):
     marked = parse(line, TranslateSettings(), lambda text: "7" not in text)
     segments = split_line(marked, "en", lambda text: len(text) < 12).segments
-    written = "".join(segment.marked.written(str) for segment in segments)
+    written = "".join(segment.marked.written(escaper(line, "auto")) for segment in segments)
     assert written.replace(" ", "") == line.replace(" ", "")
 
 
@@ -113,7 +113,7 @@ def test_any_text_is_html_and_keeps_its_tags(model, text):
         ("  -a, --all    show all", ["show all"]),
         ("{n, plural, one {# cat} other {# cats}}", ["{0} cat", "{0} cats"]),
         ("Ask Dvořák in 東京 now", ["Ask {0} in {1} now"]),
-        ("R&D is 50% of a < b", ["R&D is 50% of a < b"]),
+        ("R&D is 50% of a < b", ["{0} is 50% of a < b"]),
     ],
 )
 def test_the_model_sees_whole_plain_sentences(line, asked):

@@ -41,7 +41,7 @@ def echo(starter):
         ("It costs £45 or 9 ₽.", "It costs {0} or {1}."),
         ("Ask the WHO about IT in Plan B.", None),
         ("Use the SELECT statement, or set it to TRUE.", None),
-        ("My iPhone is in the White House.", None),
+        ("My iPhone is in the White House.", "My {0} is in the White House."),
     ],
 )
 def test_the_model_is_shown_ordinary_text(echo, line, shown):

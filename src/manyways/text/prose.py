@@ -7,6 +7,7 @@ import regex
 from manyways.text.syntax import Token, find_accelerators, find_markup, overwrite
 
 _BLANKED = ("placeholder", "frame", "tag", "open", "close", "element", "address")
+_NUMERIC_ESCAPE = regex.compile(r"&#(?:\d{1,7}|[xX][\da-fA-F]{1,6});|\\u[\da-fA-F]{4}")
 
 _UNSPACED = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]")
 _WORD = regex.compile(
@@ -41,6 +42,8 @@ def blank_markup(text: str) -> str:
         # If `$1` is a price after all, its number counts.
         if token.kind in _BLANKED and not (token.is_doubtful and token.name[1:].isdigit())
     ]
+    # The digits of `&#39;` or `\u2019` are no number.
+    tokens += [Token(found.span(), "literal") for found in _NUMERIC_ESCAPE.finditer(text)]
     return overwrite(text, tokens, " ") if tokens else text
 
 

@@ -5,8 +5,8 @@ sentence. `parser` has `text.syntax` scan the text between the tags. Tags and to
 the `Mark`s of a `Marked` text, which holds only the words that a model is to see.
 """
 
-from manyways.text.markup.lexer import check_markup, escaper
+from manyways.text.markup.lexer import check_markup
 from manyways.text.markup.marks import SLOT, Escape, Mark, Marked
-from manyways.text.markup.parser import parse
+from manyways.text.markup.parser import escaper, parse
 
 __all__ = ["SLOT", "Escape", "Mark", "Marked", "check_markup", "escaper", "parse"]

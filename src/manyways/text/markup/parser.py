@@ -1,16 +1,27 @@
 """From a text as it is written to plain text and marks."""
 
+import bisect
 import itertools
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import regex
 
+from manyways.text.markup import lexer
 from manyways.text.markup.elements import Piece, to_pieces
-from manyways.text.markup.lexer import escaper, lex
-from manyways.text.markup.marks import SLOT, Escape, Mark, Marked, MarkKind, MarkupSettings
+from manyways.text.markup.marks import (
+    SLOT,
+    Escape,
+    Mark,
+    Marked,
+    MarkKind,
+    MarkupKind,
+    MarkupSettings,
+)
 from manyways.text.prose import takes_next_argument
 from manyways.text.syntax import BARRIER, Token, overwrite, scan
+from manyways.text.syntax.escapes import ESCAPE, find_escapes
+from manyways.text.typography import with_quotes
 from manyways.text.words import Span, merge_spans, word_spans
 
 Knows = Callable[[str], bool]
@@ -31,25 +42,88 @@ _MARK_KINDS: dict[str, MarkKind] = {
     "emoji": "aside",
 }
 
+# With a letter for each piece: words between two texts, perhaps in a row or inside elements.
+_BETWEEN_TEXTS = re.compile("(?<=t)(o{0,3})w++(?:sw++)*+(c{0,3})(?=t)")
+_SHAPES = {"text": "t", "word": "w", "open": "o", "close": "c"}
+_SEPARATOR = re.compile("[ ,:;/-]{1,3}")
+_PAIRS = """() [] <> "" '' `' “” „“ „” ”” «» »« 「」 ‘’ ‚‘ ‹›"""
+_ENCLOSURES = [*map(tuple, _PAIRS.split()), *((f"«{gap}", f"{gap}»") for gap in " \u00a0\u202f")]
+_MOST_ENCLOSING = 4  # characters, as `("` has two
+_STRAIGHT = str.maketrans("“”„«»「」‘’‚‹›", '"' * 7 + "'" * 5, " \u00a0\u202f")
 
-def parse(text: str, settings: MarkupSettings, knows: Knows) -> Marked:
+
+def parse(
+    text: str,
+    settings: MarkupSettings,
+    knows: Knows,
+    *,
+    language: str = "",  # whose typographic quotes are to go round placeholders
+    in_glossary: Knows = lambda _: False,  # such words are not copied as names
+) -> Marked:
     """Take out tags and all that must be copied, with any word that the model cannot read."""
     if settings.markup == "none":
         return Marked(text)
-    parts = list(to_pieces([token for token in lex(text, settings.markup) if token.raw], settings))
-    # The text is read whole, since a plural's branches or a link's words may have tags in them.
-    texts = [part.raw if part.kind == "text" else BARRIER for part in parts]
-    starts = itertools.accumulate(map(len, texts), initial=0)
-    tags = {at: part for at, part in zip(starts, parts, strict=False) if part.kind != "text"}
-    outline = "".join(texts)
-    tokens = _tokens(outline, knows, has_keys=settings.markup != "html")
-    parts = list(_cut(outline, tokens, tags, escaper(text, settings.markup)))
-    return _to_marked(_unpair_crossing(parts))
+    outline = _Outline(text, settings)
+    tokens = _tokens(outline.text, knows, in_glossary, has_keys=settings.markup != "html")
+    parts = _unpair_crossing(list(_cut(outline, tokens)))
+    return _to_marked(_join_enclosed(parts, outline.escape, language))
 
 
-def _tokens(text: str, knows: Knows, *, has_keys: bool) -> list[Token]:
+def escaper(source: str, markup: MarkupKind) -> Escape:
+    """Return what writes a translation's characters as `source` writes them."""
+    if markup == "none" or not ESCAPE.search(source):
+        return lexer.escaper(source, markup)
+    return _Outline(source, MarkupSettings(markup=markup)).escape
+
+
+class _Outline:
+    """A text with its escapes decoded and one character for each tag.
+
+    It is read whole, since a plural's branches or a link's words may have tags in them.
+    """
+
+    def __init__(self, source: str, settings: MarkupSettings) -> None:
+        lexed = [token for token in lexer.lex(source, settings.markup) if token.raw]
+        parts = list(to_pieces(lexed, settings))
+        texts = [part.raw if part.kind == "text" else BARRIER for part in parts]
+        self._undecoded = "".join(texts)
+        self._escape_markup = lexer.escaper(source, settings.markup)
+        escapes = find_escapes(self._undecoded)
+        self._spellings = {ord(c): self._undecoded[slice(*span)] for span, c in escapes if c}
+
+        # Marks move with the text, so they tell where each tag and each escape's end now is.
+        starts = itertools.accumulate(map(len, texts), initial=0)
+        tags = {at: part for at, part in zip(starts, parts, strict=False) if part.kind != "text"}
+        old = sorted({0, *tags, *(end for (_, end), _ in escapes)})
+        moved = Marked(self._undecoded, [Mark(at, "", "aside") for at in old]).replaced(escapes)
+        self._offsets = [(mark.offset, at) for mark, at in zip(moved.marks, old, strict=True)]
+        self.text = moved.text
+        self.tags = {new: tags[at] for new, at in self._offsets if at in tags}
+
+    def escape(self, text: str) -> str:
+        return self._escape_markup(text.translate(self._spellings))
+
+    def raw(self, start: int, end: int) -> str:
+        """Return a stretch that holds no tag, as the source spells it."""
+        return self._escape_markup(self._undecoded[self._old_offset(start) : self._old_offset(end)])
+
+    def _old_offset(self, offset: int) -> int:
+        new, old = self._offsets[bisect.bisect_left(self._offsets, (offset + 1, 0)) - 1]
+        return old + offset - new
+
+
+def _tokens(text: str, knows: Knows, in_glossary: Knows, *, has_keys: bool) -> list[Token]:
     """Scan the text, and join what the model is to move as one word."""
     tokens = [token for token in scan(text) if has_keys or token.kind != "key"]
+    key_edges = {edge for token in tokens if token.kind == "key" for edge in token.span}
+
+    def is_for_the_model(name: Span) -> bool:
+        """What stands beside an accelerator is only part of its word."""
+        spelt = text[slice(*name)]
+        is_term = all(in_glossary(spelt[start:end]) for start, end in word_spans(spelt))
+        return is_term or not key_edges.isdisjoint(name)
+
+    tokens = [one for one in tokens if one.kind != "name" or not is_for_the_model(one.span)]
     words = [token.span for token in tokens if token.kind not in _MARK_KINDS]
     rest = overwrite(text, tokens, BARRIER)
     if not knows(prose := rest.replace(BARRIER, " ")):
@@ -69,18 +143,18 @@ def _compounds(text: str, words: Sequence[Span]) -> tuple[Span, ...]:
     return merge_spans([*words, *more])
 
 
-def _cut(
-    text: str, tokens: Sequence[Token], tags: dict[int, Piece], escape: Escape
-) -> Iterator[Piece]:
+def _cut(outline: _Outline, tokens: Sequence[Token]) -> Iterator[Piece]:
     """Cut the text at its tokens, and put the tags back in their places."""
+    text, tags = outline.text, outline.tags
 
     def stretch(start: int, end: int, like: Piece) -> Iterator[Piece]:
         places = [at for at in range(start, end) if at in tags] if tags else []
         if places and like.kind in ("open", "close"):
             like = Piece("aside", "")
         for after, before in itertools.pairwise([start - 1, *places, end]):
-            if raw := text[after + 1 : before]:
-                yield like._replace(raw=raw if like.kind == "text" else escape(raw))
+            if read := text[after + 1 : before]:
+                raw = read if like.kind == "text" else outline.raw(after + 1, before)
+                yield like._replace(raw=raw)
             if before < end:
                 yield tags[before]
 
@@ -113,6 +187,50 @@ def _unpair_crossing(parts: Sequence[Piece]) -> list[Piece]:
         Piece("aside", part.raw) if part.element < 0 and part.element not in nesting else part
         for part in parts
     ]
+
+
+def _join_enclosed(parts: list[Piece], escape: Escape, language: str) -> list[Piece]:
+    """Make one word of `"%s"` or `(%d)`, since models drop the signs beside a stand-in."""
+    shape = "".join(
+        "s" if kind == "text" and _SEPARATOR.fullmatch(raw) else _SHAPES.get(kind, "-")
+        for kind, raw, _ in parts
+    )
+    for found in _BETWEEN_TEXTS.finditer(shape):
+        if len(found[1]) != len(found[2]):
+            continue
+        start, end = found.span()
+        before, after, opening, closing = parts[start - 1].raw, parts[end].raw, "", ""
+        while len(opening) < _MOST_ENCLOSING and (pair := _enclosure(before, after)):
+            before, after = before.removesuffix(pair[0]), after.removeprefix(pair[1])
+            left, right = _typeset(*pair, language)
+            opening, closing = left + opening, closing + right
+        if opening:
+            inside = "".join(part.raw for part in parts[start:end])
+            # The count in `Books (%d)` is no part of the phrase, and stays at its end.
+            is_note = opening == "(" and end == len(parts) - 1 and not after.strip()
+            word = Piece("aside" if is_note else "word", escape(opening) + inside + escape(closing))
+            emptied = [Piece("text", "")] * (end - start - 1)
+            parts[start - 1 : end + 1] = [
+                Piece("text", before),
+                word,
+                *emptied,
+                Piece("text", after),
+            ]
+    return parts
+
+
+def _enclosure(before: str, after: str) -> tuple[str, ...] | None:
+    if before.endswith(tuple("'’")) and before[-2:-1].isalpha():  # as in `l'%s`
+        return None
+    pairs = (one for one in _ENCLOSURES if before.endswith(one[0]) and after.startswith(one[1]))
+    return next(pairs, None)
+
+
+def _typeset(opening: str, closing: str, language: str) -> list[str]:
+    quoted = f"{opening}x{closing}"
+    if language and not quoted.isascii():
+        quoted = with_quotes(quoted.translate(_STRAIGHT), quoted, language)
+    return quoted.split("x")
 
 
 def _to_marked(parts: Sequence[Piece]) -> Marked:

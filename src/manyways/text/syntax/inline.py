@@ -1,13 +1,15 @@
-"""Inline markup: HTML and XML tags, Markdown, reStructuredText, AsciiDoc, BBCode and wiki links."""
+"""Inline markup: tags, Markdown, reStructuredText, AsciiDoc, BBCode, wikis and games' colours."""
 
+import itertools
 import re
 from collections.abc import Iterator
 
-from manyways.text.syntax.tokens import ALNUM, VALUE, Token, paired_tokens
+from manyways.text.syntax.tokens import ALNUM, LETTERS, VALUE, Token, paired_tokens
 
 _TAG = re.compile(
-    r"""<(?P<closing>/?)(?P<name>[A-Za-z][\w:.-]{0,40}+|\d{1,3})
-    (?P<attributes>(?:\s*+\0++|\s++[\w:.@-]++
+    r"""<(?P<closing>/?)(?P<name>[A-Za-z][\w:.-]{0,40}+|\d{1,3}|(?=\#[\dA-Fa-f]{6}))
+    (?P<attributes>(?:=(?:\\?"[^"<]*+"|'[^'<]*+'|[^\s<>]++)|\#[\dA-Fa-f]{6,8})?  # Unity's <size=20>
+      (?:\s*+\0++|\s++[\w:.@-]++
         (?:\s*+=\s*+(?:\\?"[^"<]*+"|'[^'<]*+'|[^\s<>]++))?)*+)
     \s*+(?P<empty>/?)>""",
     re.VERBOSE,
@@ -57,13 +59,27 @@ _BRACKETS = re.compile(
     re.VERBOSE | re.MULTILINE,
 )
 _ABSOLUTE = re.compile(r"\[?<?(?:link:|image::?)?(?:[a-z]++://|mailto:|www\.)")
+# `[First Name]` is to be filled in, where `[sic]`, `[Laughter]` and `[None]` are words.
+_FIELD = re.compile(
+    r"""(?:[a-z]++[ _]){0,2}(?:[a-z]*name|address|amount|city|client|company|count|country|customer
+    |date|e-?mail|item|link|location|number|phone|player|price|product|recipient|sender|target|time
+    |title|url|user|value|year)\d?""",
+    re.VERBOSE | re.IGNORECASE,
+)
 
-_DELIMITER = re.compile(r"\\.|\*++|_++|~~++|\n\s*?\n")
+_DELIMITER = re.compile(r"\\.|\*++|_++|~~++|''++|\n\s*?\n")
+# Some mean the same. Two apostrophes may be a quotation mark, so a translation need not have them.
+_EMPHASIS_NAMES = {"''": "", "'''": "**", "'''''": "***"}
 _CAN_OPEN = re.compile(
     rf"""(?<![{ALNUM}/\0])(?:(?<!["'“„«(\[])|(?![*_~]++["'”“»]))[*_~]++[^\s.,;:)\]/=]"""
+    rf"""|(?<![{ALNUM}\0.,!?])'++[^\s.,;:)\]/=]"""
 )
 _SPACED_LETTER = re.compile(f"[{ALNUM}]")
 _DUNDER = re.compile(r"(?:init|main|all|doc|file|str|repr|call|dict|class|version|future|new)__")
+
+_COLOUR_CODES = re.compile(r"(?:§[\da-fk-or]|\^\d)++")
+# Not the `§5a` of a law, nor the `x^2` of a formula.
+_SURE_COLOUR_CODE = re.compile(rf"§[a-fk-or]|(?:§|(?<![{ALNUM})])\^)\d(?:[{LETTERS}]{{2}}|[§\0])")
 
 
 def scan_tags(text: str) -> Iterator[Token]:
@@ -71,9 +87,10 @@ def scan_tags(text: str) -> Iterator[Token]:
     candidates = list(_TAG.finditer(text))
     closed = {tag["name"].lower() for tag in candidates if tag["closing"]}
     for tag in candidates:
-        name = tag["name"].lower()
+        name = tag["name"].lower() or "color"  # Unity's <#ff0000>
         if (
             name in closed
+            or not tag["name"]
             or tag["empty"]
             or "=" in tag["attributes"]
             or (_HTML.fullmatch(name) and not tag["attributes"] and not tag["name"].istitle())
@@ -150,6 +167,11 @@ def _link(first: re.Match[str], last: re.Match[str]) -> Iterator[Token]:
     elif last["label"] is not None and _is_reference(first, last):
         name = f"{first[0]}][{last['label'].lower()}]"
     else:
+        if _is_field(first, last):
+            span = first.end() - 1, last.start() + 1
+            # Others, as in `choose [User]`, may quote a label that a translator must change.
+            name = field if (field := first.string[slice(*span)]).lower().endswith("name]") else ""
+            yield Token(span, "placeholder", name, is_doubtful=True)
         return
     if first.end() == last.start() or last["label"] == "":  # no words, or they name the target
         yield Token((start, end), "element", name)
@@ -164,30 +186,36 @@ def _is_reference(first: re.Match[str], last: re.Match[str]) -> bool:
     return not is_index and any(map(str.isalpha, text[first.end() : last.start()][:80]))
 
 
+def _is_field(first: re.Match[str], last: re.Match[str]) -> bool:
+    """Tell `Dear [Name]` from a list's entry that is all in brackets, such as `[User]`."""
+    is_whole = first.start() == 0 and last.end() == len(first.string)
+    is_short = last.start() - first.end() <= 40
+    if is_whole or not (is_short and _is_reference(first, last)):
+        return False
+    return bool(_FIELD.fullmatch(first.string, first.end(), last.start()))
+
+
 def _comparable_target(target: str) -> str:
     """A translator may point to a site's page in another language, but not rename a file."""
     return "://" if _ABSOLUTE.match(target) or VALUE in target else target
 
 
 def scan_emphasis(text: str) -> Iterator[Token]:
-    """Find `*a*`, `**a**`, `_a_` and `~~a~~`, but not `2*3*4`, `f**k` or `*.txt`."""
+    """Find `*a*`, `**a**`, `_a_`, `~~a~~` and `''a''`, but not `2*3*4`, `f**k` or `*.txt`."""
     waiting: dict[str, int] = {}  # where each open delimiter starts
     for found in _DELIMITER.finditer(text):
         run, (start, end) = found[0], found.span()
         if run[0] == "\n":
             waiting.clear()
-        if run[0] not in "*_~" or len(run) > 3:
+        if run not in _EMPHASIS_NAMES and (run[0] not in "*_~" or len(run) > 3):
             continue
         in_word = run != "**" and _SPACED_LETTER.match(text, end)
         closed = [] if in_word or text[start - 1 : start].isspace() else _closed_by(run, waiting)
         for delimiter in closed:
             first = waiting.pop(delimiter)
-            # `*a*` and `_a_` mean the same.
-            name = delimiter.replace("_", "*")
-            yield from paired_tokens(
-                (first, first + len(name)), (start, start + len(name)), (name, "")
-            )
-            start += len(name)
+            name, size = _EMPHASIS_NAMES.get(delimiter, delimiter.replace("_", "*")), len(delimiter)
+            yield from paired_tokens((first, first + size), (start, start + size), (name, ""))
+            start += size
         if not closed and _CAN_OPEN.match(text, start) and not _DUNDER.match(text, end):
             waiting[run] = start
 
@@ -199,3 +227,16 @@ def _closed_by(run: str, waiting: dict[str, int]) -> list[str]:
     if len(run) == 3 and run[:1] in waiting and run[:2] in waiting:
         return sorted((run[:1], run[:2]), key=lambda delimiter: -waiting[delimiter])
     return []
+
+
+def scan_colour_codes(text: str) -> Iterator[Token]:
+    """Find Minecraft's `§c` and Quake's `^1`. One that is reset goes round words, as a tag does."""
+    runs = list(_COLOUR_CODES.finditer(text)) if _SURE_COLOUR_CODE.search(text) else []
+    opening = None
+    for run, following in itertools.zip_longest(runs, runs[1:]):
+        if opening is not None:
+            yield Token(run.span(), "close", run[0], opening=opening)
+            opening = None
+        else:
+            yield Token(run.span(), "open", run[0], opening=run.start())
+            opening = run.start() if following and following[0] in ("§r", "^7") else None

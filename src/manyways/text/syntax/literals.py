@@ -1,4 +1,4 @@
-"""What is not words in any format: addresses, paths, bullets, accelerators, code and emoji."""
+"""What is not words in any format: addresses, paths, bullets, accelerators, code, names, emoji."""
 
 import re
 from collections.abc import Iterator
@@ -77,6 +77,8 @@ _LOCATION = re.compile(
         | (?:{_HEX}{{1,4}}:){{5,7}}{_HEX}{{1,4}}
         | (?=[\w:]{{0,30}}\d)(?:{_HEX}{{1,4}}:){{1,6}}(?::{_HEX}{{1,4}}){{1,6}}\b | ::1\b
         | \+\d{{1,3}}(?:[ -]\(?\d{{1,8}}\)?){{2,5}}(?<=\d\d)(?<!\b000)            # a telephone
+        | (?:(?:1[ -])?(?:\(\d{{3}}\)\ ?|\d{{3}}[.-])\d{{3}}[.-]\d{{4}}
+            | (?<!\d[ ,])(?:\(0\d{{1,4}}\)|0\d{{2,4}})(?:[ -]\d{{3,8}}){{1,3}}(?<!\b000))(?![\d-])
         | 10\.\d{{4,9}}/{_URL_REST}                                                # a DOI
         | @[{LETTERS}_][{ALNUM}_]++(?:[./-][{ALNUM}_]++)*+
         | (?<!&)\#(?:[{LETTERS}_][{ALNUM}_]++|\d++(?![.,]\d)[{ALNUM}]*+)
@@ -107,7 +109,8 @@ _PARTS = frozenset(_IDENTIFIER_PARTS.split())
 
 _IDENTIFIER = re.compile(
     rf"""
-      &\#?\w{{1,30}}+; | &&++ | \\[A-Za-z]++(?=\0) | \\(?:u{_HEX}{{4}}|[nrtN]|[^\w\s])
+      &lt;/?[\w-]{{1,40}}+/?&gt; | &\#?\w{{1,30}}+; | &&++
+    | \\[A-Za-z]++(?=\0) | \\(?:u{_HEX}{{4}}|[nrtN]|[^\w\s])
     | \x1b\[[\d;]*+m | \ufffc | [{{}}] | </?[\w-]{{1,40}}+> | <!--(?s:.){{0,400}}?-->
     | (?<![{ALNUM}_-])(?:
           --[a-z][\w-]*+(?:\[=[\w-]++\]|=[\w\0-]++)? | -[A-Za-z](?![\w-])          # options
@@ -118,6 +121,29 @@ _IDENTIFIER = re.compile(
         | (?<!\.)[a-z]{{2,}}+(?:\.[a-z_]{{2,}}+){{2,}}+
         | (?<!\.)(?:[A-Za-z]++\.)*+[{ALNUM}]*+[_~]++[{ALNUM}_~]*+(?:\.[A-Za-z_]++)*+
     )""",
+    re.VERBOSE,
+)
+
+_MODIFIERS = "Ctrl Control Strg Alt AltGr Shift Umschalt Maj Cmd Command Option Opt Win Meta Fn"
+# With none of these, `a/b/c` is more often a choice, as in `cut/copy/paste`.
+_FOLDERS = """src lib libs bin usr var opt tmp pkg cmd dist docs api node_modules origin refs assets
+    static templates scripts tests utils config"""
+_SEGMENT = "[A-Za-z0-9_-]{1,60}+"
+_NAME = re.compile(
+    rf"""(?<![{ALNUM}])(?:
+      (?:(?i:{_any(_MODIFIERS)})\ ?\+\ ?|(?i:Ctrl|Strg|Cmd)-){{1,4}}
+      (?:[A-Z][A-Za-z0-9]*+(?:\ (?:Up|Down|Arrow)\b)?|[a-z0-9]|[^\w\s\0\1])
+    | (?<![/_-])(?=(?:{_SEGMENT}/){{0,8}}(?:{_any(_FOLDERS)})\b)(?:{_SEGMENT}/)++(?:{_SEGMENT})?
+    | [A-Z]{{1,4}}&[A-Z]{{1,4}}s? | [A-Za-z]++\+\+\d*+ | [A-Z][A-Za-z]*+\+ | [A-GJ]\#    # AT&T, C++
+    | (?:[A-Z]++)?\.NET | (?<!\.)[a-z]{{3,}}+\.[a-z][A-Za-z]{{2,}}+                 # theme.inherit
+    # YouTube and getUserName, but not McDonald, kWh or the German LehrerInnen.
+    | (?![kmdp][A-Z][a-z]?\b)(?:[a-z]++|[A-Z]++[a-z]{{2,}}+)(?:[A-Z][a-z0-9]*+)++(?<!Innen)(?<!erIn)
+    | [A-Za-z]{{1,4}}+\d[A-Za-z0-9]*+(?:\.\d++)*+(?!,\d)                            # F5, v1.2
+    # A number with separators is left to be written as the target language does.
+    | (?<![$£€¥/])(?<!\d[.,:])(?:
+          \d{{1,4}}[A-Z] | \d++\+ | \d['′’]\ ?\d\d?(?:["″”]|'')                    # 12B, 5+, 5'11"
+        | (?:\d\d?\ )?\d\d?/\d\d?(?![/.,]\d) | (?<![<>=-])[<>≤≥]=?\ ?\d++(?![.,:\ ]\d)%?)
+    )(?![{ALNUM}])""",
     re.VERBOSE,
 )
 _EMOJI = regex.compile(
@@ -204,6 +230,11 @@ def _is_key(word: re.Match[str], is_label: bool) -> bool:
 def scan_identifiers(text: str) -> Iterator[Token]:
     """Find options, entities, escapes and names from code."""
     return _tokens(_IDENTIFIER, text, "literal")
+
+
+def scan_names(text: str) -> Iterator[Token]:
+    """Find what a model cannot spell: shortcuts, `AT&T`, `C++`, `A4`, `YouTube`, `3/4` and `<5`."""
+    return _tokens(_NAME, text, "name")
 
 
 def scan_emoji(text: str) -> Iterator[Token]:

@@ -12,7 +12,7 @@ from manyways.text.syntax.tokens import ALNUM, Token, overwrite, paired_tokens
 _NO_PERCENTAGE = r"(?:(?<!\d%)|(?<=[%A-Z]\d%))"  # the digit in `%1%2` is no number
 _PERCENT = re.compile(
     rf"""%(?:
-      %
+      (?<!\d%)(?P<doubled>%[A-Za-z_][\w.-]{{1,60}}+%%) | %
     | (?<=\d%)[a-z]{{2}} | (?<=\d\s%)[a-z]{{3}} | -[a-z]{{2}}       # 20%ige, %-encoding: text
     | (?P<named>
           [A-Z][A-Z0-9_]{{2,60}}+%(?![A-Z]{{2}}) | [a-z][A-Za-z0-9_]{{3,60}}+%(?![A-Za-z0-9])
@@ -78,7 +78,7 @@ _CONTROL = re.compile(r"[#^/]?(?:end)?(?:if|unless|each|with|for|case)\b|el(?:se
 _SECTION = re.compile(r"\{+([#/]?)([\w.-]++)")
 
 _SIGILS = re.compile(
-    rf"""(?=[$<\[\#@&\\_~:])(?:
+    rf"""(?=[$<\[\#@&\\_~:^])(?:
       \$t\((?P<nested>[^(),]{{1,120}}+)(?:[^()]|\([^()]*+\)){{0,200}}+\)          # i18next
     | (?P<named>
           \$\([A-Za-z_][\w.]{{0,60}}+\) | \$[A-Za-z0-9_]{{1,60}}+\$(?!\d)(?<!\d\$(?=[{ALNUM}]))
@@ -92,6 +92,7 @@ _SIGILS = re.compile(
     | (?<![{ALNUM}])\$[A-Za-z_][A-Za-z0-9_]*+(?!\.\$?[A-Z]++\$?\d|\$\d)       # shell, not a cell
     | (?<![{ALNUM}:/\\)\]<>.`*\0-]):[A-Za-z][A-Za-z0-9_]++(?![:`{ALNUM}])   # Laravel
     | (?:(?<![{ALNUM}&])|(?<=\$\d))(?P<numbered>[$\#][1-9])(?![\d{ALNUM}]|[.,:/-]\d)
+    | (?<![{ALNUM})\]\[\0])\^\d(?![{ALNUM}]|[.,]\d)                          # Android, not x^2
     | (?P<lisp>~[%&]|(?<![{ALNUM}])~(?:\d@\*~)?[\d,]{{0,6}}+[:@]{{0,2}}+[ADSads](?![{ALNUM}])
         (?!(?<=~a)\ (?:[A-Z]|new\b|copy\b)))                          # not `Save ~a Copy`
     )""",
@@ -125,7 +126,7 @@ def _percents(text: str) -> Iterator[Token]:
             yield token._replace(name=f"%#@{found['plural']}@")
         elif found["qt"]:
             yield token._replace(name=f"%{found['qt']}")
-        elif found["named"]:
+        elif found["named"] or found["doubled"]:
             yield token
         elif found["word"] or found["spaced"]:
             yield token._replace(is_doubtful=True, is_in_order=bool(found["spaced"]))

@@ -12,26 +12,28 @@ Step = tuple[re.Pattern[str], Callable[[str], Iterable[Token]]]
 
 # A lone `&`, `_` or `~` before a letter is only an accelerator, as in many interface strings.
 _MAY_HAVE_MARKUP = re.compile(
-    r"[%{<@$#\[*`|\\]|:[/A-Za-z]|www\.|_[^_]*+_|&[\w.-]++;|~(?:[^A-Za-z]|[ADSads](?![a-z]))"
+    r"[%{<@$#\[*`|\\§^]|''|:[/A-Za-z]|www\.|_[^_]*+_|&[\w.-]++;|~(?:[^A-Za-z]|[ADSads](?![a-z]))"
 )
 _KEY_SIGN = re.compile("[&_~]")
 _MARKUP: list[Step] = [
-    (re.compile(r"[%{$<\[#@&\\_~:]"), scan_placeholders),
+    (re.compile(r"[%{$<\[#@&\\_~:^]"), scan_placeholders),
     (re.compile("[`|]|]_"), inline.scan_code_and_roles),
     (re.compile("<"), inline.scan_tags),
     (re.compile(r"\["), inline.scan_bbcode),
     (re.compile(r"\[|<<"), inline.scan_links),
     (re.compile(r"@|:\S|www\."), literals.scan_addresses),
-    (re.compile("[*_~]"), inline.scan_emphasis),
+    (re.compile("[*_~]|''"), inline.scan_emphasis),
+    (re.compile("[§^]"), inline.scan_colour_codes),
 ]
 _UP_TO_KEYS: list[Step] = [
     (re.compile(""), literals.scan_markers),
-    (re.compile(r"[\\/@#+]|[.:][\w:]|localhost"), literals.scan_locations),
+    (re.compile(r"[\\/@#+]|[.:][\w:]|\d[ )-]++\d|localhost"), literals.scan_locations),
     (re.compile(r"\d|[a-z][A-Z]|\w{24}|-"), literals.scan_opaque_tokens),
     (_KEY_SIGN, literals.scan_accelerators),
 ]
 _AFTER_KEYS: list[Step] = [
     (re.compile(""), literals.scan_identifiers),
+    (re.compile(r"[\d&+#/-]|[a-z][A-Z]|\.\w"), literals.scan_names),
     (re.compile(r"[^\0-\x7f]"), literals.scan_emoji),
 ]
 

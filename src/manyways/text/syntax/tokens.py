@@ -23,6 +23,7 @@ Kind = Literal[
     "code",  # between backticks, with them
     "address",  # a URL or an e-mail address
     "literal",  # a path, an option, an identifier or the like
+    "name",  # `C++`, `F5`, `YouTube`: copied too, unless a glossary translates it
     "marker",  # of a list item, a heading or a table's cell
     "key",  # an accelerator's sign, or the whole of `(&F)`
     "emoji",
