@@ -5,6 +5,7 @@ import json
 import openpyxl
 import pytest
 
+from manyways.formats.keys import SAMPLE
 from tests.support import cli
 
 FORMATS = ["csv", "tsv", "jsonl", "xlsx"]
@@ -59,6 +60,17 @@ def cleaned(tmp_path, kind, heading, values, texts=TEXTS):
         ("context", ["Login page", "Menu", "Menu", "Menu"]),
         ("key", ["1", "2", "3", "4"]),
         ("Resource ID", ["4001", "4002", "5001", "5002"]),
+        ("String ID", ["1", "2", "3", "4"]),
+        ("StringID", ["10", "20", "30", "40"]),
+        ("ID", ["1", "2", "7", "12"]),
+        ("id", ["1001", "1002", "1003", "1004"]),
+        ("Msg No", ["4001", "4002", "4010", "5000"]),
+        ("Kennung", ["1", "2", "4", "5"]),
+        ("Index", ["310", "205", "100", "101"]),
+        ("Item", ["100", "101", "101a", "102"]),
+        ("uid", [f"9f86d081884c7d6{digit}" for digit in "5a0f"]),
+        ("Absatz", ["1.1", "1.2", "2.1", "2.1.1"]),
+        ("Part", ["100-01", "100-02", "200-01", "200-02"]),
     ],
 )
 def test_no_key_is_lost_and_only_a_faulty_cell_is_emptied(tmp_path, kind, heading, keys):
@@ -72,6 +84,11 @@ def test_no_key_is_lost_and_only_a_faulty_cell_is_emptied(tmp_path, kind, headin
     ("heading", "values"),
     [
         ("id", ["1", "2", "3", "4"]),
+        ("id", ["2", "3", "6", "8"]),
+        ("Zeile", ["0", "1", "2", "3"]),
+        ("rating", ["80", "95", "60", "71"]),
+        ("laser", ["1.24", "1.13", "1.07", "1"]),
+        ("seen", ["3.1.2024", "4.1.2024", "1/5/24", "2024/01/06"]),
         ("#", ["501", "502", "503", "504"]),
         ("bicleaner", ["0.91", "0,5", "1e-3", "NaN"]),
         ("page", [f"https://example.com/{name}" for name in "abcd"]),
@@ -81,6 +98,31 @@ def test_no_key_is_lost_and_only_a_faulty_cell_is_emptied(tmp_path, kind, headin
 )
 def test_row_numbers_scores_and_origins_are_no_keys(tmp_path, kind, heading, values):
     assert cleaned(tmp_path, kind, heading, values) == [[values[0], *TEXTS[0]]]
+
+
+@pytest.mark.parametrize("counted", [30, SAMPLE + 30])
+def test_ids_that_stop_counting_rows_are_keys(tmp_path, counted):
+    ids = [*map(str, range(1, counted + 1)), "1000", "2005", "3010"]
+    texts = [*((f"Book {n}", f"Buch {n}") for n in range(counted)), *TEXTS[:3]]
+    assert [row[0] for row in cleaned(tmp_path, "csv", "ID", ids, texts)] == ids
+
+
+@pytest.mark.parametrize(
+    ("field", "values", "kept"),
+    [
+        ("id", [1001, 1002, 1003], 3),
+        ("id", ["1001", "1002", "1003"], 3),
+        ("meta", [{"file": {"key": key}, "score": 0.5} for key in "abc"], 3),
+        ("key", [["login", "cancel"], ["signup", "cancel"], ["menu", "new"]], 3),
+        ("meta", [{"url": f"https://example.com/{n}", "row": n} for n in range(3)], 1),
+        ("id", ["17", "26[0]", "140"], 1),  # as convert writes the lines of a PO file
+    ],
+)
+def test_jsonl_may_have_numbers_and_nested_keys(tmp_path, field, values, kept):
+    rows = [[value, *pair] for value, pair in zip(values, TEXTS, strict=False)]
+    save(path := tmp_path / "a.jsonl", [[field, "source", "target"], *rows])
+    cli("clean", path, "--out", out := tmp_path / "b.jsonl", "--langs=en-de", "--detector=rules")
+    assert load(out) == rows[:kept]
 
 
 @pytest.mark.parametrize("kind", FORMATS)

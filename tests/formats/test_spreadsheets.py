@@ -51,6 +51,29 @@ def test_a_header_names_the_languages(tmp_path, header):
     assert named_languages(saved(tmp_path / "a.csv", header + "\n")) == ("de", "en")
 
 
+@pytest.mark.parametrize(
+    "header",
+    [
+        *("Original text,Localized text", "Default,German", "Master,Translation", "Base,de"),
+        *("Default content,Translated content", "defaultMessage,Localisation", "Neutral,de-DE"),
+        *("English (Master),German", "Default (en),Localized (de)", "lang_en,lang_de"),
+        *("English copy,German copy", "Source,Reference", "src,mt", "From,To", "L1,L2"),
+        *("Wording,German", "UI text,de_DE", "Headline,Translation", "Copy,German (Austria)"),
+        *("Key,Base,de", "ID,Default value,Localized value", "Reference,Master,German"),
+    ],
+)
+def test_a_header_as_tools_and_people_write_it_is_no_pair(tmp_path, header):
+    row = "a.b," * (header.count(",") - 1) + "Open,Öffnen"
+    assert texts(saved(tmp_path / "a.csv", f"{header}\n{row}\n")) == [("Open", "Öffnen")]
+
+
+@pytest.mark.parametrize(
+    "row", ["Default,Standard", "Master,Meister", "German,Deutsch", "German,German", "Base,Basis"]
+)
+def test_a_word_of_headings_may_be_the_first_pair(tmp_path, row):
+    assert len(texts(saved(tmp_path / "a.csv", f"{row}\nOpen,Öffnen\n"))) == 2
+
+
 def test_words_for_nothing_are_text_even_in_the_first_row(tmp_path):
     pairs = [("NA", "ND"), ("None", "Aucun"), ("zero", "null")]
     path = saved(tmp_path / "a.csv", "\n".join(map(",".join, pairs)))

@@ -25,7 +25,8 @@ _SOURCE = """source src original term msgid input orig
     lähde alkuperäinen forrás eredeti kaynak orijinal lähte originalas oriģināls sumber asli nguồn
     gốc источник оригинал исходный исходник джерело оригінал вихідний източник изходен извор
     πηγή πρωτότυπο המקור מקור المصدر مصدر الأصل الأصلي مبدأ منبع اصلی स्रोत मूल ต้นฉบับ ต้นทาง
-    原文 源 原 源文 来源 來源 原始 ソース 翻訳元 원문 원본 소스 출발"""
+    原文 源 原 源文 来源 來源 原始 ソース 翻訳元 원문 원본 소스 출발
+    default master base neutral untranslated"""
 _TARGET = """target tgt trg translation translated translations msgstr output
     übersetzung uebersetzung übersetzt übersetzter ziel vertaling vertaalde doel översättning
     oversættelse oversettelse mål traduction traduit cible arrivée traducción traducido destino
@@ -34,24 +35,31 @@ _TARGET = """target tgt trg translation translated translations msgstr output
     prevod ciljni käännös kohde fordítás çeviri hedef tõlge siht vertimas tulkojums terjemahan
     sasaran dịch đích перевод целевой переклад цільовий превод целеви μετάφραση στόχος תרגום
     התרגום יעד الترجمة ترجمة الهدف المترجم ترجمه مقصد अनुवाद लक्ष्य คำแปล ปลายทาง
-    译文 譯文 翻译 翻譯 目标 目標 訳文 翻訳 訳 訳語 ターゲット 翻訳先 번역 번역문 대상 도착"""
+    译文 譯文 翻译 翻譯 目标 目標 訳文 翻訳 訳 訳語 ターゲット 翻訳先 번역 번역문 대상 도착
+    localized localised localization localisation lokalisiert lokalisierung localisé localizado"""
 # Words that may stand beside those, as in `Texte source` or `Zieltext`. Alone, they head sources.
 _TEXT = """text term segment sentence string word phrase texts terms segments sentences strings
     begriff benennung satz wort texte terme mot texto término termo palabra frase testo termine
     tekst teksti szöveg metin teks bản текст термин термін κείμενο טקסט النص متن पाठ
     文本 术语 術語 用語 テキスト 텍스트 용어"""
+_CONTENT = "value content message copy label wording"  # only beside those
 _LANGUAGE = """language sprache taal språk sprog langue idioma lengua lingua limba język jazyk jezik
     kieli nyelv dil keel bahasa язык мова език γλώσσα اللغة زبان भाषा 语言 語言 言語 언어"""
 # The languages in which a heading may name another, as `Anglais` does.
 _SPOKEN = """de fr es it pt nl ru zh zh-Hant ja ko pl cs sv da nb fi tr uk hu ro el bg sk sl hr sr
     ca et lv lt he ar fa hi th vi id"""
 
-_NOUN = "(?:text|term|segment|sentence|string)s?"
-_ROLE = "source|src|original|term|target|tgt|trg|translation|translated"
+# Headings that could be anything in a wider table, but name the sides in one of two columns.
+_FIRST = "from before old key prompt front l1 lang1 language1 sentence1 text1"
+_SECOND = """to after new value completion back l2 lang2 language2 sentence2 text2
+    reference ref referencetranslation hypothesis hyp mt machinetranslation postedit"""
+
+_NOUN = "(?:text|term|segment|sentence|string|value|content|message|copy)s?"
+_ROLE = "source|src|original|term|target|tgt|trg|translation|translated|default|master|base"
 _NAMED = re.compile(rf"(.+?)[\s_-]+{_NOUN}", re.IGNORECASE)  # Source text
 _QUALIFIED = re.compile(r"([^()\[\]]+)[(\[](.+)[)\]]")  # Source (en-US)
 _BESIDE_ROLE = re.compile(  # Target DE, text_de, German translation
-    rf"(?:{_ROLE}|{_NOUN})[\s_:.-]+(.+)|(.+?)[\s_:.-]+(?:{_ROLE})", re.IGNORECASE
+    rf"(?:{_ROLE}|{_NOUN}|lang)[\s_:.-]+(.+)|(.+?)[\s_:.-]+(?:{_ROLE})", re.IGNORECASE
 )
 _LINKS = {"de", "di", "d", "du"}  # texto de origen
 _JARGON = ("MT", "HT", "ST", "TT")  # machine and human translation, source and target text
@@ -80,6 +88,24 @@ def find_sides(
         by_language, mixed = [[], []], [one or named * (len(named) == 1) for one in stated]
     options = (sides for way in (by_language, by_role, mixed) for sides in itertools.product(*way))
     return next(((source, target) for source, target in options if source != target), None)
+
+
+def heads_two_columns(first: str, second: str, languages: Languages | None) -> bool:
+    """Tell whether two cells that `find_sides` does not know are a header all the same.
+
+    Whatever stands beside it, `German` or `Translation` is no German text.
+    """
+    names = ["".join(words_of(label)) for label in (first, second)]
+    rank = _rank(_core_label(first), True)
+    if (names[0] in _FIRST.split() or (rank and rank[0] == 0)) and names[1] in _SECOND.split():
+        return True
+    if not languages or matches("en", languages.target) or _code(first) or len(first) > _LONGEST:
+        return False
+    label, code = second.strip(), _language(_core_label(second)) or "und"
+    english = language_name(code.partition("-")[0])
+    is_untranslated = label.startswith(english) or label.replace("_", "-") == code != code[:2]
+    is_target = is_untranslated and matches(languages.target, code)
+    return names[0] != names[1] and (is_target or names[1] == "translation")
 
 
 def languages_of(labels: Sequence[str]) -> list[str]:
@@ -122,12 +148,11 @@ def _rank(label: str, with_language: bool) -> tuple[int, int] | None:
     if len(label) > _LONGEST or label.endswith((".", "!", "?")):
         return None
     name = "".join(word for word in words_of(label) if word not in _LINKS)
-    nouns = ["", *_vocabulary(_TEXT), *(_vocabulary(_LANGUAGE) if with_language else [])]
-    for order, noun in enumerate(nouns):
+    nouns = ["", *_vocabulary(_TEXT), *_vocabulary(_CONTENT)]
+    for noun in nouns + (_vocabulary(_LANGUAGE) if with_language else []):
         for side, roles in enumerate(map(_vocabulary, (_SOURCE, _TARGET))):
             for role in {name.removeprefix(noun), name.removesuffix(noun)}.intersection(roles):
-                is_language = order > len(_vocabulary(_TEXT))
-                return side, roles.index(role) + 1000 * is_language
+                return side, roles.index(role) + 1000 * (noun not in nouns)
     return (0, 2000) if _is_noun(label) else None
 
 
@@ -139,7 +164,7 @@ def _core_label(label: str) -> str:
         name, remark = _without_noun(parts[1].strip()), parts[2].strip()
         if _rank(name, True):
             return (remark not in _JARGON and _code(remark)) or name
-        return f"{name} ({remark})"
+        return name if _rank(remark, True) else f"{name} ({remark})"  # English (master)
     if parts := _BESIDE_ROLE.fullmatch(label := _without_noun(label)):
         rest = parts[1] or parts[2]
         is_word = rest.lower() in _NUMBERING or (len(rest) == 2 and rest.istitle())  # My, In

@@ -66,14 +66,18 @@ def _rows(reading: Reading) -> Iterator[Row]:
 def _records(reading: Reading) -> Iterator[_Record]:
     records = _parse_lines(reading)
     sample = list(itertools.islice(records, SAMPLE))
-    keys = Keys(record.others for record in sample)
+    is_ours = all(
+        record.keys == ("source", "target") and isinstance(record.row.get("id"), str)
+        for record in sample
+    )
+    keys = Keys((record.others for record in sample), may_have_line_ids=is_ours)
     for record in itertools.chain(sample, records):
-        pair, others = record.pair, record.others
-        stays = keys.has_key(others) or any(field.is_language for field in others)
+        number, pair, others = record.number, record.pair, record.others
+        stays = keys.has_key(others, number) or any(field.is_language for field in others)
         if stays and not (pair.source.strip() and any(map(str.strip, pair.targets))):
             reading.skipped[UNTRANSLATED] += 1
         else:
-            yield record._replace(pair=keys.with_context(pair, others, record.original))
+            yield record._replace(pair=keys.with_context(pair, others, number, record.original))
 
 
 def _parse_lines(reading: Reading) -> Iterator[_Record]:
@@ -124,9 +128,7 @@ def _record(
             raise InputError(f"expected text, found {json.dumps(text)[:40]}. Give a string.")
     pair = Pair(identifier, texts[0], texts[1], tuple(texts[2:]), line=number)
     described = _other_fields(tuple(fields), keys)
-    others = {
-        field: text for name, field in described.items() if (text := _field_text(fields[name]))
-    }
+    others = dict(one for name, field in described.items() for one in _filled(field, fields[name]))
     original: Side = "source" if next(key for key in fields if key in keys) == keys[0] else "target"
     return _Record(number, row, keys, pair, others, original, "\\u" in line)
 
@@ -143,9 +145,15 @@ def _other_fields(names: tuple[str, ...], sides: tuple[str, str]) -> dict[str, C
     }
 
 
-def _field_text(value: object) -> str:
-    """Lists, truth values and nested objects are what tools add to a pair, and name none."""
-    return str(value).strip() if type(value) in (str, int, float) else ""
+def _filled(field: Column, value: object) -> Iterator[tuple[Column, str]]:
+    """A nested object gives a field such as `meta.key` for each of its values."""
+    if isinstance(value, dict):
+        for name, inner in value.items():
+            yield from _filled(Column(f"{field.heading}.{name}", field.place), inner)
+    elif isinstance(value, list) and all(isinstance(part, str) for part in value):
+        yield from _filled(field, ", ".join(value))
+    elif type(value) in (str, int, float) and (text := str(value).strip()):
+        yield field, text
 
 
 @functools.lru_cache(maxsize=64)

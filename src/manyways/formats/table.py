@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from manyways.errors import InputError, SidesError
-from manyways.formats.columns import find_sides, language_places, languages_of
+from manyways.formats.columns import find_sides, heads_two_columns, language_places, languages_of
 from manyways.formats.keys import SAMPLE, Column, Fields, Keys
 from manyways.formats.units import UNTRANSLATED, Pair, Side
 from manyways.text.languages import Languages, matches, names_language
@@ -57,6 +57,8 @@ def find_header(rows: Sequence[Row], languages: Languages | None) -> TableHeader
             if len(row.cells) > 2 and below and _repeats(row, below[0], sides):
                 return None  # columns of language codes beside the texts
             return TableHeader(row, (sides[0] + 1, sides[1] + 1))
+    if len(cells := rows[0].cells) == 2 and heads_two_columns(cells[0], cells[1], languages):
+        return TableHeader(rows[0], (1, 2))
     return None
 
 
@@ -128,10 +130,10 @@ class Table:
 
         rows = (row for row in self.rows if "".join(row.cells).strip())
         sample = list(itertools.islice(rows, SAMPLE if others else 0))
-        keys = Keys((fields_of(row.cells) for row in sample), numbered_resources=True)
+        keys = Keys(fields_of(row.cells) for row in sample)
         for number, cells in itertools.chain(sample, rows):
             fields = fields_of(cells) if others else {}
-            has_key = bool(fields) and keys.has_key(fields)
+            has_key = bool(fields) and keys.has_key(fields, number)
             if has_key and source < len(cells) < needed:  # an editor trimmed its empty cells
                 cells = cells + [""] * (needed - len(cells))
             is_too_wide = len(cells) > self.width and "".join(cells[self.width :]).strip()
@@ -148,7 +150,7 @@ class Table:
             name = "" if id_place is None else "".join(cells[id_place : id_place + 1]).strip()
             name = name or str(number)
             pair = Pair(name, cells[source], cells[target], line=number, cells=tuple(cells))
-            yield number, keys.with_context(pair, fields, original) if fields else pair
+            yield number, keys.with_context(pair, fields, number, original) if fields else pair
 
     def _other_fields(self) -> dict[int, Column]:
         """Describe each column that holds neither source nor target, by its place."""
