@@ -25,6 +25,12 @@ OTHERS = [
     ("keys and values", "# Texts\nsave = Save\nlong = One \\\n  more\n"),
     ("keys and values", '[menu]\nsave = "Save"\n'),
     ("keys and values", "-brand = Fox\nhello =\n    Hello, { $name }!\n    .title = Hi\n"),
+    ("keys and values", "a = Open the door\nb = Close it\n"),
+    ("keys and values", "left = 5 files are left\nsave = Save\n"),
+    ("keys and values", '<!-- Menu -->\n<!ENTITY open.label "Open the door">\n'),
+    ("keys and values", 'LangString Open ${LANG_ENGLISH} "Open the door"\n'),
+    ("keys and values", 'translate german start_a1:\n\n    e "Open the door."\n'),
+    ("keys and values", "{\n  open: Open the door\n}\n"),
     ("Apple strings", '/* The\nbutton */\n"save" = "Save";\n'),
     ("JSON", '{\n  "sourceLanguage" : "en"\n}\n'),
     ("ARB", '{"@@locale": "en", "save": "Save"}'),
@@ -48,6 +54,9 @@ PROSE = [
     "Ma_ximum:\nMi_nimum:\n",
     "Note: This command is unaware of workspaces.\n",
     "x = 5 is the answer.\n",
+    "x = 5 is wrong.\ny = 3 is right.\n",
+    "pH = 7 is neutral.\nn=30 patients took part.\nE = mc² is famous.\n",
+    "translate this text:\nHello.\n",
     "<b>Stop</b> here.\n<p>Go on.</p>\n",
     "<resources> is the root element.\n",
     "{name} is here.\n{count, plural, one {# file} other {# files}}\n",
@@ -79,7 +88,11 @@ def test_prose_is_plain_text(tmp_path, content):
 
 
 @pytest.mark.parametrize(
-    "name", ["en.yml", "strings.xml", "a.ftl", "a.ts", "A.SRT", "a.md", "a.csv", "a.tsv.gz", "a.py"]
+    "name",
+    [
+        *("en.yml", "strings.xml", "a.ftl", "a.ts", "A.SRT", "a.md", "a.csv", "a.tsv.gz", "a.py"),
+        *("a.dtd", "a.rpy", "a.nsh", "a.hjson", "en_US.lang", "a.wxl", "a.dart"),
+    ],
 )
 def test_another_format_is_refused_by_its_name(tmp_path, name):
     (path := tmp_path / name).touch()

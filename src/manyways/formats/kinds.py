@@ -34,27 +34,36 @@ class _Unsupported(NamedTuple):
 _MEMORY = _Unsupported("a translation memory", ".tmx .sdltm", "It has nothing to fill")
 _ANDROID = _Unsupported("an Android resource file")
 _XML = _Unsupported(
-    "XML, but not XLIFF", ".xml .resx .resw .xaml .svg .plist .stringsdict .dita .tbx"
+    "XML, but not XLIFF",
+    ".xml .resx .resw .xaml .svg .plist .stringsdict .dita .ditamap .tbx .wxl .ui .glade .xib "
+    ".storyboard .xtb .grd .adml .ttx .txml",
 )
-_JSON = _Unsupported("JSON", ".json .jsonl .ndjson .json5 .jsonc .xcstrings .ipynb")
+_JSON = _Unsupported("JSON", ".json .jsonl .ndjson .json5 .jsonc .hjson .resjson .xcstrings .ipynb")
 _ARB = _Unsupported("an ARB file")
-_YAML = _Unsupported("YAML", ".yaml .yml")
+_YAML = _Unsupported("YAML", ".yaml .yml .neon")
 _PROPERTIES = _Unsupported(
-    "a file of keys and values", ".properties .ini .toml .cfg .conf .ftl .desktop"
+    "a file of keys and values",
+    ".properties .ini .toml .cfg .conf .ftl .desktop .dtd .ent .inc .lang .lng .islu .inf .vdf "
+    ".env .nls .nsh .nlf",
 )
 _STRINGS = _Unsupported("an Apple strings file", ".strings")
-_SUBTITLES = _Unsupported("a subtitle file", ".srt .vtt .ass .ssa .sbv .ttml")
+_SUBTITLES = _Unsupported(
+    "a subtitle file", ".srt .vtt .ass .ssa .sbv .ttml .dfxp .sub .smi .scc .lrc"
+)
 _MARKDOWN = _Unsupported("Markdown", ".md .markdown .mdx", "Convert it to HTML, or to PO with po4a")
 _RST = _Unsupported("reStructuredText", ".rst", "Get PO files from Sphinx's gettext builder")
 _TABLE = _Unsupported("a table", ".csv .tsv .tab", "Save the column to translate as a text file")
 _CODE = _Unsupported(
     "source code",
-    ".py .js .jsx .mjs .tsx .vue .php .java .kt .swift .c .h .cpp .hpp .go .rb .lua .css .sql .rc",
+    ".py .js .jsx .mjs .tsx .vue .php .java .kt .swift .c .h .cpp .hpp .go .rb .lua .css .sql .rc "
+    ".rc2 .rpy .nsi .iss .cjs .svelte .astro .dart .rs .cc .m .mm .vb .scala .pm .tcl .ps1 .psd1 "
+    ".qml .scss .erb .haml .twig .jinja .j2 .liquid .mustache .jsp .aspx .cshtml .razor",
     "Extract its strings to a PO file, as xgettext does",
 )
 _OFFICE = _Unsupported(
     "an office document",
-    ".doc .docx .xls .xlsx .xlsm .ppt .pptx .odt .ods .odp .rtf .pdf .idml .epub",
+    ".doc .docx .xls .xlsx .xlsm .ppt .pptx .odt .ods .odp .rtf .pdf .idml .epub "
+    ".docm .xlsb .indd .icml .mif",
     _EXPORT,
 )
 _BINARY = _Unsupported("not text", remedy="If it is UTF-16, save it with a byte-order mark")
@@ -66,9 +75,15 @@ _BY_SUFFIX = {
         _Unsupported(
             "a Qt translation file or TypeScript", ".ts", "Convert Qt's to PO with lconvert"
         ),
-        _Unsupported("a LaTeX or AsciiDoc document", ".tex .adoc", "Convert it to PO with po4a"),
-        _Unsupported("a compiled catalogue", ".mo", "Get its PO file with msgunfmt"),
-        _Unsupported("a package", ".sdlppx", "Take its .sdlxliff files out of it"),
+        _Unsupported(
+            "a LaTeX, AsciiDoc or Texinfo document",
+            ".tex .adoc .asciidoc .texi",
+            "Convert it to PO with po4a",
+        ),
+        _Unsupported("a compiled catalogue", ".mo .gmo", "Get its PO file with msgunfmt"),
+        _Unsupported(
+            "a package", ".sdlppx .sdlrpx .mqxlz .xcloc", "Take its XLIFF files out of it"
+        ),
     )
     for suffix in other.suffixes.split()
 }
@@ -83,6 +98,11 @@ _JSON_START = re.compile(r'\s*+(?:\[\s*+)?\{\s*+"[^"\n]*+"\s*+:|\s*+\[\s*?\n\s*+
 _CUE = re.compile(r"\AWEBVTT\b|^[\d:]{5,9}[,.]\d{3} --> \d|\A\[Script Info]", re.MULTILINE)
 _FENCE_OR_FRONT_MATTER = re.compile(r"^```[\w+-]*+$|\A---\n\w+:.*+\n(?:.*+\n)*?---$", re.MULTILINE)
 _DIRECTIVE = re.compile(r"^\.\. [\w:-]+::.*+\n\n? {2,}\S", re.MULTILINE)
+_DEFINITION = re.compile(  # as in a DTD, NSIS, Ren'Py and Hjson
+    r"""^<!ENTITY\ ++[\w.-]++\ ++["'] | ^\ *+LangString\ \w++\ ++[$\d]
+    | ^translate\ \w++\ \w++:\n\n?\ | \A\{\n\ ++[\w.-]++:\ """,
+    re.VERBOSE | re.MULTILINE,
+)
 _PROGRAM = re.compile(r"#!/|<\?php|\\documentclass")
 _DECLARATION = re.compile(
     r"""^(?:\#(?:include\ ?[<"]|(?:define|ifndef)\ [A-Z_]{2}) | from\ [\w.]++\ import\ [\w(*]
@@ -95,6 +115,10 @@ _REMARK = re.compile(r"\s*+(?:[#;!]|//|---$|$)")
 _KEY = r"[^\W\d][\w.-]*+"
 _YAML_LINE = re.compile(rf"""\s*+(?:- )?(["']?)(?P<key>{_KEY})\1:(?: ++(?P<value>.*))?$""")
 _ASSIGNMENT = re.compile(rf"\s*+[-.]?{_KEY}(?:\[\w+])?\s*+=(?!=)")
+# A sentence that starts with an equation: its value is a number, or its variable a single letter.
+_EQUATION = re.compile(
+    r"\s*+(?:[^\W\d_]++ ?= ?[-+(]?\d|[^\W\d_]\d? ?= ?+(?![A-Z][a-z]|[\"'])).*? [^\W\d]{2}"
+)
 _SECTION = re.compile(r"\s*+\[[^\[\]]+\]\s*+$")
 _STRINGS_LINE = re.compile(r'\s*+"(?:[^"\\]|\\.)*+"\s*+=\s*+".*";')
 _RESOURCE = re.compile(r"\s*+<(?:string|string-array|plurals)\s++name=")
@@ -176,7 +200,12 @@ def _by_root(text: str) -> Format | _Unsupported | None:
 def _by_signature(text: str) -> _Unsupported | None:
     if _JSON_START.match(text):
         return _ARB if '"@@locale"' in text else _JSON
-    signs = ((_CUE, _SUBTITLES), (_FENCE_OR_FRONT_MATTER, _MARKDOWN), (_DIRECTIVE, _RST))
+    signs = (
+        (_CUE, _SUBTITLES),
+        (_FENCE_OR_FRONT_MATTER, _MARKDOWN),
+        (_DIRECTIVE, _RST),
+        (_DEFINITION, _PROPERTIES),
+    )
     is_code = _PROGRAM.match(text) or len(_DECLARATION.findall(text)) > 1
     return next((other for sign, other in signs if sign.search(text)), _CODE if is_code else None)
 
@@ -196,7 +225,8 @@ def _by_lines(lines: list[str]) -> _Unsupported | None:
     # An indented line goes on with the value above it.
     keyed = [line for line in lines if not (line[0].isspace() or _SECTION.match(line))]
     is_one_key = len(lines) == 1 and _is_key(lines[0].partition("=")[0].strip())
-    if share(_ASSIGNMENT.match, keyed) > 0.8 and (len(lines) > 1 or is_one_key):
+    is_assignments = share(_ASSIGNMENT.match, keyed) > 0.8 and share(_EQUATION.match) <= 0.5
+    if is_assignments and (len(lines) > 1 or is_one_key):
         return _PROPERTIES
     if _is_yaml(lines):
         return _YAML
