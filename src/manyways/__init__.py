@@ -8,70 +8,53 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from manyways.api.checking import Check, Cleaning, Reason, Verdict, check, clean
-    from manyways.api.corpora import Pair, read_corpus, write_corpus
-    from manyways.api.evaluating import Evaluation, evaluate
-    from manyways.api.exporting import export
-    from manyways.api.scoring import Scoring, score
-    from manyways.api.selecting import Selection, select
-    from manyways.api.training import TrainingResult, train
-    from manyways.api.translating import (
-        Alternative,
-        TranslatedDocument,
-        Translation,
-        Translator,
-        load,
-        translate_document,
-    )
-    from manyways.errors import InputError, JobError
+    from manyways.api.check import check as check
+    from manyways.api.check import clean as clean
+    from manyways.api.corpora import read_corpus as read_corpus
+    from manyways.api.corpora import select as select
+    from manyways.api.corpora import write_corpus as write_corpus
+    from manyways.api.evaluate import evaluate as evaluate
+    from manyways.api.models import Scoring as Scoring
+    from manyways.api.models import export as export
+    from manyways.api.models import score as score
+    from manyways.api.models import train as train
+    from manyways.api.translate import load as load
+    from manyways.api.translate import translate_document as translate_document
+    from manyways.checking.clean import Cleaning as Cleaning
+    from manyways.checking.run import Check as Check
+    from manyways.checking.verdict import Verdict as Verdict
+    from manyways.corpus.selection import Selection as Selection
+    from manyways.errors import InputError as InputError
+    from manyways.errors import JobError as JobError
+    from manyways.evaluation.systems import Evaluation as Evaluation
+    from manyways.formats.units import Pair as Pair
+    from manyways.rules.findings import Reason as Reason
+    from manyways.training.run import TrainingResult as TrainingResult
+    from manyways.translation.documents import TranslatedDocument as TranslatedDocument
+    from manyways.translation.result import Alternative as Alternative
+    from manyways.translation.result import Translation as Translation
+    from manyways.translation.translator import Translator as Translator
 
 _HOMES = {
-    "api.checking": ("Check", "Cleaning", "Reason", "Verdict", "check", "clean"),
-    "api.corpora": ("Pair", "read_corpus", "write_corpus"),
-    "api.evaluating": ("Evaluation", "evaluate"),
-    "api.exporting": ("export",),
-    "api.scoring": ("Scoring", "score"),
-    "api.selecting": ("Selection", "select"),
-    "api.training": ("TrainingResult", "train"),
-    "api.translating": (
-        "Alternative",
-        "TranslatedDocument",
-        "Translation",
-        "Translator",
-        "load",
-        "translate_document",
-    ),
-    "errors": ("InputError", "JobError"),
+    "api.check": ["check", "clean"],
+    "api.corpora": ["read_corpus", "select", "write_corpus"],
+    "api.evaluate": ["evaluate"],
+    "api.models": ["Scoring", "export", "score", "train"],
+    "api.translate": ["load", "translate_document"],
+    "checking.clean": ["Cleaning"],
+    "checking.run": ["Check"],
+    "checking.verdict": ["Verdict"],
+    "corpus.selection": ["Selection"],
+    "errors": ["InputError", "JobError"],
+    "evaluation.systems": ["Evaluation"],
+    "formats.units": ["Pair"],
+    "rules.findings": ["Reason"],
+    "training.run": ["TrainingResult"],
+    "translation.documents": ["TranslatedDocument"],
+    "translation.result": ["Alternative", "Translation"],
+    "translation.translator": ["Translator"],
 }
-
-__all__ = [
-    "Alternative",
-    "Check",
-    "Cleaning",
-    "Evaluation",
-    "InputError",
-    "JobError",
-    "Pair",
-    "Reason",
-    "Scoring",
-    "Selection",
-    "TrainingResult",
-    "TranslatedDocument",
-    "Translation",
-    "Translator",
-    "Verdict",
-    "check",
-    "clean",
-    "evaluate",
-    "export",
-    "load",
-    "read_corpus",
-    "score",
-    "select",
-    "train",
-    "translate_document",
-    "write_corpus",
-]
+__all__ = sorted(name for names in _HOMES.values() for name in names)
 
 
 def __getattr__(name: str) -> object:

@@ -11,7 +11,7 @@ from manyways.engines.ctranslate2 import CTranslate2Backend
 from manyways.engines.export import ExportSettings, write_exported
 from manyways.engines.protocol import SearchSettings
 from manyways.engines.seq2seq import Request
-from manyways.engines.torch import TorchEngine
+from manyways.engines.torch import TorchBackend
 from manyways.models.tokenizer import Tagging
 from manyways.networks.folder import load_any_model, load_model, save_model
 from manyways.networks.hardware import inference_hardware
@@ -32,7 +32,7 @@ def exported_starter(tmp_path_factory):
 
 def both_engines(model, folder):
     write_exported(model, folder, "", ExportSettings(quantization="float32"))
-    ours = TorchEngine(model.network.eval(), model.tokenizer, CPU)
+    ours = TorchBackend(model.network.eval(), model.tokenizer, CPU)
     return ours, CTranslate2Backend(load_any_model(folder), CPU)
 
 

@@ -90,7 +90,7 @@ def test_what_is_missing_is_named(values, samples, message):
 
 
 def test_reranking_with_markers_imports_nothing_heavy():
-    code = "import sys, manyways.api.reranking; print({'torch', 'sklearn'} & set(sys.modules))"
+    code = "import sys, manyways.api.rerank; print({'torch', 'sklearn'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
 
 

@@ -4,7 +4,8 @@ import pytest
 import torch
 
 import manyways
-from manyways.engines.torch import Request, TorchEngine
+from manyways.engines.seq2seq import Request
+from manyways.engines.torch import TorchBackend
 from manyways.models.manifest import ModelSettings
 from manyways.networks.folder import load_model
 from manyways.networks.hardware import inference_hardware
@@ -45,7 +46,7 @@ def factored(corpus, tmp_path_factory):
 
 
 def engine_of(model):
-    return TorchEngine(model.network, model.tokenizer, inference_hardware("cpu"))
+    return TorchBackend(model.network, model.tokenizer, inference_hardware("cpu"))
 
 
 def assert_samples_all_targets(folder):

@@ -8,7 +8,8 @@ from torch.testing import assert_close
 from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
 import manyways
-from manyways.engines.torch import Request, TorchEngine
+from manyways.engines.seq2seq import Request
+from manyways.engines.torch import TorchBackend
 from manyways.networks.base import padded_batch
 from manyways.networks.folder import load_model
 from manyways.networks.hardware import inference_hardware
@@ -79,7 +80,7 @@ def test_tokens_and_logits_are_those_of_the_documented_use(model, theirs, batch)
 def test_greedy_search_gives_the_tokens_of_generate(model, theirs):
     network, arguments, first = theirs
     tokenizer = model.tokenizer
-    engine = TorchEngine(model.network, tokenizer, inference_hardware("cpu"))
+    engine = TorchBackend(model.network, tokenizer, inference_hardware("cpu"))
     requests = [Request(tokenizer.encode_source(text)) for text in SOURCES]
     found = engine.generate(requests, TranslateSettings(beam=1))
     lead = [network.config.decoder_start_token_id, *([first] if first else [])]

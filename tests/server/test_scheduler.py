@@ -13,7 +13,7 @@ import pytest
 import manyways
 from manyways.engines import torch as torch_engines
 from manyways.engines.ctranslate2 import CTranslate2Backend
-from manyways.engines.torch import TorchEngine
+from manyways.engines.torch import TorchBackend
 from manyways.errors import InputError
 from manyways.server import scheduler
 from manyways.translation import tags
@@ -26,7 +26,7 @@ QUESTIONS = [f"Do you have {source}" for source, _ in toy_pairs(40)]
 UNBROKEN = " ".join(SENTENCES)
 
 
-class Held(TorchEngine):
+class Held(TorchBackend):
     """A real engine that notes its work, stops where it is told to, and fails on two texts."""
 
     def __init__(self, *arguments):
@@ -65,7 +65,7 @@ def held(polite_model, monkeypatch):
     """Start a server whose model is busy. `queue` returns once its request is accepted."""
     engines = []
     monkeypatch.setattr(
-        torch_engines, "TorchEngine", lambda *of: engines.append(Held(*of)) or engines[0]
+        torch_engines, "TorchBackend", lambda *of: engines.append(Held(*of)) or engines[0]
     )
     # The time for which a test holds the model must not count against anybody.
     monkeypatch.setattr(scheduler, "_SHORT_SECONDS", 1e9)

@@ -16,7 +16,7 @@ from typing import Literal, NamedTuple
 import typer
 
 import manyways
-from manyways.api.reranking import NbestSettings
+from manyways.api.rerank import NbestSettings
 from manyways.checking.settings import CheckSettings
 from manyways.cli.main import app
 from manyways.corpus.domain import SelectSettings

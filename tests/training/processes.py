@@ -6,7 +6,7 @@ import time
 
 from manyways.cli.main import main
 
-_SLOW_IMPORTS = ["manyways.api.training", "torch._dynamo"]  # the optimisers import the latter
+_SLOW_IMPORTS = ["manyways.api.models", "torch._dynamo"]  # the optimisers import the latter
 
 
 def start(arguments, errors, **environment):

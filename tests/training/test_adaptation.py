@@ -7,7 +7,7 @@ from transformers import AutoModelForSeq2SeqLM
 
 import manyways
 from manyways.engines.seq2seq import Request
-from manyways.engines.torch import TorchEngine
+from manyways.engines.torch import TorchBackend
 from manyways.networks.folder import load_model
 from manyways.networks.hardware import inference_hardware
 from manyways.text.languages import REGISTERS, Languages
@@ -238,7 +238,7 @@ def test_our_own_models_take_no_adapter(corpus, tmp_path):
 @pytest.mark.parametrize("family", FAMILIES)
 def test_an_endless_output_stops_at_the_models_last_position(tiny_pretrained, family):
     model = load_model(tiny_pretrained(family), Languages("en", "de"))
-    engine = TorchEngine(model.network.eval(), model.tokenizer, inference_hardware("cpu"))
+    engine = TorchBackend(model.network.eval(), model.tokenizer, inference_hardware("cpu"))
     request = Request(model.tokenizer.encode_source("red dog " * 50)[-30:])
     for settings in (TranslateSettings(beam=2), TranslateSettings(sample="words")):
         ((best, *_),) = engine.generate([request], settings)

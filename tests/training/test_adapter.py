@@ -10,7 +10,7 @@ import manyways
 from manyways.engines.ctranslate2 import CTranslate2Backend
 from manyways.engines.export import ExportSettings, write_exported
 from manyways.engines.seq2seq import Request
-from manyways.engines.torch import TorchEngine
+from manyways.engines.torch import TorchBackend
 from manyways.networks.folder import load_any_model, load_model
 from manyways.networks.hardware import inference_hardware
 from manyways.text.languages import Languages
@@ -67,7 +67,7 @@ def test_each_family_gains_letters_and_keeps_them(tiny_pretrained, tmp_path, fam
     ours, exported = (
         engine.generate(requests, TranslateSettings(beam=1))[0][0].tokens
         for engine in (
-            TorchEngine(model.network.eval(), tokenizer, cpu),
+            TorchBackend(model.network.eval(), tokenizer, cpu),
             CTranslate2Backend(fast, cpu),
         )
     )

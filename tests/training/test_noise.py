@@ -7,7 +7,7 @@ import torch
 
 import manyways
 from manyways import Pair
-from manyways.api.scoring import score
+from manyways.api.models import score
 from manyways.corpus.scores import read_score_columns
 from manyways.networks.base import padded_batch, sentence_log_probs
 from manyways.networks.folder import load_model

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import manyways
 from manyways.engines.seq2seq import Request
-from manyways.engines.torch import TorchEngine
+from manyways.engines.torch import TorchBackend
 from manyways.networks.folder import load_model
 from manyways.networks.hardware import inference_hardware
 from manyways.text.markup import Marked
@@ -139,7 +139,7 @@ def test_an_endless_input_streams(toy_model):
 
 def test_the_engine_follows_a_prefix_and_gives_attention(toy_model):
     model = load_model(toy_model)
-    engine = TorchEngine(model.network, model.tokenizer, inference_hardware("cpu"))
+    engine = TorchBackend(model.network, model.tokenizer, inference_hardware("cpu"))
     source, prefix = model.tokenizer.encode_source("red dog"), model.tokenizer.encode_target("alt")
     requests = [Request(source, prefix[:-1]), Request(source)]
     best = [beam[0] for beam in engine.generate(requests, TranslateSettings())]

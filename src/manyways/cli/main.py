@@ -10,19 +10,11 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from manyways.cli.check import check
-from manyways.cli.clean import clean
-from manyways.cli.convert import convert
-from manyways.cli.evaluate import evaluate
-from manyways.cli.experiment import experiment
-from manyways.cli.export import export
-from manyways.cli.rerank import rerank
-from manyways.cli.restyle import restyle
-from manyways.cli.score import score
-from manyways.cli.select import select
-from manyways.cli.serve import serve
-from manyways.cli.train import TrainCommand, train
-from manyways.cli.translate import translate
+from manyways.cli.check import check, clean
+from manyways.cli.corpora import convert, score, select
+from manyways.cli.evaluate import evaluate, experiment
+from manyways.cli.models import TrainCommand, export, serve, train
+from manyways.cli.translate import rerank, restyle, translate
 from manyways.errors import InputError, JobError
 
 app = typer.Typer(

@@ -1,4 +1,4 @@
-"""`manyways translate`."""
+"""The commands `translate`, `restyle` and `rerank`."""
 
 import logging
 from pathlib import Path
@@ -68,3 +68,80 @@ def translate(
     log.info(f"Units translated ({done.languages}): {done.filled:,}.")
     if done.left:
         log.info(f"Left: {', '.join(f'{n:,} {cause}' for cause, n in done.left.items())}.")
+
+
+def restyle(
+    formality: Annotated[
+        Literal["formal", "informal"],
+        Option(case_sensitive=False, help="The register to rewrite into."),
+    ],
+    file: Annotated[
+        Path, Argument(metavar="[FILE]", help="Text in the target language; - is standard input.")
+    ] = Path("-"),
+    model: Annotated[
+        str | None, Option("--model", metavar="MODEL", help="A model folder. By default starter.")
+    ] = None,
+    out: options.Out = Path("-"),
+    output_format: Annotated[
+        Literal["text", "jsonl"], Option("--format", case_sensitive=False, help="How to print.")
+    ] = "text",
+    encoding: options.Encoding = None,
+    device: options.Device = "auto",
+    config: options.Config = None,
+    assignments: options.Assignments = None,
+) -> None:
+    """Rewrite text into the other register. Neutral sentences stay as they are."""
+    from manyways.atomic import as_private_as
+    from manyways.cli.lines import answer_lines
+    from manyways.errors import InputError
+    from manyways.files import refuse_overwriting, using_encoding
+    from manyways.formats.kinds import format_of
+
+    if format_of(file):
+        raise InputError(f"{file} is a document. restyle takes plain text, a segment on each line.")
+    refuse_overwriting(out, file)
+    request = {"formality": formality, "settings": options.settings_from(config, assignments)}
+    with using_encoding(encoding), as_private_as(file):
+        translator = manyways.load(model, device=device)
+        activity = f"Restyling {translator.languages.target}"
+        answer_lines(translator.restyle_all, file, out, output_format, activity, **request)
+
+
+def rerank(
+    nbest: Annotated[
+        Path, Argument(metavar="NBEST", help="A Moses n-best file; - is standard input.")
+    ],
+    langs: Annotated[str, Option(metavar="en-de", help="Source and target language.")],
+    formality: Annotated[
+        Literal["formal", "informal"],
+        Option(case_sensitive=False, help="The register to prefer, such as Sie or du."),
+    ],
+    source: Annotated[
+        Path | None, Option(metavar="FILE", help="The text translated, to tell Sie from sie.")
+    ] = None,
+    out: Annotated[Path, Option(metavar="FILE", help="Where to write.")] = Path("-"),
+    output_format: Annotated[
+        Literal["text", "nbest"],
+        Option("--format", case_sensitive=False, help="The best for each id, or the whole list."),
+    ] = "text",
+    encoding: options.Encoding = None,
+    config: options.Config = None,
+    assignments: options.Assignments = None,
+) -> None:
+    """Choose by formality among the candidates of any translation system."""
+    from manyways.api.rerank import rerank_nbest
+    from manyways.atomic import as_private_as
+    from manyways.files import describe, is_stream, refuse_overwriting, using_encoding, writing
+
+    refuse_overwriting(out, nbest, source)
+    settings = options.settings_from(config, assignments)
+    rows = rerank_nbest(nbest, langs=langs, formality=formality, source=source, settings=settings)
+    live = is_stream(nbest)
+    with using_encoding(encoding), as_private_as(nbest), writing(out) as stream:
+        for row in rows:
+            lines = [row.text] if output_format == "text" else row.lines
+            stream.writelines(f"{line}\n" for line in lines)
+            if live:
+                stream.flush()
+            if row.warning:
+                log.warning(f"{describe(nbest)}, id {row.id}: {row.warning}")

@@ -28,11 +28,11 @@ def load(name: str | Path, languages: Languages | None, device: str, workers: in
 
 
 def torch_engine(model: TranslationModel, hardware: Hardware) -> Engine:
-    backend = TorchEngine(model.network.to(hardware.device).eval(), model.tokenizer, hardware)
+    backend = TorchBackend(model.network.to(hardware.device).eval(), model.tokenizer, hardware)
     return Seq2SeqEngine(backend, model.tokenizer, model.languages, model.max_source_tokens)
 
 
-class TorchEngine:
+class TorchBackend:
     def __init__(self, model: Model, tokenizer: Tokenizer, hardware: Hardware) -> None:
         self.model = model
         self.tokenizer = tokenizer

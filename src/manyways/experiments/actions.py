@@ -9,7 +9,7 @@ from typing import Any, get_type_hints
 
 from pydantic import ConfigDict, ValidationError, create_model
 
-from manyways.api import checking, selecting, training
+import manyways
 from manyways.atomic import replace_bytes
 from manyways.checking.settings import CheckSettings
 from manyways.corpus.domain import SelectSettings
@@ -39,7 +39,7 @@ ACTIONS = {
     "check": f"{__name__}:check",
     "clean": "manyways:clean",
     "select": "manyways:select",
-    "score": "manyways.api.scoring:score",
+    "score": "manyways:score",
     "join": f"{__name__}:join",
     "measure": f"{__name__}:measure",
 }
@@ -68,9 +68,9 @@ def prepare_call(action: str, arguments: Values) -> Callable[[], object]:
         _check_training(arguments)
     elif function is measure:
         DecodeSettings.parse(arguments["decode"])
-    elif function in (check, checking.clean):
+    elif function in (check, manyways.clean):
         CheckSettings.parse(arguments.get("settings", {}))
-    elif function is selecting.select:
+    elif function is manyways.select:
         SelectSettings.parse(arguments.get("settings", {}))
     if isinstance(langs := arguments.get("langs"), str):
         Languages.parse(langs)
@@ -95,10 +95,10 @@ def _find(action: str) -> Callable[..., object]:
     return function
 
 
-@functools.wraps(training.train, assigned=("__annotations__",))
+@functools.wraps(manyways.train, assigned=("__annotations__",))
 def train(**arguments: Any) -> None:
     arguments["resume"] = True
-    result = training.train(**arguments)
+    result = manyways.train(**arguments)
     run = TrainSettings.parse(expand_preset(arguments["settings"])).run
     rows = [json.loads(line) for line in read_lines(result.folder / LOG)]
     curve = [(row["update"], row["dev_loss"]) for row in rows if "dev_loss" in row]
@@ -121,7 +121,7 @@ def check(
     settings: Values | None = None,
 ) -> None:
     """Write `scores.jsonl`."""
-    checked = checking.check(
+    checked = manyways.check(
         corpus, langs=langs, detector=detector, encoder=encoder, settings=settings
     )
     with writing(out / "scores.jsonl") as stream:

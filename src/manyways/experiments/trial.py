@@ -13,7 +13,7 @@ from manyways.corpus.contrastive import is_contrastive, read_contrastive
 from manyways.engines.protocol import Candidate, SearchSettings, SourceSegment
 from manyways.engines.registry import engine_for
 from manyways.engines.seq2seq import Seq2SeqEngine
-from manyways.engines.torch import TorchEngine
+from manyways.engines.torch import TorchBackend
 from manyways.errors import InputError
 from manyways.experiments.figures import Numbers
 from manyways.formality.nbest import rerank
@@ -114,7 +114,7 @@ class _RerankingEngine(Seq2SeqEngine):
     def __init__(
         self, model: TranslationModel, hardware: Hardware, register: Register, scorer: Scorer
     ) -> None:
-        backend = TorchEngine(model.network, model.tokenizer, hardware)
+        backend = TorchBackend(model.network, model.tokenizer, hardware)
         super().__init__(backend, model.tokenizer, model.languages, model.max_source_tokens)
         self._register, self._scorer = register, scorer
 

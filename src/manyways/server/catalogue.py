@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from manyways.api.translating import Translation, Translator
+from manyways.api.translate import Translation, Translator
 from manyways.engines.registry import open_engine
 from manyways.errors import InputError
 from manyways.formality.markers import markers_for

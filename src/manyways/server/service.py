@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from manyways.api.translating import Translation
+from manyways.api.translate import Translation
 from manyways.errors import InputError
 from manyways.server.catalogue import RequestOptions, ServedModel, ServedModels
 from manyways.server.languages import (

@@ -27,9 +27,11 @@ from manyways.formats.units import (
 from manyways.progress import tracked
 from manyways.text.languages import Languages, Register, opposite
 from manyways.translation.glossary import Glossary
+from manyways.translation.register import register_of
 from manyways.translation.result import Translation
 from manyways.translation.settings import TranslateSettings
-from manyways.translation.translator import Translator
+from manyways.translation.streams import chunks
+from manyways.translation.translator import Translator, pipeline_for
 
 log = logging.getLogger(__name__)
 
@@ -94,7 +96,9 @@ def _register_in_file(kind: Format, reading: Reading, translator: Translator) ->
         is_relevant = unit.target and unit.state not in (OBSOLETE, OTHER_LANGUAGES)
         if is_relevant and len(sample) < _REGISTER_SAMPLE:
             sample.append((unit.source, unit.target))
-    if register := translator.register_of(finished) or translator.register_of(unreviewed):
+    if register := register_of(finished, translator.languages) or register_of(
+        unreviewed, translator.languages
+    ):
         log.info(f"{reading.name} is translated in the {register} register; keeping it.")
     return register
 
@@ -113,12 +117,13 @@ def _texts_to_translate(
 
 def _keep_to_one_register(store: "_TranslationStore", translator: Translator) -> None:
     """Translate again the texts that are not in the register of most."""
-    register = translator.register_of((source.text, text) for source, text in store.items())
+    pairs = ((source.text, text) for source, text in store.items())
+    register = register_of(pairs, translator.languages)
     if register:
         others = (
             source
             for source, text in store.items()
-            if translator.register_of([(source.text, text)]) == opposite(register)
+            if register_of([(source.text, text)], translator.languages) == opposite(register)
         )
         store.translate(others, register, f"Keeping to the {register} register")
 
@@ -199,9 +204,9 @@ class _TranslationStore:
         settings = self._settings.flat() | {"markup": markup}
         if markup == "xml":  # two styled stretches are not two fields
             settings["non_splitting_tags"] = ("g",)
-        return self._translator.translate_all(
-            texts, glossary=self._glossary, settings=settings, prefer=prefer
-        )
+        chosen = TranslateSettings.parse(settings)
+        pipeline = pipeline_for(self._translator, chosen, self._glossary, prefer)
+        return pipeline.run(chunks(texts, live=False))
 
 
 class _DraftStore(Mapping[str, Draft]):

@@ -4,7 +4,6 @@ from typing import Literal
 
 from pydantic import PositiveFloat
 
-from manyways.engines.protocol import Sampling as Sampling
 from manyways.engines.protocol import SearchSettings
 from manyways.text.languages import Register
 from manyways.text.markup.marks import MarkupSettings

@@ -10,7 +10,7 @@ from manyways.engines.registry import engine_for
 from manyways.text.languages import Languages, Register, parse_register
 from manyways.translation.glossary import Glossary, read_glossary
 from manyways.translation.pipeline import Pipeline
-from manyways.translation.register import register_of, restyling_search, translation_search
+from manyways.translation.register import restyling_search, translation_search
 from manyways.translation.restyler import restore_spelling
 from manyways.translation.result import Translation
 from manyways.translation.settings import TranslateSettings
@@ -71,12 +71,10 @@ class Translator:
         glossary: Terms | None = None,
         settings: Mapping[str, Any] | None = None,
         live: bool = False,
-        prefer: Register | None = None,
     ) -> Iterator[Translation]:
         """Translate a stream of texts, in batches and in order.
 
-        Without `formality`, each text keeps to one register: the model's choice, or `prefer`.
-        That is never refused, and changes only the sentences that come out in the other one.
+        Without `formality`, each text keeps to the register that the model chooses for it.
         A `glossary` is a corpus of terms, or a mapping from each term to its translation.
         With `live`, a thread reads `texts`, and what has arrived is answered without waiting.
         """
@@ -94,14 +92,7 @@ class Translator:
             glossary = read_glossary(Path(glossary), self.languages)
         elif isinstance(glossary, Mapping):
             glossary = Glossary(glossary)
-        return pipeline_for(self, chosen, glossary, prefer).run(chunks(texts, live=live))
-
-    def register_of(self, pairs: Iterable[tuple[str, str]]) -> Register | None:
-        """Return the register of most of these (source, translation) pairs, if any has one.
-
-        Give it as `prefer` to go on in that register with further parts of the same text.
-        """
-        return register_of(pairs, self.languages)
+        return pipeline_for(self, chosen, glossary).run(chunks(texts, live=live))
 
     def restyle(
         self, text: str, *, formality: Register, settings: Mapping[str, Any] | None = None

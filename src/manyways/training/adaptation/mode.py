@@ -14,7 +14,7 @@ import numpy as np
 from sacrebleu import CHRF
 
 from manyways.engines.seq2seq import Request
-from manyways.engines.torch import TorchEngine
+from manyways.engines.torch import TorchBackend
 from manyways.errors import InputError
 from manyways.evaluation.likelihood import Likelihood, measure_likelihood, scoring_batches
 from manyways.models.hub import lasting_name
@@ -265,7 +265,7 @@ def _score(
     batches = scoring_batches(sources, targets, tokenizer)
     likelihood = measure_likelihood(network, batches, hardware, tags=tags)
     requests = [Request(s, t[:tags]) for s, t in zip(sources, targets, strict=True)]
-    found = TorchEngine(network, tokenizer, hardware).generate(requests, TranslateSettings(beam=1))
+    found = TorchBackend(network, tokenizer, hardware).generate(requests, TranslateSettings(beam=1))
     outputs = [tokenizer.decode(best.tokens) for best, *_ in found]
     chrf = CHRF().corpus_score(outputs, [references])
     return DevScores(likelihood.perplexity, chrf.score)

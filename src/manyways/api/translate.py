@@ -1,3 +1,5 @@
+"""`load` and `translate_document`."""
+
 import logging
 from collections.abc import Mapping
 from pathlib import Path
@@ -17,18 +19,8 @@ from manyways.translation.documents import (
     implied_languages,
 )
 from manyways.translation.glossary import Glossary, read_glossary
-from manyways.translation.result import Alternative, Translation
 from manyways.translation.settings import TranslateSettings
 from manyways.translation.translator import Translator
-
-__all__ = [
-    "Alternative",
-    "TranslatedDocument",
-    "Translation",
-    "Translator",
-    "load",
-    "translate_document",
-]
 
 log = logging.getLogger(__name__)
 

@@ -1,3 +1,5 @@
+"""`evaluate`."""
+
 import itertools
 import logging
 from collections.abc import Iterable, Mapping
@@ -6,6 +8,7 @@ from typing import Any, TypeVar
 
 from manyways.corpus.contrastive import contrastive_languages, is_contrastive, read_contrastive
 from manyways.corpus.output import warning_if_swapped
+from manyways.engines.protocol import Sampling
 from manyways.errors import InputError
 from manyways.evaluation.registers import (
     compare_registers,
@@ -27,9 +30,6 @@ from manyways.models.hub import default_model
 from manyways.networks.folder import load_any_model
 from manyways.networks.hardware import Hardware, inference_hardware
 from manyways.text.languages import Languages, Register, parse_languages
-from manyways.translation.settings import Sampling
-
-__all__ = ["Evaluation", "evaluate"]
 
 log = logging.getLogger(__name__)
 

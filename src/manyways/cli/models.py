@@ -1,4 +1,4 @@
-"""`manyways train`."""
+"""The commands `train`, `export` and `serve`."""
 
 import logging
 import os
@@ -11,6 +11,7 @@ from typer.core import TyperCommand
 
 import manyways
 from manyways.cli import options
+from manyways.errors import require_extra
 
 log = logging.getLogger(__name__)
 
@@ -113,3 +114,78 @@ def train(
     # A bare `starter` would name the model inside the package.
     folder = "./starter" if result.folder == Path("starter") else shlex.quote(str(result.folder))
     log.info(f"Translate with: manyways translate --model {folder}")
+
+
+def export(
+    model: Annotated[str, Argument(metavar="MODEL", help="A model folder or Hugging Face name.")],
+    out: Annotated[Path, Option(metavar="DIR", help="A new folder for the exported model.")],
+    langs: options.Langs = None,
+    config: options.Config = None,
+    assignments: options.Assignments = None,
+) -> None:
+    """Write a model for CTranslate2, a faster engine. translate and serve load it as usual."""
+
+    settings = options.settings_from(config, assignments)
+    folder = manyways.export(model, out=out, langs=langs, settings=settings)
+    megabytes = sum(path.stat().st_size for path in folder.rglob("*")) / 1e6
+    log.info(f"Wrote {megabytes:,.1f} MB. Use it with: manyways translate --model {folder}")
+
+
+_EXTRA = (
+    "fastapi",
+    "fastapi_swagger",
+    "greenlet",
+    "prometheus_client",
+    "python_multipart",
+    "uvicorn",
+)
+
+
+def serve(
+    models: Annotated[
+        list[str] | None,
+        Option(
+            "--model",
+            metavar="MODEL",
+            help="A model to serve, or else starter. Repeat for more; MODEL@en-fr names its pair.",
+        ),
+    ] = None,
+    langs: options.Langs = None,
+    host: Annotated[
+        str, Option(metavar="H", help="Where to listen; 0.0.0.0 lets other machines in.")
+    ] = "127.0.0.1",
+    port: Annotated[int, Option(metavar="P", min=0, max=65535, help="0 takes a free one.")] = 8000,
+    api_key: Annotated[
+        str | None,
+        Option(metavar="KEY", envvar="MANYWAYS_API_KEY", help="The key that clients must send."),
+    ] = None,
+    formality: options.Formality = None,
+    glossaries: Annotated[
+        list[str] | None,
+        Option(
+            "--glossary",
+            metavar="CORPUS",
+            help="Terms for every request. With several models, CORPUS@en-fr names its pair.",
+        ),
+    ] = None,
+    device: options.Device = "auto",
+    config: options.Config = None,
+    assignments: options.Assignments = None,
+) -> None:
+    """Serve models through DeepL's and LibreTranslate's APIs, and on a page."""
+    require_extra("Serving", "serve", *_EXTRA)
+    from manyways.server.access import Access
+    from manyways.server.app import run
+    from manyways.server.catalogue import load_catalogue
+    from manyways.server.connections import is_loopback, listen
+    from manyways.server.service import Service
+    from manyways.server.settings import ServeSettings
+
+    settings = ServeSettings.parse(options.settings_from(config, assignments), formality=formality)
+    with listen(host, port) as listener:
+        key = api_key and api_key.strip()  # a secret read from a file ends in a line break
+        access = Access(key, is_loopback(listener), settings.origins, settings.hosts)
+        catalogue = load_catalogue(
+            models or [], glossaries or [], settings, langs=langs, device=device
+        )
+        run(Service(catalogue, settings), access, listener)

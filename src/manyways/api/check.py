@@ -7,12 +7,8 @@ from typing import Any
 from manyways.checking.clean import Cleaning, CleanOutputs, CleanPolicy, run_clean
 from manyways.checking.request import CheckRequest
 from manyways.checking.run import Check, run_check
-from manyways.checking.verdict import Verdict
 from manyways.files import one_or_more
 from manyways.formats.units import Pair
-from manyways.rules.findings import Reason
-
-__all__ = ["Check", "Cleaning", "Reason", "Verdict", "check", "clean"]
 
 Name = str | Path
 

@@ -1,7 +1,8 @@
-"""`manyways.score`: the noise score of each pair, for a curriculum."""
+"""`train`, `score` and `export`."""
 
 import logging
-from collections.abc import Mapping
+import os
+from collections.abc import Iterable, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,9 +10,12 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from manyways.atomic import as_private_as, check_writable
-from manyways.errors import InputError
-from manyways.files import is_stream, refuse_overwriting, spooled, using_encoding
+from manyways.errors import InputError, require_extra
+from manyways.files import is_stream, one_or_more, refuse_overwriting, spooled, using_encoding
 from manyways.formats.registry import files_of, named_languages
+from manyways.models.folder import CARD
+from manyways.models.hub import local_folder
+from manyways.models.manifest import Architecture, Latent
 from manyways.networks.folder import load_model
 from manyways.networks.hardware import explaining_lack_of_memory, inference_hardware
 from manyways.settings import Values, flatten, given
@@ -22,9 +26,61 @@ from manyways.training.curricula.noise import (
     NoiseSettings,
     check_tuning_only,
 )
-from manyways.training.settings import TrainSettings
+from manyways.training.distributed import join_process_group
+from manyways.training.run import TrainingResult, run_training
+from manyways.training.settings import CurriculumName, TrainRequest, TrainSettings
 
-__all__ = ["Scoring", "score"]
+
+def train(
+    corpora: str | Path | Iterable[str | Path] = (),
+    *,
+    out: str | Path,
+    langs: str | None = None,
+    dev: str | Path | None = None,
+    minutes: float | None = None,
+    updates: int | None = None,
+    seed: int | None = None,
+    arch: Architecture | None = None,
+    latent: Latent | None = None,
+    objective: str | None = None,
+    curriculum: CurriculumName | None = None,
+    scores: str | Path | Iterable[str | Path] = (),
+    formality: bool = False,
+    rewrites: str | Path | None = None,
+    from_model: str | Path | None = None,
+    resume: bool = False,
+    columns: tuple[int, int] | None = None,
+    encoding: str | None = None,
+    device: str = "auto",
+    settings: Mapping[str, Any] | None = None,
+) -> TrainingResult:
+    """Train a model into the folder `out`, picking every setting that is not given.
+
+    `settings` holds nested or dotted names, such as `{"model.width": 256}`.
+    """
+    values = flatten(settings or {})
+    if minutes is not None or updates is not None:  # either replaces a budget in the settings
+        values |= {"run.minutes": minutes, "run.updates": updates}
+    values |= given({"run.seed": seed, "model.arch": arch, "model.latent": latent})
+    values |= given({"objective.name": objective, "curriculum.name": curriculum})
+    if device != "auto":
+        values["run.device"] = device
+    if files := one_or_more(scores):
+        values["curriculum.scores"] = files
+    if formality or rewrites is not None:
+        values["formality.enabled"] = True
+    request = TrainRequest(
+        corpora=[Path(corpus) for corpus in one_or_more(corpora)],
+        dev=None if dev is None else Path(dev),
+        languages=parse_languages(langs),
+        columns=columns,
+        base=None if from_model is None else str(from_model),
+        values=given(values),
+        rewrites=None if rewrites is None else Path(rewrites),
+    )
+    with using_encoding(encoding):
+        return run_training(request, Path(out), resume, join_process_group())
+
 
 log = logging.getLogger(__name__)
 
@@ -139,3 +195,36 @@ def _check_out(out: Path, inputs: list[Path], languages: Languages) -> None:
     if not is_stream(out):
         check_writable(out)
         refuse_overwriting(out, *(file for one in inputs for file in files_of(one, languages)))
+
+
+def export(
+    model: str | Path,
+    *,
+    out: str | Path,
+    langs: str | None = None,
+    settings: Mapping[str, Any] | None = None,
+) -> Path:
+    """Write `model` for CTranslate2, into the new folder `out`, which `load` opens like any model.
+
+    `langs` is needed only for a Hugging Face model that translates several pairs.
+    """
+    require_extra("Exporting", "export", "ctranslate2")
+    from manyways.engines.export import ExportSettings, check_exportable, write_exported
+
+    chosen, out = ExportSettings.parse(settings or {}), Path(out)
+    if any(out.iterdir()) if out.is_dir() else os.path.lexists(out):
+        raise InputError(f"{out} is taken. Delete it, or export to a new folder.")
+    loaded = load_model(model, parse_languages(langs))
+    check_exportable(str(model), loaded)
+    out.parent.mkdir(parents=True, exist_ok=True)
+    write_exported(loaded, out.resolve(), _card(model, chosen.quantization), chosen)
+    return out
+
+
+def _card(model: str | Path, quantization: str) -> str:
+    """The original's card holds its credits and limits, which travel with the weights."""
+    folder = local_folder(model)
+    original = f"# {model}\n\nThe licence and the limits of that model apply to this one.\n"
+    if folder and (folder / CARD).is_file():
+        original = (folder / CARD).read_text("utf-8", "replace")
+    return f"{original}\nExported for CTranslate2, with {quantization} weights.\n"
