@@ -3,9 +3,9 @@
 `Verdict` is the one result type: rows, reports, repairs and cleaned files are all made from it.
 """
 
-import re
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from manyways.divergence.detectors.protocol import Assessment
 from manyways.divergence.scorer import PairScorer
@@ -50,9 +50,7 @@ class PairChecker:
     ) -> list[Verdict]:
         """Give each pair its verdict. `known` has any findings that each has already."""
         assessments = self.scorer.assess([(pair.source, pair.target) for pair in pairs])
-        findings = self.rules.find(list(map(_without_protected, pairs)))
-        if Reason.PLACEHOLDERS not in self.rules.ignore:
-            findings = list(map(_with_lost_protected, pairs, findings))
+        findings = self.rules.find(pairs)
         for at, more in enumerate(known):
             findings[at] += more
         return [self._verdict(file, *row) for row in zip(pairs, assessments, findings, strict=True)]
@@ -61,56 +59,19 @@ class PairChecker:
         self, file: str, pair: Pair, assessment: Assessment, findings: tuple[Finding, ...]
     ) -> Verdict:
         score, source_spans, target_spans = assessment
-        reasons = tuple(finding.reason for finding in findings)
+        factors = {finding.reason: finding.factor for finding in findings}  # each counts once
+        reasons = tuple(factors)
         if Reason.EMPTY in reasons or not (pair.source.strip() and pair.target.strip()):
             score, source_spans, target_spans = 1.0, (), ()  # the rule for empty sides decides
         if round(score, 6) < self.threshold:
             reasons = (*_reasons_from_marks(pair, source_spans, target_spans), *reasons)
+        score = math.prod(factors.values(), start=score)
         for finding in findings:
-            score *= finding.factor
             source_spans = merge_spans(source_spans + finding.source_spans)
             target_spans = merge_spans(target_spans + finding.target_spans)
         score, side = round(score, 6), findings[0].side if findings else "target"
         divergent = score < self.threshold
         return Verdict(pair, file, score, divergent, reasons, source_spans, target_spans, side)
-
-
-def _without_protected(pair: Pair) -> Pair:
-    """Blank out the protected text that both sides have: it is right that it is a copy."""
-    for text in pair.protected:
-        pattern = re.compile(rf"(?<![0-9A-Za-z]){_pattern_of(text)}(?![0-9A-Za-z])")
-        if pattern.search(pair.source) and pattern.search(pair.target):
-            source, target = (
-                pattern.sub(lambda found: " " * len(found[0]), side)
-                for side in (pair.source, pair.target)
-            )
-            pair = replace(pair, source=source, target=target)
-    return pair
-
-
-def _with_lost_protected(pair: Pair, findings: tuple[Finding, ...]) -> tuple[Finding, ...]:
-    """Protected text must survive as a placeholder must, so losing it has the same reason."""
-    source_spans, target_spans = [], []
-    for pattern in map(_pattern_of, pair.protected):
-        source, target = re.search(pattern, pair.source), re.search(pattern, pair.target)
-        if source and not target:
-            source_spans.append(source.span())
-        elif target and not source:
-            target_spans.append(target.span())
-    if not (source_spans or target_spans):
-        return findings
-    own = next((f for f in findings if f.reason is Reason.PLACEHOLDERS), None)
-    lost = own or Finding(Reason.PLACEHOLDERS)
-    lost = lost._replace(
-        source_spans=merge_spans([*lost.source_spans, *source_spans]),
-        target_spans=merge_spans([*lost.target_spans, *target_spans]),
-    )
-    return (*(finding for finding in findings if finding is not own), lost)
-
-
-def _pattern_of(text: str) -> str:
-    """An editor may wrap the two sides differently, or add no-break spaces."""
-    return r"\s+".join(map(re.escape, text.split()))
 
 
 def _reasons_from_marks(

@@ -59,8 +59,8 @@ class Pair:
     is_plural_form: bool = field(default=False, compare=False, kw_only=True)
     # The counts from 0 to 200 that a plural form serves, if the file states its plural rule.
     plural_counts: tuple[int, ...] = field(default=(), compare=False, kw_only=True)
-    # A PO entry's flags that end in `-format`, such as `c-format` or `no-c-format`.
-    formats: tuple[str, ...] = field(default=(), compare=False, kw_only=True)
+    # A PO entry's flags that end in `-format`, such as `c-format`. None in other files.
+    formats: tuple[str, ...] | None = field(default=None, compare=False, kw_only=True)
     # In a multilingual unit or row, the side that the other languages translate too.
     shared: Side | None = field(default=None, compare=False, kw_only=True)
     # What tells it from a pair with the same texts: a key, properties, other languages.

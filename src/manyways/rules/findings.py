@@ -7,7 +7,7 @@ from typing import NamedTuple
 from manyways.errors import InputError
 from manyways.formats.units import Pair, Side
 from manyways.text.languages import Languages
-from manyways.text.words import Span
+from manyways.text.words import Span, merge_spans
 
 _USUAL_FACTOR = 0.09
 
@@ -42,6 +42,16 @@ class Fault(NamedTuple):
     side: Side = "target"  # at fault, where that can be told
 
 
+def difference(pair: Pair, lost: Iterable[Span], added: Iterable[Span]) -> Fault:
+    """Say what only the source has, and what only the target has: "mg became g"."""
+    source, target = merge_spans(lost), merge_spans(added)
+    old = ", ".join(pair.source[start:end] for start, end in source)
+    new = ", ".join(pair.target[start:end] for start, end in target)
+    if old and new:
+        return Fault(f"{old} became {new}.", source, target)
+    return Fault(f"The target lacks {old}." if old else f"The target adds {new}.", source, target)
+
+
 class Finding(NamedTuple):
     """A fault as a check reports it: with the reason and the factor of the rule that saw it."""
 
@@ -51,6 +61,13 @@ class Finding(NamedTuple):
     side: Side = "target"
     message: str = ""
     factor: float = _USUAL_FACTOR  # multiplies the pair's score
+
+    def repeats(self, other: "Finding") -> bool:
+        """Tell whether both give one reason for the same text, as two rules may for one fault."""
+        sides = (self.source_spans, other.source_spans), (self.target_spans, other.target_spans)
+        return self.reason is other.reason and any(
+            _length(merge_spans(ours + theirs)) < _length(ours + theirs) for ours, theirs in sides
+        )
 
 
 class Scope(Flag):
@@ -90,3 +107,7 @@ def parse_reasons(names: Iterable[str]) -> frozenset[Reason]:
             )
         reasons.update(found if len(found) == 1 else Reason)
     return frozenset(reasons)
+
+
+def _length(spans: Iterable[Span]) -> int:
+    return sum(end - start for start, end in spans)

@@ -2,9 +2,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from decimal import Decimal
-from typing import NamedTuple
 
 from manyways.formats.units import Pair
 from manyways.rules.findings import Fault
@@ -12,7 +11,7 @@ from manyways.text.languages import Languages
 from manyways.text.number_words import NumberWords
 from manyways.text.numbers import DIGITS, Numbers, Value, read_numbers
 from manyways.text.prose import blank_markup
-from manyways.text.quantities import find_quantities
+from manyways.text.units import find_measures
 from manyways.text.words import Span, merge_spans
 
 _AS_WRITTEN = re.compile(r"\d++(?:[.,' \u00a0\u202f]\d++)*+|[¹²³¼½¾]")
@@ -20,24 +19,6 @@ _AS_WRITTEN = re.compile(r"\d++(?:[.,' \u00a0\u202f]\d++)*+|[¹²³¼½¾]")
 _QUALIFIER = re.compile(r"\d[\s-]?(?:[^\x00-\u024f]|[mbt]r?[iyahrl][luoods]|[ap]\.? ?m\b)", re.I)
 _MOST_SOUGHT = 40  # each search is a pass over the other side, so this keeps time linear
 _LARGEST_FORM = 10  # a plural form that names its count is the one for 0, 1, 2 or a few
-
-# Measures that a translator may convert, such as miles to kilometres.
-# Doses are left out: there a changed number is never to be excused by a near miss.
-_UNITS = {
-    r"miles?|mi|milles|meilen?|millas?|milhas?|miglia|mph": ("length", 1609.344),
-    r"f[eo]{2}t|ft|pieds?|fuß|pies": ("length", 0.3048),
-    r"inch(?:es)?|pouces?|zoll|pulgadas?": ("length", 0.0254),
-    r"km|kil[oó]m\w+|км": ("length", 1000.0),
-    r"m|m[eè]t(?:er|re|ro)[sn]?|м": ("length", 1.0),
-    r"cm|[cz]ent[ií]m\w+|см": ("length", 0.01),
-    r"mm|millim\w+|мм": ("length", 0.001),
-    r"pounds?|lbs?|livres?|pfund": ("weight", 0.4536),
-    r"kg|kilos?|kilogram\w*|кг": ("weight", 1.0),
-    r"[°º] ?f": ("temperature", 5 / 9),
-    r"[°º] ?c": ("temperature", 1.0),
-}
-_UNIT = re.compile(rf"[\s-]?(?:{'|'.join(f'({names})' for names in _UNITS)})\b", re.IGNORECASE)
-_ROUNDING = 0.08
 
 OddNumbers = tuple[tuple[Span, ...], tuple[Span, ...]]  # in the source, and in the target
 
@@ -58,19 +39,6 @@ def find_odd_numbers(pair: Pair, languages: Languages) -> Fault | None:
     return Fault(f"A number is missing: {lost}." if lost else f"A number was added: {added}.", *odd)
 
 
-def find_lost_quantities(pair: Pair, languages: Languages) -> Fault | None:
-    """Find the source's numbers whose sign, currency or unit the target lacks."""
-    if not DIGITS.search(pair.source):
-        return None
-    spans = tuple(
-        quantity.span
-        for quantity in find_quantities(pair.source)
-        if not quantity.is_kept(pair.target, languages.target)
-    )
-    lost = ", ".join(pair.source[start:end] for start, end in spans)
-    return Fault(f"The sign, currency or unit of {lost} is missing.", spans) if lost else None
-
-
 def _odd_numbers(pair: Pair, languages: Languages) -> OddNumbers | None:
     texts = blank_markup(pair.source), blank_markup(pair.target)
     written = [sorted(_AS_WRITTEN.findall(text)) for text in texts]
@@ -84,8 +52,8 @@ def _odd_numbers(pair: Pair, languages: Languages) -> OddNumbers | None:
 
     # A number that has only gone gets the benefit of any doubt; one that has changed does not.
     has_changed = bool(source_odd and target_odd)
-    source_odd = _unexplained(source_odd, source, target, languages.target, has_changed)
-    target_odd = _unexplained(target_odd, target, source, languages.source, has_changed)
+    source_odd = _unexplained(source_odd, source, target, languages, has_changed)
+    target_odd = _unexplained(target_odd, target, source, Languages(*languages[::-1]), has_changed)
     odd = [source.text[a:b] for a, b in source_odd] + [target.text[a:b] for a, b in target_odd]
     if not odd or (pair.is_plural_form and _is_count(odd)):
         return None
@@ -112,7 +80,7 @@ def _unmatched(ours: Numbers, theirs: Numbers) -> list[Span]:
 
 
 def _unexplained(
-    odd: list[Span], ours: Numbers, theirs: Numbers, their_language: str, has_changed: bool
+    odd: list[Span], ours: Numbers, theirs: Numbers, languages: Languages, has_changed: bool
 ) -> list[Span]:
     """Keep the `odd` digits that the other side has neither in words nor in other units."""
     if not odd:
@@ -120,34 +88,15 @@ def _unexplained(
     places = _places(odd)
     readings = [reading for reading in ours.readings if not places.isdisjoint(range(*reading.span))]
     values = list(dict.fromkeys(reading.value for reading in readings))[:_MOST_SOUGHT]
-    words = NumberWords(theirs.text, their_language)
+    words = NumberWords(theirs.text, languages.target)
     accepted = (True,) if has_changed else (True, None)
     spelled = {value for value in values if _is_spelled(value, words, theirs) in accepted}
     excused = [reading.span for reading in readings if reading.value in spelled]
 
-    measures = list(_measurements(theirs))[:_MOST_SOUGHT]
-    excused += [own.span for own in _measurements(ours) if any(map(own.converts_to, measures))]
+    measures = [one for one in find_measures(theirs, languages.target) if one.units][:_MOST_SOUGHT]
+    own = find_measures(ours, languages.source)
+    excused += [one.span for one in own if any(map(one.converts_to, measures))]
     return _outside(odd, excused if has_changed else excused + ours.optional)
-
-
-class _Measurement(NamedTuple):
-    span: Span
-    kind: str
-    unit: float  # in metres, kilograms or degrees Celsius, as is the size
-    size: float
-
-    def converts_to(self, other: "_Measurement") -> bool:
-        is_close = abs(self.size - other.size) <= _ROUNDING * max(abs(self.size), abs(other.size))
-        return self.kind == other.kind and self.unit != other.unit and is_close
-
-
-def _measurements(numbers: Numbers) -> Iterator[_Measurement]:
-    text = numbers.text
-    for span, value, is_loose in numbers.readings:
-        if isinstance(value, Decimal) and not is_loose and (found := _UNIT.match(text, span[1])):
-            kind, unit = list(_UNITS.values())[(found.lastindex or 1) - 1]
-            zero = 32 if kind == "temperature" and unit != 1 else 0
-            yield _Measurement(span, kind, unit, (float(value) - zero) * unit)
 
 
 def _is_spelled(value: Value, words: NumberWords, numbers: Numbers) -> bool | None:

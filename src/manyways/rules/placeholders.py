@@ -3,13 +3,13 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 
 from manyways.formats.units import Pair
-from manyways.rules.findings import Fault
+from manyways.rules.findings import Fault, difference
 from manyways.text.languages import Languages
 from manyways.text.prose import find_placeholders
 from manyways.text.syntax import Token, find_markup
-from manyways.text.words import merge_spans
 
 _DATE_FORMAT = re.compile(
     r"%[-_0^EO]?[YyHIMBk](?![A-Za-z0-9])|%[-_]?[abml]\W{1,2}%|%[-_]?[de]\W{1,2}%b\b"
@@ -17,6 +17,7 @@ _DATE_FORMAT = re.compile(
 _COUNT = re.compile(
     r"%(?:\(.*\))?(?:[hljzt]*[dun]|<PRI.*)|.*(?:count|num|total|\bn\b).*", re.IGNORECASE
 )
+_NUMBERED_WIDTH = re.compile(r"\*\d\d?\$")
 _QT = re.compile(r"%[1-9](?![\d$])")
 _DOLLARS = re.compile(
     r"\d\s?\$(?!\d)|US\$|USD|d[oó]ll?[aá]|доллар|ドル|美元|달러|دولار|डॉलर", re.IGNORECASE
@@ -35,11 +36,9 @@ def compare_markup(pair: Pair, languages: Languages) -> Fault | None:
     codes = [sorted(code.name for code in side) for side in (pair.source_codes, pair.target_codes)]
     if not (missing or added) and codes[0] == codes[1]:
         return None
-    return Fault(
-        "The placeholders or tags differ.",
-        merge_spans(token.span for token in missing),
-        merge_spans(token.span for token in added),
-    )
+    if not (missing or added):
+        return Fault("An inline code was changed, dropped or added.")
+    return difference(pair, [token.span for token in missing], [token.span for token in added])
 
 
 def find_made_up_syntax(pair: Pair, languages: Languages) -> Fault | None:
@@ -47,6 +46,36 @@ def find_made_up_syntax(pair: Pair, languages: Languages) -> Fault | None:
     if (syntax := _format_syntax(pair.target)) and syntax - _format_syntax(pair.source):
         return Fault("A placeholder or brace was added, which may break the text's formatting.")
     return None
+
+
+def find_lost_protected(pair: Pair, languages: Languages) -> Fault | None:
+    """Text that a file marks as not for translation must survive, as a placeholder must."""
+    lost, added = [], []
+    for pattern in map(_pattern_of, pair.protected):
+        source, target = re.search(pattern, pair.source), re.search(pattern, pair.target)
+        if source and not target:
+            lost.append(source.span())
+        elif target and not source:
+            added.append(target.span())
+    return difference(pair, lost, added) if lost or added else None
+
+
+def without_protected(pair: Pair) -> Pair:
+    """Blank out the protected text that both sides have: it is right that it is a copy."""
+    for text in pair.protected:
+        pattern = re.compile(rf"(?<![0-9A-Za-z]){_pattern_of(text)}(?![0-9A-Za-z])")
+        if pattern.search(pair.source) and pattern.search(pair.target):
+            source, target = (
+                pattern.sub(lambda found: " " * len(found[0]), side)
+                for side in (pair.source, pair.target)
+            )
+            pair = replace(pair, source=source, target=target)
+    return pair
+
+
+def _pattern_of(text: str) -> str:
+    """An editor may wrap the two sides differently, or add no-break spaces."""
+    return r"\s+".join(map(re.escape, text.split()))
 
 
 def _format_syntax(text: str) -> Counter[str]:
@@ -107,6 +136,8 @@ def _odd_placeholders(pair: Pair, source: list[Token], target: list[Token]) -> L
 
     missing, added = _surplus(source, target), _surplus(target, source)
     if not (missing or added):  # the same kinds, so each must take the same argument
+        if _NUMBERED_WIDTH.search(pair.target):
+            return [], []  # widths take arguments too, which only an entry's format can count
         return _misplaced(source, target), _misplaced(target, source)
     missing = [token for token in missing[:_MOST_SOUGHT] if not _is_kept(token, pair.target)]
     if pair.is_plural_form and _fits_the_form(pair, missing, added, source, target):

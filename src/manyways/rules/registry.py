@@ -4,12 +4,22 @@ A new rule is a function from a pair and its languages to a `Fault`, and a line 
 """
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from manyways.formats.po.messages import syntax_of
 from manyways.formats.units import Pair
-from manyways.rules import language, length, numbers, placeholders, repetition
+from manyways.rules import (
+    format_strings,
+    language,
+    length,
+    markup,
+    numbers,
+    placeholders,
+    repetition,
+    units,
+)
 from manyways.rules.findings import Finding, Reason, Rule, Scope
 from manyways.text.languages import Languages, base_language
 
@@ -20,8 +30,21 @@ RULES = [
     Rule(language.find_wrong_language, Reason.LANGUAGE, Scope.PAIRS, factor=0.01),
     Rule(placeholders.find_made_up_syntax, Reason.PLACEHOLDERS, Scope.CANDIDATES),
     Rule(numbers.find_odd_numbers, Reason.NUMBERS, Scope.BOTH),
-    Rule(numbers.find_lost_quantities, Reason.NUMBERS, Scope.CANDIDATES),
+    Rule(units.find_changed_unit, Reason.NUMBERS, Scope.BOTH),
+    Rule(units.find_changed_sign, Reason.NUMBERS, Scope.BOTH),
+    Rule(units.find_lost_quantities, Reason.NUMBERS, Scope.CANDIDATES),
+    Rule(markup.find_translated_keyword, Reason.PLACEHOLDERS, Scope.PAIRS),
+    Rule(markup.find_bad_branch, Reason.PLACEHOLDERS, Scope.PAIRS),
     Rule(placeholders.compare_markup, Reason.PLACEHOLDERS, Scope.PAIRS),
+    Rule(placeholders.find_lost_protected, Reason.PLACEHOLDERS, Scope.PAIRS),
+    Rule(format_strings.find_bad_directive, Reason.PLACEHOLDERS, Scope.PAIRS),
+    Rule(format_strings.find_lone_apostrophe, Reason.PLACEHOLDERS, Scope.PAIRS),
+    Rule(format_strings.find_odd_line_break, Reason.PLACEHOLDERS, Scope.PAIRS),
+    Rule(markup.find_stray_brace, Reason.PLACEHOLDERS, Scope.PAIRS),
+    Rule(markup.find_bad_nesting, Reason.PLACEHOLDERS, Scope.PAIRS),
+    Rule(markup.find_changed_attribute, Reason.PLACEHOLDERS, Scope.PAIRS),
+    Rule(markup.find_changed_option, Reason.PLACEHOLDERS, Scope.PAIRS),
+    Rule(markup.find_changed_address, Reason.PLACEHOLDERS, Scope.PAIRS),
     Rule(length.find_short_target, Reason.SOURCE_ONLY, Scope.CANDIDATES, sees_stand_ins=True),
     Rule(repetition.find_partial_copy, Reason.UNTRANSLATED, Scope.CANDIDATES),
     Rule(repetition.find_doubling, Reason.TARGET_ONLY, Scope.CANDIDATES, sees_stand_ins=True),
@@ -48,23 +71,29 @@ class Rules:
             for rule in RULES
             if Scope.PAIRS in rule.scope and (rule.is_final or rule.reason not in ignore)
         ]
+        # Translators' names may be garbled, but there is nothing to compare them with.
+        self._credit_rules = [
+            rule for rule in self._rules if rule.is_final or rule.reason is Reason.LANGUAGE
+        ]
         self._percent_first = not _PERCENT_FIRST_LANGUAGES.isdisjoint(map(base_language, languages))
 
     def find(self, pairs: Sequence[Pair]) -> list[tuple[Finding, ...]]:
         """Return each pair's findings, the gravest first."""
         return [tuple(self._find(pair)) for pair in pairs]
 
-    def _find(self, pair: Pair) -> Iterator[Finding]:
-        if self._percent_first:
+    def _find(self, pair: Pair) -> list[Finding]:
+        pair = placeholders.without_protected(pair)
+        if self._percent_first and not syntax_of(pair.formats or ()):
             pair = _without_leading_percent_signs(pair)
-        for rule in self._rules:
-            if pair.source in _CREDITS and not (rule.is_final or rule.reason is Reason.LANGUAGE):
-                continue  # names may be garbled, but there is nothing to compare them with
+        findings: list[Finding] = []
+        for rule in self._credit_rules if pair.source in _CREDITS else self._rules:
             if fault := rule.find(pair, self.languages):
-                if rule.reason not in self.ignore:
-                    yield rule.finding(fault)
+                finding = rule.finding(fault)
+                if rule.reason not in self.ignore and not any(map(finding.repeats, findings)):
+                    findings.append(finding)
                 if rule.is_final:
-                    return
+                    break
+        return findings
 
 
 class CandidateCheck(NamedTuple):

@@ -144,7 +144,7 @@ class NumberWords:
 
     def has_number(self, value: Decimal) -> bool | None:
         whole, _, decimals = f"{value.normalize():f}".partition(".")
-        if all(self._has_whole(int(part)) for part in (whole, decimals) if part):
+        if all(self.has_whole(int(part)) for part in (whole, decimals) if part):
             return True
         if self._has_idiom(value):
             return None if value in (0, 1) else True  # `a` and `not` are too common to be proof
@@ -181,7 +181,7 @@ class NumberWords:
             part in _QUARTERS and self._has(idioms.quarter)
         )
 
-    def _has_whole(self, value: int) -> bool:
+    def has_whole(self, value: int) -> bool:
         if 0 < value < 40 and _MAY_BE_ROMAN.search(self._text):
             roman = "x" * (value // 10) + _ROMAN_UNITS[value % 10]
             # A lone small letter is no numeral, and `I` is mostly the English pronoun.
