@@ -8,7 +8,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from manyways.api.translate import Translation, Translator
 from manyways.engines.registry import open_engine
 from manyways.errors import InputError
 from manyways.formality.markers import markers_for
@@ -20,7 +19,9 @@ from manyways.server.settings import ServeSettings
 from manyways.text.languages import Languages, Register, base_language, matches, parse_languages
 from manyways.text.markup.marks import MarkupKind
 from manyways.translation.glossary import Glossary, read_glossary
+from manyways.translation.result import Translation
 from manyways.translation.settings import Splitting
+from manyways.translation.translator import Translator
 
 log = logging.getLogger(__name__)
 

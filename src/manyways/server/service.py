@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from manyways.api.translate import Translation
 from manyways.errors import InputError
 from manyways.server.catalogue import RequestOptions, ServedModel, ServedModels
 from manyways.server.languages import (
@@ -18,6 +17,7 @@ from manyways.server.scheduler import RequestScheduler
 from manyways.server.settings import ServeSettings
 from manyways.text.languages import language_name
 from manyways.text.markup import check_markup
+from manyways.translation.result import Translation
 from manyways.translation.streams import yield_point
 
 _OVERHEAD = 10  # characters that any text is counted as longer, so that empty ones are not free
