@@ -202,7 +202,7 @@ def _join_enclosed(parts: list[Piece], escape: Escape, language: str) -> list[Pi
         before, after, opening, closing = parts[start - 1].raw, parts[end].raw, "", ""
         while len(opening) < _MOST_ENCLOSING and (pair := _enclosure(before, after)):
             before, after = before.removesuffix(pair[0]), after.removeprefix(pair[1])
-            left, right = _typeset(*pair, language)
+            left, right = _typeset(pair[0], pair[1], language)
             opening, closing = left + opening, closing + right
         if opening:
             inside = "".join(part.raw for part in parts[start:end])
