@@ -41,3 +41,12 @@ def test_every_flag_in_the_manual_exists():
     assert {command for command, _ in used} == flags.keys()
     for command, rest in used:
         assert set(re.findall(r"(?<!\S)--[a-z-]+", rest)) <= flags[command], (command, rest)
+
+
+@pytest.mark.parametrize("name", ["architecture.md", "methods.md", "contributing.md"])
+def test_the_code_that_a_page_names_exists(name):
+    root = reference.DOCS.parent
+    paths = re.findall(r"`((?!run/)\w+/(?:[\w/]+(?:\.py|/))?)`", prose_of(reference.DOCS / name))
+    places = root, root / "src" / "manyways"
+    assert paths
+    assert not [path for path in paths if not any((at / path).exists() for at in places)]
