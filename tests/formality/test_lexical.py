@@ -17,8 +17,8 @@ from manyways.formality.lexical import (
     LexicalScorer,
     LexicalSettings,
     build_scorer,
+    built_in_seeds,
     draw_seeds,
-    own_seeds,
     read_seeds,
     score_words,
 )
@@ -167,7 +167,7 @@ def test_seed_files_replace_the_lists_in_the_package(tmp_path, glove):
 
 @pytest.mark.parametrize("language", ["en", "de", "fr"])
 def test_no_word_is_in_both_lists_of_the_package(language):
-    formal, informal = ({word.lower() for word in words} for words in own_seeds(language))
+    formal, informal = ({word.lower() for word in words} for words in built_in_seeds(language))
     assert min(len(formal), len(informal)) >= 50
     assert not formal & informal
 

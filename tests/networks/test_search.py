@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from manyways.models.protocol import Tokens
-from manyways.networks.search import Constraints, beam_search, best_of_rows, sample
+from manyways.networks.search import Constraints, beam_steps, best_of_rows, run_to_end, sample
 from tests.support import KINDS, random_tokens, tiny_network
 
 START, END = 2, 3
@@ -19,6 +19,10 @@ every_kind = pytest.mark.parametrize(("arch", "latent"), KINDS)
 def without_gradients():
     with torch.no_grad():
         yield
+
+
+def beam_search(*arguments):
+    return run_to_end(beam_steps(*arguments))
 
 
 def alone(row):

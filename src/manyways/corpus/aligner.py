@@ -181,9 +181,8 @@ class Aligner:
 
 
 def _same_spelling(grid: Grid) -> Mask:
-    return (grid.source[:, :, None] == grid.target[:, None, :]) & (grid.source != PADDING)[
-        ..., None
-    ]
+    source = grid.source[:, :, None]
+    return (source == grid.target[:, None, :]) & (source != PADDING)
 
 
 def _diagonal(grid: Grid) -> Floats:

@@ -1,7 +1,7 @@
 """Pairs as flat arrays of word ids."""
 
 import itertools
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Self
@@ -85,12 +85,6 @@ class Bitext:
         return map(self.grid, group_by_length(cells, _GRID_CELLS, max_rows))
 
 
-class _Numbering(dict[str, int]):
-    def __missing__(self, word: str) -> int:
-        self[word] = number = len(self)
-        return number
-
-
 class Vocabulary:
     """The stems of both languages. One spelling has one id, so names match without training."""
 
@@ -101,9 +95,7 @@ class Vocabulary:
     @classmethod
     def learn(cls, pairs: Iterable[Texts]) -> Self:
         """Keep the stems that occur in at least two pairs, so that no pair explains itself."""
-        counts = Counter(
-            word for source, target in pairs for word in {*stems(f"{source} {target}")}
-        )
+        counts = Counter(word for pair in pairs for word in {*stems(" ".join(pair))})
         return cls(["<padding>", "<unknown>", *sorted(w for w, n in counts.items() if n > 1)])
 
     def __len__(self) -> int:
@@ -111,7 +103,8 @@ class Vocabulary:
 
     def encode(self, pairs: Sequence[Texts]) -> Bitext:
         """Each new word gets an id of its own, past the vocabulary's."""
-        number = _Numbering(self._ids).__getitem__
+        new_ids = itertools.count(len(self._ids))
+        number = defaultdict(lambda: next(new_ids), self._ids).__getitem__
         source, target = (
             Sentences.of([list(map(number, stems(pair[side]))) for pair in pairs])
             for side in (0, 1)

@@ -153,8 +153,9 @@ def read_domain(
         log.info(f"{name}: using a sample, as max_characters is {settings.max_characters:,}.")
     elif max(sample.characters for sample in samples.values()) < _LITTLE_TEXT:
         log.warning(f"{name} is short, so the ranking is rough. A few hundred sentences do better.")
-    codes = dict(zip(SIDES, languages, strict=True))
-    return {side: DomainText(sample.texts(), codes[side]) for side, sample in samples.items()}
+    return {
+        side: DomainText(one.texts(), getattr(languages, side)) for side, one in samples.items()
+    }
 
 
 def _is_plain_text(path: Path, languages: Languages) -> bool:
@@ -170,7 +171,8 @@ def _is_plain_text(path: Path, languages: Languages) -> bool:
     with suppress(InputError):
         if table_header(path, languages, None):
             return False
-    rows = [sum(map(has_letters, line.split("\t"))) for line in _first_lines(path)]
+    lines = itertools.islice(_lines(path), _FIRST_LINES)
+    rows = [sum(map(has_letters, line.split("\t"))) for line in lines]
     return 2 * sum(cells > 1 for cells in rows) <= len(rows)
 
 
@@ -181,10 +183,6 @@ def _extension(path: Path) -> str:
 def _lines(path: Path) -> Iterator[str]:
     """Nothing is aligned with plain text, so any kind of line break ends a line."""
     return (part for line in read_lines(path) for part in line.splitlines() if has_letters(part))
-
-
-def _first_lines(path: Path) -> list[str]:
-    return list(itertools.islice(_lines(path), _FIRST_LINES))
 
 
 def _sample_text(
@@ -203,11 +201,10 @@ def _sample_text(
 
 
 def _side_of_text(path: Path, texts: Sequence[str], languages: Languages) -> Side:
-    codes = dict(zip(SIDES, languages, strict=True))
-    named = [side for side in SIDES if matches(codes[side], _extension(path))]
+    named = [side for side in SIDES if matches(getattr(languages, side), _extension(path))]
     if len(named) == 1:
         return named[0]
-    others = {side: other_language(texts, codes[side]) for side in SIDES}
+    others = {side: other_language(texts, getattr(languages, side)) for side in SIDES}
     fitting = [side for side in SIDES if others[side] is None]
     if len(fitting) == 1:
         return fitting[0]
@@ -239,10 +236,8 @@ def _read_pairs(path: Path, languages: Languages, columns: Columns | None) -> It
 
 
 def _refuse_swapped_sides(path: Path, samples: dict[Side, Reservoir], languages: Languages) -> None:
-    source, target = (
-        other_language(samples[side].texts(), code)
-        for side, code in zip(SIDES, languages, strict=True)
-    )
+    source = other_language(samples["source"].texts(), languages.source)
+    target = other_language(samples["target"].texts(), languages.target)
     if source and target:
         raise InputError(
             f"{describe(path)} seems to be {source} to {target}, not {languages}. Head its "

@@ -63,9 +63,8 @@ class Difference:
         scores = [np.empty(0)]
         for batch in batches(texts, BATCH_TEXTS, BATCH_CHARACTERS, len):
             encoded = self._vocabulary.encode(batch)
-            scores.append(
-                self._unlike.cross_entropies(encoded) - self._like.cross_entropies(encoded)
-            )
+            like, unlike = (model.cross_entropies(encoded) for model in (self._like, self._unlike))
+            scores.append(unlike - like)
         return np.concatenate(scores)
 
 

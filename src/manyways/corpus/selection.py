@@ -107,10 +107,6 @@ class SpooledScores:
                 self._tally.update(scores)
                 stream.write("".join(f"{score:.{_DECIMALS}f}\n" for score in scores).encode())
 
-    def _scores(self) -> Iterator[float]:
-        with self._spool.open(encoding="ascii") as stream:
-            yield from map(float, stream)
-
     def cutoff(self, keep: float) -> Cutoff:
         """Find where the best fraction ends. It holds at least one pair."""
         size = missing = max(round(keep * self._tally.total()), 1)
@@ -123,6 +119,7 @@ class SpooledScores:
     def choices(self, cutoff: Cutoff) -> Generator[tuple[float, bool], None, None]:
         """Yield each score and whether its pair is kept. Of two equals, the earlier is."""
         _, lowest, ties = cutoff
-        for score in self._scores():
-            ties -= score == lowest
-            yield score, score > lowest or (score == lowest and ties >= 0)
+        with self._spool.open(encoding="ascii") as stream:
+            for score in map(float, stream):
+                ties -= score == lowest
+                yield score, score > lowest or (score == lowest and ties >= 0)

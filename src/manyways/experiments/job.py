@@ -26,6 +26,17 @@ class Experiment:
     cells: list[Cell]
     results: Path
 
+    def missing_cells(self, seeds: Sequence[int], only: Sequence[str]) -> list[Cell]:
+        """Those of `seeds` and of the systems in `only`. Either, if empty, stands for all."""
+        results = read_results(self.results)
+        return [
+            cell
+            for cell in self.cells
+            if not results.is_complete(cell)
+            and (not only or cell.system in only)
+            and (not seeds or set(seeds).intersection(cell.seeds))
+        ]
+
     def report(self) -> str:
         """Write the Markdown and the plot beside the results, and return the Markdown."""
         results = TableResults(self.table, self.cells, read_results(self.results))
@@ -66,7 +77,9 @@ def run_experiments(
 ) -> int:
     """Run what is missing, and return the number of steps that failed."""
     deadline = None if minutes is None else time.monotonic() + 60 * minutes
-    if not (missing := _missing_cells(experiments, seeds, only)):
+    _check_choices([experiment.table for experiment in experiments], seeds, only)
+    missing = [(one, cell) for one in experiments for cell in one.missing_cells(seeds, only)]
+    if not missing:
         log.info("Every result is up to date.")
         return 0
 
@@ -89,23 +102,9 @@ def run_experiments(
     return scheduler.failures
 
 
-def _missing_cells(
-    experiments: Sequence[Experiment], seeds: Sequence[int], only: Sequence[str]
-) -> list[tuple[Experiment, Cell]]:
-    systems = {name for experiment in experiments for name in experiment.table.systems}
+def _check_choices(tables: Sequence[TableSpec], seeds: Sequence[int], only: Sequence[str]) -> None:
     for name in only:
-        check_known(name, systems, "--only: no system")
+        check_known(name, {one for table in tables for one in table.systems}, "--only: no system")
     for seed in seeds:
-        if not any(seed in experiment.table.seeds for experiment in experiments):
+        if not any(seed in table.seeds for table in tables):
             raise InputError(f"--seeds: no table has seed {seed}. Add it to a table's seeds.")
-    missing = []
-    for experiment in experiments:
-        results = read_results(experiment.results)
-        missing += [
-            (experiment, cell)
-            for cell in experiment.cells
-            if not results.is_complete(cell)
-            and (not only or cell.system in only)
-            and (not seeds or set(seeds).intersection(cell.seeds))
-        ]
-    return missing

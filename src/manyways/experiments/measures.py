@@ -25,21 +25,15 @@ class Measure(NamedTuple):
     digits: int = 1
 
 
-def _bleu(trial: "Trial", register: Register | None = None) -> Figure | None:
-    outputs = [[text] for text in trial.firsts(register)]
-    return _sacrebleu(_bleu_for(trial), outputs, trial.references(register))
-
-
-def _bleu_of_all(trial: "Trial") -> Figure | None:
-    return _sacrebleu(_bleu_for(trial), trial.outputs(), trial.references())
+def _bleu(trial: "Trial", register: Register | None = None, of_all: bool = False) -> Figure | None:
+    """Score each sentence's first output, or all of them."""
+    metric = BLEU(tokenize=BLEU_TOKENIZERS.get(base_language(trial.language)), force=True)
+    outputs = [texts if of_all else texts[:1] for texts in trial.outputs(register)]
+    return _sacrebleu(metric, outputs, trial.references(register))
 
 
 def _chrf(trial: "Trial") -> Figure | None:
     return _sacrebleu(CHRF(), [[text] for text in trial.firsts()], trial.references())
-
-
-def _bleu_for(trial: "Trial") -> BLEU:
-    return BLEU(tokenize=BLEU_TOKENIZERS.get(base_language(trial.language)), force=True)
 
 
 def _sacrebleu(
@@ -116,7 +110,7 @@ MEASURES: dict[str, Measure] = {
     "exact": Measure(_exact),
     "elbo": Measure(partial(_per_token, term=0), digits=3),
     "kl": Measure(partial(_per_token, term=1), "neither", digits=3),
-    "bleu_of_all": Measure(_bleu_of_all),
+    "bleu_of_all": Measure(partial(_bleu, of_all=True)),
     "distinct": Measure(_distinct, "neither", digits=2),
     "known": Measure(_known),
     "formal_bleu": Measure(partial(_bleu, register="formal")),

@@ -17,47 +17,42 @@ _VERDICTS = {
 }
 
 
-def write_report(report: TableResults, path: Path) -> str:
+def write_report(results: TableResults, path: Path) -> str:
     """Write the Markdown and the plot beside the JSON at `path`; return the Markdown."""
-    blocks = [
-        f"# {report.table.title}",
-        _figures_table(report),
-        _notes(report),
-        *_differences(report),
-    ]
-    blocks += _examples(report)
-    if report.runs():
+    blocks = [f"# {results.table.title}", _figures_table(results), _notes(results)]
+    blocks += [*_differences(results), *_examples(results)]
+    if results.runs():
         plot = path.with_suffix(".png")
-        _draw(report, plot)
+        _draw(results, plot)
         shown = [f"![The figures with their intervals]({plot.name})"] if plot.exists() else []
         replace_bytes(path.with_suffix(".md"), ("\n\n".join(blocks + shown) + "\n").encode())
         log.info(f"Wrote {path.with_suffix('.md')}.")
     return "\n\n".join(blocks) + "\n"
 
 
-def _draw(report: TableResults, path: Path) -> None:
+def _draw(results: TableResults, path: Path) -> None:
     try:
         from manyways.experiments.plot import draw
     except ImportError:
         log.warning("The plot needs matplotlib: pip install 'manyways[plots]'")
         path.unlink(missing_ok=True)  # it would show older results
     else:
-        draw(report, path)
+        draw(results, path)
 
 
-def _figures_table(report: TableResults) -> str:
+def _figures_table(results: TableResults) -> str:
     rows = (
-        [title, _count_runs(report, system), *(_figure(report, system, c) for c in report.columns)]
-        for system, title in report.titles.items()
+        [title, _count_runs(results, name), *(_figure(results, name, c) for c in results.columns)]
+        for name, title in results.titles.items()
     )
-    return _markdown(["System", "Runs", *(column.heading for column in report.columns)], rows)
+    return _markdown(["System", "Runs", *(column.heading for column in results.columns)], rows)
 
 
-def _count_runs(report: TableResults, system: str) -> str:
+def _count_runs(results: TableResults, system: str) -> str:
     """Count the runs on the test that lacks the most, or else give their range over the tests."""
     counts = []
-    for test in report.table.tests:
-        runs, planned = report.runs(system, test), len(report.cells(system, test))
+    for test in results.table.tests:
+        runs, planned = results.runs(system, test), len(results.cells(system, test))
         lacking = planned - sum(bool(run.figures) for run in runs)
         counts.append((lacking, sum(bool(run.failed) for run in runs), planned))
     lacking, failed, planned = max(counts)
@@ -68,26 +63,26 @@ def _count_runs(report: TableResults, system: str) -> str:
     return f"{text}, {failed} failed" if failed else text
 
 
-def _figure(report: TableResults, system: str, column: ResultColumn) -> str:
-    if estimate := report.estimate(system, column):
+def _figure(results: TableResults, system: str, column: ResultColumn) -> str:
+    if estimate := results.estimate(system, column):
         return _with_interval(estimate, f".{MEASURES[column.measure].digits}f")
-    cells, runs = report.cells(system, column.test), report.runs(system, column.test)
+    cells, runs = results.cells(system, column.test), results.runs(system, column.test)
     if not cells or any(column.measure in run.figures for run in runs):
         return "n/a"
     if any(run.failed for run in runs):
         return "failed"
-    return "out of date" if any(map(report.is_outdated, cells)) else "not run"
+    return "out of date" if any(map(results.is_outdated, cells)) else "not run"
 
 
-def _notes(report: TableResults) -> str:
+def _notes(results: TableResults) -> str:
     notes = ["Brackets hold 95% intervals, from resampling the sentences and the runs."]
     sizes = {
-        test.title or name: max((run.sentences for run in report.runs(test=name)), default=0)
-        for name, test in report.table.tests.items()
+        test.title or name: max((run.sentences for run in results.runs(test=name)), default=0)
+        for name, test in results.table.tests.items()
     }
     if counted := [f"{title} {size:,}" for title, size in sizes.items() if size]:
         notes.append(f"Sentences: {', '.join(counted)}.")
-    runs = report.runs()
+    runs = results.runs()
     if trained := sorted({run.training.hardware for run in runs if run.training}):
         notes.append(f"Trained on {'; '.join(trained)}.")
     if decoded := sorted({run.hardware for run in runs if run.hardware}):
@@ -97,20 +92,20 @@ def _notes(report: TableResults) -> str:
     return "\n".join(notes)
 
 
-def _differences(report: TableResults) -> Iterator[str]:
-    if (reference := report.table.reference) is None or not report.runs(reference):
+def _differences(results: TableResults) -> Iterator[str]:
+    if (reference := results.table.reference) is None or not results.runs(reference):
         return
     rows = (
-        [title, *(_difference(report, system, reference, column) for column in report.columns)]
-        for system, title in report.titles.items()
-        if system != reference
+        [title, *(_difference(results, name, reference, column) for column in results.columns)]
+        for name, title in results.titles.items()
+        if name != reference
     )
-    yield f"## Differences from {report.titles[reference]}"
-    yield _markdown(["System", *(column.heading for column in report.columns)], rows)
+    yield f"## Differences from {results.titles[reference]}"
+    yield _markdown(["System", *(column.heading for column in results.columns)], rows)
 
 
-def _difference(report: TableResults, system: str, reference: str, column: ResultColumn) -> str:
-    ours, theirs = report.estimate(system, column), report.estimate(reference, column)
+def _difference(results: TableResults, system: str, reference: str, column: ResultColumn) -> str:
+    ours, theirs = results.estimate(system, column), results.estimate(reference, column)
     if not (ours and theirs):
         return ""
     measure, difference = MEASURES[column.measure], ours.minus(theirs)
@@ -118,13 +113,13 @@ def _difference(report: TableResults, system: str, reference: str, column: Resul
     return f"{_with_interval(difference, f'+z.{measure.digits}f')} {verdict}"
 
 
-def _examples(report: TableResults) -> Iterator[str]:
-    for name, test in report.table.tests.items():
+def _examples(results: TableResults) -> Iterator[str]:
+    for name, test in results.table.tests.items():
         for example in test.examples:
             rows = [
                 [title, " / ".join(run.examples[example])]
-                for system, title in report.titles.items()
-                for run in report.runs(system, name)[:1]
+                for system, title in results.titles.items()
+                for run in results.runs(system, name)[:1]
                 if example in run.examples
             ]
             if rows:

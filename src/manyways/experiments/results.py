@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, Field
 
 from manyways.atomic import replace_bytes
 from manyways.errors import InputError
@@ -68,7 +68,7 @@ def read_results(path: Path) -> Results:
                 figure.scores()
     except InputError:
         raise
-    except (ValidationError, ValueError, TypeError, LookupError):
+    except (ValueError, TypeError, LookupError):
         raise InputError(f"{path} is damaged. Restore it, or delete it to start anew.") from None
     return results
 

@@ -27,7 +27,7 @@ from manyways.experiments.steps import (
     have_changed,
     map_strings,
 )
-from manyways.experiments.workers import InProcess, Processes, Workers
+from manyways.experiments.workers import StepWorkers
 from manyways.networks.hardware import choose_hardware
 
 log = logging.getLogger(__name__)
@@ -78,7 +78,7 @@ class StepRunner:
     def perform(self, step: ExperimentStep) -> str | None:
         """Run a step, or go on with it. If it fails, say why."""
         if self.is_outdated(step):
-            self._set_aside(step)
+            self._move_outdated(step)
         (self.work / step.folder).mkdir(parents=True, exist_ok=True)
         self._record_inputs(step)
         with _log_to(self.log_of(step)):
@@ -113,7 +113,7 @@ class StepRunner:
             return {}
 
     def _record_inputs(self, step: ExperimentStep) -> Digests:
-        """Record what a step reads, including files of its needs that are no longer at hand."""
+        """Record what a step reads, including files of its needs that no longer exist."""
         recorded = self._read_inputs(step)
         inputs = step.inputs | recorded
         for need in step.needs:
@@ -123,8 +123,8 @@ class StepRunner:
             replace_bytes(self._inputs_file(step), json.dumps(inputs).encode())
         return inputs
 
-    def _set_aside(self, step: ExperimentStep) -> None:
-        """A training must not resume on other data, but a wrong --data must not cost its model."""
+    def _move_outdated(self, step: ExperimentStep) -> None:
+        """Move a step's folder away, but keep it: the cause may be only a mistaken --data."""
         folder, kept = self.work / step.folder, self.work / "outdated" / step.folder
         if folder.exists():
             shutil.rmtree(kept, ignore_errors=True)
@@ -134,14 +134,13 @@ class StepRunner:
 
     def _prepare(self, step: ExperimentStep) -> Callable[[], object]:
         arguments = {"out": OUTS.get(step.action, "{out}")} | step.arguments
-        return prepare_call(
-            step.action, map_strings(arguments, lambda text: self._fill(text, step))
-        )
-
-    def _fill(self, text: str, step: ExperimentStep) -> str:
         out = self.work / step.folder
         places = {"data": self.data, "work": self.work, "out": out, "device": self.device}
-        return PLACEHOLDER.sub(lambda found: str(places.get(found[1], found[0])), text)
+
+        def fill(text: str) -> str:
+            return PLACEHOLDER.sub(lambda found: str(places.get(found[1], found[0])), text)
+
+        return prepare_call(step.action, map_strings(arguments, fill))
 
     def _check_data(self, text: str) -> None:
         if not text.startswith("{data}"):
@@ -192,14 +191,13 @@ class Scheduler:
         if outdated := sum(map(self._runner.is_outdated, self._waiting)):
             log.info(f"Steps whose input files have changed: {outdated}. They start anew.")
         log.info(f"Steps to run: {self._total}. Their logs are in {self._runner.work / 'logs'}.")
-        workers, interrupted = self._start_workers(jobs, deadline), False
         try:
-            self._dispatch(workers, deadline)
-        except KeyboardInterrupt:
-            interrupted = True
-            raise
+            if jobs > 1 or deadline is not None:
+                self._run_in_workers(jobs, deadline)
+            else:
+                while ready := self._start_next():
+                    self._finish(ready, self._runner.perform(ready))
         finally:
-            workers.stop(interrupted=interrupted)
             if self._left:
                 log.info(f"Stopped. Steps left: {self._left}. The same command goes on from here.")
 
@@ -213,27 +211,26 @@ class Scheduler:
                 yield from self._unfinished(step.needs)
                 yield step
 
-    def _start_workers(self, jobs: int, deadline: float | None) -> Workers:
-        if jobs == 1 and deadline is None:
-            return InProcess(self._runner.perform)
+    def _run_in_workers(self, jobs: int, deadline: float | None) -> None:
         warm_up = partial(self._runner.warm_up, threads=1 if jobs > 1 else None)
-        return Processes(self._runner.perform, min(jobs, self._total), warm_up)
+        with StepWorkers(self._runner.perform, min(jobs, self._total), warm_up) as workers:
+            while self._left:
+                seconds = None if deadline is None else deadline - time.monotonic()
+                if seconds is not None and seconds <= 0:
+                    return
+                while workers.has_room and (ready := self._start_next()):
+                    workers.start(ready)
+                for step, failure in workers.finished(seconds):
+                    self._finish(step, failure)
 
-    def _dispatch(self, workers: Workers, deadline: float | None) -> None:
-        while self._left:
-            seconds = None if deadline is None else deadline - time.monotonic()
-            if seconds is not None and seconds <= 0:
-                return
-            for step in sorted(self._waiting, key=self._priority.__getitem__):
-                if workers.has_room and all(map(self._is_finished, step.needs)):
-                    self._waiting.remove(step)
-                    self._running[step] = time.monotonic()
-                    workers.start(step)
-            for step, failure in workers.finished(seconds):
-                self._finish(step, failure)
-
-    def _is_finished(self, step: ExperimentStep) -> bool:
-        return step not in self._running and step not in self._waiting
+    def _start_next(self) -> ExperimentStep | None:
+        """Count as running the most urgent step whose needs are met, if there is one."""
+        unfinished = {*self._waiting, *self._running}
+        ready = (step for step in self._waiting if unfinished.isdisjoint(step.needs))
+        if step := min(ready, key=self._priority.__getitem__, default=None):
+            self._waiting.remove(step)
+            self._running[step] = time.monotonic()
+        return step
 
     def _finish(self, step: ExperimentStep, failure: str | None) -> None:
         seconds = time.monotonic() - self._running.pop(step)
@@ -263,7 +260,7 @@ class Priority(NamedTuple):
 
     seed_rank: int  # of the earliest seed that needs the step
     is_preparatory: bool  # measures go first: they are quick, and give a result to store
-    minus_seconds: float  # of the longest chain that starts with the step
+    negated_seconds: float  # of the longest chain that starts with the step
 
 
 def priorities(

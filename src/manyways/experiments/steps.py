@@ -18,14 +18,7 @@ from typing import Any
 
 from manyways.atomic import real_path
 from manyways.errors import InputError
-from manyways.experiments.table import (
-    PLACES,
-    SystemSpec,
-    TableSpec,
-    TestSpec,
-    check_known,
-    deep_merge,
-)
+from manyways.experiments.table import PLACES, TableSpec, TestSpec, check_known, deep_merge
 from manyways.files import split_compression
 from manyways.settings import Values, flatten
 from manyways.stored import digest_of
@@ -57,7 +50,7 @@ class ExperimentStep:
     action: str = field(compare=False)
     arguments: Values = field(compare=False)  # with only the placeholders of PLACES left
     needs: tuple["ExperimentStep", ...] = field(compare=False)
-    # The files at hand that it reads, itself or through its needs.
+    # The existing files that it reads, itself or through its needs.
     inputs: Digests = field(default_factory=dict, compare=False)
 
     @property
@@ -133,7 +126,7 @@ def _is_in_languages(file: Path, langs: str) -> bool:
 
 
 def have_changed(recorded: Digests, current: Digests) -> bool:
-    """A file that is not at hand, or was not recorded, counts as unchanged."""
+    """A file that is absent, or was not recorded, counts as unchanged."""
     return any(recorded.get(key, digest) != digest for key, digest in current.items())
 
 
@@ -174,7 +167,7 @@ class _Planner:
         test, system = self._test, self._table.systems[system_name]
         needs: list[ExperimentStep] = []
         arguments = test.model_dump(include={"corpus", "langs", "restyle"})
-        arguments["model"] = _model(system_name, system)
+        arguments["model"] = system.model if system.train is None else f"{{{system_name}}}"
         arguments["decode"] = flatten(self._table.decode) | flatten(system.decode)
         arguments = self._expand(arguments, needs, ())
         fingerprint = _fingerprint(arguments)
@@ -267,10 +260,6 @@ def map_strings(value: Any, change: Callable[[str], Any]) -> Any:
 def _fingerprint(*description: Any) -> str:
     text = json.dumps(description, sort_keys=True, default=str)
     return hashlib.sha256(text.encode()).hexdigest()[:12]
-
-
-def _model(name: str, system: SystemSpec) -> str | None:
-    return system.model if system.train is None else f"{{{name}}}"
 
 
 def _check_cycle(name: str, path: tuple[str, ...]) -> None:

@@ -111,9 +111,8 @@ def _read_table(path: Path, overrides: Values) -> TableSpec:
         table = TableSpec.model_validate(content)
         _check_names(table)
         if (seeds := overrides.get("seeds")) is not None:
-            table = TableSpec.model_validate(
-                content | {"seeds": seeds if isinstance(seeds, list) else [seeds]}
-            )
+            content["seeds"] = seeds if isinstance(seeds, list) else [seeds]
+            table = TableSpec.model_validate(content)
     except ValidationError as error:
         raise InputError(f"{path}: {describe_error(error)}") from None
     except InputError as error:

@@ -1,4 +1,4 @@
-"""Where steps run: in this process, or in several that each load torch once and stay."""
+"""Processes that each load torch once, and then run one step after another."""
 
 import multiprocessing
 import os
@@ -7,47 +7,11 @@ import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, ProcessPoolExecutor, wait
 from multiprocessing.process import BaseProcess
-from typing import NamedTuple, Protocol
+from typing import Generic, NamedTuple, Self, TypeVar
 
-from manyways.experiments.steps import ExperimentStep
-
-Perform = Callable[[ExperimentStep], str | None]  # returns why the step failed, if it did
-Outcome = tuple[ExperimentStep, str | None]
-
+T = TypeVar("T")  # a step
 
 _GRACE = 15.0  # seconds in which an interrupted training saves its checkpoint
-
-
-class Workers(Protocol):
-    @property
-    def has_room(self) -> bool: ...
-
-    def start(self, step: ExperimentStep) -> None: ...
-
-    def finished(self, seconds: float | None) -> Iterator[Outcome]:
-        """Wait at most `seconds` for some steps to end."""
-
-    def stop(self, *, interrupted: bool) -> None: ...
-
-
-class InProcess:
-    def __init__(self, perform: Perform) -> None:
-        self._perform = perform
-        self._steps: list[ExperimentStep] = []
-
-    @property
-    def has_room(self) -> bool:
-        return not self._steps
-
-    def start(self, step: ExperimentStep) -> None:
-        self._steps.append(step)
-
-    def finished(self, seconds: float | None) -> Iterator[Outcome]:
-        step = self._steps.pop()
-        yield step, self._perform(step)
-
-    def stop(self, *, interrupted: bool) -> None:
-        self._steps.clear()
 
 
 class _Worker(NamedTuple):
@@ -55,24 +19,41 @@ class _Worker(NamedTuple):
     process: BaseProcess
 
 
-class Processes:
+class StepWorkers(Generic[T]):
     """Each process has a pool to itself, since one that is killed breaks its whole pool."""
 
-    def __init__(self, perform: Perform, count: int, prepare: Callable[[], None]) -> None:
+    def __init__(
+        self, perform: Callable[[T], str | None], count: int, prepare: Callable[[], None]
+    ) -> None:
+        """`perform` returns why a step failed, if it did."""
         self._perform, self._prepare = perform, prepare
         self._idle = [self._spawn() for _ in range(count)]
-        self._busy: dict[Future[str | None], tuple[_Worker, ExperimentStep]] = {}
+        self._busy: dict[Future[str | None], tuple[_Worker, T]] = {}
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, error: type[BaseException] | None, *_: object) -> None:
+        busy = [worker for worker, _ in self._busy.values()]
+        # Ctrl-C has reached every process, and a second signal would cut its checkpoint short.
+        for worker in () if error is KeyboardInterrupt else busy:
+            worker.process.terminate()
+        wait(self._busy, _GRACE)
+        for worker in (*self._idle, *busy):
+            worker.process.kill()
+            worker.pool.shutdown()
 
     @property
     def has_room(self) -> bool:
         return bool(self._idle)
 
-    def start(self, step: ExperimentStep) -> None:
+    def start(self, step: T) -> None:
         worker = self._idle.pop()
         worker = worker if worker.process.is_alive() else self._spawn()
         self._busy[worker.pool.submit(_perform_interruptibly, self._perform, step)] = worker, step
 
-    def finished(self, seconds: float | None) -> Iterator[Outcome]:
+    def finished(self, seconds: float | None) -> Iterator[tuple[T, str | None]]:
+        """Wait at most `seconds` for some steps to end."""
         for future in wait(self._busy, seconds, FIRST_COMPLETED).done:
             worker, step = self._busy.pop(future)
             self._idle.append(worker)
@@ -85,16 +66,6 @@ class Processes:
                     "If memory ran out, use fewer --jobs."
                 )
             yield step, failure
-
-    def stop(self, *, interrupted: bool) -> None:
-        busy = [worker for worker, _ in self._busy.values()]
-        # Ctrl-C has reached every process, and a second signal would cut its checkpoint short.
-        for worker in () if interrupted else busy:
-            worker.process.terminate()
-        wait(self._busy, _GRACE)
-        for worker in (*self._idle, *busy):
-            worker.process.kill()
-            worker.pool.shutdown()
 
     def _spawn(self) -> _Worker:
         others = set(multiprocessing.active_children())
@@ -118,7 +89,7 @@ def _exit_with_parent() -> None:
     ).start()
 
 
-def _perform_interruptibly(perform: Perform, step: ExperimentStep) -> str | None:
+def _perform_interruptibly(perform: Callable[[T], str | None], step: T) -> str | None:
     """Accept Ctrl-C only during a step, since an idle process would print a traceback."""
     signal.signal(signal.SIGINT, signal.default_int_handler)
     try:

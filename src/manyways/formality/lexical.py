@@ -5,7 +5,7 @@ import math
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal
 
@@ -122,14 +122,13 @@ def choose_seeds(
     if settings.formal_seeds or settings.informal_seeds:
         raise InputError(f"Only one register has seed words. Give {_seed_flags(prefix)}.")
     drawn = draw_seeds(samples) if samples else ([], [])
-    own = own_seeds(language) or ([], [])
+    own = built_in_seeds(language) or ([], [])
     formal, informal = drawn[0] + own[0], drawn[1] + own[1]
     if not (formal and informal):
         reason = ", and the samples are too few or too alike to give any" if samples else ""
         raise InputError(
             f"There are no seed words for {language_name(language)}{reason}. Give lists of "
-            f"words with {_seed_flags(prefix)}, or sample sentences with "
-            f"--set {prefix}formal_text=FILE --set {prefix}informal_text=FILE."
+            f"words with {_seed_flags(prefix)}, or sample sentences with {sample_flags(prefix)}."
         )
     return formal, informal
 
@@ -143,7 +142,7 @@ def read_seeds(path: Path, encoding: str | None = None) -> list[str]:
     return words
 
 
-def own_seeds(language: str) -> Seeds | None:
+def built_in_seeds(language: str) -> Seeds | None:
     formal, informal = (_LISTS / f"{base_language(language)}.{each}.txt" for each in REGISTERS)
     return (read_seeds(formal, UTF8), read_seeds(informal, UTF8)) if formal.exists() else None
 
@@ -183,38 +182,30 @@ def score_words(
     seeds = (
         (matrix[rows] / divisors[rows, None]).astype(np.float32) for rows in (formal, informal)
     )
-    raw = (np.dot(matrix, _DIRECTIONS[method](*seeds)) / divisors).astype(np.float64)
+    raw = (np.dot(matrix, _formality_direction(method, *seeds)) / divisors).astype(np.float64)
     raw -= np.median(raw) if neutral is None else raw[neutral]
     raw[lengths == 0] = 0  # such a vector says nothing
     return raw / np.where(raw > 0, raw.max() or 1, -raw.min() or 1)
 
 
-def _simdiff(formal: Floats, informal: Floats) -> Floats:
-    """A mean of cosines is the dot product with the mean of the unit vectors."""
-    return formal.mean(0) - informal.mean(0)
+def _formality_direction(method: Method, formal: Floats, informal: Floats) -> Floats:
+    """Find the direction of formality from the seeds' unit vectors.
 
-
-def _svm(formal: Floats, informal: Floats) -> Floats:
-    from sklearn.svm import SVC  # slow, and the other labellers never need it
-
-    labels = np.repeat([1, 0], [len(formal), len(informal)])
-    classifier = SVC(kernel="linear", class_weight="balanced")
-    return classifier.fit(np.vstack([formal, informal]), labels).coef_[0].astype(np.float32)
-
-
-def _pca(formal: Floats, informal: Floats) -> Floats:
+    An intercept would cancel when the neutral word's score is subtracted.
+    """
     seeds = np.vstack([formal, informal])
+    if method == "svm":
+        from sklearn.svm import SVC  # slow, and the other labellers never need it
+
+        labels = np.repeat([1, 0], [len(formal), len(informal)])
+        classifier = SVC(kernel="linear", class_weight="balanced").fit(seeds, labels)
+        return classifier.coef_[0].astype(np.float32)
+    # A mean of cosines is the dot product with the mean of the unit vectors.
+    simdiff = formal.mean(0) - informal.mean(0)
+    if method == "simdiff":
+        return simdiff
     component = np.linalg.svd(seeds - seeds.mean(0), full_matrices=False).Vh[0]
-    return component if component @ _simdiff(formal, informal) >= 0 else -component
-
-
-# Each finds the direction of formality from the seeds' unit vectors. An intercept would cancel
-# when the neutral word's score is subtracted.
-_DIRECTIONS: dict[Method, Callable[[Floats, Floats], Floats]] = {
-    "simdiff": _simdiff,
-    "svm": _svm,
-    "pca": _pca,
-}
+    return component if component @ simdiff >= 0 else -component
 
 
 def _seed_rows(
@@ -243,6 +234,10 @@ def _neutral_row(
             f"Give a commoner one with --set {prefix}neutral_word=WORD."
         )
     return row
+
+
+def sample_flags(prefix: str) -> str:
+    return f"--set {prefix}formal_text=FILE --set {prefix}informal_text=FILE"
 
 
 def _seed_flags(prefix: str) -> str:

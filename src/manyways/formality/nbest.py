@@ -80,7 +80,7 @@ def rank(
     likelihoods, weight = np.asarray(scores, dtype=np.float64), settings.weight
     if weight is None and isinstance(scorer, Markers):
         addresses = [scorer.find(text, source) for text in texts]
-        distances = _misfits(addresses, int(likelihoods.argmax()), register)
+        distances = _address_distances(addresses, int(likelihoods.argmax()), register)
         finite = likelihoods[np.isfinite(likelihoods)]
         weight = 1 + (float(np.ptp(finite)) if len(finite) else 0)
     else:
@@ -92,7 +92,9 @@ def rank(
     return RankedCandidates(order.tolist(), distances, weight)
 
 
-def _misfits(addresses: Sequence[Address], best: int, register: Register) -> NDArray[np.float64]:
+def _address_distances(
+    addresses: Sequence[Address], best: int, register: Register
+) -> NDArray[np.float64]:
     fits = np.array([_fit(address, register) for address in addresses], dtype=np.float64)
     if addresses[best] == Address():
         # The sentence speaks to nobody, so a form of address would be the system's invention.
@@ -116,7 +118,7 @@ def miss_warning(
 ) -> str | None:
     """Warn if the first of the ordered `texts` has an address in the other register."""
     chosen = markers.find(texts[0], source)
-    if not (chosen.informal if register == "formal" else chosen.formal):
+    if not chosen.has(opposite(register)):
         return None
     outcome = f"the chosen one is {opposite(register) if chosen.register else 'mixed'}"
     if any(markers.find(text, source).register == register for text in texts):
@@ -181,7 +183,7 @@ def read_with_sources(
         yield sentence + extra, [], origin
 
 
-def _read_nbest(path: Path, first_id: int | None = None) -> Iterator[tuple[int, list[NbestEntry]]]:
+def _read_nbest(path: Path, first_id: int | None) -> Iterator[tuple[int, list[NbestEntry]]]:
     """Stream each id from the first to the last, with its candidates: none if it was skipped."""
     lines = enumerate(read_lines(path), 1)
     entries = (_parse(line, path, number) for number, line in lines if line.strip())

@@ -9,7 +9,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from manyways.corpus.language_model import ORDER, Difference
+from manyways.corpus.language_model import Difference
 from manyways.errors import InputError
 from manyways.files import describe, read_lines
 from manyways.formality.lexical import (
@@ -17,11 +17,12 @@ from manyways.formality.lexical import (
     LexicalSettings,
     Samples,
     build_scorer,
-    own_seeds,
+    built_in_seeds,
+    sample_flags,
 )
 from manyways.formality.markers import marked_languages, markers_for
 from manyways.formality.protocol import Label, Scorer
-from manyways.text.languages import Languages, Register, language_name
+from manyways.text.languages import REGISTERS, Languages, language_name
 
 
 class LabellerSettings(LexicalSettings):
@@ -54,7 +55,7 @@ def choose_scorer(
         return build_scorer(settings, languages.target, samples, corpus, prefix)
     if not (samples and all(samples)):
         raise InputError(
-            f"The cross-entropy labeller needs text in each register. Give {_sample_flags(prefix)}."
+            f"The cross-entropy labeller needs text in each register. Give {sample_flags(prefix)}."
         )
     return CrossEntropyScorer(*samples)
 
@@ -70,7 +71,7 @@ def _read_samples(settings: LabellerSettings, prefix: str) -> Samples | None:
     if settings.formal_text and settings.informal_text:
         return _read_sample(settings.formal_text), _read_sample(settings.informal_text)
     if settings.formal_text or settings.informal_text:
-        raise InputError(f"Only one register has a sample text. Give {_sample_flags(prefix)}.")
+        raise InputError(f"Only one register has a sample text. Give {sample_flags(prefix)}.")
     return None
 
 
@@ -80,19 +81,15 @@ def _read_sample(path: Path) -> list[str]:
     return lines
 
 
-def _sample_flags(prefix: str) -> str:
-    return f"--set {prefix}formal_text=FILE --set {prefix}informal_text=FILE"
-
-
 def _no_markers(language: str, prefix: str) -> InputError:
     # The samples can give the lexical labeller both its seeds and its vectors.
-    needs, flags = "the same", _sample_flags(prefix)
-    if own_seeds(language):
+    needs, flags = "the same", sample_flags(prefix)
+    if built_in_seeds(language):
         needs, flags = "word vectors", f"--set {prefix}encoder={SUGGESTED_ENCODER}"
     return InputError(
         f"{language_name(language)} has no markers of address here; these languages do: "
         f"{', '.join(sorted(marked_languages()))}. Two labellers work for it. For cross-entropy, "
-        f"give sample sentences: --set {prefix}labeller=cross-entropy {_sample_flags(prefix)}. "
+        f"give sample sentences: --set {prefix}labeller=cross-entropy {sample_flags(prefix)}. "
         f"For lexical, give {needs}: --set {prefix}labeller=lexical {flags}."
     )
 
@@ -103,20 +100,19 @@ class CrossEntropyScorer:
     The score is H_informal - H_formal, in nats a word. Letter case counts: Sie is not sie.
     """
 
-    def __init__(self, formal: Iterable[str], informal: Iterable[str], order: int = ORDER) -> None:
-        samples = _nonempty_sample(formal, "formal"), _nonempty_sample(informal, "informal")
-        self._difference = Difference(*samples, order)
+    def __init__(self, formal: Iterable[str], informal: Iterable[str]) -> None:
+        samples = [list(filter(str.strip, texts)) for texts in (formal, informal)]
+        for register, sample in zip(REGISTERS, samples, strict=True):
+            if not sample:
+                raise InputError(
+                    f"The {register} sample is empty. Give some text in each register."
+                )
+        self._difference = Difference(samples[0], samples[1])
 
     def score(
         self, texts: Sequence[str], sources: Sequence[str] | None = None
     ) -> NDArray[np.float64]:
         return self._difference.score(texts)
-
-
-def _nonempty_sample(texts: Iterable[str], register: Register) -> list[str]:
-    if not (sample := [text for text in texts if text.strip()]):
-        raise InputError(f"The {register} sample is empty. Give some text in each register.")
-    return sample
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ import regex
 from numpy.typing import NDArray
 from safetensors import safe_open
 
-from manyways.errors import InputError
+from manyways.errors import InputError, first_line
 from manyways.files import describe, read_lines, split_compression
 from manyways.text.words import word_spans
 
@@ -136,9 +136,8 @@ def learn_vectors(lines: Iterable[str], max_words: int) -> WordVectors:
 def encoder_vectors(name: str, max_words: int) -> WordVectors:
     """Take the input embeddings of an encoder's whole words, from a folder or the hub."""
     try:
-        rows = _whole_words(
-            json.loads(_encoder_file(name, "tokenizer.json").read_bytes())["model"]["vocab"]
-        )
+        tokenizer = json.loads(_encoder_file(name, "tokenizer.json").read_bytes())
+        rows = _whole_words(tokenizer["model"]["vocab"])
         with safe_open(_encoder_file(name, "model.safetensors"), "numpy") as weights:
             tables = [key for key in weights.keys() if key.endswith(_EMBEDDINGS)]  # noqa: SIM118
             if not tables:
@@ -147,10 +146,9 @@ def encoder_vectors(name: str, max_words: int) -> WordVectors:
             kept = [rows[word] for word in words]
             matrix = weights.get_slice(tables[0])[: max(kept) + 1][kept]
     except Exception as error:  # the hub, its HTTP client and each file format have their own
-        reason = str(error).strip().partition("\n")[0].rstrip(".")
         raise InputError(
-            f"Cannot open the encoder {name}: {reason}. Check the name and the network, and "
-            "choose a BERT-like model with model.safetensors and tokenizer.json."
+            f"Cannot open the encoder {name}: {first_line(error)}. Check the name and the network, "
+            "and choose a BERT-like model with model.safetensors and tokenizer.json."
         ) from error
     return WordVectors(words, matrix.astype("float32", copy=False))
 
@@ -197,9 +195,8 @@ def project_on_paraphrases(vectors: WordVectors, path: Path) -> WordVectors:
     differences = vectors.matrix[one] - vectors.matrix[other]  # (pairs, dimension)
     # A pair has no order, so the differences are centred on zero as they stand.
     axes = np.linalg.eigh(differences.T @ differences).eigenvectors  # the strongest last
-    return WordVectors(
-        vectors.words, vectors.matrix @ axes[:, -min(_STYLE_COMPONENTS, len(pairs)) :]
-    )
+    kept = min(_STYLE_COMPONENTS, len(pairs))
+    return WordVectors(vectors.words, vectors.matrix @ axes[:, -kept:])
 
 
 def _paraphrase(line: str) -> list[str]:

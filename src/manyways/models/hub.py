@@ -6,18 +6,14 @@ The hub's client is slow to load, so only the functions that need it import it.
 import fnmatch
 import logging
 import re
-from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import TypeVar
 
 from manyways.errors import InputError, first_line
 from manyways.models.families import CONFIG, VOCABULARIES, WEIGHTS, check_family, missing_from
 from manyways.text.languages import Languages, base_language
 
 log = logging.getLogger(__name__)
-
-T = TypeVar("T")
 
 _OFFLINE = "To work offline, run once with a network, or copy the cache that HF_HOME names."
 
@@ -63,20 +59,26 @@ def hub_name(name: str | Path) -> str:
 
 def fetch(name: str) -> Path:
     """Return the folder of the hub's model `name`. Once it is there, no host is contacted."""
-    from huggingface_hub import try_to_load_from_cache
+    from huggingface_hub import constants, try_to_load_from_cache
 
-    def attempt(local: bool) -> Path:
-        if not local:
-            return _download(name)
-        config = try_to_load_from_cache(name, CONFIG)
-        if not isinstance(config, str) or missing_from(Path(config).parent):
-            raise FileNotFoundError(name)
-        return Path(config).parent
-
-    otherwise = "Or give a model's folder; docs/models.md says how."
-    if name.startswith(OPUS_MT):  # the user may have named only the languages
-        otherwise = "Or name a folder or another model: facebook/m2m100_418M has 100 languages."
-    return cached_or_downloaded(f"the model {name}", attempt, otherwise)
+    try:
+        with suppress(OSError):
+            config = try_to_load_from_cache(name, CONFIG)
+            if isinstance(config, str) and not missing_from(Path(config).parent):
+                return Path(config).parent
+        if not constants.HF_HUB_OFFLINE:
+            log.info(
+                f"Downloading the model {name}. This happens once; after that it works offline."
+            )
+        return _download(name)
+    except InputError:
+        raise
+    except Exception as error:  # the hub, its HTTP client and file formats raise many types
+        otherwise = "Or give a model's folder; docs/models.md says how."
+        if name.startswith(OPUS_MT):  # the user may have named only the languages
+            otherwise = "Or name a folder or another model: facebook/m2m100_418M has 100 languages."
+        reason = _explain_failure(error)
+        raise InputError(f"Cannot get the model {name}: {reason} {otherwise}") from error
 
 
 def _download(name: str) -> Path:
@@ -97,25 +99,6 @@ def _download(name: str) -> Path:
         for file in fnmatch.filter(files, pattern):
             hf_hub_download(name, file, revision=config.parent.name)
     return config.parent
-
-
-def cached_or_downloaded(subject: str, attempt: Callable[[bool], T], otherwise: str) -> T:
-    """Call `attempt(True)`, which reads only the cache, and on an OSError `attempt(False)`.
-
-    `otherwise` is the sentence that says what the user can do without the download.
-    """
-    from huggingface_hub import constants
-
-    try:
-        with suppress(OSError):
-            return attempt(True)
-        if not constants.HF_HUB_OFFLINE:
-            log.info(f"Downloading {subject}. This happens once; after that it works offline.")
-        return attempt(False)
-    except InputError:
-        raise
-    except Exception as error:  # the hub, its HTTP client and file formats raise many types
-        raise InputError(f"Cannot get {subject}: {_explain_failure(error)} {otherwise}") from error
 
 
 def _explain_failure(error: BaseException) -> str:

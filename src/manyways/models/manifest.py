@@ -171,12 +171,11 @@ def read_verified_manifest(name: str | Path, folder: Path) -> AnyManifest | None
     while manifest := read_manifest(name, folder):
         try:
             check_digests(folder, manifest.sha256)
+            return manifest
         except InputError:
             if read_manifest(name, folder) == manifest:  # else a run has just saved its model
                 raise
-        else:
-            break
-    return manifest
+    return None
 
 
 def forget_weights_digest(folder: Path) -> None:

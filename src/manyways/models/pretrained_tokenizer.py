@@ -10,6 +10,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Literal, Self
 
+from rapidfuzz.distance import Prefix
+
 from manyways.errors import InputError, first_line
 from manyways.models.families import FAMILIES, Frame
 from manyways.models.tokenizer import (
@@ -140,9 +142,8 @@ def read_pretrained_tokenizer(
     name: str, folder: Path, languages: Languages, tagging: Tagging | None, size: int
 ) -> PretrainedTokenizer:
     """Read the tokenizer of a model that has `size` outputs."""
-    return PretrainedTokenizer.of_size(
-        *read_pieces_and_frame(name, folder, languages), size, tagging
-    )
+    pieces, frame = read_pieces_and_frame(name, folder, languages)
+    return PretrainedTokenizer.of_size(pieces, frame, size, tagging)
 
 
 def read_pieces_and_frame(name: str, folder: Path, wanted: Languages | None) -> tuple[Any, Frame]:
@@ -239,17 +240,11 @@ class LetterGuesser:
         before, after = before[-_CONTEXT:][::-1], after[:_CONTEXT]
         for rank, word in self._words[letter]:
             left, _, right = word.partition(small)
-            shared = _prefix_length(before, left[::-1]), _prefix_length(after, right)
+            shared = Prefix.similarity(before, left[::-1]), Prefix.similarity(after, right)
             starts_alike = shared[0] == len(left)
             is_first_part = starts_alike and shared[1] >= len(right) - 1  # as Öl is of Öltanker
             best = max(best, (sum(shared) + 3 * starts_alike + 2 * is_first_part, -rank))
         return best
-
-
-def _prefix_length(one: str, other: str) -> int:
-    """Count the characters of two texts' common prefix."""
-    pairs = enumerate(zip(one, other, strict=False))
-    return next((at for at, (ours, theirs) in pairs if ours != theirs), min(len(one), len(other)))
 
 
 def _has_right_case(left: str, letter: str, right: str) -> bool:

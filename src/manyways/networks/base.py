@@ -2,7 +2,6 @@
 
 import json
 import zlib
-from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Literal
@@ -27,7 +26,7 @@ _CHECKSUM = "crc32"
 Ids = Sequence[int] | NDArray[np.int32]
 
 
-class Network(nn.Module, ABC):
+class Network(nn.Module, Model):
     """A subclass's state has an `attention` field, which `decode` fills if `encode` asked."""
 
     max_tokens = 2**15  # on each side; lower where positions are looked up in a table
@@ -39,28 +38,6 @@ class Network(nn.Module, ABC):
     @property
     def factor_sizes(self) -> list[int]:
         return []
-
-    @abstractmethod
-    def encode(
-        self,
-        source: Tokens,
-        *,
-        noise: Tensor | None = None,
-        reference: Tokens | None = None,
-        attention: bool = False,
-    ) -> State: ...
-
-    @abstractmethod
-    def embed(self, tokens: Tensor) -> Tensor: ...
-
-    @abstractmethod
-    def decode(self, embeddings: Tensor, state: State) -> tuple[Tensor, State]: ...
-
-    @abstractmethod
-    def logits(self, hidden: Tensor) -> Tensor: ...
-
-    @abstractmethod
-    def reorder(self, state: State, rows: Tensor) -> State: ...
 
     def step(self, previous: Tensor, state: State) -> tuple[Tensor, State]:
         hidden, state = self.decode(self.embed(previous.unsqueeze(1)), state)

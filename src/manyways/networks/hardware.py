@@ -97,7 +97,7 @@ def explaining_lack_of_memory(advice: str) -> Iterator[None]:
         raise
 
 
-def _choose_device(name: str = "auto") -> torch.device:
+def _choose_device(name: str) -> torch.device:
     present = ["cpu", *(f"cuda:{index}" for index in range(torch.cuda.device_count()))]
     if name == "auto":
         name = "cuda" if torch.cuda.is_available() else "cpu"

@@ -62,20 +62,11 @@ class _Beams(NamedTuple):
     log_probs: Tensor  # (N, K)
     parents: Tensor  # (N, K): rows of the decoder state that they continue
 
-    def keep_sentences(self, kept: Tensor) -> "_Beams":
-        return _Beams(*(field[kept] for field in self))
-
-
-def beam_search(
-    model: Decodable, source: Tokens, constraints: Constraints, width: int
-) -> list[list[Hypothesis]]:
-    """Return up to `width` hypotheses for each sentence, best score first. Width 1 is greedy."""
-    return run_to_end(beam_steps(model, source, constraints, width))
-
 
 def beam_steps(
     model: Decodable, source: Tokens, constraints: Constraints, width: int
 ) -> Steps[list[Hypothesis]]:
+    """Find up to `width` hypotheses for each sentence, best score first. Width 1 is greedy."""
     count, device = len(source.ids), source.ids.device
     rows = torch.arange(count, device=device)
     beams = _Beams(
@@ -142,7 +133,8 @@ def _drop_settled(beams: _Beams, finished: list[list[Hypothesis]], width: int) -
         for sentence in beams.sentences.tolist()
     ]
     unsettled = [live > bar for live, bar in zip(live_scores, to_beat, strict=True)]
-    return beams.keep_sentences(torch.tensor(unsettled, device=beams.sentences.device))
+    kept = torch.tensor(unsettled, device=beams.sentences.device)
+    return _Beams(*(field[kept] for field in beams))
 
 
 def sample(

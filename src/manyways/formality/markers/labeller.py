@@ -87,9 +87,8 @@ class Markers:
     def differ_only_in_address(self, one: str, other: str) -> bool:
         """Tell whether these are one sentence in the two registers, in either order."""
         first, second = Analysis(self._matcher, one), Analysis(self._matcher, other)
-        return self._differ_in_address(first, second, REGISTERS) or self._differ_in_address(
-            second, first, REGISTERS
-        )
+        orders = (first, second), (second, first)
+        return any(self._differ_in_address(*order, REGISTERS) for order in orders)
 
     def is_restyled(self, original: str, rewrite: str, register: Register) -> bool:
         """Tell whether `rewrite` is `original`, which may be mixed, put wholly into `register`."""
