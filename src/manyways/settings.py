@@ -1,6 +1,7 @@
 """How settings are read and checked. Each group of them lives beside the code it sets."""
 
 import difflib
+import functools
 import tomllib
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
@@ -53,7 +54,7 @@ class Settings(BaseModel):
 
     @classmethod
     def _check_names(cls, names: Iterable[str]) -> None:
-        known = list(cls().flat())
+        known = _setting_names(cls)
         for name in names:
             if name not in known:
                 close = [full for full in known if full.endswith(f".{name}")]
@@ -63,6 +64,11 @@ class Settings(BaseModel):
 
     def flat(self) -> Values:
         return flatten(self.model_dump(mode="json"))
+
+
+@functools.cache
+def _setting_names(kind: type[Settings]) -> list[str]:
+    return list(kind().flat())
 
 
 def _as_list(value: Any, *, of_names: bool) -> Any:

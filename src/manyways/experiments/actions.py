@@ -3,11 +3,12 @@
 import functools
 import inspect
 import json
+import pkgutil
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, get_type_hints
 
-from pydantic import ConfigDict, ValidationError, create_model
+from pydantic import BaseModel, ConfigDict, ValidationError, create_model
 
 import manyways
 from manyways.atomic import replace_bytes
@@ -50,18 +51,8 @@ OUTS = {"clean": "{out}/corpus.jsonl", "select": "{out}/corpus.jsonl", "score": 
 def prepare_call(action: str, arguments: Values) -> Callable[[], object]:
     """Find an action and check its arguments against its signature, without running it."""
     function = _find(action)
-    parameters = inspect.signature(function).parameters.values()
-    hints = get_type_hints(function)
-    fields: dict[str, Any] = {
-        one.name: (hints.get(one.name, Any), ... if one.default is one.empty else one.default)
-        for one in parameters
-        if one.kind is not one.VAR_KEYWORD
-    }
-    config = ConfigDict(
-        extra="allow" if len(fields) < len(parameters) else "forbid", arbitrary_types_allowed=True
-    )
     try:
-        checked = create_model("Arguments", __config__=config, **fields).model_validate(arguments)
+        checked = _signature_model(function).model_validate(arguments)
     except ValidationError as error:
         raise InputError(describe_error(error)) from None
     if function is train:
@@ -77,6 +68,21 @@ def prepare_call(action: str, arguments: Values) -> Callable[[], object]:
     return functools.partial(function, **{name: getattr(checked, name) for name in arguments})
 
 
+@functools.cache
+def _signature_model(function: Callable[..., object]) -> type[BaseModel]:
+    parameters = inspect.signature(function).parameters.values()
+    hints = get_type_hints(function)
+    fields: dict[str, Any] = {
+        one.name: (hints.get(one.name, Any), ... if one.default is one.empty else one.default)
+        for one in parameters
+        if one.kind is not one.VAR_KEYWORD
+    }
+    config = ConfigDict(
+        extra="allow" if len(fields) < len(parameters) else "forbid", arbitrary_types_allowed=True
+    )
+    return create_model("Arguments", __config__=config, **fields)
+
+
 def _check_training(arguments: Values) -> None:
     named = {"model.arch": "arch", "model.latent": "latent", "objective.name": "objective"}
     flags = {setting: arguments.get(name) for setting, name in named.items()}
@@ -86,7 +92,8 @@ def _check_training(arguments: Values) -> None:
 def _find(action: str) -> Callable[..., object]:
     if not is_plugin(action):
         check_known(action, ACTIONS, "unknown action")
-    plugin = Plugin.parse(ACTIONS.get(action, action))
+        return pkgutil.resolve_name(ACTIONS[action])
+    plugin = Plugin.parse(action)
     if plugin.options:
         raise InputError(f"{plugin} has arguments in brackets. Give them as keys of the step.")
     function = plugin.load()
