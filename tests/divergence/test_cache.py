@@ -4,7 +4,7 @@ import sys
 import pytest
 
 import manyways
-from manyways.divergence.detectors.embedding import Embedding
+from manyways.divergence.detectors.neural import Embedding
 from tests.divergence.corpora import as_pairs, invented
 
 PAIRS = invented(100, seed=4)

@@ -6,7 +6,7 @@ import pytest
 import torch
 from torch.nn.functional import normalize, pad
 
-from manyways.divergence.detectors.embedding import learn_vectors
+from manyways.divergence.detectors.neural import learn_vectors
 from manyways.divergence.detectors.pairwise import PairwiseNetwork, focus, greedy_matching
 from manyways.divergence.detectors.tagger import TaggerNetwork, tagging_loss
 from tests.divergence.corpora import DICTIONARY, invented, material_of

@@ -10,10 +10,8 @@ from hypothesis import strategies as st
 from manyways import Pair
 from manyways.training.checkpoints import TrainState
 from manyways.training.curricula.plan import rank_examples
-from manyways.training.curricula.sampler import CurriculumSampler
-from manyways.training.curricula.stages import Ranking, build_curriculum
-from manyways.training.data.batches import Place
-from manyways.training.data.examples import Example, Examples, store_examples
+from manyways.training.curricula.stages import CurriculumSampler, Ranking, build_curriculum
+from manyways.training.data.examples import Example, Examples, Place, store_examples
 from manyways.training.data.spool import TrainingCorpus
 from manyways.training.objectives import Progress
 from manyways.training.settings import CurriculumSettings, TrainSettings
@@ -46,13 +44,12 @@ class Walk:
         self.settings = TrainSettings.parse(
             {"curriculum": curriculum, "data.batch_tokens": 30} | values
         )
-        self.curriculum = build_curriculum(shuffled_ranking(120), self.settings.curriculum)
+        self.ranking = shuffled_ranking(120)
+        self.curriculum = build_curriculum(self.ranking, self.settings.curriculum)
 
     def steps(self, end, start=0, place=None, spent=0.0):
         """Return each batch, with the place after it."""
-        sampler = CurriculumSampler(
-            self.curriculum, self.examples, 120, self.settings, place or Place()
-        )
+        sampler = CurriculumSampler(self.ranking, self.examples, self.settings, place or Place())
         return [
             (sampler.draw(Progress(at, spent + (1 - spent) * at / end)).tolist(), sampler.place)
             for at in range(start, end)
@@ -92,7 +89,7 @@ def test_shards_open_on_time_and_a_batch_comes_from_one_open_shard(tmp_path):
 @pytest.mark.parametrize("timing", ["exact", "pass"])
 @pytest.mark.parametrize("pool", [1000, 8])
 def test_a_full_pass_sees_each_visible_example_once(tmp_path, monkeypatch, timing, pool):
-    monkeypatch.setattr("manyways.training.curricula.sampler.POOL", pool)
+    monkeypatch.setattr("manyways.training.curricula.stages.POOL", pool)
     walk = Walk(tmp_path, SHARDS | {"phase": 30, "timing": timing})
     runs = passes(walk.steps(300))
     full = [

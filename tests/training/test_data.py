@@ -9,8 +9,7 @@ from hypothesis import strategies as st
 
 from manyways import InputError, Pair
 from manyways.grouping import group_by_length
-from manyways.training.data.batches import EpochSampler, Mixture, Place
-from manyways.training.data.examples import Examples, write_examples
+from manyways.training.data.examples import EpochSampler, Examples, Mixture, Place, write_examples
 from manyways.training.data.spool import Holdout, Split, Spool, TrainingCorpus
 from manyways.training.objectives import Progress
 from manyways.training.settings import TrainSettings

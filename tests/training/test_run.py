@@ -205,13 +205,13 @@ def test_fine_tuning_makes_new_updates_and_keeps_what_was_learnt(toy_model, tmp_
         manyways.train(corpus, out=tmp_path / "b", from_model=toy_model, arch="lstm")
 
 
-@pytest.mark.parametrize("arch", ["lstm", "transformer"])
-def test_latent_samples_give_all_three_right_targets(train, tmp_path, caplog, arch):
+@pytest.mark.parametrize(("arch", "updates"), [("lstm", 200), ("transformer", 120)])
+def test_latent_samples_give_all_three_right_targets(train, tmp_path, caplog, arch, updates):
     targets = {w: {f"{start} {WORDS[w]}" for start in ("so", "sehr", "ganz")} for w in WORDS}
     pairs = [(word, target) for word in WORDS for target in sorted(targets[word])]
     corpus = write_tsv(tmp_path / "three.tsv", pairs * 4)
     settings = {"model.dropout": 0, "data.batch_tokens": 512}
-    result = train(corpus=corpus, arch=arch, latent="word", updates=200, settings=settings)
+    result = train(corpus=corpus, arch=arch, latent="word", updates=updates, settings=settings)
     translator = manyways.load(result.folder)
     for word in WORDS:
         rows = translator.translate_all([word] * 40, sample="latent", seed=0)

@@ -199,7 +199,7 @@ class _Totals:
 def _write(
     path: Path, corpus: Corpus, request: CheckRequest, spool: VerdictSpool, outputs: CleanOutputs
 ) -> Cleaning:
-    how = request.languages, request.columns
+    how, every_pair = (request.languages, request.columns), corpus.for_checking
     totals, results = _Totals(), zip(spool, spool.kept, strict=True)
     with ExitStack() as files:
         scores = changes = None
@@ -222,14 +222,8 @@ def _write(
 
         if outputs.rejected:
             kept = iter(spool.kept)
-            extract(
-                path,
-                outputs.rejected,
-                *how,
-                lambda _: not next(kept),
-                for_checking=corpus.for_checking,
-            )
-        rewrite(path, outputs.out, *how, decide, for_checking=corpus.for_checking)
+            extract(path, outputs.rejected, *how, lambda _: not next(kept), for_checking=every_pair)
+        rewrite(path, outputs.out, *how, decide, for_checking=every_pair)
         if scores:
             scores.flush()
 

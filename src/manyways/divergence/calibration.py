@@ -22,12 +22,11 @@ from manyways.text.words import Span, marked_spans, overlapping
 # Real divergences are subtler than synthetic ones, so a word is marked at low odds.
 _MARK_LOG_ODDS = -1.8
 _UNMARKED_SCORE = 0.97  # above it, marks are noise
-
-Family = list[tuple[GradedExample, Evidence]]  # an equivalent pair, then each change of it
-
 MARGIN = 5
 _FALSE_ALARMS = 0.025  # the share of the equivalent pairs that falls below the threshold
 _DECAY = 0.03
+
+Family = list[tuple[GradedExample, Evidence]]  # an equivalent pair, then each change of it
 
 
 class Calibration(NamedTuple):
@@ -63,7 +62,7 @@ def pair_features(evidence: Evidence, odds: Sequence[Scores]) -> Scores:
         ]
         for side, chances in zip(evidence.sides, map(sigmoid, odds), strict=True)
     ]
-    shortness = (len(evidence.source.words) + len(evidence.target.words)) ** -0.5
+    shortness = sum(len(side.words) for side in evidence.sides) ** -0.5
     return np.array([evidence.cosine, *np.max(faults, axis=0), shortness])
 
 

@@ -45,12 +45,7 @@ class WordCoverage(NamedTuple):
 
 class Evidence(NamedTuple):
     cosine: float  # of the two sentence vectors
-    source: WordCoverage
-    target: WordCoverage
-
-    @property
-    def sides(self) -> tuple[WordCoverage, WordCoverage]:
-        return self.source, self.target
+    sides: tuple[WordCoverage, WordCoverage]  # the source and the target
 
 
 class Comparison(NamedTuple):
@@ -61,17 +56,13 @@ class Comparison(NamedTuple):
     target_spans: list[Span]
 
     def evidence(self) -> Evidence:
-        return Evidence(
-            self.cosine,
-            _word_coverage(self.pair[0], self.source_spans, self.grid),
-            _word_coverage(self.pair[1], self.target_spans, self.grid.transpose(0, 2, 1)),
-        )
+        source = _word_coverage(self.pair[0], self.source_spans, self.grid)
+        target = _word_coverage(self.pair[1], self.target_spans, self.grid.transpose(0, 2, 1))
+        return Evidence(self.cosine, (source, target))
 
 
 def compare(encoder: Encoder, pairs: Iterable[Texts]) -> Iterator[Comparison]:
-    for batch in batches(
-        pairs, _BATCH_PAIRS, _BATCH_CHARACTERS, lambda pair: len(pair[0]) + len(pair[1])
-    ):
+    for batch in batches(pairs, _BATCH_PAIRS, _BATCH_CHARACTERS, lambda pair: sum(map(len, pair))):
         yield from _compare_batch(encoder, batch)
 
 
@@ -103,9 +94,8 @@ def _word_coverage(text: str, subwords: list[Span], cosines: Floats) -> WordCove
     gap = np.take_along_axis(cosines.max(1), cosines.argmax(2), axis=1) - best
     words = word_spans(text)
     word, subword = np.array(words)[:, None], np.array(subwords)[None]
-    shares = ((subword[..., 0] < word[..., 1]) & (word[..., 0] < subword[..., 1])).astype(
-        np.float32
-    )
+    overlaps = (subword[..., 0] < word[..., 1]) & (word[..., 0] < subword[..., 1])
+    shares = overlaps.astype(np.float32)
     unseen = ~shares.any(1)  # the tokenizer drops some characters
     shares[unseen] = 1
     shares /= shares.sum(1, keepdims=True)

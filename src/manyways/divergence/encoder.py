@@ -10,12 +10,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import normalize
 
-from manyways.errors import InputError
+from manyways.errors import InputError, first_line
 from manyways.grouping import group_by_length
 from manyways.networks.hardware import choose_hardware
 from manyways.text.words import Span
-
-_TINY = 1e-6
 
 log = logging.getLogger(__name__)
 
@@ -24,6 +22,7 @@ EncoderPrecision = Literal["auto", "bf16", "int8", "fp32"]
 DEPTHS = (2 / 3, 5 / 6, 1)  # the layers that are read, as shares of the whole stack
 _BATCH_TOKENS = {"cpu": 512, "cuda": 32_768}
 _MAX_WINDOW = 512
+_TINY = 1e-6
 _SAMPLE = (
     "The museum opens at 9 on Sundays, but you can't buy tickets online. Karten gibt es nur an "
     "der Kasse. Музей открыт по воскресеньям. 博物馆星期天开放。"
@@ -78,9 +77,8 @@ class Encoder:
         )
         windows = []
         for text, ids in enumerate(found["input_ids"]):
-            real = [
-                at for at, special in enumerate(found["special_tokens_mask"][text]) if not special
-            ]
+            is_special = found["special_tokens_mask"][text]
+            real = [at for at, special in enumerate(is_special) if not special]
             spans = found["offset_mapping"][text]
             if not real:  # the tokenizer dropped it all, so the first special token stands for it
                 windows.append(_Window(text, ids, slice(1), [(0, len(texts[text]))]))
@@ -88,14 +86,9 @@ class Encoder:
             opening, closing = ids[: real[0]], ids[real[-1] + 1 :]
             count = -(-len(real) // (self._window - len(opening + closing)))
             for part in np.array_split(real, count):
-                windows.append(
-                    _Window(
-                        text,
-                        opening + [ids[at] for at in part] + closing,
-                        slice(len(opening), len(opening) + len(part)),
-                        [spans[at] for at in part],
-                    )
-                )
+                framed = opening + [ids[at] for at in part] + closing
+                inner = slice(len(opening), len(opening) + len(part))
+                windows.append(_Window(text, framed, inner, [spans[at] for at in part]))
         return windows
 
     def _forward(self, windows: list[_Window]) -> list[Encoded]:
@@ -141,10 +134,9 @@ def open_encoder(name: str, device: torch.device) -> list[Any]:
             their_logging.enable_progress_bar()
             modules = attempt(local=False)
     except Exception as error:  # the hub, its HTTP client and each file format have their own
-        reason = str(error).strip().partition("\n")[0].rstrip(".")
         raise InputError(
-            f"Cannot open the encoder {name}: {reason}. Check the name and the network, give a "
-            "folder with --encoder, or use --detector lexical, which needs no download."
+            f"Cannot open the encoder {name}: {first_line(error)}. Check the name and the network, "
+            "give a folder with --encoder, or use --detector lexical, which needs no download."
         ) from error
     if not getattr(getattr(modules[0], "tokenizer", None), "is_fast", False) or len(modules) < 2:
         raise InputError(

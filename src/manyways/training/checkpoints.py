@@ -23,11 +23,10 @@ from manyways.models.tokenizer import Tagging
 from manyways.networks.base import Weights, read_tensors, write_tensors
 from manyways.networks.folder import CARD, TOKENIZER, WEIGHTS, read_tokenizer
 from manyways.settings import Values
-from manyways.stored import check_digests, check_version, digests_of, opening_stored, read_versioned
+from manyways.stored import check_version, digests_of, opening_stored, read_versioned
 from manyways.text.languages import Languages
 from manyways.training.curricula.stages import Ranking
-from manyways.training.data.batches import Place
-from manyways.training.data.examples import Examples
+from manyways.training.data.examples import Examples, Place
 from manyways.training.settings import TrainSettings
 
 FORMAT_VERSION = 2
@@ -93,10 +92,8 @@ class Checkpoint:
 
     def tensors(self) -> Weights:
         parts = {"model": self.model, "optimizer": self.optimizer, "random": self.random}
-        state = torch.frombuffer(
-            bytearray(self.state.model_dump_json().encode()), dtype=torch.uint8
-        )
-        return {_STATE: state} | {
+        state = bytearray(self.state.model_dump_json().encode())
+        return {_STATE: torch.frombuffer(state, dtype=torch.uint8)} | {
             f"{part}/{name}": tensor
             for part, held in parts.items()
             for name, tensor in held.items()
@@ -189,12 +186,8 @@ class RunFolder:
     def data_digests(self) -> dict[str, str]:
         """Return the digests of the files that never change during a run."""
         patterns = ("*.tokens", "*.index", TOKENIZER)
-        return digests_of(
-            self.path, (path.name for one in patterns for path in self.path.glob(one))
-        )
-
-    def check_data(self, record: RunRecord) -> None:
-        check_digests(self.path, record.sha256)
+        names = (path.name for pattern in patterns for path in self.path.glob(pattern))
+        return digests_of(self.path, names)
 
     def write_tokenizer(self, tokenizer: NativeTokenizer) -> None:
         replace_bytes(self.path / TOKENIZER, tokenizer.subwords.proto)

@@ -14,10 +14,8 @@ from manyways.errors import JobError
 from manyways.networks.base import Weights
 from manyways.progress import progress_bar, time_left
 from manyways.training.checkpoints import LOG, Checkpoint, CheckpointName, RunFolder, TrainState
-from manyways.training.curricula.sampler import CurriculumSampler
-from manyways.training.curricula.stages import build_curriculum
-from manyways.training.data.batches import EpochSampler, Feed, Place
-from manyways.training.data.examples import Examples
+from manyways.training.curricula.stages import CurriculumSampler
+from manyways.training.data.examples import EpochSampler, Feed
 from manyways.training.distributed import Step, StepRunner
 from manyways.training.metrics import (
     BestWeights,
@@ -43,11 +41,16 @@ class Trainer:
         self, runner: StepRunner, checkpoint: Checkpoint, folder: RunFolder, settings: TrainSettings
     ) -> None:
         self.runner, self.folder, self.settings = runner, folder, settings
-        self.model, self.examples, self.hardware = runner.model, runner.examples, runner.hardware
+        self.model, self.hardware = runner.model, runner.hardware
         self.validator = Validator(self.model, folder.read_examples("dev"), self.hardware)
         self.hardware.restore_random_state(checkpoint.random)
         self.state = checkpoint.state
-        self.feed = _open_feed(self.examples, folder, settings, self.state.place)
+        place = self.state.place
+        self.feed: Feed = (
+            EpochSampler(runner.examples, settings, place)
+            if settings.curriculum.name == "none"
+            else CurriculumSampler(folder.read_ranking(), runner.examples, settings, place)
+        )
         self.metrics = MetricsLog(folder.out / LOG, self.state.log_size)
         # A rewind would need the snapshots that were best at the steady checkpoint.
         self._steady_best = folder.read("steady").state.best if folder.has("steady") else None
@@ -213,16 +216,6 @@ class Trainer:
         optimizer = self.runner.optimizer.state()
         self.folder.write(name, Checkpoint(self.state, weights, optimizer, random))
         self._saved_at = self.state.seconds
-
-
-def _open_feed(
-    examples: Examples, folder: RunFolder, settings: TrainSettings, place: Place
-) -> Feed:
-    if settings.curriculum.name == "none":
-        return EpochSampler(examples, settings, place)
-    ranking = folder.read_ranking()
-    curriculum = build_curriculum(ranking, settings.curriculum)
-    return CurriculumSampler(curriculum, examples, len(ranking.order), settings, place)
 
 
 @contextmanager

@@ -100,7 +100,7 @@ class Validator:
 
 
 def average(snapshots: Iterable[Weights]) -> Weights:
-    """Return the mean, holdout one snapshot at a time."""
+    """Return the mean, holding one snapshot at a time."""
     mean: Weights = {}
     for count, weights in enumerate(snapshots, 1):
         mean = {

@@ -21,6 +21,7 @@ from manyways.models.hub import lasting_name
 from manyways.networks.folder import is_pretrained
 from manyways.networks.hardware import choose_hardware, explaining_lack_of_memory
 from manyways.settings import Values
+from manyways.stored import check_digests
 from manyways.text.languages import Languages
 from manyways.training.checkpoints import Checkpoint, RunFolder, RunRecord, TrainState
 from manyways.training.curricula.plan import check_curriculum, prepare_curriculum
@@ -231,7 +232,7 @@ def _resume(request: TrainRequest, folder: RunFolder) -> RunRecord:
     stored = record.settings.flat()
     _refuse_changes(request, record)
     check_resumed_objective(record.settings, request.values)
-    folder.check_data(record)
+    check_digests(folder.path, record.sha256)
     if request.corpora:
         log.info("Resuming on the pairs read at the start. Changes to the corpus are not seen.")
     changes = {name: request.values[name] for name in _FREE_ON_RESUME & request.values.keys()}

@@ -161,10 +161,8 @@ def _segment(segment: Excerpt, language: str) -> dict[str, object]:
 
 def _direction(segment: Excerpt, language: str) -> str:
     """Follow the letters where they agree, as in an untranslated copy, and else the language."""
-    characters = set(
-        "".join(stretch.head + stretch.tail for stretch in segment if not stretch.is_code)
-    )
-    classes = set(map(unicodedata.bidirectional, characters))
+    text = "".join(stretch.head + stretch.tail for stretch in segment if not stretch.is_code)
+    classes = set(map(unicodedata.bidirectional, set(text)))
     directions = {direction for name, direction in _DIRECTIONS.items() if name in classes}
     return directions.pop() if len(directions) == 1 else _usual_direction(language)
 

@@ -26,7 +26,6 @@ from manyways.formats.units import Texts
 from manyways.text.words import marked_spans, word_spans
 
 _MARKED_RUN = 3  # words; shorter unlinked runs are mostly grammar
-
 MIN_LABELLED = 10  # of each class
 _FUNCTION_WORDS = 50  # those that most often translate nothing
 
@@ -47,9 +46,9 @@ class AlignmentClassifier:
         raise NotImplementedError
 
     @classmethod
-    def learn(cls, classifier: Any, bitext: Bitext, equivalent: Mask, aligner: Aligner) -> State:
+    def learn(cls, classifier: Any, bitext: Bitext, equivalent: Mask, material: Material) -> State:
         """Fit a scikit-learn classifier on standardised features, and fold the two into one."""
-        rows, blocks = [], []
+        aligner, rows, blocks = material.aligner, [], []
         for grid in bitext.grids():
             rows.append(grid.rows)
             blocks.append(cls.features(grid, *aligner.align(grid), aligner))
@@ -59,9 +58,9 @@ class AlignmentClassifier:
         features /= spread
         classifier.fit(features, equivalent[np.concatenate(rows)])
         weights = classifier.coef_[0] / spread
-        return nested(
-            "linear", {"weights": weights, "bias": classifier.intercept_ - weights @ mean}
-        )
+        linear = {"weights": weights, "bias": classifier.intercept_ - weights @ mean}
+        learnt = nested("aligner", aligner.arrays()) | nested("linear", linear)
+        return material.vocabulary_state() | learnt
 
     def assess(self, pairs: Sequence[Texts]) -> list[Assessment]:
         found: dict[int, Assessment] = {}
@@ -94,8 +93,7 @@ class Lexical(AlignmentClassifier):
         examples = material.training
         classifier = LogisticRegression(class_weight="balanced", solver="newton-cholesky", C=0.01)
         bitext = material.bitext.take(examples.sources, examples.targets)
-        learnt = Lexical.learn(classifier, bitext, examples.equivalent, material.aligner)
-        return material.aligner_state() | learnt
+        return Lexical.learn(classifier, bitext, examples.equivalent, material)
 
     @staticmethod
     def features(grid: Grid, links: Links, in_dictionary: Mask, aligner: Aligner) -> Floats:
@@ -127,8 +125,7 @@ class Entailment(AlignmentClassifier):
             )
         bitext = material.vocabulary.encode([pair for pair, _ in material.labelled])
         classifier = LinearSVC(C=0.01, class_weight="balanced", dual=False)
-        learnt = Entailment.learn(classifier, bitext, equivalent, material.aligner)
-        return material.aligner_state() | learnt
+        return Entailment.learn(classifier, bitext, equivalent, material)
 
     @staticmethod
     def features(grid: Grid, links: Links, in_dictionary: Mask, aligner: Aligner) -> Floats:

@@ -12,7 +12,7 @@ import numpy as np
 
 from manyways.corpus.aligner import Aligner, Mask, translation_probabilities
 from manyways.corpus.bitext import Bitext, Vocabulary
-from manyways.divergence.detectors.state import State, from_json, nested
+from manyways.divergence.detectors.state import State, from_json
 from manyways.divergence.prose import prose_of
 from manyways.divergence.settings import DetectorSettings
 from manyways.divergence.synthetic import NEGATIVES, mismatches
@@ -122,9 +122,6 @@ class Material:
 
     def vocabulary_state(self) -> State:
         return {"vocabulary": from_json(self.vocabulary.words)}
-
-    def aligner_state(self) -> State:
-        return self.vocabulary_state() | nested("aligner", self.aligner.arrays())
 
     def _examples(self, rows: Indices, wrong: Indices) -> LabelledPairs:
         """Wrong pairs of the corpus's own, if it has any, stand in for most of the mismatches."""

@@ -13,10 +13,11 @@ from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits
 
 from manyways.corpus.bitext import PADDING, Bitext, Vocabulary
-from manyways.divergence.detectors.embedding import DIMENSION, learn_vectors
 from manyways.divergence.detectors.material import Material
 from manyways.divergence.detectors.neural import (
+    DIMENSION,
     hardware_for,
+    learn_vectors,
     network_state,
     run_bidirectional,
     stored_weights,
@@ -59,9 +60,8 @@ class Pairwise:
                     logits = network(*word_ids(bitext.grid(rows), size, hardware.device))
                 yield binary_cross_entropy_with_logits(logits, labels[rows])
 
-        train_network(
-            losses(), len(batches), torch.optim.RMSprop(network.parameters(), _RATE), _MAX_NORM
-        )
+        optimizer = torch.optim.RMSprop(network.parameters(), _RATE)
+        train_network(losses(), len(batches), optimizer, _MAX_NORM)
         shape = np.array([network.lstm.hidden_size, network.grid])
         return material.vocabulary_state() | network_state(network) | {"shape": shape}
 

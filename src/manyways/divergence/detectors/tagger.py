@@ -12,10 +12,10 @@ from torch.nn.functional import cosine_similarity, softplus
 from manyways.corpus.aligner import Floats
 from manyways.corpus.bitext import PADDING, Vocabulary
 from manyways.divergence import synthetic
-from manyways.divergence.detectors.embedding import learn_vectors
 from manyways.divergence.detectors.material import Material
 from manyways.divergence.detectors.neural import (
     hardware_for,
+    learn_vectors,
     network_state,
     run_bidirectional,
     stored_weights,
@@ -25,7 +25,7 @@ from manyways.divergence.detectors.neural import (
 from manyways.divergence.detectors.protocol import Assessment, Traits
 from manyways.divergence.detectors.state import State, to_json
 from manyways.divergence.settings import DetectorSettings
-from manyways.divergence.synthetic import GradedExample, Seed
+from manyways.divergence.synthetic import GradedExample, Seed, diverge
 from manyways.formats.units import Texts
 from manyways.text.words import marked_spans, overlapping, word_spans
 
@@ -74,12 +74,8 @@ class Tagger:
 
         with hardware.seeded(settings.seed):
             network = TaggerNetwork(vectors).to(hardware.device)
-            train_network(
-                losses(),
-                steps,
-                torch.optim.Adam(network.parameters(), _RATE, fused=True),
-                _MAX_NORM,
-            )
+            optimizer = torch.optim.Adam(network.parameters(), _RATE, fused=True)
+            train_network(losses(), steps, optimizer, _MAX_NORM)
         return material.vocabulary_state() | network_state(network)
 
     def __init__(self, state: State, settings: DetectorSettings) -> None:
@@ -163,11 +159,7 @@ def _batches(seeds: list[Seed], generator: random.Random) -> Iterator[list[Grade
         seed, change = seeds[at], generator.choice(_CHANGES)
         # A neighbour is about as long, so that length does not give the answer away.
         donor = seeds[at - generator.randint(1, min(50, len(seeds) - 1))]
-        return (
-            synthetic.diverge(seed, donor, change, generator)
-            if change
-            else GradedExample(*seed[:2])
-        )
+        return diverge(seed, donor, change, generator) if change else GradedExample(*seed[:2])
 
     while True:
         order = generator.sample(range(len(seeds)), len(seeds))

@@ -14,16 +14,15 @@ from manyways.divergence.detectors.state import State, nested, section
 from manyways.divergence.settings import DetectorSettings
 from manyways.formats.registry import write_pairs
 from manyways.formats.units import Pair, Texts
-from manyways.grouping import group_by_length
 from manyways.models.manifest import MANIFEST
-from manyways.networks.base import padded_batch, sentence_log_probs
 from manyways.networks.folder import TOKENIZER, WEIGHTS, load_model
 from manyways.networks.hardware import inference_hardware
+from manyways.training.curricula.noise import target_log_probs
 from manyways.training.run import run_training
 from manyways.training.settings import TrainRequest
 
-_BATCH_PAIRS = 64
-_BATCH_TOKENS = 2048
+_BATCH_PAIRS, _BATCH_TOKENS = 64, 8192
+_MODEL_FILES = (MANIFEST, TOKENIZER, WEIGHTS)
 
 
 class TranslationScore:
@@ -39,36 +38,24 @@ class TranslationScore:
             "run.device": settings.device,
             "run.precision": "bf16" if hardware_for(settings).dtype == torch.bfloat16 else "fp32",
             "data.batch_pairs": _BATCH_PAIRS,
-            "data.batch_tokens": 4 * _BATCH_TOKENS,
+            "data.batch_tokens": _BATCH_TOKENS,
             "data.dev_size": 100,
         } | ({"model.width": settings.width} if settings.width else {})
         with TemporaryDirectory() as name:
             corpus, out = Path(name, "sample.jsonl"), Path(name, "model")
             write_pairs(pairs, corpus)
-            run_training(
-                TrainRequest([corpus], None, material.languages, None, None, values), out, False
-            )
-            files = (MANIFEST, TOKENIZER, WEIGHTS)
-            return nested("model", {file: np.fromfile(out / file, np.uint8) for file in files})
+            request = TrainRequest([corpus], languages=material.languages, values=values)
+            run_training(request, out, resume=False)
+            return nested("model", {one: np.fromfile(out / one, np.uint8) for one in _MODEL_FILES})
 
     def __init__(self, state: State, settings: DetectorSettings) -> None:
         self._hardware = inference_hardware(settings.device)
         with TemporaryDirectory() as name:
-            for file in (MANIFEST, TOKENIZER, WEIGHTS):
+            for file in _MODEL_FILES:
                 section(state, "model")[file].tofile(Path(name, file))
             self._model = load_model(name)
         self._model.network.to(self._hardware.device)
 
-    @torch.no_grad()
     def assess(self, pairs: Sequence[Texts]) -> list[Assessment]:
-        tokenizer, scores = self._model.tokenizer, np.empty(len(pairs))
-        sources = [tokenizer.encode_source(source) for source, _ in pairs]
-        targets = [tokenizer.encode_target(target) for _, target in pairs]
-        lengths = [max(len(s), len(t)) for s, t in zip(sources, targets, strict=True)]
-        for rows in group_by_length(lengths, _BATCH_TOKENS):
-            batch = padded_batch([sources[i] for i in rows], [targets[i] for i in rows], tokenizer)
-            batch = batch.to(self._hardware.device)
-            with self._hardware.autocast():
-                log_probs, _ = sentence_log_probs(self._model.network, batch)
-            scores[rows] = (log_probs / batch.target.mask.sum(1)).tolist()
-        return list(map(Assessment, scores.tolist()))
+        log_probs, lengths = target_log_probs(pairs, self._model, self._hardware)
+        return list(map(Assessment, np.divide(log_probs, lengths, dtype=np.float32).tolist()))

@@ -10,7 +10,7 @@ So a repeated job goes on where it stopped, and a changed one redoes only the st
 
 import hashlib
 import logging
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -23,7 +23,7 @@ from manyways.errors import InputError
 from manyways.files import describe
 from manyways.formats.registry import read_pairs
 from manyways.formats.table import Columns
-from manyways.formats.units import Pair
+from manyways.formats.units import Pair, Texts
 from manyways.grouping import batches, group_by_length
 from manyways.networks.base import padded_batch, sentence_log_probs
 from manyways.networks.folder import TranslationModel, is_pretrained, load_model
@@ -51,7 +51,6 @@ _MIN_TUNING, _MAX_TUNING = 30, 2000  # updates
 _TUNING_VALIDATIONS = 5
 
 Floats = NDArray[np.float64]
-Texts = tuple[str, str]
 
 
 @dataclass(frozen=True)
@@ -97,8 +96,8 @@ def noise_scores(
         cut = [_parts((pair.source, pair.target), fits) for pair in chunk]
         parts = [part for parts in cut for part in parts]
         owners = np.repeat(np.arange(len(chunk)), list(map(len, cut)))
-        after, lengths = _log_probs(parts, tuned, hardware)
-        before, _ = _log_probs(parts, noisy, hardware)
+        after, lengths = target_log_probs(parts, tuned, hardware)
+        before, _ = target_log_probs(parts, noisy, hardware)
         gains, tokens = (np.bincount(owners, one, len(chunk)) for one in (after - before, lengths))
         scores = np.where(tokens, gains / tokens.clip(min=1), WORST)
         unscored += cut.count([])
@@ -134,8 +133,8 @@ def _encode(texts: Texts, model: TranslationModel) -> tuple[list[int], list[int]
     return model.tokenizer.encode_source(texts[0]), model.tokenizer.encode_target(texts[1])
 
 
-def _log_probs(
-    parts: list[Texts], model: TranslationModel, hardware: Hardware
+def target_log_probs(
+    parts: Sequence[Texts], model: TranslationModel, hardware: Hardware
 ) -> tuple[Floats, list[int]]:
     """Return each target's log-probability and its length."""
     encoded = [_encode(texts, model) for texts in parts]
@@ -184,12 +183,8 @@ class NoiseModelTrainer:
     def __init__(
         self, scorer: NoiseScorer, trusted: Path, settings: NoiseSettings, folder: Path
     ) -> None:
-        self._scorer, self._trusted, self._settings, self._folder = (
-            scorer,
-            trusted,
-            settings,
-            folder,
-        )
+        self._scorer, self._trusted = scorer, trusted
+        self._settings, self._folder = settings, folder
         self._digests = {
             path: _digest(f"{(pair.source, pair.targets)}".encode() for pair in scorer.read(path))
             for path in (trusted, scorer.corpus)
@@ -237,9 +232,8 @@ class NoiseModelTrainer:
         return picked | given
 
     def _request(self, corpus: Path, base: str | None, values: Values) -> TrainRequest:
-        return TrainRequest(
-            [corpus], None, self._scorer.languages, self._scorer.columns, base, values
-        )
+        languages, columns = self._scorer.languages, self._scorer.columns
+        return TrainRequest([corpus], None, languages, columns, base, values)
 
     def _train(self, step: str, request: TrainRequest, *inputs: str) -> str:
         """Train or resume one model, whose other `inputs` are digests, and return its folder."""

@@ -12,8 +12,7 @@ from manyways.errors import InputError
 from manyways.files import describe, is_stream
 from manyways.grouping import Indices
 from manyways.training.checkpoints import RunFolder
-from manyways.training.curricula.sampler import LATEST_END
-from manyways.training.curricula.stages import Curriculum, Ranking, build_curriculum
+from manyways.training.curricula.stages import LATEST_END, Curriculum, Ranking, build_curriculum
 from manyways.training.data.examples import Examples
 from manyways.training.data.spool import TrainingCorpus
 from manyways.training.settings import CurriculumSettings, DataSettings, Order, TrainSettings

@@ -19,8 +19,7 @@ from manyways.text.languages import Languages
 from manyways.training.checkpoints import RunFolder
 from manyways.training.data.examples import write_examples
 from manyways.training.data.spool import Holdout, Split, Spool, TrainingCorpus
-from manyways.training.formality.examples import development_examples, training_examples
-from manyways.training.formality.plan import FormalityPlanner
+from manyways.training.formality.plan import FormalityPlan
 from manyways.training.settings import TrainRequest, TrainSettings
 
 log = logging.getLogger(__name__)
@@ -60,9 +59,9 @@ class TrainingData:
         self._formality = None
         if settings.formality.enabled:
             corpora = len(request.corpora)
-            self._formality = FormalityPlanner(
+            self._formality = FormalityPlan(
                 self._split, corpora, languages, settings.formality, base_tagging, seed
-            ).plan()
+            )
         self.tagging = self._formality.tagging if self._formality else base_tagging
 
     def corpora(self) -> list[TrainingCorpus]:
@@ -73,8 +72,7 @@ class TrainingData:
         split, plan, limit = self._split, self._formality, settings.data.max_length
         training, development = split.training(), split.development()
         if plan:
-            training = training_examples(plan, split, settings.run.seed)
-            development = development_examples(plan, split)
+            training, development = plan.training_examples(), plan.development_examples()
         path = self._folder.path
         write_examples(training, split.spool.names, tokenizer, limit, path / "train")
         dev_names = (split.dev or split.spool).names

@@ -86,13 +86,10 @@ class Spool:
 
     def learn_tokenizer(self, size: int) -> NativeTokenizer:
         tokenizer = NativeTokenizer.learn([text for pair in self._sample for text in pair], size)
-        if len(tokenizer) < size:
+        if len(tokenizer) != size:
+            verb, limit = ("shrinks", "corpus") if len(tokenizer) < size else ("grows", "alphabet")
             log.info(
-                f"The vocabulary shrinks from {size:,} to {len(tokenizer):,} to fit the corpus."
-            )
-        elif len(tokenizer) > size:
-            log.info(
-                f"The vocabulary grows from {size:,} to {len(tokenizer):,} to fit the alphabet."
+                f"The vocabulary {verb} from {size:,} to {len(tokenizer):,} to fit the {limit}."
             )
         return tokenizer
 
@@ -137,15 +134,11 @@ class Split:
             return filter(self._is_held, self.spool)
         return itertools.islice(self.spool, self._holdout.size)
 
-    @property
-    def overlaps(self) -> bool:
-        return not (self.dev or self._held)
-
     def announce(self) -> None:
         if self._held:
             held = sum(1 for _ in self.development())
             log.info(f"Held out {held:,} pairs for validation; {self.spool.pairs - held:,} remain.")
-        elif self.overlaps:
+        elif not self.dev:
             log.warning(
                 "There are too few different sources to hold any out, so validation "
                 "uses training pairs and cannot show overfitting. Give --dev to change that."

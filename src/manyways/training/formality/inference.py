@@ -107,15 +107,10 @@ class TargetInference:
 
 def _retag(batch: Batch, tags: Tensor) -> Batch:
     """Return a copy in which both sides of row i begin with `tags[i]`."""
-    source, inputs, target = (
-        batch.source.ids.clone(),
-        batch.inputs.clone(),
-        batch.target.ids.clone(),
-    )
-    source[:, 0] = inputs[:, 1] = target[:, 0] = tags
-    return Batch(
-        Tokens(source, batch.source.mask), inputs, Tokens(target, batch.target.mask), batch.real
-    )
+    source, target = (Tokens(side.ids.clone(), side.mask) for side in (batch.source, batch.target))
+    inputs = batch.inputs.clone()
+    source.ids[:, 0] = inputs[:, 1] = target.ids[:, 0] = tags
+    return Batch(source, inputs, target, batch.real)
 
 
 @contextmanager
