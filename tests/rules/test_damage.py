@@ -19,6 +19,9 @@ SOUND_UNITS = """
     en-ja | 5 km | 5キロメートル
     en-de | 5 KB | 5 KiB
     en-de | 500 mg | 0,5 g
+    en-de | 5 mg/ml | 5 g/l
+    en-de | 5 mg/kg | 5 mg pro kg
+    en-de | €5 €10 | 5 € 10 €
     en-de | 2048 MB | 2 GB
     en-fr | 90 minutes | 1,5 heure
     en-de | 30 yards | 30 Meter
@@ -28,6 +31,7 @@ SOUND_UNITS = """
     en-de | 5m ago | vor 5 Minuten
     en-ja | in the 1980s | 1980年代に
     en-de | £45 | 45 Pfund
+    en-cs | £45 | 45 liber
     en-de | 45 pounds | 45 £
     en-fr | $45 | 45 $ US
     en-es | $45 | 45 pesos
@@ -49,6 +53,9 @@ WRONG_UNITS = """
     en-de | Take 2.5mg. | Nimm 2,5 ml. | mg became ml. | 2.5mg | 2,5 ml
     en-de | 5 mg, 5 times | 5 g, 5 Mal | mg became g. | 5 mg | 5 g
     en-ru | 5 mg | 5 г | mg became г. | 5 mg | 5 г
+    en-de | 5 mg/ml | 5 mg/l | mg/ml became mg/l. | 5 mg/ml | 5 mg/l
+    en-de | 5 Mbps | 5 Gbit/s | Mbps became Gbit. | 5 Mbps | 5 Gbit
+    en-de | In 2019 $45 | 2019: 45 € | $ became €. | $45 | 45 €
     en-de | 5 MB | 5 GB | MB became GB. | 5 MB | 5 GB
     en-fr | 5 MB | 5 Go | MB became Go. | 5 MB | 5 Go
     fr-ru | 5 Mo | 5 ГБ | Mo became ГБ. | 5 Mo | 5 ГБ
@@ -66,6 +73,9 @@ SOUND_MARKUP = """
     en-de | </b> or <b> | </b> oder <b>
     en-de | <img src="a.png" alt="Cat"> | <img alt='Katze „Mia“' src='a.png'/>
     en-de | <a href="/help">Help</a> | <a href="/de/hilfe">Hilfe</a>
+    en-de | <a href="/help">Help</a> | <a href="/hilfe">Hilfe</a>
+    en-de | {n, plural, other {# cats}} | {n, plural, other {{n} Katzen}}
+    en-de | Use [NAME] | Nimm [WERT]
     en-de | <a href="https://a.org/">Go</a> | <a href="https://a.de/">Los</a>
     en-de | <a href="/a">A</a>, <a href="/b">B</a> | <a href="/b">B</a> und <a href="/a">A</a>
     en-pl | {n, plural, one {# cat} other {# cats}} | {n, plural, =0 {nic} few {# koty} other {#}}
@@ -85,7 +95,7 @@ WRONG_MARKUP = """
     en-de | <ul><li>a</li></ul> | <li><ul>b</ul></li> | <li> is outside its parent. | \0 | <li>
     en-de | <a href="/x">Go</a> | <a>Los</a> | <a> lost its href. | href="/x" | <a>
     en-de | <a id="x">Go</a> | <a id=„x“>Los</a> | id=„x“ needs a pair of straight quotation marks. | \0 | id=„x“
-    en-de | <a href="/a">Go</a> | <a href="/b">Los</a> | href="/a" became href="/b". | href="/a" | href="/b"
+    en-de | <a href="/terms">Go</a> | <a href="/help">Los</a> | href="/terms" became href="/help". | href="/terms" | href="/help"
     en-de | <p class="red">a</p> | <p class="rot">b</p> | class="red" became class="rot". | class="red" | class="rot"
     en-de | Hi {name} | Hallo {name}} | A } has no partner. | \0 | }
     en-fr | Pay {n, number} | Payez {n, nombre} | number became nombre. | number | nombre
@@ -96,6 +106,7 @@ WRONG_MARKUP = """
     en-de | Use --force. | Nimm --erzwingen. | --force became --erzwingen. | --force | --erzwingen
     en-fr | Use --force. | Utilisez --forcer. | --force became --forcer. | --force | --forcer
     en-de | Use --force. | Nimm –force. | --force became –force. | --force | –force
+    en-de | {n, plural, other {# cats}} | {n, plural, other {Katzen}} | The target lacks #. | # | \0
     en-de | Use -f. | Nimm -F. | -f became -F. | -f | -F
     en-de | Ask help@a.org. | Frag hilfe@a.org. | help@a.org became hilfe@a.org. | help@a.org | hilfe@a.org
 """  # noqa: E501

@@ -1,7 +1,6 @@
 """Sides that are in the wrong language, or garbled."""
 
 import functools
-import itertools
 import re
 from typing import NamedTuple
 
@@ -18,10 +17,11 @@ _GARBLED = re.compile(
 )
 
 _LETTERS = re.compile(r"[^\W\d_]+")
-_COMMON_WORDS = 20_000
-_TYPICAL_SHARE = 0.7  # of a text's letters; with so many in typical words, it needs no identifying
+_TYPICAL_SHARE = 0.6  # of a text's letters; with so many in typical words, it needs no identifying
 _DOUBT = 10.0  # the identifier's lead, in nats, that earns a text a second look
 _SURE = ((3, 45.0), (4, 35.0))  # the fewest words, and the lead, for an alarm
+_FEWEST_SWAPPED = 2  # words a side, where each side looks like the other's language
+_FIRST_UNSPACED = "\u0e00"  # Thai; no script before it runs its words together
 
 
 def find_wrong_language(pair: Pair, languages: Languages) -> Fault | None:
@@ -30,9 +30,7 @@ def find_wrong_language(pair: Pair, languages: Languages) -> Fault | None:
         return Fault("The target was read in the wrong encoding.")
     if _is_garbled(pair.source):
         return Fault("The source was read in the wrong encoding.", side="source")
-    source = _doubt(pair.source, pair.target, languages.source, languages.target)
-    target = _doubt(pair.target, pair.source, languages.target, languages.source)
-    side = _wrong_side(source, target, languages)
+    side = _wrong_side(pair, languages)
     return Fault(f"The {side} is in another language.", side=side) if side else None
 
 
@@ -53,12 +51,22 @@ class _Doubt(NamedTuple):
         return any(self.words >= words and self.lead > lead for words, lead in _SURE)
 
     def suggests(self, language: str) -> bool:
-        return self.words >= 2 and self.lead > _DOUBT and self.language in relatives(language)
+        return (
+            self.words >= _FEWEST_SWAPPED
+            and self.lead > _DOUBT
+            and self.language in relatives(language)
+        )
 
 
-def _doubt(text: str, other: str, language: str, other_language: str) -> _Doubt | None:
-    """Identify a text as it is and, if that gives cause for doubt, again by its own words."""
-    if len(text) < (14 if text.isascii() else 6) or _is_typical(text, language, other_language):
+def _doubt(text: str, other: str, languages: Languages, fewest: int) -> _Doubt | None:
+    """Identify a text as it is and, if that gives cause for doubt, again by its own words.
+
+    The text should be in `languages.source`. One with under `fewest` such words is not asked about.
+    """
+    if len(text) < (14 if text.isascii() else 6):
+        return None
+    language, letters = languages.source, _LETTERS.findall(text)
+    if _most_own_words(letters) < fewest or _is_typical(letters, languages):
         return None
     first = guess_language(text, language)
     if first is None or first.lead <= _DOUBT:
@@ -68,11 +76,18 @@ def _doubt(text: str, other: str, language: str, other_language: str) -> _Doubt 
     return _Doubt(*second, count_words(words)) if second else None
 
 
-def _is_typical(text: str, language: str, other_language: str) -> bool:
+def _most_own_words(words: list[str]) -> int:
+    """Give a quick upper bound on what `_own_words` would count."""
+    if max(letters := "".join(words), default="") >= _FIRST_UNSPACED:
+        return len(letters)
+    return min(len(words), 2 * sum(word == word.lower() for word in words))
+
+
+def _is_typical(words: list[str], languages: Languages) -> bool:
     """Tell by a list of words what the identifier would, in a fraction of its time."""
-    words, typical = _LETTERS.findall(text.casefold()), _typical_words(language, other_language)
-    known = sum(len(word) for word in words if word in typical)
-    return known > 0 and known >= _TYPICAL_SHARE * sum(map(len, words))
+    folded, typical = list(map(str.casefold, words)), _typical_words(*languages)
+    known = sum(map(len, filter(typical.__contains__, folded)))
+    return known > 0 and known >= _TYPICAL_SHARE * sum(map(len, folded))
 
 
 @functools.lru_cache(maxsize=16)
@@ -83,21 +98,21 @@ def _typical_words(language: str, other_language: str) -> frozenset[str]:
         return frozenset()
     return frozenset(
         word
-        for word, share in itertools.islice(own.items(), _COMMON_WORDS)
+        for word, share in own.items()
         if share > other.get(word, 0) and share >= english.get(word, 0)
     )
 
 
-def _wrong_side(source: _Doubt | None, target: _Doubt | None, languages: Languages) -> Side | None:
-    if target and target.is_sure(languages.target):
-        return "target"
-    if (
-        source
-        and target
-        and source.suggests(languages.target)
-        and target.suggests(languages.source)
+def _wrong_side(pair: Pair, languages: Languages) -> Side | None:
+    source = _doubt(pair.source, pair.target, languages, _FEWEST_SWAPPED)
+    # Two doubts that agree make a certainty. Without that, a short target can raise no alarm.
+    may_be_swapped = source and source.suggests(languages.target)
+    fewest = _FEWEST_SWAPPED if may_be_swapped else _SURE[0][0]
+    target = _doubt(pair.target, pair.source, Languages(*languages[::-1]), fewest)
+    if target and (
+        target.is_sure(languages.target) or (may_be_swapped and target.suggests(languages.source))
     ):
-        return "target"  # swapped: two doubts that agree make a certainty
+        return "target"
     return "source" if source and source.is_sure(languages.source) else None
 
 

@@ -10,7 +10,7 @@ from manyways.text.languages import Languages, base_language
 from manyways.text.prose import find_tags
 from manyways.text.syntax import Token, find_markup
 from manyways.text.syntax.tokens import ALNUM, LETTERS
-from manyways.text.words import Span
+from manyways.text.words import Span, word_frequencies
 
 _NEEDS_PARENT = re.compile("<(?:li|d[td]|t[rdh]|thead|tbody|option)>")
 _ATTRIBUTE = re.compile(
@@ -147,14 +147,25 @@ def _may_become(attribute: _Attribute, value: str, languages: Languages) -> bool
     if _HAS_PLACEHOLDER.search(attribute.value):
         return True  # placeholders are compared by themselves, and may have been given numbers
     if attribute.name in _LINKS:
-        return bool(_ABSOLUTE.match(value)) or _is_localised(attribute.value, value, languages)
+        old = attribute.value
+        is_localised = _gains_language(old, value, languages) or _is_reworded(old, value, languages)
+        return is_localised or bool(_ABSOLUTE.match(value))
     return attribute.name not in _CODE_VALUES or {*attribute.value.split()} <= {*value.split()}
 
 
-def _is_localised(old: str, new: str, languages: Languages) -> bool:
+def _gains_language(old: str, new: str, languages: Languages) -> bool:
     """Tell whether an address gained the target language's code, as in `/de/hilfe`."""
     ours, theirs = (set(re.split(r"[\W_]", address.lower())) for address in (old, new))
     return base_language(languages.target) in theirs - ours
+
+
+def _is_reworded(old: str, new: str, languages: Languages) -> bool:
+    """Tell whether a page's name, though not a file's, was put in the target's language."""
+    if "." in old.rpartition("/")[2]:
+        return False
+    source, target = map(word_frequencies, languages)
+    words = set(re.findall(r"[^\W\d_]+", new.lower())) - set(re.findall(r"[^\W\d_]+", old.lower()))
+    return any(target.get(word, 0) > source.get(word, 0) for word in words)
 
 
 def find_stray_brace(pair: Pair, languages: Languages) -> Fault | None:
@@ -183,7 +194,7 @@ def find_translated_keyword(pair: Pair, languages: Languages) -> Fault | None:
     for theirs in _ICU_ARGUMENT.finditer(pair.target) if source else ():
         if not (ours := source.get(theirs["name"])):
             continue
-        if ours["type"] in _ICU_TYPES and theirs["type"].lower() not in _ICU_TYPES:
+        if ours["type"] in _ICU_TYPES and theirs["type"] not in _ICU_TYPES:
             return difference(pair, [ours.span("type")], [theirs.span("type")])
         style = (theirs["style"] or "").lower()
         is_word = style.isalpha() and len(set(style)) > 3  # and no pattern, such as `yyyyMMdd`
@@ -223,6 +234,18 @@ def find_bad_branch(pair: Pair, languages: Languages) -> Fault | None:
             message = f"The choice by {choice.name} has no branch for other."
             return Fault(message, (ours.keys["other"],) if ours else (), (choice.span,))
     return None
+
+
+def find_lost_count(pair: Pair, languages: Languages) -> Fault | None:
+    """Find an ICU plural that no longer shows its number, which `#` stands for, in any branch."""
+    if "#" not in pair.source or "#" in pair.target or not _ICU_ARGUMENT.search(pair.source):
+        return None
+    names = (choice.name for choice in _choices(pair.source) if choice.is_plural)
+    if any(re.search(rf"\{{\s*{name}\s*(?:\}}|,\s*number)", pair.target) for name in {*names}):
+        return None
+    spans = [token.span for token in find_markup(pair.source) if token.kind == "placeholder"]
+    counts = [span for span in spans if pair.source[slice(*span)] == "#"]
+    return difference(pair, counts[-1:], []) if counts else None
 
 
 def _choices(text: str) -> list[_Choice]:
@@ -269,6 +292,6 @@ def find_changed_address(pair: Pair, languages: Languages) -> Fault | None:
             continue
         addresses = list(_EMAIL.finditer(pair.target))[:_MOST_SOUGHT]
         added = [found for found in addresses if found[0].lower() not in source]
-        if not any(_is_localised(lost[0], found[0], languages) for found in added):
+        if not any(_gains_language(lost[0], found[0], languages) for found in added):
             return difference(pair, [lost.span()], [found.span() for found in added[:1]])
     return None

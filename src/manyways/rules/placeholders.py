@@ -139,7 +139,7 @@ def _odd_placeholders(pair: Pair, source: list[Token], target: list[Token]) -> L
         if _NUMBERED_WIDTH.search(pair.target):
             return [], []  # widths take arguments too, which only an entry's format can count
         return _misplaced(source, target), _misplaced(target, source)
-    missing = [token for token in missing[:_MOST_SOUGHT] if not _is_kept(token, pair.target)]
+    missing = [token for token in missing[:_MOST_SOUGHT] if not _is_kept(token, pair)]
     if pair.is_plural_form and _fits_the_form(pair, missing, added, source, target):
         return [], []
     # What may be prose is marked only as the likely remains of something that is missing.
@@ -150,15 +150,17 @@ def _argument(token: Token) -> tuple[str, int | None]:
     return token.name, token.position
 
 
-def _is_kept(token: Token, target: str) -> bool:
+def _is_kept(token: Token, pair: Pair) -> bool:
     """Give a doubtful token the benefit of the doubt: it was prose, or the target has it."""
     if not token.is_doubtful:
         return False
-    if token.name[1:].isdigit() and _DOLLARS.search(target):
+    if token.name[1:].isdigit() and _DOLLARS.search(pair.target):
         return True
+    if token.name[0] == "[" and pair.target.count("[") >= pair.source.count("["):
+        return True  # the `[FILENAME]` of a usage line is for its reader, and is translated
     # Laravel's `:Name` is `:name` with a capital.
     flags = re.IGNORECASE if token.name[0] == ":" else re.NOFLAG
-    return bool(re.search(rf"{re.escape(token.name)}(?![A-Za-z\d_])", target, flags))
+    return bool(re.search(rf"{re.escape(token.name)}(?![A-Za-z\d_])", pair.target, flags))
 
 
 def _as_qt(placeholders: Sequence[Token], text: str) -> list[Token]:

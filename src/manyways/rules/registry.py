@@ -40,6 +40,7 @@ RULES = [
     Rule(format_strings.find_bad_directive, Reason.PLACEHOLDERS, Scope.PAIRS),
     Rule(format_strings.find_lone_apostrophe, Reason.PLACEHOLDERS, Scope.PAIRS),
     Rule(format_strings.find_odd_line_break, Reason.PLACEHOLDERS, Scope.PAIRS),
+    Rule(markup.find_lost_count, Reason.PLACEHOLDERS, Scope.PAIRS),
     Rule(markup.find_stray_brace, Reason.PLACEHOLDERS, Scope.PAIRS),
     Rule(markup.find_bad_nesting, Reason.PLACEHOLDERS, Scope.PAIRS),
     Rule(markup.find_changed_attribute, Reason.PLACEHOLDERS, Scope.PAIRS),

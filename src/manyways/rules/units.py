@@ -36,7 +36,7 @@ def find_changed_unit(pair: Pair, languages: Languages) -> Fault | None:
         return None
     for source, target in _shared_numbers(pair, languages):
         lost, added = _unmatched(source, target), _unmatched(target, source)
-        if not (lost and added and _are_comparable(lost[0], added[0])):
+        if not (lost and added and _are_comparable(pair, lost[0], added[0])):
             continue
         # Where a number comes twice, its unit may be beside the other one, in words not known.
         is_same_place = (source.index(lost[0]), len(source)) == (
@@ -94,13 +94,14 @@ def _unmatched(ours: list[Measure], theirs: list[Measure]) -> list[Measure]:
     return [one for one in ours if one.units and units.isdisjoint(one.units)]
 
 
-def _are_comparable(old: Measure, new: Measure) -> bool:
-    """Units of different kinds say little if one is a lone letter, as in `5m`, or a time."""
+def _are_comparable(pair: Pair, old: Measure, new: Measure) -> bool:
     ours, theirs = ({unit.dimension for unit in one.units} for one in (old, new))
     if ours & theirs:
         return not old.converts_to(new)  # 30 yards are about 30 metres
-    is_clear = all(one.unit_span[1] - one.unit_span[0] > 1 for one in (old, new))
-    return is_clear and "duration" not in ours | theirs
+    # Units of different kinds say little if one is a time, a ratio, or a lone letter as in `5m`.
+    names = pair.source[slice(*old.unit_span)], pair.target[slice(*new.unit_span)]
+    is_vague = any("/" in name or (len(name) == 1 and name.isalpha()) for name in names)
+    return not is_vague and "duration" not in ours | theirs
 
 
 def _whole(measure: Measure) -> Span:

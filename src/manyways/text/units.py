@@ -7,7 +7,7 @@ from decimal import Decimal
 from typing import Literal, NamedTuple
 
 import regex
-from babel.units import format_unit
+from babel.units import UnknownUnitError, format_unit
 
 from manyways.text.number_words import SCALES
 from manyways.text.numbers import DIGITS, Numbers
@@ -22,7 +22,7 @@ class Unit(NamedTuple):
     is_metric: bool = True
 
 
-# CLDR's name, the size, and the symbols that any language may use. CLDR has each language's own.
+# By dimension: CLDR's name, the size, and the symbols that any language may use.
 # A speed or an energy counts as its first unit, since `50 km/h` may be "50 kilometres an hour".
 _UNITS = {
     "length": """nanometer 1e-9 nm нм, micrometer 1e-6 µm μm мкм, millimeter .001 mm мм,
@@ -38,12 +38,15 @@ _UNITS = {
         terabyte 1e12 TB TiB Tio ТБ Тбайт""",
     "frequency": """hertz 1 Hz Гц, kilohertz 1e3 kHz кГц, megahertz 1e6 MHz МГц,
         gigahertz 1e9 GHz ГГц""",
-    "power": """watt 1 W Wh Вт, kilowatt 1e3 kW kWh кВт, megawatt 1e6 MW MWh МВт,
-        gigawatt 1e9 GW GWh""",
+    "power": """milliwatt .001 mW, watt 1 W Wh Вт, kilowatt 1e3 kW kWh кВт,
+        megawatt 1e6 MW MWh МВт, gigawatt 1e9 GW GWh""",
     "electric": "milliampere .001 mA мА, ampere 1",
+    "voltage": "millivolt .001 mV мВ, volt 1 V, kilovolt 1e3 kV кВ",
+    "bits": "kilobit 1e3 kbit kbps Kbps, megabit 1e6 Mbit Mbps, gigabit 1e9 Gbit Gbps",
     "concentr": "percent .01 % ％, permille .001 ‰",
     "temperature": "celsius 1 °C ºC °С ℃, fahrenheit .5556 °F ºF ℉",
 }
+_AMOUNTS = {"mass", "volume"}
 _IMPERIAL = {"inch", "foot", "yard", "mile", "ounce", "pound", "fahrenheit"}
 _AMBIGUOUS = {"in", "mi", "mil", "a"}  # after a number, these are more often other words
 _IN_WORD = r"[\p{LC}\p{Arabic}\p{Hebrew}\p{Devanagari}\d]"
@@ -73,8 +76,9 @@ _CURRENCIES = {
     "kr": r"SEK|NOK|DKK|kr\b",
 }
 _CURRENCY = "|".join(f"({names})" for names in _CURRENCIES.values())
+# This matches backwards from a number. In `5 € 10 €`, the first sign is not the second number's.
 _CURRENCY_BEFORE = regex.compile(
-    rf"(?r)(?<![\d\p{{LC}}]|\d\s)(?:{_CURRENCY})(?<=\p{{Sc}}|\p{{Lu}})\s?[-−]?"
+    rf"(?r)(?<![\d\p{{LC}}])(?!(?<=\d\s)\S+\s)(?:{_CURRENCY})(?<=\p{{Sc}}|\p{{Lu}})\s?[-−]?"
 )
 _CURRENCY_AFTER = regex.compile(
     rf"(?:\s?|\s(?:de |di |d['’]))(?P<name>(?:{_CURRENCY})\p{{Ll}}{{0,3}}+)(?![\d\p{{LC}}])"
@@ -110,7 +114,11 @@ def find_measures(numbers: Numbers, language: str) -> Iterator[Measure]:
             yield Measure(span, value, frozenset({_currency(at - 1)}), found.span(at))
             continue
         units, place = _unit_at(text, span[1], language)
-        if found := _CURRENCY_AFTER.match(text, span[1]):  # a pound may be both
+        if place[1] - place[0] > len("lbs") and any(unit.name == "pound" for unit in units):
+            units.add(Unit("money", 0, "£"))  # most languages have one word for both
+        if units and text.startswith("/", place[1]):
+            units, place = _with_divisor(units, place, text, language)
+        if found := _CURRENCY_AFTER.match(text, span[1]):
             units.add(_currency(next(at for at, group in enumerate(found.groups()[1:]) if group)))
             place = found.span("name")
         yield Measure(span, value, frozenset(units), place)
@@ -133,6 +141,18 @@ def _unit_at(text: str, at: int, language: str) -> tuple[set[Unit], Span]:
     if name not in spellings and len(name) > 1:  # `5 Kg` is sloppy, but `5G` is something else
         name = name.lower()
     return set(spellings.get(name, ())), found.span("whole")
+
+
+def _with_divisor(units: set[Unit], span: Span, text: str, language: str) -> tuple[set[Unit], Span]:
+    """Read the rest of a dose or a concentration, such as `mg/kg` or `g/l`."""
+    divisors, (_, end) = _unit_at(text, span[1] + 1, language)
+    ratios = {
+        Unit(f"{one.dimension}/{per.dimension}", one.size / per.size, "", one.is_metric)
+        for one in units
+        for per in divisors
+        if one.dimension in _AMOUNTS and per.dimension in _AMOUNTS and per.is_metric
+    }
+    return (ratios, (span[0], end)) if ratios else (units, span)
 
 
 def _currency(index: int) -> Unit:
@@ -180,6 +200,9 @@ def _local_names(unit: Unit, language: str, length: Literal["short", "long"]) ->
     if not (locale := locale_of(language)):
         return set()
     name = f"{unit.dimension}-{unit.name}"
-    texts = (format_unit(count, name, length, locale=locale) for count in (1, 2, 5, 11, 1.5))
+    try:
+        texts = [format_unit(count, name, length, locale=locale) for count in (1, 2, 5, 11, 1.5)]
+    except UnknownUnitError:
+        return set()
     found = (regex.fullmatch(r"[\d.,٫]++\s?(\D+?)\.?", text) for text in texts)
     return {" ".join(one[1].split()) for one in found if one}
