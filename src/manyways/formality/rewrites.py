@@ -13,7 +13,7 @@ from typing import NamedTuple
 from manyways.errors import InputError, SidesError
 from manyways.files import describe, read_lines
 from manyways.formality.markers import Markers
-from manyways.formats.registry import read_pairs
+from manyways.formats.registry import files_of, read_pairs
 from manyways.formats.units import Pair
 from manyways.text.languages import Languages
 from manyways.text.words import stems
@@ -53,6 +53,16 @@ def read_rewrites(path: Path, markers: Markers | None = None) -> Iterator[Rewrit
         yield Rewrite(informal, formal)
 
 
+def rewrite_files(path: Path) -> list[Path]:
+    """Return the files that `read_rewrites` reads."""
+    return [path / side for side in _SIDES] if path.is_dir() else files_of(_corpus(path), _SIDES)
+
+
+def _corpus(path: Path) -> Path:
+    """One of two aligned files stands for both."""
+    return path.with_suffix("") if path.suffix[1:] in _SIDES else path
+
+
 def _header_says_formal_first(cells: list[str]) -> bool | None:
     """Read a header such as `formal_text`, `casual`, which a corpus takes for a pair."""
     first, second = (set(re.findall(r"[^\W_]+", cell.lower())) for cell in cells)
@@ -71,10 +81,8 @@ def _check_one_language(rows: list[list[str]], path: Path) -> None:
 
 
 def _read_corpus(path: Path) -> Iterator[Pair]:
-    if path.suffix[1:] in _SIDES:  # one of two aligned files
-        path = path.with_suffix("")
     try:
-        yield from read_pairs(path, _SIDES)
+        yield from read_pairs(_corpus(path), _SIDES)
     except SidesError as error:
         # Neither flag applies to rewrites.
         raise InputError(
@@ -85,7 +93,7 @@ def _read_corpus(path: Path) -> Iterator[Pair]:
 
 def _read_folder(folder: Path) -> Iterator[Pair]:
     """Read GYAFC's layout."""
-    files = [folder / side for side in _SIDES]
+    files = rewrite_files(folder)
     informal, formal = (  # blank lines at the end do not count
         max((number for number, line in enumerate(read_lines(file), 1) if line.strip()), default=0)
         for file in files

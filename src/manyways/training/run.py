@@ -16,6 +16,7 @@ import numpy as np
 from manyways.atomic import as_private_as
 from manyways.errors import InputError, JobError
 from manyways.evaluation.likelihood import Likelihood
+from manyways.formality.rewrites import rewrite_files
 from manyways.formats.registry import files_of, reader_of
 from manyways.models.hub import lasting_name
 from manyways.networks.folder import is_pretrained
@@ -198,8 +199,10 @@ def _start(request: TrainRequest, folder: RunFolder, privacy: ExitStack) -> RunR
 
 def _input_files(request: TrainRequest, languages: Languages) -> list[Path]:
     """Return the files whose text a model may give away: its corpora, and any base's weights."""
-    corpora = filter(None, [*request.corpora, request.dev, request.rewrites])
+    corpora = filter(None, [*request.corpora, request.dev])
     files = [file for corpus in corpora for file in files_of(corpus, languages)]
+    if request.rewrites:
+        files += rewrite_files(request.rewrites)
     if request.base:
         files += [file for pattern in _WEIGHT_FILES for file in Path(request.base).glob(pattern)]
     return files
