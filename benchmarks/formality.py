@@ -17,7 +17,7 @@ from common import spread, tatoeba
 
 import manyways
 from manyways.corpus.contrastive import read_contrastive
-from manyways.evaluation.matched import matched_accuracy
+from manyways.evaluation.matched import matched_shares, sentence_outcome
 from manyways.formality.markers import markers_for
 from manyways.formality.rewrites import mine_siblings
 from manyways.text.languages import REGISTERS, opposite
@@ -37,9 +37,10 @@ def control(translator: manyways.Translator, rows: list) -> dict[str, float]:
     figures = {}
     for register in REGISTERS:
         output = list(translator.translate_all(sources, formality=register))
-        matched = matched_accuracy([row.text for row in output], formal, informal, register)
-        figures[f"{register} accuracy"] = matched.accuracy
-        figures[f"{register} coverage"] = matched.coverage
+        outcomes = map(sentence_outcome, [row.text for row in output], formal, informal)
+        (matched,) = matched_shares([{register: list(outcomes)}])
+        figures[f"{register} accuracy"] = matched.accuracy and matched.accuracy.share
+        figures[f"{register} coverage"] = matched.coverage.share
         missed = [row for row in output if any("was found" in text for text in row.warnings)]
         figures[f"{register} misses"] = len(missed)
     return figures

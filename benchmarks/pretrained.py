@@ -19,7 +19,7 @@ import manyways
 from manyways.corpus.contrastive import Contrast, read_contrastive
 from manyways.engines.protocol import SearchSettings, SourceSegment
 from manyways.engines.registry import open_engine
-from manyways.evaluation.matched import matched_accuracy
+from manyways.evaluation.matched import matched_shares, sentence_outcome
 from manyways.grouping import group_by_length
 from manyways.text.languages import REGISTERS
 
@@ -166,7 +166,10 @@ def control(model: str | Path, rows: list[Contrast]) -> Figures:
     figures = {}
     for register in REGISTERS:
         texts = [row.text for row in loaded.translate_all(sources, formality=register)]
-        figures[register] = vars(matched_accuracy(texts, formal, informal, register))
+        outcomes = list(map(sentence_outcome, texts, formal, informal))
+        (matched,) = matched_shares([{register: outcomes}])
+        accuracy, coverage = matched.accuracy and matched.accuracy.share, matched.coverage.share
+        figures[register] = {"accuracy": accuracy, "coverage": coverage} | matched.outcomes
     return figures
 
 

@@ -4,13 +4,7 @@ from hypothesis import strategies as st
 from scipy.stats import binom, binomtest
 
 from manyways.corpus.contrastive import mark_differences, strip_marks
-from manyways.evaluation.matched import (
-    OUTCOMES,
-    Matched,
-    matched_accuracy,
-    matched_shares,
-    sentence_outcome,
-)
+from manyways.evaluation.matched import OUTCOMES, matched_shares, sentence_outcome
 
 FORMAL = "[F]Haben Sie[/F] heute [F]Ihren[/F] Hut dabei?"
 INFORMAL = "[F]Hast du[/F] heute [F]deinen[/F] Hut dabei?"
@@ -41,10 +35,13 @@ def test_japanese_phrases_match_within_the_text():
 
 def test_accuracy_divides_by_the_covered_sentences_alone():
     hypotheses = ["Ihren"] * 3 + ["deinen", "Hut", "Hut", "Hut", "Ihren deinen"]
-    references = [FORMAL] * 8, [INFORMAL] * 8
-    assert matched_accuracy(hypotheses, *references, "formal") == Matched(0.75, 0.5, 3, 1, 3, 1)
-    assert matched_accuracy(hypotheses, *references, "informal").accuracy == 0.25
-    assert matched_accuracy(["Hut"], [FORMAL], [INFORMAL], "formal") == Matched(None, 0, 0, 0, 1, 0)
+    outcomes = [sentence_outcome(text, FORMAL, INFORMAL) for text in hypotheses]
+    (formal,), (informal,) = (matched_shares([{r: outcomes}]) for r in ("formal", "informal"))
+    assert (formal.accuracy.share, informal.accuracy.share) == (0.75, 0.25)
+    assert formal.coverage.share == 0.5
+    assert formal.outcomes == {"formal": 3, "informal": 1, "neutral": 3, "mixed": 1}
+    (none,) = matched_shares([{"formal": ["neutral"]}])
+    assert (none.accuracy, none.coverage.share, none.outcomes["neutral"]) == (None, 0, 1)
 
 
 def test_intervals_are_binomial_and_a_repeated_output_does_not_narrow_them():
@@ -84,9 +81,11 @@ def test_systems_are_tested_against_the_first():
 
 @given(st.lists(st.sampled_from(OUTCOMES), min_size=1, max_size=10))
 def test_the_bootstrap_starts_from_the_plain_figures(outcomes):
-    plain, (shares,) = Matched.of(outcomes, "informal"), matched_shares([{"informal": outcomes}])
-    assert (shares.accuracy and shares.accuracy.share) == plain.accuracy
-    assert shares.coverage.share == plain.coverage
+    (shares,) = matched_shares([{"informal": outcomes}])
+    right = outcomes.count("informal")
+    covered = right + outcomes.count("formal")
+    assert (shares.accuracy and shares.accuracy.share) == (right / covered if covered else None)
+    assert shares.coverage.share == covered / len(outcomes)
 
 
 texts = st.lists(st.sampled_from(["Sie", "du", "ja,", "", "日本", "は"]), max_size=6).map(" ".join)

@@ -6,8 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from manyways.experiments.figures import Estimate, Figure
-from manyways.experiments.measures import MEASURES
+from manyways.experiments.measures import MEASURES, Estimate, Figure
 from manyways.experiments.trial import Decoder, DecodeSettings, Trial
 from manyways.networks.folder import load_model
 from manyways.networks.hardware import inference_hardware

@@ -5,13 +5,17 @@ from hypothesis import strategies as st
 
 from manyways.formality.lexical import LexicalScorer
 from manyways.formality.markers import markers_for
-from manyways.formality.nbest import RerankSettings, plain_text, rerank
+from manyways.formality.nbest import RerankSettings, plain_text, rank
 from manyways.formality.word_vectors import WordIndex
 
 DU, SIE, NEUTRAL = "Kannst du kommen?", "Können Sie kommen?", "Ist Kommen möglich?"
 MIXED, IHR = "Kannst du kommen, wenn Sie wollen?", "Könnt ihr kommen?"
 LEVELS = {"a": -0.9, "b": -0.4, "c": 0.1, "d": 0.45, "e": 0.9}
 GRADED = LexicalScorer(WordIndex(list(LEVELS)), np.array(list(LEVELS.values())))
+
+
+def rerank(texts, scores, register, scorer, settings=None, source=None):
+    return rank(texts, scores, register, scorer, settings or RerankSettings(), source).order
 
 
 def best(texts, register, **options):

@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from manyways.models.protocol import Tokens
-from manyways.networks.search import Constraints, beam_steps, best_of_rows, run_to_end, sample
+from manyways.networks.search import Constraints, beam_steps, best_of_rows, run_to_end, sample_steps
 from tests.support import KINDS, random_tokens, tiny_network
 
 START, END = 2, 3
@@ -23,6 +23,10 @@ def without_gradients():
 
 def beam_search(*arguments):
     return run_to_end(beam_steps(*arguments))
+
+
+def sample(*arguments, **randomness):
+    return run_to_end(sample_steps(*arguments, **randomness))
 
 
 def alone(row):

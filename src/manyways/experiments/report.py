@@ -5,8 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from manyways.atomic import replace_bytes
-from manyways.experiments.figures import Estimate
-from manyways.experiments.measures import MEASURES
+from manyways.experiments.measures import MEASURES, Estimate
 from manyways.experiments.results import ResultColumn, TableResults
 
 log = logging.getLogger(__name__)

@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 
 from manyways.atomic import replace_bytes
 from manyways.errors import InputError
-from manyways.experiments.figures import Estimate, Figure
+from manyways.experiments.measures import Estimate, Figure
 from manyways.experiments.steps import Cell, Digests, have_changed
 from manyways.experiments.table import TableSpec
 from manyways.stored import read_versioned

@@ -7,6 +7,7 @@ from typing import Literal
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from pydantic import Field, ValidationInfo, field_validator
 
 from manyways.corpus.contrastive import is_contrastive, read_contrastive
@@ -15,8 +16,7 @@ from manyways.engines.registry import engine_for
 from manyways.engines.seq2seq import Seq2SeqEngine
 from manyways.engines.torch import TorchBackend
 from manyways.errors import InputError
-from manyways.experiments.figures import Numbers
-from manyways.formality.nbest import rerank
+from manyways.formality.nbest import RerankSettings, rank
 from manyways.formality.protocol import Scorer
 from manyways.formality.rewrites import read_rewrites
 from manyways.formality.scorers import LabellerSettings, choose_scorer
@@ -125,8 +125,8 @@ class _RerankingEngine(Seq2SeqEngine):
 
     def _rerank(self, segment: SourceSegment, beam: list[Candidate]) -> list[Candidate]:
         texts, scores = [one.text for one in beam], [one.score for one in beam]
-        order = rerank(texts, scores, self._register, self._scorer, source=segment.text)
-        return [beam[at] for at in order]
+        ranked = rank(texts, scores, self._register, self._scorer, RerankSettings(), segment.text)
+        return [beam[at] for at in ranked.order]
 
 
 class Trial:
@@ -166,7 +166,7 @@ class Trial:
         return self._decoder.outputs(texts, register or self._restyle, restyle=bool(self._restyle))
 
     @cached_property
-    def likelihoods(self) -> Numbers:
+    def likelihoods(self) -> NDArray[np.float64]:
         """(sentences, 3): the ELBO, KL and tokens of each one's references."""
         if self._decoder is None:
             raise InputError("A system that copies has no likelihood. Leave it out of this test.")

@@ -51,18 +51,6 @@ class _Fit(IntEnum):
     WRONG = 4
 
 
-def rerank(
-    texts: Sequence[str],
-    scores: Sequence[float],
-    register: Register,
-    scorer: Scorer,
-    settings: RerankSettings = RerankSettings(),  # noqa: B008 (frozen)
-    source: str | None = None,
-) -> list[int]:
-    """Return the indices of `texts`, best first. `scores` are log-probabilities per token."""
-    return rank(texts, scores, register, scorer, settings, source).order
-
-
 def rank(
     texts: Sequence[str],
     scores: Sequence[float],
@@ -71,7 +59,7 @@ def rank(
     settings: RerankSettings,
     source: str | None = None,
 ) -> RankedCandidates:
-    """Maximise score - weight * |formality - level|.
+    """Maximise score - weight * |formality - level|. `scores` are log-probabilities per token.
 
     Markers are seldom wrong, so unless a weight is set they decide, and the score breaks ties.
     """

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 
 import torch
 from torch import Tensor
@@ -135,13 +135,6 @@ def _drop_settled(beams: _Beams, finished: list[list[Hypothesis]], width: int) -
     unsettled = [live > bar for live, bar in zip(live_scores, to_beat, strict=True)]
     kept = torch.tensor(unsettled, device=beams.sentences.device)
     return _Beams(*(field[kept] for field in beams))
-
-
-def sample(
-    model: Decodable, source: Tokens, constraints: Constraints, **randomness: Any
-) -> list[Hypothesis]:
-    """Run `sample_steps` to its end."""
-    return run_to_end(sample_steps(model, source, constraints, **randomness))
 
 
 def sample_steps(

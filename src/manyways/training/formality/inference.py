@@ -16,7 +16,7 @@ from manyways.models.batch import Batch
 from manyways.models.protocol import Model, Tokens
 from manyways.models.tokenizer import Tokenizer
 from manyways.networks.base import padded_batch, token_log_probs
-from manyways.networks.search import Constraints, sample
+from manyways.networks.search import Constraints, run_to_end, sample_steps
 from manyways.text.languages import REGISTERS
 from manyways.training.objectives import Loss, Objective, Progress
 from manyways.training.settings import FormalitySettings
@@ -99,7 +99,7 @@ class TargetInference:
         tags = Tokens(targets.ids[:, :1], targets.mask[:, :1])
         with _evaluation_mode(model):
             rules = Constraints(tokenizer.start, tokenizer.end, tokenizer.banned, limits, tags)
-            rewrites = [found.tokens for found in sample(model, targets, rules)]
+            rewrites = [one.tokens for one in run_to_end(sample_steps(model, targets, rules))]
         ids, lengths = batch.source.ids[rows].tolist(), batch.source.mask[rows].sum(1).tolist()
         sources = [row[:length] for row, length in zip(ids, lengths, strict=True)]
         return padded_batch(sources, rewrites, tokenizer).to(rows.device)
