@@ -34,6 +34,14 @@ def notices(caplog):
 
 
 @pytest.fixture(scope="session", autouse=True)
+def unsynced_writes():
+    """The tests write thousands of files, and waiting for the disk matters only in a power cut."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(os, "fsync", lambda descriptor: None)
+        yield
+
+
+@pytest.fixture(scope="session", autouse=True)
 def private_cache(tmp_path_factory):
     os.environ["MANYWAYS_CACHE"] = str(tmp_path_factory.mktemp("cache"))
 

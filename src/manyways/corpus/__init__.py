@@ -1,1 +1,1 @@
-"""Pairs and their file formats."""
+"""Work on whole corpora: writing one back, score files, selection and word alignment."""

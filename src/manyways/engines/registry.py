@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from manyways.engines.protocol import Engine
+from manyways.errors import InputError
 from manyways.models.folder import ExportedModel
 from manyways.models.hub import default_model, local_folder
 from manyways.models.manifest import ExportedManifest, read_manifest
@@ -36,6 +37,8 @@ def open_engine(
     name = default_model(languages) if name is None else name
     module = next(module for module, opens in ENGINES.items() if opens(name))
     engine: Engine = importlib.import_module(module).load(name, languages, device, workers)
+    if engine.languages is None:
+        raise InputError(f"Name the languages for the model {name} with --langs, as en-de.")
     return engine
 
 
