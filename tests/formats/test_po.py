@@ -115,7 +115,7 @@ def test_arguments_that_move_are_numbered_where_the_syntax_can(tmp_path, flag, e
 
 def test_a_percent_sign_is_neither_lost_nor_left_bare(tmp_path):
     content = header() + entry("Free space (%d%%) left", flag="c-format")
-    text, _ = translated(tmp_path, "de.po", content, speaking(lambda _: ["Frei ({0}), in %"]))
+    text, _ = translated(tmp_path, "de.po", content, speaking(lambda _: ["Frei {0}, in %"]))
     assert only_entry(text).msgstr == "Frei (%d%%), in %%"
 
 

@@ -1,1 +1,1 @@
-"""Plain text: subwords, sentences and language codes."""
+"""Plain text: its syntax, sentences, case, typography, numbers and languages."""
