@@ -1,7 +1,10 @@
 import pytest
 
 from manyways.engines.protocol import Candidate
+from manyways.formats.units import Pair
 from manyways.rules.repetition import without_loops
+from manyways.rules.spelled_numbers import find_lost_number_words
+from manyways.text.languages import Languages
 from manyways.translation.candidates import pick_alternatives
 from manyways.translation.pipeline import vary_one_part
 from tests.translation.scripted import scripted
@@ -96,13 +99,15 @@ def test_real_repetition_stays(source, text):
         ("Stop.", "Halt halt halt halt.", "Halt.", "repeated"),
         ("seldom", "selten selten", "selten", "repeated"),
         ("It seldom rains.", "Es regnet selten selten.", "Es regnet selten.", "said twice"),
-        ("Note: it is not there.", "Hinweis: it is not there.", "Hinweis: Es fehlt da.", "left in"),
+        ("Well, it is not there.", "Nun, it is not there.", "Nun, es fehlt da.", "left in"),
         ("Tom (my friend) ran.", "Tom (my friend) lief.", "Tom (mein Freund) lief.", "left in"),
         ("Page break", "Page break", "Seitenumbruch", "left in its own language"),
         ("It costs $45.", "Es muss 45 Euro kosten.", "Es kostet 45 Dollar.", "unit of $45"),
         ("It is -5 now.", "Es ist 5.", "Es ist minus 5.", "unit of -5"),
         ("Take 5 mg.", "Nimm 5 g.", "Nimm 5 Milligramm.", "unit of 5 mg"),
         ("It has 8 GB.", "Es hat 8 MB.", "Es hat 8 GB.", "unit of 8 GB"),
+        ("Error", "Er macht Fehler.", "Fehler", "label is much longer"),
+        ("Status", "Status dich!", "Status", "label is much longer"),
     ],
 )
 def test_a_faulty_candidate_gives_way_or_gets_a_warning(source, bad, good, warning):
@@ -117,6 +122,34 @@ def test_a_sentence_that_gains_a_brace_is_put_in_another_form():
     assert (row.text, row.warnings) == ("%s", ())
 
 
+@pytest.mark.parametrize(
+    ("source", "answer", "expected"),
+    [
+        ("Open it.", "Öffne {0}.", "Öffne."),
+        ("Open it.", "%s Öffne %(name)s es}.", "Öffne es."),
+        ("Open %s now.", "Öffne {0} %d jetzt.", "Öffne %s jetzt."),
+    ],
+)
+def test_a_placeholder_that_every_candidate_invents_is_removed(source, answer, expected):
+    row = scripted(lambda _: [answer]).translate(source)
+    assert row.text == expected and "removed" in row.warnings[0]
+
+
+@pytest.mark.parametrize(
+    ("source", "text", "is_lost"),
+    [
+        ("I have forty-five books.", "Ich habe vierundvierzig Bücher.", True),
+        ("Sixty-seven came.", "Sechzig kamen.", True),
+        ("I have forty-five books.", "Ich habe 45 Bücher.", False),
+        ("two hundred and forty-five", "zweihundertfünfundvierzig", False),
+        ("twenty thousand", "zwanzigtausend", False),
+        ("in fifteen minutes", "in einer Viertelstunde", False),
+    ],
+)
+def test_a_number_in_words_must_keep_its_value(source, text, is_lost):
+    assert bool(find_lost_number_words(Pair("", source, text), Languages("en", "de"))) == is_lost
+
+
 def test_a_script_without_spaces_is_not_short():
     assert not scripted({LONG: ["我们都去了河边的老房子。"]}).translate(LONG).warnings
 
@@ -125,6 +158,8 @@ def test_a_script_without_spaces_is_not_short():
     ("source", "text"),
     [
         ("Hotel", "Hotel"),
+        ("Password", "Mot de passe"),
+        ("Goodbye", "Auf Wiedersehen!"),
         ("He works at the Bank of America.", "Er arbeitet bei der Bank of America."),
         ('Play "let it be me" now.', 'Spiel jetzt "let it be me".'),
         ("Never, never do that.", "Tu das niemals, niemals."),

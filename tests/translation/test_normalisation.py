@@ -33,11 +33,19 @@ def echo(starter):
         ("WHERE IS TOM? I DON'T KNOW.", "Where is Tom?|I don't know."),
         ("THE FBI IS IN THE US WITH US", "The FBI is in the US with us"),
         ("Tom And Mary Speak A Little French", "Tom and Mary speak a little French"),
-        ("Save the File as a PDF", "Save the file as a PDF"),
+        ("Save The File As A PDF", "Save the file as a PDF"),
+        ("Where Is Bill? Pay The Bill.", "Where is Bill?|Pay the bill."),
+        ("Tom Likes Cats.", "Tom likes cats."),
+        ("Export to Microsoft Word", None),
+        ("Welcome to Visual Studio Code.", None),
+        ("Open Google Drive.", None),
+        ("Sign in with Apple", None),
         ("“It’s here,” he said… twice", '"It\'s here," he said... twice'),
         ("“Go home.”", "Go home."),
         ("Ｇｏ ｈｏｍｅ！", "Go home!"),
         ("Tom & Mary like cats & dogs.", "Tom and Mary like cats and dogs."),
+        ("Error: %s", "Error"),
+        ("Tom: Hello.", "Tom|Hello."),
         ("It costs £45 or 9 ₽.", "It costs {0} or {1}."),
         ("Ask the WHO about IT in Plan B.", None),
         ("Use the SELECT statement, or set it to TRUE.", None),
@@ -67,6 +75,8 @@ def test_what_cannot_be_seen_changes_nothing(starter, insertions):
         "DO _NOT OPEN %s, TOM!",
         "It is <b>VERY</b> big, and not NOT small.",
         "TAKE 5 mg OF IT",
+        "<b>Name:</b> %s",
+        "&File name: %s",
         "Go to Marks & Spencer now.",
         "Is \u2068{name}\u2069 here?",
         "Go to\n  the old\r\nhouse.",
@@ -159,7 +169,7 @@ def test_punctuation_and_spacing_are_the_target_languages(langs, line, answer, e
         ("First part\n\nsecond part.", 2),
         ("We need\n- red apples\n- green pears", 3),
         ("Shopping list\nmilk\neggs", 3),
-        ("name: the old one\nsize: the big one", 2),
+        ("name: the old one\nsize: the big one", 4),
         ("  -a   show all of\n       the files\n  -b   be brief", 2),
     ],
 )
@@ -212,6 +222,36 @@ def test_a_rewrite_changes_only_what_the_model_changed(line):
 
     model = manyways.Translator(Replacing())
     assert model.restyle(line, formality="formal").text == line.replace("du", "Sie")
+
+
+@pytest.mark.parametrize(
+    ("langs", "line", "expected"),
+    [
+        ("en-de", "1.125 kg, 2,500 kg, 3.5 km, $4.99", "1,125 kg, 2.500 kg, 3,5 km, $4,99"),
+        ("en-de", "Give Tom 1,500 or 3.142", "Give Tom 1.500 or 3,142"),
+        ("de-en", "die Stadt 1.125 oder 2,5 kg", "die Stadt 1,125 oder 2.5 kg"),
+        ("en-de", "See section 3.101 of version 1.125 or of Code 1.102", None),
+        ("en-de", "Get 3.12 at 10.30 on 1.12.2020", None),
+        ("en-ja", "1,250.5 kg", None),
+    ],
+)
+def test_a_copied_amount_takes_the_target_languages_separators(langs, line, expected):
+    assert scripted(lambda text: [text], langs=langs).translate(line).text == (expected or line)
+
+
+@pytest.mark.parametrize(
+    ("line", "word"),
+    [
+        ("He died in World War II.", "Weltkrieg."),
+        ("I lost my ID.", "Ausweis"),
+        ("I need an ATM.", "Geldautomaten"),
+        ("I have a GPS.", "GPS."),
+        ("Open the URL.", "URL"),
+    ],
+)
+def test_an_acronym_is_copied_unless_the_model_knows_it(starter, line, word):
+    row = starter.translate(line)
+    assert word in row.text and not row.warnings
 
 
 def test_an_acronym_that_no_form_keeps_is_reported():

@@ -1,7 +1,8 @@
 """Truecasing: giving words in capitals or title case the case that they usually have."""
 
+import itertools
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Literal, NamedTuple
 
 import regex
@@ -11,7 +12,7 @@ from manyways.text.words import Span, word_frequencies
 
 # The ranks of a word's subwords in a vocabulary that lists the most frequent first.
 Ranks = Callable[[str], Sequence[int]]
-Context = Literal["capitals", "title", "short title", "prose"]
+Context = Literal["capitals", "title", "prose"]
 
 # A contraction is one word. Letters beside a digit or an underscore are part of a code.
 _WORD = regex.compile(
@@ -24,6 +25,7 @@ _ROMAN = regex.compile(r"(?=..)X{0,3}(?:IX|IV|V?I{0,3})")
 _UNIT = regex.compile(r"(?<=\d ?)(?:[kcmµn][gmlLsWVA]|k(?:B|Hz|Wh))\b")
 _TURKIC = ("tr", "az")  # whose i keeps its dot
 _LONGEST = 40  # letters of a word
+_LONGEST_NAME = 3  # words
 _CAPITALISES_NOUNS = {"de", "lb", "gsw"}
 
 _MINOR_WORDS = regex.compile(  # which an English title leaves in lower case
@@ -31,6 +33,14 @@ _MINOR_WORDS = regex.compile(  # which an English title leaves in lower case
 )
 _WORDLIKE_ACRONYMS = regex.compile(
     "US|IT|WHO|UN|AM|PM|ID|AIDS|LED|RAM|SAT|ACT|ICE|PIN|ZIP|CAD|SAP|PET|MAC|SOAP|REST|BASIC|SWIFT"
+)
+_WORDLIKE_NAMES = regex.compile(
+    r"(?i)(?<=\w,? )(?:Bill|Bob|Frank|Grace|Jack|Mark|Pat|Ray|Rob|Rose|Sandy|Smith|Sue|Turkey)\b"
+    r"(?! (?:an?|the|my|your|all|as|me|you|him|it|us|them)\b)"  # as a verb
+)
+_DETERMINER = regex.compile(r"(?i)\b(?:an?|the|this|that|no|my|your|his|her|its|our|their) \Z")
+_COMMAND = regex.compile(  # verbs that a product's name often follows
+    r"(?:Ask|Download|Install|Launch|Open|Quit|Restart|Run|Start|Try|Update|Use) "
 )
 _TITLES = ("MR", "MRS", "MS", "DR", "ST")
 _SHORTEST_WORDS = regex.compile("A[NST]|B[EY]|[DGNST]O|[HMW]E|I[FNS]|MY|O[FNR]|UP")
@@ -42,9 +52,9 @@ _AS_KEYWORD = regex.compile(  # `the SELECT statement`, `used with LIKE.` or `SU
 
 # How much rarer, in nats, a word's lower case must be than its capital for it to be a name.
 # The vocabulary holds the target language too, whose nouns may have capitals.
-_NAME_MARGINS: dict[Context, float] = {"capitals": 1, "title": 1, "short title": -1.5, "prose": 1}
+_LEAD_OF_A_NAME, _LEAD_IN_A_NAME = 1, -1.6
 _SUBWORD_COST = 5.0  # nats
-_RARE, _COMMON = 3e-6, 1e-5  # as shares of running text
+_RARE, _COMMON, _EVERYDAY, _FUNCTION_WORD = 3e-6, 1e-5, 3e-4, 2e-3  # as shares of running text
 
 
 class Recased(NamedTuple):
@@ -82,25 +92,48 @@ class Truecaser:
         """Tell for each word what kind of text it stands in."""
         if is_in_capitals(sentence):
             return ["capitals"] * len(words)
-        usual = self._title_or_prose(sentence, words)
+        usual: list[Context] = ["prose"] * len(words)
+        if self._is_title(sentence, words):
+            usual = ["prose" if is_name else "title" for is_name in self._in_long_names(words)]
         is_word = [word[0].isupper() and self._is_shouted(word) for word in words]
         return [
-            "capitals" if word[0].isupper() and sum(is_word[max(at - 2, 0) : at + 3]) > 1 else usual
-            for at, word in enumerate(words)
+            "capitals" if word[0].isupper() and sum(is_word[max(at - 2, 0) : at + 3]) > 1 else own
+            for at, (word, own) in enumerate(zip(words, usual, strict=True))
         ]
 
-    def _title_or_prose(self, sentence: str, words: Sequence[regex.Match[str]]) -> Context:
+    def _is_title(self, sentence: str, words: Sequence[regex.Match[str]]) -> bool:
+        """Capitals alone prove nothing, since `Export to Microsoft Word` has them too."""
         later = [one[0] for one in words[1:] if one[0] != "I" and sentence[one.start() - 1] != "-"]
         capitalised = [word for word in later if not word.islower()]
         small = [word for word in later if word.islower() and not _MINOR_WORDS.fullmatch(word)]
         # Prose that is full of names has few words in lower case too, but no `The` or `Of`.
         minor = sum(bool(_MINOR_WORDS.fullmatch(word.lower())) for word in capitalised)
-        if len(small) > min(minor, len(later) // 5):
-            return "prose"
+        if not capitalised or len(small) > min(minor, len(later) // 5):
+            return False
         if self._language in _CAPITALISES_NOUNS:
-            return "title" if len(capitalised) > 3 else "prose"
-        # `Ask Bill.` is no title.
-        return "short title" if len(capitalised) < 2 and _SENTENCE_END.search(sentence) else "title"
+            return len(capitalised) > 3
+        ordinary = (word for word in capitalised if word == "A" or not word.isupper())
+        if any(self._frequency(word) > _FUNCTION_WORD and word != "One" for word in ordinary):
+            return True
+        # A sentence has a verb. Unless that comes first, it has a capital.
+        has_verb = _SENTENCE_END.search(sentence) or len(capitalised) > _LONGEST_NAME
+        return bool(has_verb) and not (later[0].islower() or _COMMAND.match(sentence))
+
+    def _in_long_names(self, words: Sequence[regex.Match[str]]) -> Iterator[bool]:
+        """Find runs such as `Visual Studio Code`, in which each word often has a capital."""
+
+        def may_be_name(word: regex.Match[str]) -> bool:
+            is_plain = word[0].istitle() and not word[0].endswith(("ed", "ing", "ly"))
+            is_plain = is_plain and self._frequency(word[0]) < _EVERYDAY
+            return word.start() > 0 and is_plain and self._lead(word[1]) > _LEAD_IN_A_NAME
+
+        for may_be, group in itertools.groupby(words, may_be_name):
+            run = list(group)
+            is_name = may_be and len(run) > 1 and not _DETERMINER.search(_before(run[0], 7))
+            yield from [is_name] * len(run)
+
+    def _frequency(self, word: str) -> float:
+        return word_frequencies(self._language).get(word.casefold(), 0)
 
     def _usual_case(self, word: regex.Match[str], context: Context) -> str:
         written, stem = word[0], word[1]
@@ -118,14 +151,15 @@ class Truecaser:
         elif context == "prose" or stem[1:] != stem[1:].lower() or stem.islower():
             return written
         lower = self._lower(stem)
-        return (stem[0] + lower[1:] if self._is_name(stem, context) else lower) + ending
+        return (stem[0] + lower[1:] if self._is_name(word) else lower) + ending
 
-    def _is_name(self, word: str, context: Context) -> bool:
-        lower = self._lower(word)
+    def _is_name(self, word: regex.Match[str]) -> bool:
+        if self._language == "en" and _WORDLIKE_NAMES.match(word.string, word.start()):
+            return not _DETERMINER.search(_before(word, 7))
+        lower = self._lower(word[1])
         if not (subwords := len(self._ranks(lower))):
             return True
-        lead = self._cost(lower) - self._cost(word[0] + lower[1:])
-        if lead > _NAME_MARGINS[context]:
+        if (lead := self._lead(word[1])) > _LEAD_OF_A_NAME:
             return True
         if subwords == 1 or lead < -_SUBWORD_COST:
             return False
@@ -178,6 +212,10 @@ class Truecaser:
             len(ranks := self._ranks(word)) <= 1 + (len(word) == 1)
             and max(ranks, default=rank) < rank
         )
+
+    def _lead(self, word: str) -> float:
+        lower = self._lower(word)
+        return self._cost(lower) - self._cost(word[0] + lower[1:])
 
     def _cost(self, word: str) -> float:
         """By Zipf's law, the log of a rank is about a negative log-probability."""

@@ -42,6 +42,11 @@ _QUANTITY = regex.compile(
     regex.VERBOSE,
 )
 _BELOW_ZERO = r"(?<!\d)[-−–]\s?\p{Sc}?\d|(?i:minus|moins|menos|meno\b|минус|零下|负|マイナス)"
+_SEPARATED = regex.compile(r"(?<!\d)\d++(?:[.,]\d++)++")
+_BEFORE_SERIAL = regex.compile(  # `section 2.101`, or a name, as in `with Jenkins 2.346`
+    r"(?:(?i:\b(?:version|release|build|section|chapter|clause|rule|article|figure|table|no\.))"
+    r"|§|\w (?P<name>\p{Lu}\w+)) ?\Z"
+)
 SIGNS = regex.compile(r"[\p{Sc}°±‰µ¼-¾⅐-⅞]")  # that belong to a quantity, where there is one
 
 
@@ -68,16 +73,27 @@ def find_quantities(text: str) -> Iterator[Quantity]:
         yield Quantity(found.span(), *map(found.group, ("number", "sign", "currency", "unit")))
 
 
-def with_local_separators(quantity: str, languages: Languages) -> str:
-    """Copied as it is, the English `1,250` would be read in German as one and a quarter."""
-    source, target = map(locale_of, languages)
-    if not (source and target):
-        return quantity
-    ours, theirs = ((get_group_symbol(one), get_decimal_symbol(one)) for one in (source, target))
+def with_local_separators(translation: str, source: str, languages: Languages) -> str:
+    """Respell the numbers that were copied: in German, `1,250` is one and a quarter.
+
+    A bare `3.2` stays, as it may be a version or a time, and nobody takes it for another amount.
+    """
+    locales = [locale for locale in map(locale_of, languages) if locale]
+    if len(locales) < 2 or not _SEPARATED.search(translation):
+        return translation
+    ours, theirs = ((get_group_symbol(one), get_decimal_symbol(one)) for one in locales)
     group, point = map(regex.escape, ours)
-    grouped = rf"(?<![\d.,])[1-9]\d{{0,2}}(?:{group}\d{{3}})++(?:{point}\d++)?(?![.,]?\d)"
-    table = dict(zip(map(ord, ours), theirs, strict=True))
-    return regex.sub(grouped, lambda number: number[0].translate(table), quantity)
+    in_threes = rf"[1-9]\d{{0,2}}(?:{group}\d{{3}})++(?:{point}\d++)?|\d++{point}\d{{3}}"
+    table, local = dict(zip(map(ord, ours), theirs, strict=True)), {}
+    for (start, _), number, _, currency, unit in find_quantities(source):
+        before = _BEFORE_SERIAL.search(source[max(start - 20, 0) : start])
+        is_serial = before and (not before["name"] or ours[1] in number)
+        amounts = rf"{in_threes}|\d++{point}\d++" if currency or unit else in_threes
+        if (currency or unit or not is_serial) and regex.fullmatch(amounts, number):
+            local[number] = number.translate(table)
+    # If the source has both `1,125` and `1.125`, the model may have respelt them itself.
+    copied = local.keys() - local.values()
+    return _SEPARATED.sub(lambda one: local[one[0]] if one[0] in copied else one[0], translation)
 
 
 @functools.lru_cache(maxsize=1024)

@@ -1,6 +1,7 @@
 """Candidate translations: asking an engine for them, judging them, and choosing among them."""
 
 import hashlib
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
@@ -9,7 +10,8 @@ from manyways.engines.protocol import Candidate, Engine, SourceSegment
 from manyways.rules.findings import Reason
 from manyways.rules.registry import check_candidate
 from manyways.text.languages import Languages, Register
-from manyways.text.words import wording
+from manyways.text.prose import find_placeholders, plain_words
+from manyways.text.words import merge_spans, rough_word_count, wording
 from manyways.translation.glossary import Glossary, Term
 from manyways.translation.masking import Masked
 from manyways.translation.settings import TranslateSettings
@@ -19,7 +21,11 @@ from manyways.translation.tags import Alignment, counterpart
 _PER_ALTERNATIVE = 3  # candidates from the beam, and as many again from samples
 _MAX_CANDIDATES = 10_000  # held at once
 _LONG_WORDING = 20  # letters
+_ACRONYM_MARGIN = 1.4  # nats
+_CAPITALS = re.compile(r"[A-Z]{2}\w*")
+_PADDED = "The translation of a label is much longer than it, and may add something."
 _CUT_OFF = "The translation reached its length limit and may be incomplete."
+_MADE_UP = "A placeholder or brace was added by the model, and removed; check the sentence."
 _REORDERED = "Placeholders without a number were put back in their order; check the sentence."
 _UNSPELT = "A character is missing, since the model's vocabulary lacks it."
 
@@ -65,12 +71,14 @@ class Faults(NamedTuple):
     made_up: str  # a placeholder or brace
     order: str
     of_rules: dict[Reason, str]  # every other reason that the rules may give
+    padding: str
     spelling: str
+    acronyms: str = ""
 
     @property
     def warnings(self) -> tuple[str, ...]:
         graver = self.placeholders, self.runaway, self.terms, self.made_up, self.order
-        return *graver, *self.of_rules.values(), self.spelling
+        return *graver, *self.of_rules.values(), self.padding, self.spelling, self.acronyms
 
     @property
     def gravity(self) -> tuple[bool, ...]:
@@ -91,6 +99,10 @@ class Choice(NamedTuple):
         """Compares the choices from different forms of one sentence."""
         missing = self.masked.missing_terms(self.options[0].text)
         return bool(self.faults.placeholders), len(missing), bool(self.faults.made_up)
+
+    def with_missing(self, acronyms: Sequence[str]) -> "Choice":
+        warning = f"{', '.join(acronyms)} is missing." if acronyms else ""
+        return self._replace(faults=self.faults._replace(acronyms=warning))
 
 
 def generate(
@@ -150,6 +162,19 @@ def pick_alternatives(
     return kept
 
 
+def translates_acronyms(free: Choice, forced: Choice, count: int) -> bool:
+    """Tell whether the model has words of its own for the `count` acronyms that were forced on it.
+
+    A stand-in is easy to copy. Only a model that knows `ID` is about as sure of `Ausweis`.
+    """
+    ours, theirs = free.options[0], forced.options[0]
+    if not count or len(forced.masked.fillers) - len(free.masked.fillers) != count:
+        return False
+    is_garbled = set(_CAPITALS.findall(ours.text)) - set(_CAPITALS.findall(free.masked.text))
+    is_sure = (theirs.score - ours.score) * ours.length <= _ACRONYM_MARGIN
+    return is_sure and not is_garbled and free.faults.gravity == forced.faults.gravity
+
+
 def force_terms(choice: Choice, alignments: Sequence[Alignment]) -> Choice:
     """Write each missing term over the model's words for it, given an alignment for each option.
 
@@ -203,18 +228,42 @@ def _seed(*parts: object) -> int:
 
 
 def _judge(candidate: Candidate, masked: Masked, languages: Languages) -> tuple[Candidate, Faults]:
-    """Return the candidate without its loops, and its faults."""
+    """Return the candidate without its loops and made-up placeholders, and its faults."""
     text, loop, by_reason = check_candidate(masked.text, candidate.text, languages, masked.blank)
     made_up = by_reason.pop(Reason.PLACEHOLDERS)
-    return candidate._replace(text=text), Faults(
+    mended = _without_made_up(text, masked) if made_up else text
+    return candidate._replace(text=mended), Faults(
         placeholders="" if masked.is_intact(text) else "A placeholder was lost.",
         runaway=loop or (_CUT_OFF if candidate.cut_off else ""),
         terms=_unplaced_warning(masked.missing_terms(text)),
-        made_up=made_up,
+        made_up=made_up if mended == text else _MADE_UP,
         order=_REORDERED if masked.is_reordered(text) else "",
         of_rules=by_reason,
+        padding=_PADDED if _is_padded(masked.text, text) else "",
         spelling=_UNSPELT if candidate.has_gap else "",
     )
+
+
+def _without_made_up(text: str, masked: Masked) -> str:
+    """Remove the placeholders and braces that the source lacks, each with a space beside it."""
+    blanked = masked.blank(text, "x")
+    spans = [token.span for token in find_placeholders(blanked)]
+    spans += [brace.span() for brace in re.finditer("[{}]", blanked)]
+    for start, end in reversed(merge_spans(spans)):
+        if text[start:end] not in masked.blank(masked.text):
+            before, after = text[:start], text[end:]
+            text = (before if after[:1].isalnum() else before.rstrip()) + after
+    return text.strip()
+
+
+def _is_padded(label: str, text: str) -> bool:
+    """Tell whether a word or two came back as a sentence, as from a model that knows no labels."""
+    ours, theirs = plain_words(label), plain_words(text)
+    if not 0 < len(ours) == rough_word_count(label) <= 2 or not label[-1].isalpha():
+        return False
+    # `Password` is `Mot de passe`, so it takes a full stop to make two more words too many.
+    allowed = 3 if text[-1:] not in ".!?" else 0 if set(ours) <= set(theirs) else len(ours)
+    return len(theirs) - len(ours) > allowed
 
 
 def _nearly_equal(one: str, other: str) -> bool:

@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from decimal import Decimal
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +16,7 @@ from manyways.text import typography
 from manyways.text.casing import Recased, is_in_capitals
 from manyways.text.languages import Languages
 from manyways.text.markup import SLOT, Escape, Mark, Marked, parse
+from manyways.text.number_words import NumberWords
 from manyways.text.quantities import CURRENCIES, SIGNS, find_quantities, with_local_separators
 from manyways.text.sentences import BREAK, joint, rewrapped
 from manyways.text.typography import Change
@@ -31,6 +33,8 @@ _ACRONYM = regex.compile(r"\b(?<!\d\s)(?![AP]M\b)\p{Lu}{2,12}\b")  # but no unit
 _BRACKETED = re.compile(  # but not `file(s)`
     r"""\([^()]{3,}+\) | (?<!\d)"[^"]++" | (?<!\w)'\w(?:[^']|'\w)*+' """, re.VERBOSE
 )
+_ROMAN = ("I", "II", "III", "IV", "V", "VI", "VII", "VIII", "IX")
+_LABEL = re.compile(r"\w++(?: \w++)?(\s?:)")
 _HALF_DAY = re.compile(r"\s?[ap]\.?m\b", re.IGNORECASE)
 _MIN_NAME_LETTERS = 5  # a shorter word may be one of the target language too
 _MAJORITY = 0.5
@@ -47,6 +51,7 @@ class Sentence(NamedTuple):
     # If only some words are in capitals: the spelling of each, and which occurrence of it it is.
     shouted: frozenset[tuple[str, int]] = frozenset()
     rare_names: Sequence[str] = ()  # words that lost a capital and may be copied without it
+    lost_colon: bool = False
 
     def capitals(self, translation: str, alignment: Alignment | None) -> Sequence[Span]:
         """Find what must be in capitals. Single words need the `alignment`."""
@@ -72,6 +77,8 @@ class Normaliser:
         self._vocabulary, self._languages = engine.vocabulary, languages
         self._settings, self._glossary = settings, glossary
         self._is_pretrained = engine.capabilities.is_pretrained
+        # A small model has seen few colons, and makes one sentence of what they part.
+        self.splits_labels = not self._is_pretrained and settings.markup != "none"
 
     def parse(self, text: str) -> Marked:
         """Parse a text and make its letters plain, since that shows where its sentences end."""
@@ -88,6 +95,8 @@ class Normaliser:
         breaks = (found.span() for found in BREAK.finditer(written.text))
         plain = _apply(written, [(span, joint(written.text, span)) for span in breaks])
         plain, quotes = _strip_quotes(self._plain_signs(plain))
+        label = _LABEL.fullmatch(plain.text) if self.splits_labels else None
+        plain = plain.replaced([(label.span(1), "")]) if label else plain
         terms = self.find_terms(plain.text)
         # A term that is listed with capitals is found only with them.
         listed = [term for term in terms if not term.source.islower()]
@@ -106,7 +115,7 @@ class Normaliser:
         ]
         changes += self._spell_ampersands(plain.text)
         plain = self._hide_unknown(_apply(plain, sorted(changes)), escape)
-        return Sentence(written, plain, escape, quotes, in_capitals, shouted, names)
+        return Sentence(written, plain, escape, quotes, in_capitals, shouted, names, bool(label))
 
     def find_terms(self, text: str) -> list[Term]:
         return self._glossary.find(text) if self._glossary else []
@@ -133,12 +142,14 @@ class Normaliser:
         theirs = [sorted(acronym) for acronym in _ACRONYM.findall(translation)]  # NATO is OTAN
         if self._is_pretrained and (theirs or not re.search("[a-z]", translation)):
             return []  # such a model knows the acronyms of other languages
+        words = NumberWords(translation, self._languages.target)  # `II` may become `Zweiter`
         lost = [
             found.span()
             for found in _ACRONYM.finditer(text)
             if self._vocabulary.count_subwords(found[0]) != 1
             and sorted(found[0]) not in theirs
             and found[0] not in CURRENCIES
+            and not (found[0] in _ROMAN and words.has_number(Decimal(_ROMAN.index(found[0]) + 1)))
         ]
         return self._outside_terms(lost, text)
 
@@ -146,7 +157,9 @@ class Normaliser:
         """Undo all but the change of case. The model was `shown` stand-ins for the marks."""
         source, language = sentence.written.text, self._languages.target
         if self._settings.markup != "none":
-            translation = typography.with_source_ending(translation, shown)
+            whole = shown + ":" * sentence.lost_colon
+            translation = typography.with_source_ending(translation, whole)
+        translation = with_local_separators(translation, shown, self._languages)
         for name in (name for name in sentence.rare_names if len(name) >= _MIN_NAME_LETTERS):
             translation = re.sub(rf"\b{re.escape(name.lower())}\b", name, translation)
         translation = self._restore_ampersands(translation, source)
@@ -254,10 +267,11 @@ class Normaliser:
         """Make word marks of stretches of the text, unless they hold other marks or a term."""
         if self._settings.markup == "none":
             return plain
-        for start, end in sorted(self._outside_terms(spans, plain.text), reverse=True):
+        source = plain.text
+        for start, end in sorted(self._outside_terms(spans, source), reverse=True):
             if any(start < mark.offset + (mark.kind == "key") < end for mark in plain.marks):
                 continue
-            raw = escape(with_local_separators(plain.text[start:end], self._languages))
+            raw = escape(with_local_separators(plain.text[start:end], source, self._languages))
             at = sum(mark.offset <= start for mark in plain.marks)
             text, marks = plain.replaced([((start, end), SLOT)])
             plain = Marked(text, [*marks[:at], Mark(start, raw, "word"), *marks[at:]])

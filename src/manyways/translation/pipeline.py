@@ -12,7 +12,14 @@ from manyways.rules.findings import Reason
 from manyways.text.languages import Languages
 from manyways.text.markup import Escape, Marked, escaper, parse
 from manyways.text.words import has_letters
-from manyways.translation.candidates import Choice, Search, Task, choose, force_terms
+from manyways.translation.candidates import (
+    Choice,
+    Search,
+    Task,
+    choose,
+    force_terms,
+    translates_acronyms,
+)
 from manyways.translation.glossary import Glossary
 from manyways.translation.masking import Masked, maskings, unmask, unmask_rewrite
 from manyways.translation.normalisation import Normaliser, Sentence
@@ -81,6 +88,7 @@ class Pipeline:
             self._settings.splitting,
             self._fits_as_piece,
             joins_lines=self._settings.split is None,
+            splits_labels=self._normaliser.splits_labels and not self._rewrites,
         )
         return fix_spacing(line, self._languages)
 
@@ -108,7 +116,7 @@ class Pipeline:
         forms = {at: self._forms(one.plain, one.escape) for at, one in enumerate(sentences)}
         choices = self._try_forms(forms, tasks)
         if not self._rewrites:
-            choices |= self._retry_with_copies(choices, sentences, tasks)
+            choices = dict(self._retry_with_copies(choices, sentences, tasks))
         # Writing over the words at a guessed place would do more harm than a missing term.
         if self._engine.capabilities.alignment:
             choices |= self._force_terms(choices)
@@ -145,8 +153,8 @@ class Pipeline:
 
     def _retry_with_copies(
         self, choices: dict[int, Choice], sentences: Sequence[Sentence], tasks: Sequence[Task]
-    ) -> dict[int, Choice]:
-        """Search again with stand-ins for lost numbers and acronyms, and return what improved."""
+    ) -> Iterator[tuple[int, Choice]]:
+        """Search again with stand-ins for lost numbers and acronyms, and keep the better choice."""
         forms: dict[int, Iterator[Masked]] = {}
         for at, (masked, options, faults) in choices.items():
             yield_point()
@@ -155,11 +163,20 @@ class Pipeline:
             plain = self._normaliser.hide_lost(sentence, translation, has_odd_number)
             if plain != sentence.plain:
                 forms[at] = (one for one in self._forms(plain, sentence.escape) if not one.guessed)
-        return {
-            at: new
-            for at, new in self._try_forms(forms, tasks).items()
-            if not new.faults.placeholders and new.faults.gravity <= choices[at].faults.gravity
-        }
+        retried = self._try_forms(forms, tasks)
+        for at, old in choices.items():
+            new, lost = retried.get(at), self._lost_acronyms(old)
+            if not new or new.faults.placeholders or new.faults.gravity > old.faults.gravity:
+                yield at, old.with_missing(lost)
+            elif translates_acronyms(old, new, len(lost)):
+                yield at, old
+            else:
+                yield at, new.with_missing(self._lost_acronyms(new))
+
+    def _lost_acronyms(self, choice: Choice) -> list[str]:
+        text = choice.masked.blank(choice.masked.text)
+        spans = self._normaliser.lost_acronyms(text, choice.options[0].text)
+        return [text[start:end] for start, end in spans]
 
     def _force_terms(self, choices: dict[int, Choice]) -> dict[int, Choice]:
         lacking = {at: choice for at, choice in choices.items() if choice.faults.terms}
@@ -202,9 +219,6 @@ class Pipeline:
             warnings.append(f"Check the place of {', '.join(masked.guessed)}.")
         elif masked.tags and not (self._rewrites or self._engine.capabilities.alignment):
             warnings.append(_UNALIGNED)
-        if not self._rewrites:
-            lost = self._normaliser.lost_acronyms(masked.blank(masked.text), options[0].text)
-            warnings += [f"{masked.text[start:end]} is missing." for start, end in lost]
         finished = [one._replace(text=text) for one, text in zip(options, texts, strict=True)]
         return _Output(finished, list(filter(None, warnings)))
 

@@ -19,6 +19,7 @@ Fits = Callable[[str], bool]
 _COLUMN_GAP = re.compile(rf"(?<=\S) {{3,}}+(?=\S)|(?<={SLOT})  (?=\S)")
 # What frames a sentence without being part of it: a bullet, `%s: `, or `: %s`.
 _LEAD = re.compile(rf"(?:\s*+(?:[-*•>#]{{1,6}}\s|[^\w{SLOT}]{{0,3}}{SLOT}\W{{0,9}}:\s))*+\s*+")
+_LABEL = re.compile(r"\s*+\w++(?: [A-Z\d]\w*+)?\s?: (?=\W{0,3}\w)")
 _SPACE = re.compile(r" {1,2}(?!\s)")
 _ENDED = re.compile(r"[.!?:;,…]\W?\Z")
 _TAIL = re.compile(rf"(?<=:)\s\W{{0,3}}{SLOT}\W{{0,20}}\Z")
@@ -42,6 +43,7 @@ def split_line(
     piece_fits: Fits | None = None,  # a stricter test, for the pieces of a sentence that is cut
     *,
     joins_lines: bool = False,  # a break that only wraps a sentence does not end it
+    splits_labels: bool = False,  # `Tom:` or `Note:` is parted from the sentence that it opens
 ) -> SplitLine:
     """Cut a line at its sentences, and a sentence that does not fit at its best breaks."""
     sentences: list[Span] = []
@@ -58,6 +60,8 @@ def split_line(
             warnings.append(
                 f"A sentence too long for this model was taken in {len(pieces)} pieces."
             )
+        elif splits_labels and splitting != "none" and (label := _LABEL.match(sentence)):
+            pieces = [label[0], sentence[label.end() :]]
         sentences += [
             _strip_frame(piece, at)
             for at, piece in _with_offsets(pieces, start)
