@@ -7,6 +7,7 @@ import pytest
 from manyways import InputError, Pair
 from manyways.formats.registry import named_languages, read_pairs, write_pairs
 from manyways.formats.xlsx import workbook
+from manyways.text.languages import Languages
 from tests.corpus.helpers import EN_DE, content, rejecting, rewritten, saved, texts, trimming
 
 CLEAN = [("Hi, you.", "Hallo; du."), ("None", "NA"), ("two\nlines", "null")]
@@ -72,6 +73,17 @@ def test_a_header_as_tools_and_people_write_it_is_no_pair(tmp_path, header):
 )
 def test_a_word_of_headings_may_be_the_first_pair(tmp_path, row):
     assert len(texts(saved(tmp_path / "a.csv", f"{row}\nOpen,Öffnen\n"))) == 2
+
+
+@pytest.mark.parametrize("first", [("Hello", "Italiano"), ("It is Italian.", "Italian")])
+def test_a_language_in_the_first_pair_makes_no_header(tmp_path, first):
+    path = saved(tmp_path / "a.csv", f"{','.join(first)}\nOpen,Apri\n")
+    assert texts(path, Languages("en", "it"))[0] == first
+
+
+def test_a_first_pair_that_looks_like_a_header_reads_back(tmp_path):
+    write_pairs([Pair("1", "Wording", "German")], path := tmp_path / "a.tsv", EN_DE)
+    assert texts(path) == [("Wording", "German")]
 
 
 def test_words_for_nothing_are_text_even_in_the_first_row(tmp_path):

@@ -99,13 +99,14 @@ def heads_two_columns(first: str, second: str, languages: Languages | None) -> b
     rank = _rank(_core_label(first), True)
     if (names[0] in _FIRST.split() or (rank and rank[0] == 0)) and names[1] in _SECOND.split():
         return True
-    if not languages or matches("en", languages.target) or _code(first) or len(first) > _LONGEST:
+    is_label = not (_code(first) or _is_sentence(first) or names[0] == names[1])
+    if not (languages and is_label) or matches("en", languages.target):
         return False
-    label, code = second.strip(), _language(_core_label(second)) or "und"
-    english = language_name(code.partition("-")[0])
-    is_untranslated = label.startswith(english) or label.replace("_", "-") == code != code[:2]
-    is_target = is_untranslated and matches(languages.target, code)
-    return names[0] != names[1] and (is_target or names[1] == "translation")
+    code = _language(label := _core_label(second)) or "und"
+    is_english = language_name(code.partition("-")[0]) in label.split()
+    is_regional = "-" in code and label.replace("_", "-") == code
+    names_target = (is_english or is_regional) and matches(languages.target, code)
+    return names_target or names[1] == "translation"
 
 
 def languages_of(labels: Sequence[str]) -> list[str]:
@@ -138,6 +139,10 @@ def _vocabulary(words: str) -> list[str]:
     return words_of(words)
 
 
+def _is_sentence(label: str) -> bool:
+    return len(label) > _LONGEST or label.endswith((".", "!", "?"))
+
+
 def _is_noun(label: str) -> bool:
     return "".join(words_of(label)) in _vocabulary(_TEXT)
 
@@ -145,7 +150,7 @@ def _is_noun(label: str) -> bool:
 @functools.lru_cache(maxsize=1024)
 def _rank(label: str, with_language: bool) -> tuple[int, int] | None:
     """Return the side that a label names, 0 or 1, and a number that is lower for a surer name."""
-    if len(label) > _LONGEST or label.endswith((".", "!", "?")):
+    if _is_sentence(label):
         return None
     name = "".join(word for word in words_of(label) if word not in _LINKS)
     nouns = ["", *_vocabulary(_TEXT), *_vocabulary(_CONTENT)]

@@ -261,7 +261,7 @@ def _needs_header(head: list[str], languages: Languages | None) -> bool:
     lines = [line for row in head for line in row.split("\n")]
     rows = [Row(0, [cell.strip('"') for cell in line.split("\t")]) for line in lines]
     is_odd = any(len(row.cells) != 2 for row in rows) or any(len(r.filled) < 2 for r in rows[:1])
-    is_headed = header_like(rows, languages) or header_like(rows, None) or find_header(rows, None)
+    is_headed = any(header_like(rows, one) or find_header(rows, one) for one in (languages, None))
     return bool(is_odd or is_headed or _all_wrapped(lines))
 
 
