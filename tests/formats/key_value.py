@@ -1,7 +1,6 @@
 """A whole format, as small as one can be: lines of `key|source=translation`."""
 
-from manyways.files import read_lines
-from manyways.formats.splicer import splicing
+from manyways.files import read_lines, splicing
 from manyways.formats.units import TRANSLATED, UNTRANSLATED, Draft, Unit
 
 

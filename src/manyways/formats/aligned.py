@@ -6,9 +6,8 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from manyways.errors import InputError, SidesError
-from manyways.files import read_lines, split_compression, writing
+from manyways.files import read_lines, splicing, split_compression, writing
 from manyways.formats.protocol import Reading
-from manyways.formats.splicer import splicing
 from manyways.formats.units import Decide, Pair, Reject, Trim
 from manyways.text.languages import Languages, matches
 

@@ -9,9 +9,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from manyways.errors import InputError
-from manyways.files import BOM, MAX_LINE, read_raw_lines, writing
+from manyways.files import BOM, MAX_LINE, read_raw_lines, splicing, writing
 from manyways.formats.protocol import Reading
-from manyways.formats.splicer import splicing
 from manyways.formats.table import (
     Row,
     Table,
@@ -68,9 +67,8 @@ def _read_rows(reading: Reading) -> tuple[Iterator[Row], str]:
     rows = first_rows(_sample(head, separator))
     typed = [found.row] if (found := find_header(rows, reading.languages)) else rows
     spaced = all(cell.startswith(" ") for row in typed for cell in row.cells[1:])
-    return parse_rows(
-        itertools.chain(head, lines), separator, reading.name, spaced=spaced
-    ), separator
+    lines = itertools.chain(head, lines)
+    return parse_rows(lines, separator, reading.name, spaced=spaced), separator
 
 
 def _sample(head: list[str], separator: str) -> list[Row]:

@@ -10,11 +10,10 @@ from typing import Any, NamedTuple
 from pydantic import TypeAdapter, ValidationError
 
 from manyways.errors import InputError
-from manyways.files import is_text, read_lines, writing
+from manyways.files import is_text, read_lines, splicing, writing
 from manyways.formats.columns import find_sides, language_places
 from manyways.formats.keys import SAMPLE, Column, Fields, Keys
 from manyways.formats.protocol import Reading
-from manyways.formats.splicer import splicing
 from manyways.formats.table import Row
 from manyways.formats.units import UNTRANSLATED, Decide, Pair, Reject, Side, Trim
 from manyways.text.languages import Languages

@@ -15,15 +15,7 @@ from xml.sax.saxutils import quoteattr
 
 from manyways.errors import SidesError
 from manyways.formats.protocol import Reading
-from manyways.formats.units import (
-    ALTERNATIVE,
-    UNTRANSLATED,
-    Decide,
-    Pair,
-    Reject,
-    Side,
-    Trim,
-)
+from manyways.formats.units import ALTERNATIVE, UNTRANSLATED, Decide, Pair, Reject, Side, Trim
 from manyways.formats.xml.inline import keep_only, read_pair
 from manyways.formats.xml.output import (
     add_note,

@@ -17,13 +17,13 @@ from manyways.files import (
     MAX_LINE,
     encoding_of,
     read_raw_lines,
+    splicing,
     without_ending,
     without_mark,
     writing,
 )
 from manyways.formats.csv import LINE_END, parse_rows, quote, spell_row
 from manyways.formats.protocol import Reading
-from manyways.formats.splicer import splicing
 from manyways.formats.table import (
     HEADER_WINDOW,
     Row,

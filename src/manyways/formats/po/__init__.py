@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from pathlib import Path
 
-from manyways.files import BOM, spooled, writing
+from manyways.files import BOM, Splicer, spooled, writing
 from manyways.formats.po.entries import (
     Entry,
     drop_outdated_notes,
@@ -32,7 +32,6 @@ from manyways.formats.po.header import (
 )
 from manyways.formats.po.messages import Form, Message, plural_sources, syntax_of
 from manyways.formats.protocol import Reading, StatedLanguages
-from manyways.formats.splicer import Splicer
 from manyways.formats.units import (
     EMPTY,
     FUZZY,

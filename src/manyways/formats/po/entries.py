@@ -17,8 +17,7 @@ from typing import NamedTuple
 import polib
 
 from manyways.errors import InputError
-from manyways.files import BOM, MAX_LINE, describe, read_raw_lines, without_ending
-from manyways.formats.splicer import Splicer
+from manyways.files import BOM, MAX_LINE, Splicer, describe, read_raw_lines, without_ending
 from manyways.formats.units import supersedes
 
 _TOKEN = re.compile(

@@ -17,10 +17,9 @@ from typing import NamedTuple
 from babel import UnknownLocaleError
 from babel.messages.plurals import get_plural
 
-from manyways.files import encoding_of, marked_encoding, read_chunks
+from manyways.files import Splicer, encoding_of, marked_encoding, read_chunks
 from manyways.formats.po.entries import Entry, flags_in, read_entries, replace_field, spell
 from manyways.formats.protocol import StatedLanguages
-from manyways.formats.splicer import Splicer
 from manyways.text.languages import Languages, standard_code
 
 _NEW_HEADER = "MIME-Version: 1.0\nContent-Transfer-Encoding: 8bit\n"

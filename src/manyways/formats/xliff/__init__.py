@@ -138,11 +138,8 @@ def _units_in(element: Element, number: int, languages: Languages | None) -> lis
 
 
 def write_edits(reading: Reading, out: Path, edits: Edits) -> None:
-    languages, comments, numbers = (
-        reading.required_languages(),
-        trados.Comments(),
-        itertools.count(),
-    )
+    languages = reading.required_languages()
+    comments, numbers = trados.Comments(), itertools.count()
 
     def edit(pieces: Iterator[XmlPiece]) -> Iterator[XmlPiece]:
         for piece in pieces:
@@ -195,9 +192,8 @@ def named_languages(path: Path) -> Languages | None:
 
 
 def read(reading: Reading) -> Iterator[Pair]:
-    return (
-        each.pair for _, found in _pairs_by_piece(reading, _pieces(reading.path)) for each in found
-    )
+    pieces = _pairs_by_piece(reading, _pieces(reading.path))
+    return (each.pair for _, found in pieces for each in found)
 
 
 def _pairs_by_piece(

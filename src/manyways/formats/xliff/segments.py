@@ -209,10 +209,11 @@ def state_of(segment: XliffSegment, protection: Protection) -> str:
     source = text_of(segment.source).split()
     if _is_blank(segment.source):
         return EMPTY
-    if segment.target is None or _is_blank(segment.target) or (source and _is_wordless(segment)):
+    target = [] if segment.target is None else text_of(segment.target).split()
+    if segment.target is None or _is_blank(segment.target) or (source and not target):
         is_confirmed = any(holder.get("conf") in _CONFIRMED for holder in holders)
         return FINAL if is_confirmed else UNTRANSLATED
-    if text_of(segment.target).split() != source:
+    if target != source:
         return FUZZY if segment.check_only else TRANSLATED
     if source and segment.is_new:
         return UNTRANSLATED
@@ -235,10 +236,6 @@ def _embeds_lock(segment: XliffSegment) -> bool:
 
 def _is_blank(side: Element) -> bool:
     return not text_of(side).strip() and not any(map(name_of, side))
-
-
-def _is_wordless(segment: XliffSegment) -> bool:
-    return segment.target is None or not text_of(segment.target).strip()
 
 
 def complete_spans(unit: Element, language: str, protection: Protection) -> None:
