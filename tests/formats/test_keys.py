@@ -144,3 +144,16 @@ def test_an_untranslated_row_may_lack_its_last_field(tmp_path, name, text):
     )
     assert "1 untranslated" in result.err
     assert out.read_text() == text
+
+
+@pytest.mark.parametrize("header", ["", "url1\turl2\ten\tde\thash\n"])
+def test_a_crawls_hashes_are_no_keys(tmp_path, header):
+    pairs = [("I have 3 cats.", "Ich habe 4 Katzen."), *[("It is late.", "Es ist spät.")] * 2]
+    rows = [
+        f"http://a.example/{n}\thttp://b.example/{n}\t{source}\t{target}\t{n}f3ab9c0d17e5a64\n"
+        for n, (source, target) in enumerate(pairs)
+    ]
+    (crawl := tmp_path / "crawl.tsv").write_text(header + "".join(rows), "utf-8")
+    flags = "--langs=en-de", "--columns=3,4", "--detector=rules", f"--out={tmp_path / 'out.tsv'}"
+    assert cli("clean", crawl, *flags).status == 0
+    assert (tmp_path / "out.tsv").read_text("utf-8") == header + rows[1]

@@ -71,7 +71,11 @@ class Keys:
                 values[field].append(value)
         self._roles = {field: _role(field, values[field], rows) for field in values}
         self._first = {field: values[field][0] for field in values}
-        for field in values:
+        is_crawl = any(_mostly(map(_URL.match, own)) for own in values.values())
+        for field, role in self._roles.items():
+            is_hash = not field.heading or "hash" in words_of(field.heading)
+            if is_crawl and is_hash and role is _Role.KEY:  # as Bitextor and Bifixer add
+                self._roles[field] = _Role.METADATA
             if may_have_line_ids and field.heading == "id" and _are_lines(values[field]):
                 self._roles[field] = _Role.METADATA
         self._seen: set[int] = set()
