@@ -21,7 +21,7 @@ from common import tatoeba
 from sacrebleu import corpus_bleu
 
 import manyways
-from manyways.grouping import group_by_length
+from manyways.batches import group_by_length
 from manyways.models.batch import Batch
 from manyways.models.tokenizer import Tokenizer
 from manyways.networks.base import padded_batch

@@ -16,11 +16,11 @@ from common import manyways as command
 from common import spread, tatoeba
 
 import manyways
+from manyways.batches import group_by_length
 from manyways.corpus.contrastive import Contrast, read_contrastive
 from manyways.engines.protocol import SearchSettings, SourceSegment
 from manyways.engines.registry import open_engine
 from manyways.evaluation.matched import matched_shares, sentence_outcome
-from manyways.grouping import group_by_length
 from manyways.text.languages import REGISTERS
 
 BASE = "google-t5/t5-small"

@@ -17,7 +17,7 @@ T = TypeVar("T")
 _FIRST_NOTICE, _NOTICE_GAP = 1.0, 60.0  # seconds
 
 
-class Show(Protocol):
+class ProgressCallback(Protocol):
     def __call__(self, fraction: float, seconds: float, status: str = "") -> None: ...
 
 
@@ -29,7 +29,7 @@ def time_left(fraction: float, seconds: float) -> str:
 
 
 @contextmanager
-def progress_bar(label: str) -> Iterator[Show]:
+def progress_bar(label: str) -> Iterator[ProgressCallback]:
     bar = Progress(
         TextColumn(label, markup=False),
         BarColumn(),

@@ -41,7 +41,7 @@ def digests_of(folder: Path, names: Iterable[str]) -> dict[str, str]:
 def check_digests(folder: Path, digests: Mapping[str, str]) -> None:
     """Refuse damage that leaves a file readable, such as a stretch of zeros among the weights."""
     for name, digest in digests.items():
-        with opening_stored(folder / name) as path:
+        with explain_damage(folder / name) as path:
             if not path.is_file():
                 raise FileNotFoundError(path)
             if digest_of(path) != digest:
@@ -52,7 +52,7 @@ def check_digests(folder: Path, digests: Mapping[str, str]) -> None:
 
 
 @contextmanager
-def opening_stored(path: Path) -> Iterator[Path]:
+def explain_damage(path: Path) -> Iterator[Path]:
     """Turn any failure to make sense of a file that we wrote into one line."""
     try:
         yield path

@@ -7,7 +7,7 @@ import pytest
 from manyways import InputError
 from manyways.cli.lines import answer_lines
 from manyways.formats import html, po, xliff
-from manyways.formats.kinds import format_of, refuse_unless_plain
+from manyways.formats.detection import format_of, refuse_unless_plain
 from tests.formats.helpers import speaking
 from tests.support import assert_refused, cli
 

@@ -7,7 +7,7 @@ import pytest
 
 import manyways
 from manyways.formats import registry
-from manyways.formats.kinds import format_of
+from manyways.formats.detection import format_of
 from manyways.formats.protocol import Format, PairFormat, Reading, Writable
 from manyways.formats.units import FUZZY, TRANSLATED, UNTRANSLATED, Draft, Reject
 from tests.corpus.helpers import EN_DE, content, rewritten, saved, trimming

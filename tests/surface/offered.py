@@ -22,7 +22,7 @@ from manyways.cli.main import app
 from manyways.corpus.domain import SelectSettings
 from manyways.engines.export import ExportSettings
 from manyways.evaluation.systems import EvaluateSettings
-from manyways.server.routes import deepl, libretranslate, pages, status
+from manyways.server.routes import deepl, libretranslate, status
 from manyways.server.settings import ServeSettings
 from manyways.settings import Settings
 from manyways.training.settings import TrainSettings
@@ -116,7 +116,7 @@ def own_settings(command):
 
 
 def routes():
-    routers = deepl.router, libretranslate.router, status.router, pages.read_pages()
+    routers = deepl.router, libretranslate.router, status.router, status.read_pages()
     found = (route for router in routers for route in router.routes)
     return sorted(
         f"{method} {route.path}"

@@ -1,24 +1,24 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from manyways.text.diff import common_subsequence, partly_rewritten
+from manyways.text.diff import common_subsequence, partial_rewrites
 
 SENTENCES = st.lists(st.sampled_from(["du", "Sie", "hast", "haben", "es"])).map(" ".join)
 
 
 @given(st.text())
 def test_a_text_without_changes_comes_back_whole(text):
-    assert list(partly_rewritten(text, text)) == [(text, [])]
+    assert list(partial_rewrites(text, text)) == [(text, [])]
 
 
 @given(SENTENCES, SENTENCES)
 def test_the_whole_rewrite_comes_first(original, rewrite):
-    text, restored = next(partly_rewritten(original, rewrite))
+    text, restored = next(partial_rewrites(original, rewrite))
     assert (text.split(), restored) == (rewrite.split(), [])
 
 
 def test_changes_are_undone_one_by_one_but_never_all():
-    assert list(partly_rewritten("a  b c", "x b y")) == [
+    assert list(partial_rewrites("a  b c", "x b y")) == [
         ("x  b y", []),
         ("a  b y", ["a"]),
         ("x  b c", ["c"]),

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from manyways import InputError, Pair
-from manyways.grouping import group_by_length
+from manyways.batches import group_by_length
 from manyways.training.data.examples import EpochSampler, Examples, Mixture, Place, write_examples
 from manyways.training.data.spool import Holdout, Split, Spool, TrainingCorpus
 from manyways.training.objectives import Progress

@@ -12,7 +12,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 import manyways
 from manyways.networks.hardware import Hardware
-from manyways.training.distributed import StepRunner
+from manyways.training.distributed import UpdateRunner
 from tests.support import TINY_FLAGS, TINY_RUN, polite_pairs, read_log, weights_of, write_tsv
 from tests.training.processes import start, wait_for_model
 from tests.training.ranks import RUNS, train_one
@@ -118,14 +118,14 @@ class _Reads(TorchDispatchMode):
     "options", [{}, {"arch": "lstm", "latent": "word"}, {"objective": "soft-aligned"}], ids=str
 )
 def test_an_update_never_waits_for_a_gpu(corpus, tmp_path, monkeypatch, options):
-    reads, lead = _Reads(), StepRunner.lead
+    reads, lead = _Reads(), UpdateRunner.lead
 
     def watched(self, step):
         with reads:
             return lead(self, step)
 
     monkeypatch.setattr(Hardware, "runs_ahead", True)
-    monkeypatch.setattr(StepRunner, "lead", watched)
+    monkeypatch.setattr(UpdateRunner, "lead", watched)
     manyways.train(
         corpus, langs="en-de", out=tmp_path / "m", updates=2, settings=TINY_RUN, **options
     )

@@ -2,8 +2,8 @@ import pytest
 
 from manyways.engines.protocol import Candidate
 from manyways.formats.units import Pair
+from manyways.rules.numbers import find_lost_number_words
 from manyways.rules.repetition import without_loops
-from manyways.rules.spelled_numbers import find_lost_number_words
 from manyways.text.languages import Languages
 from manyways.translation.candidates import pick_alternatives
 from manyways.translation.pipeline import vary_one_part

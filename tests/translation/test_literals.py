@@ -107,3 +107,12 @@ def test_a_real_model_copies_names(starter):
 )
 def test_a_translator_may_change_what_a_model_must_copy(source, target):
     assert compare_markup(Pair("1", source, target), Languages("en", "de")) is None
+
+
+def test_a_translation_has_its_own_quotes_round_a_placeholder():
+    assert scripted(lambda text: [text]).translate("Open “%s” now").text == "Open „%s“ now"
+
+
+def test_a_glossary_translates_a_name():
+    model = scripted(lambda text: [text])
+    assert model.translate("Use WiFi now", glossary={"WiFi": "WLAN"}).text == "Use WLAN now"

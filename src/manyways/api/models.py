@@ -17,7 +17,7 @@ from manyways.models.folder import CARD
 from manyways.models.hub import local_folder
 from manyways.models.manifest import Architecture, Latent
 from manyways.networks.folder import load_model
-from manyways.networks.hardware import explaining_lack_of_memory, inference_hardware
+from manyways.networks.hardware import explain_out_of_memory, inference_hardware
 from manyways.settings import Values, flatten, given
 from manyways.text.languages import Languages, parse_languages
 from manyways.training.curricula.noise import (
@@ -141,7 +141,7 @@ def score(
             return stack.enter_context(spooled(Path(name)))
 
         stack.enter_context(as_private_as(*files_of(Path(corpus), languages)))
-        stack.enter_context(explaining_lack_of_memory("Use --device cpu, or smaller models."))
+        stack.enter_context(explain_out_of_memory("Use --device cpu, or smaller models."))
         limit = run_settings.data.max_length
         scorer = NoiseScorer(readable(corpus), languages, columns, hardware, limit)
         if trusted:

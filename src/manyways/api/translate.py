@@ -10,7 +10,7 @@ from manyways.engines.protocol import Sampling
 from manyways.engines.registry import open_engine
 from manyways.errors import InputError
 from manyways.files import refuse_overwriting, spooled, using_encoding
-from manyways.formats.kinds import document_format
+from manyways.formats.detection import document_format
 from manyways.text.languages import Register, base_language, parse_languages
 from manyways.translation.documents import (
     TranslatedDocument,

@@ -10,6 +10,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from manyways.batches import batches
 from manyways.checking.inputs import Corpus
 from manyways.checking.repair import Repaired, Repairer
 from manyways.checking.request import CheckRequest
@@ -19,7 +20,6 @@ from manyways.divergence.cache import Cache
 from manyways.divergence.detectors.registry import Fitted
 from manyways.divergence.scorer import PairScorer
 from manyways.formats.units import Pair, Side
-from manyways.grouping import batches
 from manyways.rules.findings import Finding, Reason, parse_reasons
 from manyways.rules.registry import DUPLICATE, Rules
 from manyways.text.languages import Languages

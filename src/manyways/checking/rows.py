@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Literal, TextIO
 
+from manyways.batches import batches
 from manyways.checking.checker import BATCH_CHARACTERS
 from manyways.checking.inputs import Corpus
 from manyways.checking.verdict import Verdict
@@ -12,7 +13,6 @@ from manyways.corpus.scores import Rating, count_scores, json_row, read_scores, 
 from manyways.errors import InputError
 from manyways.files import describe, split_compression, spooled
 from manyways.formats.units import Edit, Pair
-from manyways.grouping import batches
 from manyways.rules.findings import Reason
 
 RowFormat = Literal["jsonl", "tsv"]

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from manyways.files import STANDARD, describe, read_lines, writing
-from manyways.formats.kinds import SAMPLE_LINES, refuse_unless_plain
+from manyways.formats.detection import SAMPLE_LINES, refuse_unless_plain
 from manyways.progress import tracked
 from manyways.translation.result import FORMATTERS, Translation
 from manyways.translation.streams import chunks

@@ -42,7 +42,7 @@ def translate(
     from manyways.atomic import as_private_as
     from manyways.cli.lines import answer_lines
     from manyways.files import refuse_overwriting, using_encoding
-    from manyways.formats.kinds import format_of
+    from manyways.formats.detection import format_of
 
     refuse_overwriting(out, file, glossary)
     request: dict[str, Any] = {
@@ -95,7 +95,7 @@ def restyle(
     from manyways.cli.lines import answer_lines
     from manyways.errors import InputError
     from manyways.files import refuse_overwriting, using_encoding
-    from manyways.formats.kinds import format_of
+    from manyways.formats.detection import format_of
 
     if format_of(file):
         raise InputError(f"{file} is a document. restyle takes plain text, a segment on each line.")

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array, hstack
 from scipy.special import digamma, expit, logit
 
+from manyways.batches import Indices
 from manyways.corpus.bitext import PADDING, UNKNOWN, Bitext, Grid, Ids, known
-from manyways.grouping import Indices
 
 Mask = NDArray[np.bool_]
 Floats = NDArray[np.float32]

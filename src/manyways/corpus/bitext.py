@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
+from manyways.batches import Indices, group_by_length
 from manyways.formats.units import Texts
-from manyways.grouping import Indices, group_by_length
 from manyways.text.words import stems
 
 Ids = NDArray[np.int32]

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from manyways.grouping import Indices, batches
+from manyways.batches import Indices, batches
 from manyways.text.words import word_spans
 
 UNKNOWN, START, END = range(3)

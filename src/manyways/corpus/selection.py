@@ -8,6 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
+from manyways.batches import batches
 from manyways.corpus.domain import Domain, DomainScorer, SelectSettings
 from manyways.corpus.language_model import BATCH_CHARACTERS, BATCH_TEXTS, Floats
 from manyways.corpus.output import extract, read_back, rewrite
@@ -16,7 +17,6 @@ from manyways.files import describe, writing
 from manyways.formats.registry import is_working_file, read_pairs, writer_of
 from manyways.formats.table import Columns
 from manyways.formats.units import Edit, Pair, Reject, Side
-from manyways.grouping import batches
 from manyways.progress import tracked
 from manyways.text.languages import Languages
 

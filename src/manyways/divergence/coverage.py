@@ -8,9 +8,9 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from manyways.batches import batches
 from manyways.divergence.encoder import Encoder
 from manyways.formats.units import Texts
-from manyways.grouping import batches
 from manyways.text.words import Span, word_spans
 
 Floats = NDArray[np.float32]

@@ -10,8 +10,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import normalize
 
+from manyways.batches import group_by_length
 from manyways.errors import InputError, first_line
-from manyways.grouping import group_by_length
 from manyways.networks.hardware import choose_hardware
 from manyways.text.words import Span
 

@@ -14,9 +14,9 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy.sparse import csr_array
 
+from manyways.batches import Indices
 from manyways.corpus.aligner import Mask
 from manyways.corpus.bitext import Bitext, Sentences
-from manyways.grouping import Indices
 from manyways.text.words import Span, merge_spans, word_spans
 
 NEGATIVES = 5  # for each positive

@@ -9,15 +9,15 @@ from typing import Any
 
 import torch
 
+from manyways.batches import group_by_length
 from manyways.engines.protocol import Engine, SearchSettings, Steps, wait_in_steps
 from manyways.engines.seq2seq import LACK_OF_MEMORY, Attention, Request, Seq2SeqEngine
 from manyways.errors import InputError, require_extra
-from manyways.grouping import group_by_length
 from manyways.models.folder import ExportedModel, find_model, load_exported
 from manyways.models.manifest import ExportedManifest
-from manyways.networks.hardware import Hardware, explaining_lack_of_memory, inference_hardware
+from manyways.networks.hardware import Hardware, explain_out_of_memory, inference_hardware
 from manyways.networks.search import Hypothesis, run_to_end
-from manyways.stored import opening_stored
+from manyways.stored import explain_damage
 from manyways.text.languages import Languages
 
 _FRAMED = {"return_end_token": True, "max_input_length": 0}  # as our own search frames a sentence
@@ -49,11 +49,11 @@ class CTranslate2Backend:
         self._ids = {piece: index for index, piece in enumerate(self._targets)}
         self._end = tokenizer.end
         self._reads_attention = model.is_pretrained  # see `PretrainedNetwork.force`
-        with opening_stored(folder / "config.json") as path:
+        with explain_damage(folder / "config.json") as path:
             first = self._ids[json.loads(path.read_bytes())["decoder_start_token"]]
         # M2M100 starts from the end token, and is then given its language.
         self._lead = [] if first == tokenizer.start else [tokenizer.start]
-        with opening_stored(folder / "model.bin"):
+        with explain_damage(folder / "model.bin"):
             self._translator = ctranslate2.Translator(
                 str(folder),
                 device.type,
@@ -122,7 +122,7 @@ class CTranslate2Backend:
         prefixes = [
             [self._targets[token] for token in (*self._lead, *request.prefix)] for request in batch
         ]
-        with explaining_lack_of_memory(LACK_OF_MEMORY):
+        with explain_out_of_memory(LACK_OF_MEMORY):
             return self._translator.translate_batch(
                 sources,
                 prefixes if any(prefixes) else None,
@@ -139,5 +139,5 @@ class CTranslate2Backend:
 
 def _vocabulary(folder: Path, side: str) -> list[str]:
     own = folder / f"{side}_vocabulary.json"
-    with opening_stored(own if own.exists() else folder / "shared_vocabulary.json") as path:
+    with explain_damage(own if own.exists() else folder / "shared_vocabulary.json") as path:
         return list(json.loads(path.read_bytes()))

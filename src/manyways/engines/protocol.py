@@ -15,8 +15,8 @@ from pydantic import Field, PositiveInt
 
 from manyways.errors import InputError
 from manyways.settings import Settings
-from manyways.text.casing import Recased
 from manyways.text.languages import Languages, Register
+from manyways.text.truecase import Recased
 from manyways.text.words import Span
 
 T = TypeVar("T")

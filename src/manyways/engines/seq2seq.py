@@ -21,8 +21,8 @@ from manyways.engines.protocol import (
 )
 from manyways.models.tokenizer import Tokenizer
 from manyways.networks.search import Hypothesis
-from manyways.text.casing import Recased, Truecaser
 from manyways.text.languages import Languages
+from manyways.text.truecase import Recased, Truecaser
 
 Attention = list[list[float]]  # for each target token, its weight on each source token
 

@@ -8,16 +8,16 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from manyways.batches import group_by_length
 from manyways.engines.protocol import Engine, Sampling, SearchSettings, Steps
 from manyways.engines.seq2seq import LACK_OF_MEMORY, Attention, Request, Seq2SeqEngine
 from manyways.errors import InputError
-from manyways.grouping import group_by_length
 from manyways.models.batch import Batch
 from manyways.models.protocol import Model
 from manyways.models.tokenizer import Tokenizer
 from manyways.networks.base import pad, padded_batch, sentence_log_probs
 from manyways.networks.folder import TranslationModel, load_model
-from manyways.networks.hardware import Hardware, explaining_lack_of_memory, inference_hardware
+from manyways.networks.hardware import Hardware, explain_out_of_memory, inference_hardware
 from manyways.networks.search import Constraints, Hypothesis, beam_steps, run_to_end, sample_steps
 from manyways.text.languages import Languages
 
@@ -103,7 +103,7 @@ class TorchBackend:
         with (
             torch.inference_mode(),
             self.hardware.autocast(),
-            explaining_lack_of_memory(LACK_OF_MEMORY),
+            explain_out_of_memory(LACK_OF_MEMORY),
         ):
             yield
 

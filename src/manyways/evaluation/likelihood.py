@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import torch
 
-from manyways.grouping import group_by_length
+from manyways.batches import group_by_length
 from manyways.models.batch import Batch
 from manyways.models.protocol import Model
 from manyways.models.tokenizer import Tokenizer

@@ -16,7 +16,8 @@ from manyways.evaluation.matched import MatchedShares
 from manyways.evaluation.metrics import Coverage, LePoD, Score, measure_coverage, score_systems
 from manyways.files import describe, read_lines
 from manyways.formats.units import Pair
-from manyways.networks.folder import AnyModel, ExportedModel
+from manyways.models.folder import ExportedModel
+from manyways.networks.folder import AnyModel
 from manyways.networks.hardware import Hardware
 from manyways.progress import tracked
 from manyways.text.languages import Register

@@ -10,6 +10,7 @@ import torch
 from numpy.typing import NDArray
 from pydantic import Field, ValidationInfo, field_validator
 
+from manyways.batches import group_by_length
 from manyways.corpus.contrastive import is_contrastive, read_contrastive
 from manyways.engines.protocol import Candidate, SearchSettings, SourceSegment
 from manyways.engines.registry import engine_for
@@ -21,7 +22,6 @@ from manyways.formality.protocol import Scorer
 from manyways.formality.rewrites import read_rewrites
 from manyways.formality.scorers import LabellerSettings, choose_scorer
 from manyways.formats.registry import read_pairs
-from manyways.grouping import group_by_length
 from manyways.models.folder import ExportedModel
 from manyways.networks.base import padded_batch, sentence_log_probs
 from manyways.networks.folder import AnyModel, TranslationModel

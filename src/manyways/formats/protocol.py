@@ -46,7 +46,7 @@ class Reading:
     path: Path
     languages: Languages | None = None
     columns: Columns | None = None
-    skipped: Counter[str] = field(default_factory=Counter)  # text that is no pair, by state
+    skipped: Counter[str] = field(default_factory=Counter)  # counts of skipped units, by state
     markup: MarkupSettings = field(default_factory=MarkupSettings)
 
     @cached_property

@@ -41,7 +41,7 @@ FORMATS = [
 
 REPAIRS = ".repairs.jsonl"  # ends the name of the record that `clean --repair` writes
 # These are refused unless registered. Another extension may be part of a prefix: `corpus.clean`.
-_UNSUPPORTED = {".json", ".mo", ".ods", ".parquet", ".pot", ".sdltm", ".tbx", ".xls", ".xlsm"}
+_UNSUPPORTED = {".json", ".mo", ".ods", ".parquet", ".sdltm", ".tbx", ".xls", ".xlsm"}
 _UNSUPPORTED |= {".docx", ".pdf", ".sdlppx", ".xml", ".zip"}
 
 
@@ -209,6 +209,8 @@ def _by_name(path: Path) -> PairFormat | None:
         raise InputError(f"{path}: a workbook is compressed already. Use a plain .xlsx file.")
     if module := _corpus_module(path):
         return _pair_format(module)
+    if any(suffix in entry.source_suffixes.split() for entry in FORMATS):
+        raise InputError(f"{path}: a {suffix} file holds no translations. {_choices()}.")
     if suffix in _UNSUPPORTED:
         raise InputError(f"{path}: {suffix} is not a supported format. {_choices()}.")
     return None

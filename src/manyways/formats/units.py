@@ -142,7 +142,7 @@ class Reject:
     """Drop the pair or, in a working file, mark it as needing review."""
 
     note: str
-    side: Side = "target"  # the language at fault, which alone leaves a multilingual unit
+    side: Side = "target"  # only this side is removed from a multilingual unit
 
     def leaving(self, pair: Pair) -> Side:
         """Return the side that a multilingual unit loses. It never loses its original."""

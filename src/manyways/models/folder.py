@@ -17,7 +17,7 @@ from manyways.models.manifest import (
 from manyways.models.native_tokenizer import NativeTokenizer, Subwords
 from manyways.models.pretrained_tokenizer import read_pretrained_tokenizer
 from manyways.models.tokenizer import Tagging, Tokenizer
-from manyways.stored import opening_stored
+from manyways.stored import explain_damage
 from manyways.text.languages import Languages, base_language
 
 WEIGHTS = "weights.safetensors"
@@ -88,7 +88,7 @@ def read_tokenizer(path: Path, tagging: Tagging | None = None) -> NativeTokenize
 
 
 def load_tokenizer(folder: Path, tagging: Tagging | None, size: int) -> NativeTokenizer:
-    with opening_stored(folder / TOKENIZER) as path:
+    with explain_damage(folder / TOKENIZER) as path:
         tokenizer = read_tokenizer(path, tagging)
         if len(tokenizer) != size:
             raise ValueError("its size is not the network's")

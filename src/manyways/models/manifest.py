@@ -12,7 +12,7 @@ from manyways.errors import InputError
 from manyways.models.families import CONFIG
 from manyways.models.tokenizer import Tagging
 from manyways.settings import Settings
-from manyways.stored import check_digests, digests_of, opening_stored, read_versioned
+from manyways.stored import check_digests, digests_of, explain_damage, read_versioned
 from manyways.text.languages import Languages
 
 Architecture = Literal["transformer", "lstm"]
@@ -156,7 +156,7 @@ _READER: TypeAdapter[AnyManifest] = TypeAdapter(Annotated[AnyManifest, Field(dis
 def read_manifest(name: str | Path, folder: Path) -> AnyManifest | None:
     """Return None for a folder of transformers."""
     if (folder / MANIFEST).is_file():
-        with opening_stored(folder / MANIFEST) as path:
+        with explain_damage(folder / MANIFEST) as path:
             return _READER.validate_python(read_versioned(path, FORMAT_VERSION))
     if (folder / CONFIG).is_file():
         return None

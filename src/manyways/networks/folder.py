@@ -10,14 +10,11 @@ from manyways.models.families import CONFIG, check_family, missing_from
 from manyways.models.folder import (
     CARD,
     TOKENIZER,
-    TOKENIZER_FOLDER,
     WEIGHTS,
     ExportedModel,
     find_model,
-    is_pretrained,
     load_exported,
     load_tokenizer,
-    read_tokenizer,
 )
 from manyways.models.manifest import (
     Architecture,
@@ -41,18 +38,8 @@ from manyways.networks.base import (
 from manyways.networks.lstm import AttentionalLSTM
 from manyways.networks.native import NativeNetwork
 from manyways.networks.transformer import Transformer
-from manyways.stored import opening_stored
+from manyways.stored import explain_damage
 from manyways.text.languages import Languages
-
-__all__ = [
-    "CARD",
-    "TOKENIZER",
-    "TOKENIZER_FOLDER",
-    "WEIGHTS",
-    "ExportedModel",
-    "is_pretrained",
-    "read_tokenizer",
-]
 
 ARCHITECTURES: dict[Architecture, Callable[[ModelSettings], NativeNetwork]] = {
     "transformer": Transformer,
@@ -140,7 +127,7 @@ def load_any_model(name: str | Path | None, wanted: Languages | None = None) -> 
 
 def _load_native(folder: Path, manifest: NativeManifest) -> TranslationModel:
     tokenizer = load_tokenizer(folder, manifest.tagging, manifest.network.vocabulary)
-    with opening_stored(folder / WEIGHTS) as path:
+    with explain_damage(folder / WEIGHTS) as path:
         weights = dequantise(read_tensors(path))
         if not all(tensor.isfinite().all() for tensor in weights.values()):
             raise ValueError("some weights are not numbers")

@@ -87,7 +87,7 @@ def inference_hardware(device: str = "auto") -> Hardware:
 
 
 @contextmanager
-def explaining_lack_of_memory(advice: str) -> Iterator[None]:
+def explain_out_of_memory(advice: str) -> Iterator[None]:
     try:
         yield
     except (MemoryError, RuntimeError) as error:

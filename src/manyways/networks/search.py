@@ -12,7 +12,7 @@ from manyways.models.protocol import Decodable, Tokens
 T = TypeVar("T")
 
 # A search that its caller can pause or drop. Each step gives the rows that it finished, by index.
-Steps = Iterator[dict[int, T]]
+SearchSteps = Iterator[dict[int, T]]
 
 _BLOCK = 32
 _MIN_VALUES = 100_000  # below this, the blocks of `best_of_rows` cost more than they save
@@ -65,7 +65,7 @@ class _Beams(NamedTuple):
 
 def beam_steps(
     model: Decodable, source: Tokens, constraints: Constraints, width: int
-) -> Steps[list[Hypothesis]]:
+) -> SearchSteps[list[Hypothesis]]:
     """Find up to `width` hypotheses for each sentence, best score first. Width 1 is greedy."""
     count, device = len(source.ids), source.ids.device
     rows = torch.arange(count, device=device)
@@ -146,7 +146,7 @@ def sample_steps(
     uniforms: Tensor | None = None,  # (B, T), in [0, 1); None takes the likeliest words
     temperature: float = 1.0,
     min_p: float = 0.0,
-) -> Steps[Hypothesis]:
+) -> SearchSteps[Hypothesis]:
     """Draw one output for each row: random words, or the best words under random latents.
 
     The caller supplies the randomness row by row, so a result never depends on its batch.
@@ -186,7 +186,7 @@ def _draw(log_probs: Tensor, uniforms: Tensor, temperature: float, min_p: float)
     return torch.searchsorted(cumulative, (1 - uniforms[:, None]) * cumulative[:, -1:])[:, 0]
 
 
-def run_to_end(steps: Steps[T]) -> list[T]:
+def run_to_end(steps: SearchSteps[T]) -> list[T]:
     """Return every row's result, in order."""
     results = {row: result for finished in steps for row, result in finished.items()}
     return [results[row] for row in range(len(results))]

@@ -53,7 +53,7 @@ def difference(pair: Pair, lost: Iterable[Span], added: Iterable[Span]) -> Fault
 
 
 class Finding(NamedTuple):
-    """A fault as a check reports it: with the reason and the factor of the rule that saw it."""
+    """A fault, with the reason and the factor of the rule that saw it."""
 
     reason: Reason
     source_spans: tuple[Span, ...] = ()

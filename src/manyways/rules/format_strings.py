@@ -9,7 +9,7 @@ from manyways.formats.po.messages import syntax_of
 from manyways.formats.units import Pair
 from manyways.rules.findings import Fault, difference
 from manyways.text.languages import Languages
-from manyways.text.syntax.formats import FORMATS, FormatFlag
+from manyways.text.syntax.gettext_flags import FORMATS, FormatFlag
 from manyways.text.words import Span
 
 # The formats whose arguments are named or numbered as in C or Python, with their conversions.

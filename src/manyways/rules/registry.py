@@ -15,24 +15,25 @@ from manyways.rules import (
     language,
     length,
     markup,
+    measurements,
     numbers,
     placeholders,
     repetition,
-    units,
 )
 from manyways.rules.findings import Finding, Reason, Rule, Scope
 from manyways.text.languages import Languages, base_language
 
-# The gravest come first.
+# The most severe come first.
 RULES = [
     Rule(length.find_empty_side, Reason.EMPTY, Scope.PAIRS, factor=0.0, is_final=True),
     Rule(repetition.find_copy, Reason.UNTRANSLATED, Scope.PAIRS, factor=0.01, is_final=True),
     Rule(language.find_wrong_language, Reason.LANGUAGE, Scope.PAIRS, factor=0.01),
     Rule(placeholders.find_made_up_syntax, Reason.PLACEHOLDERS, Scope.CANDIDATES),
     Rule(numbers.find_odd_numbers, Reason.NUMBERS, Scope.BOTH),
-    Rule(units.find_lost_quantities, Reason.NUMBERS, Scope.CANDIDATES),
-    Rule(units.find_changed_unit, Reason.NUMBERS, Scope.BOTH),
-    Rule(units.find_changed_sign, Reason.NUMBERS, Scope.BOTH),
+    Rule(numbers.find_lost_number_words, Reason.NUMBERS, Scope.CANDIDATES),
+    Rule(measurements.find_lost_quantities, Reason.NUMBERS, Scope.CANDIDATES),
+    Rule(measurements.find_changed_unit, Reason.NUMBERS, Scope.BOTH),
+    Rule(measurements.find_changed_sign, Reason.NUMBERS, Scope.BOTH),
     Rule(markup.find_translated_keyword, Reason.PLACEHOLDERS, Scope.PAIRS),
     Rule(markup.find_bad_branch, Reason.PLACEHOLDERS, Scope.PAIRS),
     Rule(placeholders.compare_markup, Reason.PLACEHOLDERS, Scope.PAIRS),
@@ -79,7 +80,7 @@ class Rules:
         self._percent_first = not _PERCENT_FIRST_LANGUAGES.isdisjoint(map(base_language, languages))
 
     def find(self, pairs: Sequence[Pair]) -> list[tuple[Finding, ...]]:
-        """Return each pair's findings, the gravest first."""
+        """Return each pair's findings, the most severe first."""
         return [tuple(self._find(pair)) for pair in pairs]
 
     def _find(self, pair: Pair) -> list[Finding]:
@@ -102,7 +103,7 @@ class CandidateCheck(NamedTuple):
 
     text: str  # with its loops removed
     loop: str  # a warning if it had any, or else empty
-    # Every reason that a candidate can have, the gravest first, with a warning or else empty.
+    # Every reason that a candidate can have, the most severe first, with a warning or else empty.
     warnings: dict[Reason, str]
 
 

@@ -21,7 +21,7 @@ from manyways.server.access import Access
 from manyways.server.connections import Connection, url_of
 from manyways.server.failures import error_response
 from manyways.server.metrics import Metrics
-from manyways.server.routes import deepl, libretranslate, pages, status
+from manyways.server.routes import deepl, libretranslate, status
 from manyways.server.service import Service
 
 log = logging.getLogger(__name__)
@@ -88,7 +88,7 @@ def create_app(service: Service, access: Access) -> FastAPI:
         redirect_slashes=False,  # a redirect would put the query, and so text, in a header
     )
     app.state.service, app.state.access = service, access
-    for router in (deepl.router, libretranslate.router, status.router, pages.read_pages()):
+    for router in (deepl.router, libretranslate.router, status.router, status.read_pages()):
         app.include_router(router)
     app.add_middleware(Gateway, access, service.metrics, service.settings.log_requests)
     if access.origins:

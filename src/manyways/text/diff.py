@@ -81,7 +81,7 @@ def _nearest(ours: list[int], theirs: list[int]) -> Iterator[Link]:
         b += 1
 
 
-def partly_rewritten(original: str, rewrite: str) -> Iterator[tuple[str, list[str]]]:
+def partial_rewrites(original: str, rewrite: str) -> Iterator[tuple[str, list[str]]]:
     """Yield `rewrite`, then with one, two or three changes undone, each with the words restored.
 
     At least one change always stays. Spacing and apostrophes are the original's.

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from langcodes import Language
 
-from manyways.grouping import batches
+from manyways.batches import batches
 from manyways.text.languages import Languages, base_language, language_name
 
 if TYPE_CHECKING:

@@ -105,7 +105,7 @@ def joint(text: str, span: Span) -> str:
     return "" if _UNSPACED_JOINT.search(around) else " "
 
 
-def rewrapped(translation: str, source: str) -> str:
+def rewrap(translation: str, source: str) -> str:
     """Break a translation into as many lines as its source has, in about the same proportions."""
     if not (breaks := BREAK.findall(source)):
         return translation

@@ -17,13 +17,13 @@ from pydantic import BaseModel
 from manyways.atomic import remove_partial_files, replace_bytes
 from manyways.errors import InputError
 from manyways.models.families import OWN_NAMES, STAGING
+from manyways.models.folder import CARD, TOKENIZER, WEIGHTS, read_tokenizer
 from manyways.models.manifest import MANIFEST
 from manyways.models.native_tokenizer import NativeTokenizer
 from manyways.models.tokenizer import Tagging
 from manyways.networks.base import Weights, read_tensors, write_tensors
-from manyways.networks.folder import CARD, TOKENIZER, WEIGHTS, read_tokenizer
 from manyways.settings import Values
-from manyways.stored import check_version, digests_of, opening_stored, read_versioned
+from manyways.stored import check_version, digests_of, explain_damage, read_versioned
 from manyways.text.languages import Languages
 from manyways.training.curricula.stages import Ranking
 from manyways.training.data.examples import Examples, Place
@@ -180,7 +180,7 @@ class RunFolder:
         replace_bytes(self.record_path, f"{record.model_dump_json(indent=2)}\n".encode())
 
     def read_record(self) -> RunRecord:
-        with opening_stored(self.record_path) as path:
+        with explain_damage(self.record_path) as path:
             return RunRecord.model_validate(read_versioned(path, FORMAT_VERSION))
 
     def data_digests(self) -> dict[str, str]:
@@ -193,11 +193,11 @@ class RunFolder:
         replace_bytes(self.path / TOKENIZER, tokenizer.subwords.proto)
 
     def read_tokenizer(self, tagging: Tagging | None = None) -> NativeTokenizer:
-        with opening_stored(self.path / TOKENIZER) as path:
+        with explain_damage(self.path / TOKENIZER) as path:
             return read_tokenizer(path, tagging)
 
     def read_examples(self, name: Literal["train", "dev"]) -> Examples:
-        with opening_stored(self.path / f"{name}.tokens") as path:
+        with explain_damage(self.path / f"{name}.tokens") as path:
             return Examples(path)
 
     def write_ranking(self, ranking: Ranking) -> None:
@@ -206,7 +206,7 @@ class RunFolder:
         write_tensors(self._file("ranking"), tensors)
 
     def read_ranking(self) -> Ranking:
-        with opening_stored(self._file("ranking")) as path:
+        with explain_damage(self._file("ranking")) as path:
             held = read_tensors(path)
             check_version(str(path), int(held["format_version"]), _RANKING_VERSION)
             return Ranking(held["order"].numpy(), int(held["unscored"]), held["domain"].numpy())
@@ -218,7 +218,7 @@ class RunFolder:
         write_tensors(self._file(name), checkpoint.tensors())
 
     def read(self, name: CheckpointName) -> Checkpoint:
-        with opening_stored(self._file(name)) as path:
+        with explain_damage(self._file(name)) as path:
             return Checkpoint.from_tensors(read_tensors(path))
 
     def rewind(self) -> None:
@@ -230,7 +230,7 @@ class RunFolder:
         write_tensors(self._file(f"update-{update}"), weights)
 
     def read_snapshot(self, update: int) -> Weights:
-        with opening_stored(self._file(f"update-{update}")) as path:
+        with explain_damage(self._file(f"update-{update}")) as path:
             return read_tensors(path)
 
     def keep_snapshots(self, updates: set[int]) -> None:

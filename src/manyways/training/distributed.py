@@ -20,8 +20,8 @@ import torch
 import torch.distributed as dist
 from torch import Tensor, nn
 
+from manyways.batches import Indices
 from manyways.errors import JobError
-from manyways.grouping import Indices
 from manyways.models.batch import Batch
 from manyways.models.protocol import Model
 from manyways.networks.base import padded_batch
@@ -123,7 +123,7 @@ class Step(NamedTuple):
     rate: float
 
 
-class StepRunner:
+class UpdateRunner:
     """Makes one update of the weights, in which each rank takes its share of the batch."""
 
     def __init__(

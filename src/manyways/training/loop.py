@@ -16,7 +16,7 @@ from manyways.progress import progress_bar, time_left
 from manyways.training.checkpoints import LOG, Checkpoint, CheckpointName, RunFolder, TrainState
 from manyways.training.curricula.stages import CurriculumSampler
 from manyways.training.data.examples import EpochSampler, Feed
-from manyways.training.distributed import Step, StepRunner
+from manyways.training.distributed import Step, UpdateRunner
 from manyways.training.metrics import (
     BestWeights,
     MetricsLog,
@@ -38,7 +38,11 @@ class Trainer:
     """Takes a run from its last checkpoint to the end of its budget."""
 
     def __init__(
-        self, runner: StepRunner, checkpoint: Checkpoint, folder: RunFolder, settings: TrainSettings
+        self,
+        runner: UpdateRunner,
+        checkpoint: Checkpoint,
+        folder: RunFolder,
+        settings: TrainSettings,
     ) -> None:
         self.runner, self.folder, self.settings = runner, folder, settings
         self.model, self.hardware = runner.model, runner.hardware

@@ -18,9 +18,9 @@ from manyways.errors import InputError, JobError
 from manyways.evaluation.likelihood import Likelihood
 from manyways.formality.rewrites import rewrite_files
 from manyways.formats.registry import files_of, reader_of
+from manyways.models.folder import is_pretrained
 from manyways.models.hub import lasting_name
-from manyways.networks.folder import is_pretrained
-from manyways.networks.hardware import choose_hardware, explaining_lack_of_memory
+from manyways.networks.hardware import choose_hardware, explain_out_of_memory
 from manyways.settings import Values
 from manyways.stored import check_digests
 from manyways.text.languages import Languages
@@ -30,7 +30,7 @@ from manyways.training.data.preparation import TrainingData
 from manyways.training.distributed import (
     SINGLE_PROCESS,
     ProcessGroup,
-    StepRunner,
+    UpdateRunner,
     explain_lost_ranks,
 )
 from manyways.training.formality.inference import with_inference
@@ -90,7 +90,7 @@ def _run_leader(
     out = folder.out
     go_on = f"Go on with: manyways train --resume --out {shlex.quote(str(out))}"
     try:
-        with folder.lock(), explaining_lack_of_memory(_LESS_MEMORY), ExitStack() as privacy:
+        with folder.lock(), explain_out_of_memory(_LESS_MEMORY), ExitStack() as privacy:
             if folder.has_started:
                 record = _resume(request, folder)
                 # The inputs may be gone by now, but the record was made as private as they were.
@@ -121,7 +121,7 @@ def _run_worker(folder: RunFolder, group: ProcessGroup) -> TrainingResult:
             "Give an --out that all the machines share."
         )
     # An interrupt reaches every rank, and the leader needs the others until it has saved.
-    with defer_interrupts() as interrupt, explaining_lack_of_memory(_LESS_MEMORY):
+    with defer_interrupts() as interrupt, explain_out_of_memory(_LESS_MEMORY):
         mode = _choose_mode(record.origin is not None, folder, record.settings)
         _step_runner(mode, record, folder.read("last"), group).follow()
     if interrupt.is_set():
@@ -311,9 +311,9 @@ def _train(record: RunRecord, folder: RunFolder, group: ProcessGroup) -> Trainin
 
 def _step_runner(
     mode: TrainingMode, record: RunRecord, checkpoint: Checkpoint, group: ProcessGroup
-) -> StepRunner:
+) -> UpdateRunner:
     model, settings = mode.load(record), record.settings
     objective = build_objective(settings, model.tokenizer)
     objective = with_inference(objective, settings.formality, model.tokenizer)
     examples = mode.folder.read_examples("train")
-    return StepRunner(model, objective, examples, checkpoint, settings, mode.hardware, group)
+    return UpdateRunner(model, objective, examples, checkpoint, settings, mode.hardware, group)

@@ -13,8 +13,8 @@ from manyways.text.languages import Languages, Register
 from manyways.text.prose import find_placeholders, plain_words
 from manyways.text.words import merge_spans, rough_word_count, wording
 from manyways.translation.glossary import Glossary, Term
-from manyways.translation.masking import Masked
 from manyways.translation.settings import TranslateSettings
+from manyways.translation.stand_ins import Masked
 from manyways.translation.streams import yield_point
 from manyways.translation.tags import Alignment, counterpart
 
@@ -62,8 +62,8 @@ class PlainSearch:
         return generate(self.engine, asked, self.settings)
 
 
-class Faults(NamedTuple):
-    """What is wrong with a candidate. Each is a warning or empty, and the gravest come first."""
+class CandidateWarnings(NamedTuple):
+    """What is wrong with a candidate. Each is a warning or empty, the most severe first."""
 
     placeholders: str
     runaway: str
@@ -81,21 +81,21 @@ class Faults(NamedTuple):
         return *graver, *self.of_rules.values(), self.padding, self.spelling, self.acronyms
 
     @property
-    def gravity(self) -> tuple[bool, ...]:
+    def severity(self) -> tuple[bool, ...]:
         return tuple(map(bool, self.warnings))
 
 
 class Choice(NamedTuple):
     masked: Masked
     options: list[Candidate]  # the translation, then its alternatives
-    faults: Faults  # of the translation
+    faults: CandidateWarnings  # of the translation
 
     @property
     def needs_another_form(self) -> bool:
         return bool(self.faults.placeholders or self.faults.terms or self.faults.made_up)
 
     @property
-    def gravity(self) -> tuple[bool, int, bool]:
+    def severity(self) -> tuple[bool, int, bool]:
         """Compares the choices from different forms of one sentence."""
         missing = self.masked.missing_terms(self.options[0].text)
         return bool(self.faults.placeholders), len(missing), bool(self.faults.made_up)
@@ -133,12 +133,12 @@ def choose(
         judged.append((mended, faults))
         if not (any(faults.warnings) or settings.alternatives):
             break
-    best, faults = min(judged, key=lambda pair: pair[1].gravity)
+    best, faults = min(judged, key=lambda pair: pair[1].severity)
     others = [
         other
         for other, theirs in judged
         if not theirs.runaway
-        and all(its <= mine for its, mine in zip(theirs.gravity, faults.gravity, strict=True))
+        and all(its <= mine for its, mine in zip(theirs.severity, faults.severity, strict=True))
     ]
     others = pick_alternatives(best, others, settings.alternatives, settings.margin)
     return Choice(masked, [best, *others], faults)
@@ -172,7 +172,7 @@ def translates_acronyms(free: Choice, forced: Choice, count: int) -> bool:
         return False
     is_garbled = set(_CAPITALS.findall(ours.text)) - set(_CAPITALS.findall(free.masked.text))
     is_sure = (theirs.score - ours.score) * ours.length <= _ACRONYM_MARGIN
-    return is_sure and not is_garbled and free.faults.gravity == forced.faults.gravity
+    return is_sure and not is_garbled and free.faults.severity == forced.faults.severity
 
 
 def force_terms(choice: Choice, alignments: Sequence[Alignment]) -> Choice:
@@ -227,12 +227,14 @@ def _seed(*parts: object) -> int:
     return int.from_bytes(hashlib.blake2b(repr(parts).encode(), digest_size=8).digest())
 
 
-def _judge(candidate: Candidate, masked: Masked, languages: Languages) -> tuple[Candidate, Faults]:
+def _judge(
+    candidate: Candidate, masked: Masked, languages: Languages
+) -> tuple[Candidate, CandidateWarnings]:
     """Return the candidate without its loops and made-up placeholders, and its faults."""
     text, loop, by_reason = check_candidate(masked.text, candidate.text, languages, masked.blank)
     made_up = by_reason.pop(Reason.PLACEHOLDERS)
     mended = _without_made_up(text, masked) if made_up else text
-    return candidate._replace(text=mended), Faults(
+    return candidate._replace(text=mended), CandidateWarnings(
         placeholders="" if masked.is_intact(text) else "A placeholder was lost.",
         runaway=loop or (_CUT_OFF if candidate.cut_off else ""),
         terms=_unplaced_warning(masked.missing_terms(text)),

@@ -202,7 +202,7 @@ class _TranslationStore:
         self, texts: Iterable[str], markup: Markup, prefer: Register | None
     ) -> Iterator[Translation]:
         settings = self._settings.flat() | {"markup": markup}
-        if markup == "xml":  # two styled stretches are not two fields
+        if markup == "xml":  # adjacent <g> tags do not split a sentence
             settings["non_splitting_tags"] = ("g",)
         chosen = TranslateSettings.parse(settings)
         pipeline = pipeline_for(self._translator, chosen, self._glossary, prefer)

@@ -1,5 +1,6 @@
 """Putting text into the form that a model was trained on, and its translation into the user's."""
 
+import functools
 import itertools
 import re
 import unicodedata
@@ -13,12 +14,12 @@ import regex
 
 from manyways.engines.protocol import Engine
 from manyways.text import typography
-from manyways.text.casing import Recased, is_in_capitals
 from manyways.text.languages import Languages
 from manyways.text.markup import SLOT, Escape, Mark, Marked, parse
 from manyways.text.number_words import NumberWords
 from manyways.text.quantities import CURRENCIES, SIGNS, find_quantities, with_local_separators
-from manyways.text.sentences import BREAK, joint, rewrapped
+from manyways.text.sentences import BREAK, joint, rewrap
+from manyways.text.truecase import Recased, is_in_capitals
 from manyways.text.typography import Change
 from manyways.text.words import Span, merge_spans, overlapping, word_spans
 from manyways.translation.glossary import Glossary, Term
@@ -169,21 +170,22 @@ class Normaliser:
         translation = typography.with_quotes(translation, source, language)
         translation = typography.with_punctuation(translation, source, language)
         translation = typography.with_no_break_spaces(translation, shown)
-        return translation if self._settings.markup == "html" else rewrapped(translation, source)
+        return translation if self._settings.markup == "html" else rewrap(translation, source)
 
     def _parse(self, text: str) -> Marked:
-        """A word that the model cannot read is copied, unless the glossary translates it."""
-        if not self._glossary or self._vocabulary.knows(text):
-            return parse(text, self._settings, self._knows)
-        whole = self._plain_letters(parse(text, self._settings, lambda _: True)).text
+        """A name, or a word that the model cannot read, is copied unless the glossary has it."""
+        read = functools.partial(parse, text, self._settings, language=self._languages.target)
+        if not self._glossary:
+            return read(self._knows)
+        whole = self._plain_letters(read(lambda _: True, in_glossary=lambda _: True)).text
         yield_point()
         terms = (whole[slice(*term.span)] for term in self.find_terms(whole))
         listed = {term[start:end] for term in terms for start, end in word_spans(term)}
 
-        def is_shown(word: str) -> bool:
-            return self._knows(word) or self._plain_letters(Marked(word)).text in listed
+        def is_listed(word: str) -> bool:
+            return self._plain_letters(Marked(word)).text in listed
 
-        return parse(text, self._settings, is_shown)
+        return read(lambda word: self._knows(word) or is_listed(word), in_glossary=is_listed)
 
     def _outside_terms(self, spans: Sequence[Span], text: str) -> list[Span]:
         terms = [term.span for term in self.find_terms(text)] if spans else []

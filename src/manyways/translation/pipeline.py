@@ -21,11 +21,11 @@ from manyways.translation.candidates import (
     translates_acronyms,
 )
 from manyways.translation.glossary import Glossary
-from manyways.translation.masking import Masked, maskings, unmask, unmask_rewrite
 from manyways.translation.normalisation import Normaliser, Sentence
 from manyways.translation.result import Alternative, Translation
 from manyways.translation.segments import SplitLine, fix_spacing, split_line
 from manyways.translation.settings import TranslateSettings
+from manyways.translation.stand_ins import Masked, maskings, unmask, unmask_rewrite
 from manyways.translation.streams import yield_point
 from manyways.translation.tags import align
 
@@ -146,7 +146,7 @@ class Pipeline:
             for at, masked in waiting.items():
                 candidates = found.get(at) or [Candidate(masked.text)]  # stand-ins alone are copied
                 choice = choose(candidates, masked, self._languages, self._settings)
-                choices[at] = min(choices.get(at, choice), choice, key=lambda one: one.gravity)
+                choices[at] = min(choices.get(at, choice), choice, key=lambda one: one.severity)
             unsettled = (at for at in waiting if choices[at].needs_another_form)
             waiting = {at: following for at in unsettled if (following := next(forms[at], None))}
         return choices
@@ -166,7 +166,7 @@ class Pipeline:
         retried = self._try_forms(forms, tasks)
         for at, old in choices.items():
             new, lost = retried.get(at), self._lost_acronyms(old)
-            if not new or new.faults.placeholders or new.faults.gravity > old.faults.gravity:
+            if not new or new.faults.placeholders or new.faults.severity > old.faults.severity:
                 yield at, old.with_missing(lost)
             elif translates_acronyms(old, new, len(lost)):
                 yield at, old

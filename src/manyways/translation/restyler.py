@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from manyways.engines.protocol import Candidate, Engine
 from manyways.formality.markers import Address, Markers
-from manyways.text.diff import partly_rewritten, with_words_of
+from manyways.text.diff import partial_rewrites, with_words_of
 from manyways.text.languages import Register, opposite
 from manyways.text.prose import blank_markup
 from manyways.translation.candidates import Task, generate
@@ -58,7 +58,7 @@ class Restyler:
         fits = not markers.find(original).has(opposite(register))
         for candidate in candidates:
             rewrite = candidate.text.upper() if original.isupper() else candidate.text
-            for text, restored in partly_rewritten(original, rewrite):
+            for text, restored in partial_rewrites(original, rewrite):
                 yield_point()
                 if fits if text == original else markers.is_restyled(original, text, register):
                     warning = _warn_of_restored(original, restored)

@@ -1,4 +1,4 @@
-"""Cutting work up in time: a stream of texts into batches, and a long job into turns."""
+"""Batching a stream of texts, and the yield points at which the server may pause a request."""
 
 import itertools
 import queue

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from manyways.batches import Indices
 from manyways.corpus.aligner import Aligner, Mask, translation_probabilities
 from manyways.corpus.bitext import Bitext, Vocabulary
 from manyways.divergence.detectors.state import State, from_json
@@ -18,7 +19,6 @@ from manyways.divergence.settings import DetectorSettings
 from manyways.divergence.synthetic import NEGATIVES, mismatches
 from manyways.errors import InputError
 from manyways.formats.units import Texts
-from manyways.grouping import Indices
 from manyways.text.languages import Languages
 from manyways.text.words import word_spans
 

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn.functional import embedding, logsigmoid
 
+from manyways.batches import Indices
 from manyways.corpus.aligner import Aligner, Floats
 from manyways.corpus.bitext import PADDING, UNKNOWN, Bitext, Grid, Vocabulary, known
 from manyways.divergence.detectors.material import Material
@@ -17,7 +18,6 @@ from manyways.divergence.detectors.state import State, nested, section, to_json
 from manyways.divergence.settings import DetectorSettings
 from manyways.errors import JobError
 from manyways.formats.units import Texts
-from manyways.grouping import Indices
 from manyways.networks.hardware import Hardware, choose_hardware
 from manyways.progress import tracked
 

@@ -12,6 +12,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits
 
+from manyways.batches import Indices
 from manyways.corpus.bitext import PADDING, Bitext, Vocabulary
 from manyways.divergence.detectors.material import Material
 from manyways.divergence.detectors.neural import (
@@ -28,7 +29,6 @@ from manyways.divergence.detectors.protocol import Assessment, Traits
 from manyways.divergence.detectors.state import State, to_json
 from manyways.divergence.settings import DetectorSettings
 from manyways.formats.units import Texts
-from manyways.grouping import Indices
 
 _CHANNELS = (13, 128, 164, 192, 192, 128)
 _FOCUS_CHANNELS = (9, 10)  # the cosine and the distance of the joined states

@@ -19,7 +19,7 @@ from manyways.divergence.settings import DetectorSettings
 from manyways.errors import InputError
 from manyways.formats.units import Texts
 from manyways.plugins import FORMS, Plugin, is_plugin
-from manyways.stored import opening_stored, read_versioned
+from manyways.stored import explain_damage, read_versioned
 from manyways.text.languages import Languages
 from manyways.text.words import Span, merge_spans
 
@@ -89,7 +89,7 @@ class Fitted:
                 f"{folder} is not a detector. Give a folder made by --save-detector, your own as "
                 f"{FORMS}, or one of {', '.join(DETECTORS)}."
             )
-        with opening_stored(folder / MANIFEST) as path:
+        with explain_damage(folder / MANIFEST) as path:
             manifest = read_versioned(path, FORMAT_VERSION)
             name, expected = str(manifest["detector"]), manifest["digest"]
             languages = Languages(*manifest["languages"])  # type: ignore[misc]
@@ -97,7 +97,7 @@ class Fitted:
                 name = _confirm_plugin(folder, name, plugin)
             elif name not in DETECTORS:
                 raise ValueError(name)
-        with opening_stored(folder / STATE) as path:
+        with explain_damage(folder / STATE) as path:
             state = safetensors.numpy.load(path.read_bytes())
             if digest(state) != expected:
                 raise ValueError("wrong digest")

@@ -14,8 +14,9 @@ from manyways.divergence.detectors.state import State, nested, section
 from manyways.divergence.settings import DetectorSettings
 from manyways.formats.registry import write_pairs
 from manyways.formats.units import Pair, Texts
+from manyways.models.folder import TOKENIZER, WEIGHTS
 from manyways.models.manifest import MANIFEST
-from manyways.networks.folder import TOKENIZER, WEIGHTS, load_model
+from manyways.networks.folder import load_model
 from manyways.networks.hardware import inference_hardware
 from manyways.training.curricula.noise import target_log_probs
 from manyways.training.run import run_training

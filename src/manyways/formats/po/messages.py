@@ -13,7 +13,7 @@ from typing import NamedTuple
 from manyways.formats.po.header import PluralRule, example_counts
 from manyways.formats.units import Draft, SourceText, Translations
 from manyways.text.prose import find_placeholders
-from manyways.text.syntax.formats import FORMATS, FormatFlag
+from manyways.text.syntax.gettext_flags import FORMATS, FormatFlag
 
 REORDERED = "The placeholders must keep the source's order, so they may be in each other's places."
 

@@ -1,4 +1,7 @@
-"""What the server says of itself: to a supervisor, to Prometheus and to the page."""
+"""What the server says of itself, to a supervisor, to Prometheus and on its pages."""
+
+from importlib.resources import files
+from importlib.resources.abc import Traversable
 
 from fastapi import APIRouter, Request, Response
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
@@ -16,7 +19,7 @@ class ServedPair(BaseModel):
     default_formality: Register | None
 
 
-class Offer(BaseModel):
+class ServerInfo(BaseModel):
     needs_key: bool
     pairs: list[ServedPair]
 
@@ -39,7 +42,7 @@ async def metrics(request: Request, service: AppService) -> Response:
 
 
 @router.get("/pairs")
-async def pairs(request: Request, service: AppService) -> Offer:
+async def pairs(request: Request, service: AppService) -> ServerInfo:
     """One pair for each model. Needs no key."""
     served = [
         ServedPair(
@@ -51,4 +54,26 @@ async def pairs(request: Request, service: AppService) -> Offer:
         )
         for model in service.catalogue.models
     ]
-    return Offer(needs_key=request.app.state.access.key is not None, pairs=served)
+    return ServerInfo(needs_key=request.app.state.access.key is not None, pairs=served)
+
+
+# Windows may have told the mimetypes module that a script is plain text, which a browser refuses.
+_TYPES = {"html": "text/html", "css": "text/css", "js": "text/javascript", "svg": "image/svg+xml"}
+_PATHS = {"index.html": "/", "docs.html": "/docs"}
+
+
+def read_pages() -> APIRouter:
+    swagger = files("fastapi_swagger.resources")
+    router = APIRouter(include_in_schema=False)
+    for file in (*(files("manyways.server") / "page").iterdir(), *swagger.iterdir()):
+        if media_type := _TYPES.get(file.name.rpartition(".")[2]):
+            _add(router, file, media_type)
+    return router
+
+
+def _add(router: APIRouter, file: Traversable, media_type: str) -> None:
+    content = file.read_bytes()
+
+    @router.api_route(_PATHS.get(file.name, f"/static/{file.name}"), methods=["GET", "HEAD"])
+    async def send() -> Response:
+        return Response(content, media_type=media_type)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from html.entities import html5
 from typing import NamedTuple
 
-from manyways.text.syntax.formats import C_LENGTH, C_WIDTH
+from manyways.text.syntax.gettext_flags import C_LENGTH, C_WIDTH
 from manyways.text.syntax.tokens import ALNUM, Token, overwrite, paired_tokens
 
 _NO_PERCENTAGE = r"(?:(?<!\d%)|(?<=[%A-Z]\d%))"  # the digit in `%1%2` is no number

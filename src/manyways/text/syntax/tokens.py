@@ -15,7 +15,7 @@ ALNUM = f"0-9{LETTERS}"
 
 Kind = Literal[
     "placeholder",  # `%s`, `{name}`: a program puts a value here
-    "frame",  # what parts the branches of a plural or a condition
+    "frame",  # the syntax between the branches of a plural or a condition
     "tag",  # of HTML or XML
     "open",  # this and the next are the two ends of other markup round words, as in `**bold**`
     "close",

@@ -13,10 +13,10 @@ import torch.nn.functional as F
 from peft import LoraConfig, LoraModel
 from torch import Tensor, nn
 
+from manyways.models.new_letters import Extension, Insertion, lacks
 from manyways.models.pretrained_tokenizer import PretrainedTokenizer
 from manyways.models.tokenizer import Tagging
 from manyways.networks.folder import TranslationModel
-from manyways.networks.new_letters import Extension, Insertion, lacks
 from manyways.networks.pretrained import PretrainedNetwork
 from manyways.training.data.spool import TextExample
 from manyways.training.settings import TrainSettings

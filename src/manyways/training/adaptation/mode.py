@@ -18,11 +18,11 @@ from manyways.engines.torch import TorchBackend
 from manyways.errors import InputError
 from manyways.evaluation.likelihood import Likelihood, measure_likelihood, scoring_batches
 from manyways.models.hub import lasting_name
+from manyways.models.new_letters import Extension, with_letters
 from manyways.models.pretrained_tokenizer import PretrainedTokenizer
 from manyways.models.tokenizer import Tokenizer
 from manyways.networks.folder import TranslationModel, load_model, save_model
 from manyways.networks.hardware import Hardware
-from manyways.networks.new_letters import Extension, with_letters
 from manyways.networks.pretrained import PretrainedNetwork
 from manyways.training.adaptation.adapter import Adapter, missing_letters
 from manyways.training.checkpoints import Origin, RunRecord, TrainState

@@ -18,15 +18,16 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from manyways.batches import batches, group_by_length
 from manyways.corpus.scores import read_score_columns, write_scores
 from manyways.errors import InputError
 from manyways.files import describe
 from manyways.formats.registry import read_pairs
 from manyways.formats.table import Columns
 from manyways.formats.units import Pair, Texts
-from manyways.grouping import batches, group_by_length
+from manyways.models.folder import is_pretrained
 from manyways.networks.base import padded_batch, sentence_log_probs
-from manyways.networks.folder import TranslationModel, is_pretrained, load_model
+from manyways.networks.folder import TranslationModel, load_model
 from manyways.networks.hardware import Hardware
 from manyways.progress import tracked
 from manyways.settings import Values

@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from manyways.batches import Indices
 from manyways.corpus.scores import read_score_columns
 from manyways.errors import InputError
 from manyways.files import describe, is_stream
-from manyways.grouping import Indices
 from manyways.training.checkpoints import RunFolder
 from manyways.training.curricula.stages import LATEST_END, Curriculum, Ranking, build_curriculum
 from manyways.training.data.examples import Examples

@@ -8,7 +8,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from manyways.grouping import Indices
+from manyways.batches import Indices
 from manyways.training.data.examples import POOL, Examples, Place, shuffled_batches
 from manyways.training.objectives import Progress
 from manyways.training.settings import CurriculumSettings, TrainSettings

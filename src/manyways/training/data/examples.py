@@ -14,8 +14,8 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from manyways.batches import Indices, group_by_length
 from manyways.errors import InputError
-from manyways.grouping import Indices, group_by_length
 from manyways.models.tokenizer import Tokenizer
 from manyways.networks.base import Ids
 from manyways.training.data.spool import TextExample

@@ -15,9 +15,9 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple, TextIO
 
+from manyways.batches import batches
 from manyways.errors import InputError
 from manyways.formats.units import Pair
-from manyways.grouping import batches
 from manyways.models.native_tokenizer import NativeTokenizer
 from manyways.text.languages import Register
 

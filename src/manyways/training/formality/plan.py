@@ -11,13 +11,13 @@ from enum import IntEnum
 import numpy as np
 from numpy.typing import NDArray
 
+from manyways.batches import batches
 from manyways.errors import InputError
 from manyways.formality.markers import Markers, markers_for
 from manyways.formality.protocol import Label, Labeller
 from manyways.formality.rewrites import Rewrite, mine_siblings
 from manyways.formality.scorers import balanced, choose_scorer, extremes
 from manyways.formats.units import Pair
-from manyways.grouping import batches
 from manyways.models.tokenizer import Tagging
 from manyways.text.languages import REGISTERS, Languages
 from manyways.text.words import rough_word_count

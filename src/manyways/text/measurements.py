@@ -15,7 +15,7 @@ from manyways.text.typography import locale_of
 from manyways.text.words import Span
 
 
-class Unit(NamedTuple):
+class MeasurementUnit(NamedTuple):
     dimension: str
     size: float  # in metres, kilograms, litres, seconds and so on; a currency has none
     name: str = ""
@@ -86,15 +86,15 @@ _CURRENCY_AFTER = regex.compile(
 _MAY_BE_AMOUNT = regex.compile(rf"\p{{Sc}}|\p{{Lu}}{{3}}\s?-?\d|\d[\s-]?(?i:{'|'.join(SCALES)})")
 
 
-class Measure(NamedTuple):
+class NumberWithUnits(NamedTuple):
     """A number, with the units that what stands beside it may mean. Most have none."""
 
     span: Span  # of the number
     value: Decimal
-    units: frozenset[Unit] = frozenset()
+    units: frozenset[MeasurementUnit] = frozenset()
     unit_span: Span = (0, 0)
 
-    def converts_to(self, other: "Measure") -> bool:
+    def converts_to(self, other: "NumberWithUnits") -> bool:
         return any(
             _is_conversion(float(self.value), ours, float(other.value), theirs)
             for ours in self.units
@@ -103,7 +103,7 @@ class Measure(NamedTuple):
         )
 
 
-def find_measures(numbers: Numbers, language: str) -> Iterator[Measure]:
+def find_measures(numbers: Numbers, language: str) -> Iterator[NumberWithUnits]:
     """Give a measure for each way to read each number."""
     text = numbers.text
     for span, value, is_loose in numbers.readings:
@@ -111,17 +111,17 @@ def find_measures(numbers: Numbers, language: str) -> Iterator[Measure]:
             continue
         if found := _CURRENCY_BEFORE.match(text, max(span[0] - 12, 0), span[0]):
             at = next(at for at, group in enumerate(found.groups(), 1) if group)
-            yield Measure(span, value, frozenset({_currency(at - 1)}), found.span(at))
+            yield NumberWithUnits(span, value, frozenset({_currency(at - 1)}), found.span(at))
             continue
         units, place = _unit_at(text, span[1], language)
         if place[1] - place[0] > len("lbs") and any(unit.name == "pound" for unit in units):
-            units.add(Unit("money", 0, "£"))  # most languages have one word for both
+            units.add(MeasurementUnit("money", 0, "£"))  # most languages have one word for both
         if units and text.startswith("/", place[1]):
             units, place = _with_divisor(units, place, text, language)
         if found := _CURRENCY_AFTER.match(text, span[1]):
             units.add(_currency(next(at for at, group in enumerate(found.groups()[1:]) if group)))
             place = found.span("name")
-        yield Measure(span, value, frozenset(units), place)
+        yield NumberWithUnits(span, value, frozenset(units), place)
 
 
 def may_have_unit(text: str, language: str) -> bool:
@@ -134,7 +134,7 @@ def may_have_unit(text: str, language: str) -> bool:
     )
 
 
-def _unit_at(text: str, at: int, language: str) -> tuple[set[Unit], Span]:
+def _unit_at(text: str, at: int, language: str) -> tuple[set[MeasurementUnit], Span]:
     if not (found := _unit_pattern(language).match(text, at)):
         return set(), (0, 0)
     name, spellings = found["name"], _spellings(language)
@@ -143,11 +143,13 @@ def _unit_at(text: str, at: int, language: str) -> tuple[set[Unit], Span]:
     return set(spellings.get(name, ())), found.span("whole")
 
 
-def _with_divisor(units: set[Unit], span: Span, text: str, language: str) -> tuple[set[Unit], Span]:
+def _with_divisor(
+    units: set[MeasurementUnit], span: Span, text: str, language: str
+) -> tuple[set[MeasurementUnit], Span]:
     """Read the rest of a dose or a concentration, such as `mg/kg` or `g/l`."""
     divisors, (_, end) = _unit_at(text, span[1] + 1, language)
     ratios = {
-        Unit(f"{one.dimension}/{per.dimension}", one.size / per.size, "", one.is_metric)
+        MeasurementUnit(f"{one.dimension}/{per.dimension}", one.size / per.size, "", one.is_metric)
         for one in units
         for per in divisors
         if one.dimension in _AMOUNTS and per.dimension in _AMOUNTS and per.is_metric
@@ -155,11 +157,13 @@ def _with_divisor(units: set[Unit], span: Span, text: str, language: str) -> tup
     return (ratios, (span[0], end)) if ratios else (units, span)
 
 
-def _currency(index: int) -> Unit:
-    return Unit("money", 0, list(_CURRENCIES)[index])
+def _currency(index: int) -> MeasurementUnit:
+    return MeasurementUnit("money", 0, list(_CURRENCIES)[index])
 
 
-def _is_conversion(value: float, unit: Unit, other_value: float, other: Unit) -> bool:
+def _is_conversion(
+    value: float, unit: MeasurementUnit, other_value: float, other: MeasurementUnit
+) -> bool:
     """Within the metric system a conversion is exact, so no near miss excuses a changed dose."""
     ours, theirs = (
         (number - 32 * (its.name == "fahrenheit")) * its.size
@@ -179,12 +183,12 @@ def _unit_pattern(language: str) -> regex.Pattern[str]:
 
 
 @functools.lru_cache(maxsize=64)
-def _spellings(language: str) -> dict[str, set[Unit]]:
+def _spellings(language: str) -> dict[str, set[MeasurementUnit]]:
     """Map a language's symbols and names to their units. Names are in lower case."""
-    spellings: dict[str, set[Unit]] = {}
+    spellings: dict[str, set[MeasurementUnit]] = {}
     for dimension, rows in _UNITS.items():
         for name, size, *symbols in map(str.split, rows.split(",")):
-            unit = Unit(dimension, float(size), name, name not in _IMPERIAL)
+            unit = MeasurementUnit(dimension, float(size), name, name not in _IMPERIAL)
             if dimension in ("digital", "mass", "length", "volume"):
                 symbols += [symbol.lower() for symbol in symbols]
             symbols += [f"° {symbol[1]}" for symbol in symbols if symbol[0] == "°"]
@@ -195,7 +199,9 @@ def _spellings(language: str) -> dict[str, set[Unit]]:
     return spellings
 
 
-def _local_names(unit: Unit, language: str, length: Literal["short", "long"]) -> set[str]:
+def _local_names(
+    unit: MeasurementUnit, language: str, length: Literal["short", "long"]
+) -> set[str]:
     """List CLDR's forms of a unit's name that follow the number."""
     if not (locale := locale_of(language)):
         return set()

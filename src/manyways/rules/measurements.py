@@ -8,11 +8,11 @@ import regex
 from manyways.formats.units import Pair
 from manyways.rules.findings import Fault, difference
 from manyways.text.languages import Languages
+from manyways.text.measurements import NumberWithUnits, find_measures, may_have_unit
 from manyways.text.number_words import NumberWords
 from manyways.text.numbers import DIGITS, read_numbers
 from manyways.text.prose import blank_markup, count_words, plain_words
 from manyways.text.quantities import find_quantities
-from manyways.text.units import Measure, find_measures, may_have_unit
 from manyways.text.words import Span
 
 _MAY_HAVE_MINUS = re.compile(r"[-−](?<!\w.)\W?\d")
@@ -75,26 +75,28 @@ def find_lost_quantities(pair: Pair, languages: Languages) -> Fault | None:
     return Fault(f"The sign, currency or unit of {lost} is missing.", spans) if lost else None
 
 
-def _shared_numbers(pair: Pair, languages: Languages) -> list[tuple[list[Measure], list[Measure]]]:
+def _shared_numbers(
+    pair: Pair, languages: Languages
+) -> list[tuple[list[NumberWithUnits], list[NumberWithUnits]]]:
     """For each value that both sides have, give its places in the source and in the target."""
     source, target = map(_by_value, (pair.source, pair.target), languages)
     shared = [value for value in source if value in target][:_MOST_SOUGHT]
     return [(source[value], target[value]) for value in shared]
 
 
-def _by_value(text: str, language: str) -> dict[Decimal, list[Measure]]:
-    measures: dict[Decimal, list[Measure]] = {}
+def _by_value(text: str, language: str) -> dict[Decimal, list[NumberWithUnits]]:
+    measures: dict[Decimal, list[NumberWithUnits]] = {}
     for measure in dict.fromkeys(find_measures(read_numbers(blank_markup(text)), language)):
         measures.setdefault(measure.value, []).append(measure)
     return measures
 
 
-def _unmatched(ours: list[Measure], theirs: list[Measure]) -> list[Measure]:
+def _unmatched(ours: list[NumberWithUnits], theirs: list[NumberWithUnits]) -> list[NumberWithUnits]:
     units = {unit for one in theirs for unit in one.units}
     return [one for one in ours if one.units and units.isdisjoint(one.units)]
 
 
-def _are_comparable(pair: Pair, old: Measure, new: Measure) -> bool:
+def _are_comparable(pair: Pair, old: NumberWithUnits, new: NumberWithUnits) -> bool:
     ours, theirs = ({unit.dimension for unit in one.units} for one in (old, new))
     if ours & theirs:
         return not old.converts_to(new)  # 30 yards are about 30 metres
@@ -104,12 +106,12 @@ def _are_comparable(pair: Pair, old: Measure, new: Measure) -> bool:
     return not is_vague and "duration" not in ours | theirs
 
 
-def _whole(measure: Measure) -> Span:
+def _whole(measure: NumberWithUnits) -> Span:
     edges = *measure.span, *measure.unit_span
     return min(edges), max(edges)
 
 
-def _negative(text: str, measures: list[Measure]) -> Span | None:
+def _negative(text: str, measures: list[NumberWithUnits]) -> Span | None:
     """Find the first of these numbers that has a minus sign."""
     for one in measures:
         if one.value and (sign := _MINUS.match(text, max(one.span[0] - 10, 0), one.span[0])):
@@ -117,7 +119,7 @@ def _negative(text: str, measures: list[Measure]) -> Span | None:
     return None
 
 
-def _may_be_negative(text: str, measures: list[Measure], language: str, other: str) -> bool:
+def _may_be_negative(text: str, measures: list[NumberWithUnits], language: str, other: str) -> bool:
     for one in measures:
         if _DASH.match(text, 0, one.span[0]) or _TRAILING_MINUS.match(text, one.span[1]):
             return True

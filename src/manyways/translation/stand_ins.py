@@ -9,10 +9,10 @@ from difflib import SequenceMatcher
 from typing import Literal, NamedTuple
 
 from manyways.engines.protocol import Words
-from manyways.text.casing import with_capitals
 from manyways.text.markup import Escape, Mark, Marked
 from manyways.text.prose import takes_next_argument
 from manyways.text.syntax.tokens import ALNUM
+from manyways.text.truecase import with_capitals
 from manyways.text.words import word_spans
 from manyways.translation.glossary import Term
 from manyways.translation.normalisation import Sentence
