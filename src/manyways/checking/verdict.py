@@ -59,6 +59,7 @@ class PairChecker:
         self, file: str, pair: Pair, assessment: Assessment, findings: tuple[Finding, ...]
     ) -> Verdict:
         score, source_spans, target_spans = assessment
+        findings = tuple(finding for finding in findings if finding.severity == "error")
         factors = {finding.reason: finding.factor for finding in findings}  # each counts once
         reasons = tuple(factors)
         if Reason.EMPTY in reasons or not (pair.source.strip() and pair.target.strip()):

@@ -2,12 +2,15 @@
 
 from collections.abc import Callable, Iterable
 from enum import Flag, StrEnum, auto
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from manyways.errors import InputError
 from manyways.formats.units import Pair, Side
 from manyways.text.languages import Languages
 from manyways.text.words import Span, merge_spans
+
+# A reviser would surely change an error. A warning is worth a look, and never rejects a pair.
+Severity = Literal["error", "warning"]
 
 _USUAL_FACTOR = 0.09
 
@@ -23,6 +26,14 @@ class Reason(StrEnum):
     UNTRANSLATED = "untranslated-copy"
     EMPTY = "empty-side"
     DUPLICATE = "duplicate"
+    PUNCTUATION = "punctuation"
+    SPACING = "spacing"
+    DOUBLED = "doubled-word"
+    ACCELERATOR = "accelerator"
+    TERM = "glossary-term"
+    FORBIDDEN = "forbidden-term"
+    INCONSISTENT_TRANSLATION = "inconsistent-translation"
+    INCONSISTENT_REGISTER = "inconsistent-register"
 
     @property
     def label(self) -> str:
@@ -40,6 +51,7 @@ class Fault(NamedTuple):
     source_spans: tuple[Span, ...] = ()
     target_spans: tuple[Span, ...] = ()
     side: Side = "target"  # at fault, where that can be told
+    severity: Severity = "error"
 
 
 def difference(pair: Pair, lost: Iterable[Span], added: Iterable[Span]) -> Fault:
@@ -60,7 +72,8 @@ class Finding(NamedTuple):
     target_spans: tuple[Span, ...] = ()
     side: Side = "target"
     message: str = ""
-    factor: float = _USUAL_FACTOR  # multiplies the pair's score
+    factor: float = _USUAL_FACTOR  # by which an error multiplies the pair's score
+    severity: Severity = "error"
 
     def repeats(self, other: "Finding") -> bool:
         """Tell whether both give one reason for the same text, as two rules may for one fault."""
