@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from manyways.errors import JobError as JobError
     from manyways.evaluation.systems import Evaluation as Evaluation
     from manyways.formats.units import Pair as Pair
+    from manyways.rules.findings import Finding as Finding
     from manyways.rules.findings import Reason as Reason
     from manyways.training.run import TrainingResult as TrainingResult
     from manyways.translation.documents import TranslatedDocument as TranslatedDocument
@@ -48,7 +49,7 @@ _HOMES = {
     "errors": ["InputError", "JobError"],
     "evaluation.systems": ["Evaluation"],
     "formats.units": ["Pair"],
-    "rules.findings": ["Reason"],
+    "rules.findings": ["Finding", "Reason"],
     "training.run": ["TrainingResult"],
     "translation.documents": ["TranslatedDocument"],
     "translation.result": ["Alternative", "Translation"],

@@ -3,15 +3,22 @@
 from manyways.checking.report.summary import Summary
 from manyways.checking.verdict import Verdict
 from manyways.formats.units import Pair
-from manyways.rules.findings import Reason
+from manyways.rules.findings import Finding, Reason
 from manyways.text.languages import Languages
 
 
-def verdict(score, source="One.", target="Eins.", *, id="1", file="de.tmx", reason=None, **spans):
-    reasons = (reason or Reason.MEANING,) if score < 0.5 or reason else ()
-    return Verdict(
-        Pair(str(id), source, target, line=1), file, score, score < 0.5, reasons, **spans
-    )
+def verdict(
+    score, source="One.", target="Eins.", *, id="1", file="de.tmx", reason=None, more=(), **spans
+):
+    """It has an error if its score is under 0.5, and the findings in `more`."""
+    reason = reason or Reason.MEANING
+    errors = (Finding(reason, message=reason.description, **spans),) if score < 0.5 else ()
+    pair, reasons = Pair(str(id), source, target, line=1), (reason,) if errors else ()
+    return Verdict(pair, file, score, bool(errors), reasons, findings=(*errors, *more), **spans)
+
+
+def warning(message="The full stop is gone.", reason=Reason.PUNCTUATION, **spans):
+    return Finding(reason, message=message, severity="warning", **spans)
 
 
 def summarise(verdicts):

@@ -5,7 +5,7 @@ from manyways.checking.report.page import histogram, write_page
 from manyways.errors import InputError
 from manyways.rules.findings import Reason
 from tests.browser import browser  # noqa: F401
-from tests.checking.summaries import summarise, verdict
+from tests.checking.summaries import summarise, verdict, warning
 
 
 @pytest.fixture(scope="module")
@@ -79,6 +79,21 @@ def test_filters_and_search_narrow_the_list(show):
     expect(page.get_by_role("status")).to_have_text("No passed pairs match")
     page.get_by_label("Search").clear()
     expect(sources).to_have_text(["Water"])
+
+
+def test_errors_come_before_warnings_and_each_finding_has_its_own_marks(show):
+    stop = warning("<img src=x> is gone.", source_spans=((6, 7),))
+    both = verdict(0.09, "Take 3.", reason=Reason.NUMBERS, more=[stop], source_spans=((5, 6),))
+    page = show([verdict(0.6, "Passes"), verdict(0.9, "Go now.", more=[stop]), both])
+    expect(page.locator(".source")).to_have_text(["Take 3.", "Go now."])
+    expect(page.locator(".finding .tag")).to_have_text(["error", "warning", "warning"])
+    expect(page.locator(".finding mark")).to_have_text(["3", "."])
+    expect(page.locator(".message").last).to_have_text(stop.message)
+    expect(page.locator(".totals b")).to_have_text(["3", "1", "1", "1", "0"])
+    page.get_by_role("button", name="Punctuation").click()
+    expect(page.get_by_role("status")).to_have_text("2 pairs")
+    page.get_by_label("Verdict").select_option("warned")
+    expect(page.locator(".source")).to_have_text(["Go now."])
 
 
 def test_a_large_check_says_what_it_left_out_and_draws_in_steps(show):

@@ -14,7 +14,7 @@ from manyways.checking.report.text import print_summary
 from manyways.rules.findings import Reason
 from manyways.text.languages import Languages
 from manyways.text.words import merge_spans
-from tests.checking.summaries import summarise, verdict
+from tests.checking.summaries import summarise, verdict, warning
 
 
 def test_every_pair_is_counted_and_reasons_only_for_divergent_ones():
@@ -125,10 +125,12 @@ def test_the_worst_pairs_come_first_and_the_totals_last():
         "de.tmx:1, unit u7  0.000  empty side",
         "  en  One.",
         "  de  (empty)",
+        "  error: A side is empty.",
         "",
         "de.tmx:1  0.200  content only in source",
         "  en  Hi 😀 [[there]]",
         "  de  Hallo",
+        "  error: Words of the source have no counterpart in the target.",
         "",
         "3 of 4 pairs are divergent (75.0%).",
         "  1  content only in source",
@@ -140,6 +142,42 @@ def test_the_worst_pairs_come_first_and_the_totals_last():
         "Not shown: 1 more divergent pair. "
         "Browse with --report FILE.html, or list all with --format jsonl.",
     ]
+
+
+def test_each_finding_has_its_own_marks_and_warnings_are_counted_apart():
+    stop = warning(source_spans=((6, 7),))
+    marks = {"source_spans": ((5, 6),), "target_spans": ((5, 6),)}
+    both = verdict(0.09, "Take 3.", "Nimm 8", reason=Reason.NUMBERS, more=[stop], **marks)
+    warned = verdict(0.9, "Take 3.", "Nimm 3", more=[stop], target_spans=((0, 4),))
+    summary = summarise([warned, warned, both, verdict(0.6)])
+    assert printed(summary, worst=2).splitlines() == [
+        "de.tmx:1  0.090  numbers differ, punctuation",
+        "  en  Take [[3.]]",
+        "  de  Nimm [[8]]",
+        "  error: A number, or its sign, currency or unit, differs.",
+        "      en  Take [[3]].",
+        "      de  Nimm [[8]]",
+        "  warning: The full stop is gone.",
+        "      en  Take 3[[.]]",
+        "",
+        "de.tmx:1  0.900  punctuation",
+        "  en  Take 3[[.]]",
+        "  de  Nimm 3",
+        "  warning: The full stop is gone.",
+        "",
+        "1 of 4 pairs is divergent (25.0%).",
+        "  1  numbers differ",
+        "2 pairs have only warnings. Warnings in all pairs:",
+        "  3  punctuation",
+        "Detector: meaning, threshold 0.5.",
+        "Not shown: 1 with only warnings. "
+        "Browse with --report FILE.html, or list all with --format jsonl.",
+    ]
+
+
+def test_a_flood_of_findings_in_one_pair_is_cut_short():
+    out = printed(summarise([verdict(0.9, more=[warning("long " * 9000)] * 500)]))
+    assert "480 more findings." in out and len(out) < 8000
 
 
 @pytest.mark.parametrize(
@@ -163,8 +201,8 @@ def test_marks_are_coloured_in_a_terminal_unless_colour_is_off(monkeypatch):
 
 def test_users_text_cannot_act_on_the_terminal():
     text = "[red]a[/b] :smile: \x1b[2J\x9b\r\n\u202e\udcff"
-    out = printed(summarise([verdict(0.1, text, text, id=text, file=text)]))
-    assert out.count(r"[red]a[/b] :smile: \x1b[2J\x9b\r\n\u202e\udcff") == 4
+    out = printed(summarise([verdict(0.1, text, text, id=text, file=text, more=[warning(text)])]))
+    assert out.count(r"[red]a[/b] :smile: \x1b[2J\x9b\r\n\u202e\udcff") == 5
 
 
 def test_a_narrow_encoding_gets_escapes_and_no_error():

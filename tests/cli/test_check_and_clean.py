@@ -79,7 +79,7 @@ def test_a_folder_is_checked_and_each_fault_has_its_place(corpus, tmp_path):
         (["--fail-on=any"], 1),
         (["--fail-on=Numbers,empty"], 1),
         (["--fail-on=empty", "--fail-on=placeholders"], 0),
-        (["--fail-on=numbers", "--threshold=0.05"], 0),
+        (["--fail-on=numbers", "--threshold=0.05"], 1),
         (["--fail-on=numbers", "--set=ignore=numbers"], 0),
         (["--fail-on=spelling"], 2),
         (["--threshold=50"], 2),

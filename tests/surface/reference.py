@@ -30,6 +30,7 @@ PAGES = {
 }
 # Of these classes, only the members listed are public.
 PUBLIC_MEMBERS = {
+    "Finding": {"reason", "severity", "message", "source_spans", "target_spans"},
     "Pair": {"id", "source", "target", "other_targets", "line", "targets"},
     "Translator": {"has_formality", "translate", "translate_all", "restyle", "restyle_all"},
 }

@@ -20,6 +20,7 @@ def check(
     detector: Name = "meaning",
     encoder: Name | None = None,
     threshold: float | None = None,
+    glossary: Name | None = None,
     fit_on: Name | Iterable[Name] = (),
     labels: Name | None = None,
     save_detector: Name | None = None,
@@ -41,6 +42,7 @@ def check(
         threshold=threshold,
         device=device,
         values=settings or {},
+        glossary=_path(glossary),
     )
     return run_check([corpora] if isinstance(corpora, str | Path) else list(corpora), request)
 

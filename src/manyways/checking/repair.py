@@ -63,7 +63,7 @@ class Repairer:
             checked = self.checker.check(pairs, verdicts[0].file)
             for (at, spans), verdict in zip(tried, checked, strict=True):
                 best, trim = results[at]
-                if not verdict.reasons and (not trim or verdict.score > best.score):
+                if not verdict.divergent and (not trim or verdict.score > best.score):
                     results[at] = verdict, Trim(*spans, _trim_note(verdicts[at].pair, *spans))
         return results
 

@@ -50,6 +50,7 @@ class CheckRequest:
     threshold: float | None
     device: str
     values: Mapping[str, Any]  # of the settings
+    glossary: Path | None = None
 
     def validate(self) -> None:
         """Refuse bad arguments before any corpus is read, and warn of those that have no use."""

@@ -7,13 +7,13 @@ from typing import Literal, TextIO
 from manyways.batches import batches
 from manyways.checking.checker import BATCH_CHARACTERS
 from manyways.checking.inputs import Corpus
-from manyways.checking.verdict import Verdict
+from manyways.checking.verdict import Verdict, errors_among, explain_low_score, warnings_among
 from manyways.corpus.output import read_back
-from manyways.corpus.scores import Rating, count_scores, json_row, read_scores, tsv_row
+from manyways.corpus.scores import Rating, RowFinding, count_scores, json_row, read_scores, tsv_row
 from manyways.errors import InputError
 from manyways.files import describe, split_compression, spooled
 from manyways.formats.units import Edit, Pair
-from manyways.rules.findings import Reason
+from manyways.rules.findings import OF_MEANING, Finding, Reason
 
 RowFormat = Literal["jsonl", "tsv"]
 
@@ -62,26 +62,57 @@ def read_verdicts(
     """Give the pairs of `corpus` the verdicts of a score file, in batches.
 
     Without a `threshold`, a row's own verdict holds. A bare score is then divergent below 0.5,
-    and must lie between 0 and 1 unless the caller `only_ranks` the pairs.
+    and must lie between 0 and 1 unless the caller `only_ranks` the pairs. A `threshold` decides
+    anew on meaning, while the errors that the rules found stay.
     """
 
     def verdicts() -> Iterator[Verdict]:
         for pair, rating in _read_ratings(scores, corpus):
-            score, divergent = rating.score, rating.divergent
             if threshold is not None:
-                divergent = score < threshold
-            elif divergent is None:
-                if not (only_ranks or 0 <= score <= 1):
-                    raise InputError(
-                        f"{describe(scores)} has the score {score:g}, which is not from 0 to 1. "
-                        "Say where the line is with --threshold or --keep."
-                    )
-                divergent = score < 0.5
-            reasons = tuple(_REASONS[name] for name in rating.reasons if name in _REASONS)
-            spans = rating.source_spans, rating.target_spans
-            yield Verdict(pair, corpus.name, score, divergent, reasons, *spans, rating.side)
+                is_low = rating.score < threshold
+            elif rating.divergent is not None:
+                is_low = rating.divergent
+            elif only_ranks or 0 <= rating.score <= 1:
+                is_low = rating.score < 0.5
+            else:
+                raise InputError(
+                    f"{describe(scores)} has the score {rating.score:g}, which is not from 0 to 1. "
+                    "Say where the line is with --threshold or --keep."
+                )
+            yield _verdict(pair, corpus.name, rating, is_low)
 
     return batches(verdicts(), _BATCH_PAIRS, BATCH_CHARACTERS, lambda one: one.pair.characters)
+
+
+def _verdict(pair: Pair, file: str, rating: Rating, is_low: bool) -> Verdict:
+    findings, spans = _findings(pair, rating), (rating.source_spans, rating.target_spans)
+    errors = () if rating.divergent is False else errors_among(findings)
+    if not is_low:
+        errors = tuple(error for error in errors if error.reason not in OF_MEANING)
+    # A bare score gives no reason, so that `clean` counts it as a low score.
+    reasons = tuple(dict.fromkeys(one.reason for one in errors if one.reason in rating.reasons))
+    if is_low and not errors:
+        errors = explain_low_score(pair, *spans)
+    findings = errors + warnings_among(findings)
+    return Verdict(pair, file, rating.score, bool(errors), reasons, *spans, rating.side, findings)
+
+
+def _findings(pair: Pair, rating: Rating) -> list[Finding]:
+    """Return a row's findings. One that has only reasons gets an error for each."""
+    if rating.findings:
+        return [
+            Finding(_REASONS[one.reason], side=rating.side, **one.model_dump(exclude={"reason"}))
+            for one in rating.findings
+            if one.reason in _REASONS
+        ]
+    spans = rating.source_spans, rating.target_spans
+    reasons = [_REASONS[name] for name in rating.reasons if name in _REASONS]
+    # The row's spans are those of all its reasons together.
+    explained = {one.reason: one for one in explain_low_score(pair, *spans)} if reasons else {}
+    return [
+        explained.get(reason) or Finding(reason, *spans, rating.side, reason.description)
+        for reason in reasons
+    ]
 
 
 def _read_ratings(scores: Path, corpus: Corpus) -> Iterator[tuple[Pair, Rating]]:
@@ -95,7 +126,10 @@ def _read_ratings(scores: Path, corpus: Corpus) -> Iterator[tuple[Pair, Rating]]
 
 def _json_row(pair: Pair, verdict: Verdict) -> str:
     spans = verdict.source_spans, verdict.target_spans
-    rating = Rating(verdict.score, verdict.divergent, *spans, verdict.reasons, verdict.side)
+    findings = tuple(RowFinding(**finding._asdict()) for finding in verdict.findings)
+    rating = Rating(
+        verdict.score, verdict.divergent, *spans, verdict.reasons, verdict.side, findings
+    )
     return json_row(pair, rating, verdict.file)
 
 

@@ -62,9 +62,19 @@ class Check:
         return self._finish().divergent
 
     @property
+    def warned(self) -> int:
+        """How many pairs have warnings and no error."""
+        return self._finish().warned
+
+    @property
     def reasons(self) -> dict[Reason, int]:
-        """How many divergent pairs have each reason."""
+        """How many pairs have an error of each reason."""
         return dict(self._finish().reasons.most_common())
+
+    @property
+    def warnings(self) -> dict[Reason, int]:
+        """How many pairs, divergent or not, have a warning of each reason."""
+        return dict(self._finish().warnings.most_common())
 
     def print_summary(self, stream: TextIO) -> None:
         """Print the worst pairs and the totals."""

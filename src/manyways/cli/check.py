@@ -46,6 +46,9 @@ def check(
     detector: Detector = "meaning",
     encoder: Encoder = None,
     threshold: Threshold = None,
+    glossary: Annotated[
+        Path | None, Option(metavar="CORPUS", help="Terms that the translations must use.")
+    ] = None,
     output_format: Annotated[
         Literal["text", "jsonl", "tsv"],
         Option("--format", case_sensitive=False, help="A summary, or one row for each pair."),
@@ -55,7 +58,10 @@ def check(
     ] = None,
     fail_on: Annotated[
         list[str] | None,
-        Option(metavar="REASONS", help="Exit with 1 if any are found: any, numbers,empty, ..."),
+        Option(
+            metavar="REASONS",
+            help="Exit with 1 on any error, or on what is named: numbers,empty, ...",
+        ),
     ] = None,
     fit_on: FitOn = None,
     labels: Labels = None,
@@ -72,6 +78,7 @@ def check(
     from manyways.rules.findings import OF_MEANING, parse_reasons
 
     failing = parse_reasons(fail_on or [])
+    failing_warnings = parse_reasons(fail_on or [], named_only=True)
     if failing and failing <= OF_MEANING and detector.lower() == "rules":
         log.warning("The rules never give the reasons in --fail-on. Choose another --detector.")
     if report:
@@ -82,6 +89,7 @@ def check(
         detector=detector,
         encoder=encoder,
         threshold=threshold,
+        glossary=glossary,
         fit_on=fit_on or [],
         labels=labels,
         save_detector=save_detector,
@@ -96,11 +104,18 @@ def check(
         else:
             with writing(STANDARD) as stream:
                 checked.write_rows(stream, output_format)
-            log.info(f"Pairs: {checked.pairs:,} checked, {checked.divergent:,} divergent.")
+            warned = f", {checked.warned:,} with warnings only" if checked.warned else ""
+            log.info(f"Pairs: {checked.pairs:,} checked, {checked.divergent:,} divergent{warned}.")
     if report:
         checked.write_report(report)
         log.info(f"Report: {report}")
-    if found := [f"{n:,} {reason}" for reason, n in checked.reasons.items() if reason in failing]:
+    found = [f"{n:,} {reason}" for reason, n in checked.reasons.items() if reason in failing]
+    found += [
+        f"{n:,} {reason} (warning)"
+        for reason, n in checked.warnings.items()
+        if reason in failing_warnings
+    ]
+    if found:
         log.info(f"Failing on {', '.join(found)}.")
         raise Exit(1)
 

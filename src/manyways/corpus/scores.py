@@ -7,7 +7,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,6 +30,16 @@ _REMEDY = "Score this corpus alone, with the same --langs and --columns, and giv
 _EMPTY_SIDE = re.compile(r'(?<!\\)"(?:source|target)": " *"')
 
 
+class RowFinding(BaseModel):
+    """A finding as a row has it."""
+
+    reason: str
+    severity: Literal["error", "warning"]
+    message: str = ""
+    source_spans: tuple[Span, ...] = ()
+    target_spans: tuple[Span, ...] = ()
+
+
 class Rating(NamedTuple):
     score: float
     divergent: bool | None = None  # None where the file draws no line
@@ -37,6 +47,7 @@ class Rating(NamedTuple):
     target_spans: tuple[Span, ...] = ()
     reasons: tuple[str, ...] = ()
     side: Side = "target"
+    findings: tuple[RowFinding, ...] = ()
 
 
 class _JsonRow(BaseModel):
@@ -49,6 +60,7 @@ class _JsonRow(BaseModel):
     target_spans: tuple[Span, ...] = ()
     reasons: tuple[str, ...] = ()
     side: Side = "target"
+    findings: tuple[RowFinding, ...] = ()
     check_only: str | None = None
 
 
@@ -72,7 +84,9 @@ def json_row(pair: Pair, rating: Rating, file: str) -> str:
     texts = {"id": pair.id, "source": pair.source, "target": pair.target}
     place = {"file": file, "line": pair.line, "format_version": FORMAT_VERSION}
     marks = {"check_only": pair.check_only} if pair.check_only else {}
-    return json.dumps(texts | rating._asdict() | marks | place, ensure_ascii=False) + "\n"
+    findings = {"findings": [finding.model_dump() for finding in rating.findings]}
+    row = texts | rating._asdict() | findings | marks | place
+    return json.dumps(row, ensure_ascii=False) + "\n"
 
 
 def tsv_row(cells: Sequence[str], score: str) -> str:

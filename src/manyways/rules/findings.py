@@ -13,6 +13,7 @@ from manyways.text.words import Span, merge_spans
 Severity = Literal["error", "warning"]
 
 _USUAL_FACTOR = 0.09
+_EVERY_REASON = ("any", "all", "divergent")
 
 
 class Reason(StrEnum):
@@ -39,6 +40,32 @@ class Reason(StrEnum):
     def label(self) -> str:
         return self.replace("-", " ")
 
+    @property
+    def description(self) -> str:
+        """A sentence that fits every finding with this reason."""
+        return _DESCRIPTIONS[self]
+
+
+_DESCRIPTIONS = {
+    Reason.SOURCE_ONLY: "Words of the source have no counterpart in the target.",
+    Reason.TARGET_ONLY: "Words of the target have no counterpart in the source.",
+    Reason.UNRELATED: "The two sides have little in common.",
+    Reason.MEANING: "The two sides seem to differ in meaning.",
+    Reason.NUMBERS: "A number, or its sign, currency or unit, differs.",
+    Reason.PLACEHOLDERS: "A placeholder or tag differs, or the target is not a valid message.",
+    Reason.LANGUAGE: "A side is in another language, or garbled.",
+    Reason.UNTRANSLATED: "The target repeats the source.",
+    Reason.EMPTY: "A side is empty.",
+    Reason.DUPLICATE: "The pair repeats an earlier one.",
+    Reason.PUNCTUATION: "A mark is missing, added or without its partner.",
+    Reason.SPACING: "A space is missing, added or doubled.",
+    Reason.DOUBLED: "A word is written twice.",
+    Reason.ACCELERATOR: "A keyboard accelerator is missing or added.",
+    Reason.TERM: "A term is not translated as the glossary says.",
+    Reason.FORBIDDEN: "The target has a term that the glossary forbids.",
+    Reason.INCONSISTENT_TRANSLATION: "The file translates the same source in another way too.",
+    Reason.INCONSISTENT_REGISTER: "The form of address is not that of the rest of the file.",
+}
 
 # Those that a detector gives. The rules give the rest.
 OF_MEANING = frozenset({Reason.SOURCE_ONLY, Reason.TARGET_ONLY, Reason.UNRELATED, Reason.MEANING})
@@ -65,7 +92,7 @@ def difference(pair: Pair, lost: Iterable[Span], added: Iterable[Span]) -> Fault
 
 
 class Finding(NamedTuple):
-    """A fault, with the reason and the factor of the rule that saw it."""
+    """One thing that is wrong with a pair, or worth a look, with the words that it concerns."""
 
     reason: Reason
     source_spans: tuple[Span, ...] = ()
@@ -107,18 +134,24 @@ class Rule(NamedTuple):
         return Finding(self.reason, factor=self.factor, **fault._asdict())
 
 
-def parse_reasons(names: Iterable[str]) -> frozenset[Reason]:
-    """Read names between commas. Any part of a name will do, if no other name has it."""
+def parse_reasons(names: Iterable[str], *, named_only: bool = False) -> frozenset[Reason]:
+    """Read names between commas. Any part of a name will do, if no other name has it.
+
+    `any` stands for every reason, or with `named_only` for none.
+    """
     reasons: set[Reason] = set()
     text = ",".join(names)
     for name in filter(None, map(str.strip, text.lower().replace(";", ",").split(","))):
+        if name in _EVERY_REASON:
+            reasons.update(() if named_only else Reason)
+            continue
         parts = name.replace("_", " ").replace("-", " ").split()
         found = [reason for reason in Reason if all(part in reason for part in parts)]
-        if name not in ("any", "all", "divergent") and len(found) != 1:
+        if len(found) != 1:
             raise InputError(
                 f"{name!r} does not name one reason. Choose from: any, {', '.join(Reason)}."
             )
-        reasons.update(found if len(found) == 1 else Reason)
+        reasons.update(found)
     return frozenset(reasons)
 
 

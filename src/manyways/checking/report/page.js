@@ -1,6 +1,7 @@
 // Filters and lists the pairs. Users' text only ever becomes text nodes.
 
 const AT_A_TIME = 100;
+const TONES = { error: "divergent", warning: "warned" };
 
 const byId = (id) => document.getElementById(id);
 const data = JSON.parse(byId("data").textContent);
@@ -26,7 +27,9 @@ function fold(text) {
 function searchable(pair) {
   const text = ({ stretches }) =>
     stretches.map(([, head, omitted, tail]) => (omitted ? `${head}…${tail}` : head)).join("");
-  return (pair.folded ??= [pair.place, text(pair.source), text(pair.target)].map(fold).join("\n"));
+  const messages = pair.findings.map((finding) => finding.message);
+  pair.folded ??= [pair.place, text(pair.source), text(pair.target), ...messages].map(fold);
+  return pair.folded.join("\n");
 }
 
 function drawStretch([marked, head, omitted, tail, isCode]) {
@@ -41,12 +44,29 @@ function drawSegment(side, { lang, dir, stretches }) {
   return element("div", { className: "side" }, element("span", { className: "code" }, lang), text);
 }
 
+// A finding has texts of its own only where the pair's marks are shared with other findings.
+function drawFinding({ severity, reason, message, source, target }) {
+  return element(
+    "div",
+    { className: `finding ${TONES[severity]}` },
+    element(
+      "div",
+      { className: "says" },
+      element("b", { className: "tag" }, severity),
+      element("bdi", { className: "message", dir: "ltr" }, message),
+      element("span", { className: "note" }, data.reasons[reason].label),
+    ),
+    ...(source ? [drawSegment("own-source", source)] : []),
+    ...(target ? [drawSegment("own-target", target)] : []),
+  );
+}
+
 function drawPair(pair) {
-  const labels = pair.reasons.map((reason) => data.reasons[reason].label);
-  const tags = pair.divergent ? labels : ["passed", ...labels];
+  const tags = pair.status === "passed" ? ["passed"] : [];
+  const unlisted = pair.unlisted ? [counted(pair.unlisted, "more finding")] : [];
   return element(
     "li",
-    { className: pair.divergent ? "divergent" : "passed", tabIndex: -1 },
+    { className: pair.status, tabIndex: -1 },
     element(
       "div",
       { className: "about" },
@@ -56,6 +76,8 @@ function drawPair(pair) {
     ),
     drawSegment("source", pair.source),
     drawSegment("target", pair.target),
+    ...pair.findings.map(drawFinding),
+    ...unlisted.map((text) => element("div", { className: "finding note" }, text)),
   );
 }
 
@@ -70,16 +92,16 @@ function drawMore() {
 
 // How many pairs of the whole check fit the filters, where the totals can tell.
 function countInCheck({ search, verdict, reason, file }) {
-  if (search) return undefined;
-  if (reason) return verdict === "divergent" && !file ? data.reasons[reason].divergent : undefined;
-  const { pairs, divergent } = file ? data.files[file] : data.total;
-  return { divergent, passed: pairs - divergent }[verdict] ?? pairs;
+  if (search || (reason && file)) return undefined;
+  const counts = reason ? data.reasons[reason] : file ? data.files[file] : data.total;
+  const statuses = verdict ? verdict.split(" ") : Object.keys(data.total);
+  return statuses.reduce((sum, status) => sum + counts[status], 0);
 }
 
 function describe(chosen) {
   const found = matches.length;
   const total = countInCheck(chosen);
-  const noun = `${chosen.verdict} pair`.trim();
+  const noun = { divergent: "divergent pair", passed: "passed pair" }[chosen.verdict] ?? "pair";
   if (total > found) return `${number(found)} listed, of ${counted(total, noun)}`;
   const scope = total === undefined && byId("left-out") ? " among those listed" : "";
   return found ? counted(found, noun) + scope : `No ${noun}s match${scope}`;
@@ -91,7 +113,7 @@ function update() {
   const search = fold(chosen.search).trim();
   matches = data.pairs.filter(
     (pair) =>
-      (!verdict || pair.divergent === (verdict === "divergent")) &&
+      (!verdict || verdict.includes(pair.status)) &&
       (!reason || pair.reasons.includes(reason)) &&
       (!file || pair.file === Number(file)) &&
       (!search || searchable(pair).includes(search)),

@@ -4,6 +4,7 @@ import base64
 import hashlib
 import math
 import unicodedata
+from collections import Counter
 from functools import cache
 from importlib import resources
 from pathlib import Path
@@ -15,7 +16,7 @@ from langcodes import Language
 from manyways.atomic import check_writable
 from manyways.checking.report import text as phrases
 from manyways.checking.report.excerpt import Excerpt
-from manyways.checking.report.summary import BINS, ReportEntry, Summary
+from manyways.checking.report.summary import BINS, STATUSES, FileSummary, ReportEntry, Summary
 from manyways.checking.report.text import escape_controls
 from manyways.errors import InputError
 from manyways.files import writing
@@ -54,8 +55,8 @@ def write_page(summary: Summary, path: Path) -> None:
         summary=summary,
         histogram=histogram(summary),
         files=sorted(enumerate(summary.files.items()), key=lambda row: -row[1][1].divergent),
-        listed_divergent=sum(entry.verdict.divergent for entry in entries),
-        listed_passed=sum(not entry.verdict.divergent for entry in entries),
+        total=_by_status(summary),
+        listed=Counter(entry.status for entry in entries),
         data=_data(summary, entries),
         style=_asset("page.css"),
         script=script,
@@ -78,9 +79,13 @@ def histogram(summary: Summary) -> Histogram:
     columns = zip(summary.divergent_histogram, summary.passed_histogram, strict=True)
     for column, (divergent, passed) in enumerate(columns):
         start, end = column / BINS, (column + 1) / BINS
-        # The column that holds the threshold is divided there.
-        divided = start < summary.threshold < end
-        below, above = (summary.threshold,) * 2 if divided else (end, start)
+        # The column that holds the threshold is divided there, and any other with both kinds too.
+        if start < summary.threshold < end:
+            below = above = summary.threshold
+        elif divergent and passed:
+            below = above = (start + end) / 2
+        else:
+            below, above = end, start
         if divergent:
             bars.append(Bar(start, below, divergent, height(divergent), divergent=True))
         if passed:
@@ -124,19 +129,19 @@ def _data(summary: Summary, entries: list[ReportEntry]) -> dict[str, object]:
     """Gather what the page's script reads."""
     file_numbers = {name: number for number, name in enumerate(summary.files)}
     return {
-        "total": {"pairs": summary.pairs, "divergent": summary.divergent},
-        "files": [
-            {"pairs": file.pairs, "divergent": file.divergent} for file in summary.files.values()
-        ],
+        "total": _by_status(summary),
+        "files": list(map(_by_status, summary.files.values())),
         "reasons": {
-            reason: {"label": reason.label, "divergent": summary.reasons[reason]}
+            reason: {"label": reason.label} | {one: summary.found[one, reason] for one in STATUSES}
             for reason in Reason
         },
         "pairs": [
             {
                 "score": phrases.score_text(entry.verdict.score),
-                "divergent": entry.verdict.divergent,
-                "reasons": entry.verdict.reasons,
+                "status": entry.status,
+                "reasons": entry.reasons,
+                "findings": _findings(entry),
+                "unlisted": entry.unlisted,
                 "file": file_numbers[entry.verdict.file],
                 "place": escape_controls(entry.place),
                 "source": _segment(entry.source, entry.languages.source),
@@ -145,6 +150,25 @@ def _data(summary: Summary, entries: list[ReportEntry]) -> dict[str, object]:
             for entry in entries
         ],
     }
+
+
+def _by_status(counts: Summary | FileSummary) -> dict[str, int]:
+    passed = counts.pairs - counts.divergent - counts.warned
+    return {"divergent": counts.divergent, "warned": counts.warned, "passed": passed}
+
+
+def _findings(entry: ReportEntry) -> list[dict[str, object]]:
+    source, target = entry.languages
+    return [
+        {
+            "severity": finding.severity,
+            "reason": finding.reason,
+            "message": escape_controls(finding.message),
+            "source": _segment(finding.source, source) if finding.source else None,
+            "target": _segment(finding.target, target) if finding.target else None,
+        }
+        for finding in entry.findings
+    ]
 
 
 def _segment(segment: Excerpt, language: str) -> dict[str, object]:

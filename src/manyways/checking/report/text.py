@@ -12,6 +12,7 @@ from rich.text import Text
 from manyways.checking.report.excerpt import Excerpt, shorten
 from manyways.checking.report.summary import ReportEntry, Summary
 from manyways.formats.units import FUZZY, listed
+from manyways.rules.findings import Reason
 from manyways.text.languages import Languages, base_language
 
 # Controls and lone surrogates; then what breaks a line or reorders the rest of it.
@@ -21,6 +22,8 @@ _UNSAFE_IN_A_BLOCK = re.compile(f"[{_UNPRINTABLE}]")
 _UNSAFE_IN_A_LINE = re.compile(f"[{_UNPRINTABLE}{_LAYOUT}]")
 
 LONGEST = 300  # characters of a segment
+
+_SEVERITY_STYLES = {"error": "bold red", "warning": "bold yellow"}
 
 _Part = tuple[str, str]  # text and its style
 _Line = list[_Part]
@@ -87,11 +90,18 @@ def _entry_lines(entry: ReportEntry, coloured: bool) -> Iterator[_Line]:
     yield [
         (entry.place, "bold"),
         (f"  {score_text(entry.verdict.score)}  ", ""),
-        (", ".join(reason.label for reason in entry.verdict.reasons), "yellow"),
+        (", ".join(reason.label for reason in entry.reasons), "yellow"),
     ]
     width = max(map(len, entry.languages))
     for language, segment in zip(entry.languages, (entry.source, entry.target), strict=True):
         yield [(f"  {language:{width}}  ", "dim"), *_segment_parts(segment, coloured)]
+    for severity, _, message, source, target in entry.findings:
+        yield [(f"  {severity}: ", _SEVERITY_STYLES[severity]), (message, "")]
+        for language, segment in zip(entry.languages, (source, target), strict=True):
+            if segment:
+                yield [(f"      {language:{width}}  ", "dim"), *_segment_parts(segment, coloured)]
+    if entry.unlisted:
+        yield [(f"  {counted(entry.unlisted, 'more finding')}.", "dim")]
     yield []
 
 
@@ -115,12 +125,22 @@ def _regional_variants(summary: Summary) -> list[Languages]:
     return sorted(codes for codes, base in bases.items() if counts[base] > 1)
 
 
+def _count_lines(counts: Counter[Reason], most: int) -> Iterator[_Line]:
+    for reason, count in counts.most_common():
+        yield [(f"  {count:{len(f'{most:,}')},}  ", ""), (reason.label, "yellow")]
+
+
 def _total_lines(summary: Summary, shown: int) -> Iterator[_Line]:
     share = f" ({percent(summary.divergent, summary.pairs)})" if summary.divergent else ""
     yield [(f"{headline(summary)}{share}.", "bold" if summary.divergent else "bold green")]
-    width = len(f"{summary.divergent:,}")
-    for reason, count in summary.reasons.most_common():
-        yield [(f"  {count:{width},}  ", ""), (reason.label, "yellow")]
+    yield from _count_lines(summary.reasons, summary.divergent)
+    if summary.warnings:
+        verb = "has" if summary.warned == 1 else "have"
+        yield [
+            (f"{counted(summary.warned, 'pair')} {verb} only warnings.", "bold"),
+            (" Warnings in all pairs:", ""),
+        ]
+        yield from _count_lines(summary.warnings, max(summary.warnings.values()))
     if len(summary.files) > 1:
         faulty = sum(file.divergent > 0 for file in summary.files.values())
         yield [(f"Files: {len(summary.files):,} checked, {faulty:,} with divergent pairs.", "")]
@@ -132,6 +152,11 @@ def _total_lines(summary: Summary, shown: int) -> Iterator[_Line]:
     if skipped := skipped_kinds(summary):
         yield [(f"Not checked: {skipped}.", "")]
     yield [(f"Detector: {summary.detector}, threshold {summary.threshold:g}.", "dim")]
-    if more := summary.divergent - shown:
+    unseen = []
+    if (divergent := summary.divergent - shown) > 0:
+        unseen.append(counted(divergent, "more divergent pair"))
+    if warned := summary.warned - max(0, shown - summary.divergent):
+        unseen.append(f"{warned:,} with only warnings")
+    if unseen:
         advice = "Browse with --report FILE.html, or list all with --format jsonl."
-        yield [(f"Not shown: {counted(more, 'more divergent pair')}. {advice}", "dim")]
+        yield [(f"Not shown: {' and '.join(unseen)}. {advice}", "dim")]
