@@ -21,6 +21,9 @@ def check(
     encoder: Name | None = None,
     threshold: float | None = None,
     glossary: Name | None = None,
+    baseline: Name | None = None,
+    update_baseline: bool = False,
+    allow_empty: bool = False,
     fit_on: Name | Iterable[Name] = (),
     labels: Name | None = None,
     save_detector: Name | None = None,
@@ -43,6 +46,9 @@ def check(
         device=device,
         values=settings or {},
         glossary=_path(glossary),
+        baseline=_path(baseline),
+        update_baseline=update_baseline,
+        allow_empty=allow_empty,
     )
     return run_check([corpora] if isinstance(corpora, str | Path) else list(corpora), request)
 

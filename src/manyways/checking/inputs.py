@@ -130,6 +130,7 @@ def open_corpora(
     columns: Columns | None,
     encoding: str | None,
     copies: ExitStack,
+    allow_empty: bool = False,
 ) -> list[Corpus]:
     """Open files, folders and pipes. A pipe's copy lasts as long as `copies`."""
     corpora, found, memory_used = [], find_corpora(paths, languages), 0
@@ -139,10 +140,10 @@ def open_corpora(
             corpora.append(Corpus.of_file(readable, languages, columns, encoding, memory_used))
             memory_used += corpora[-1].memory
         except NoPairsError as error:
-            if len(found) == 1:
+            if len(found) == 1 and not allow_empty:
                 raise
             log.warning(error)  # a project often has a file that nobody has translated yet
-    if not corpora:
+    if not (corpora or allow_empty):
         raise InputError("Found no pairs to check. Give files with sources and translations.")
     return corpora
 

@@ -9,6 +9,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from manyways.atomic import check_writable
 from manyways.checking.inputs import Corpus, read_labels
 from manyways.checking.settings import CheckSettings
 from manyways.divergence.cache import Cache
@@ -25,11 +26,12 @@ from manyways.divergence.detectors.state import from_json
 from manyways.divergence.prose import prose_of
 from manyways.divergence.settings import encoder_location
 from manyways.errors import InputError, SidesError
+from manyways.files import is_stream
 from manyways.formats.registry import find_corpora, read_pairs
 from manyways.formats.table import Columns
 from manyways.formats.units import FUZZY, Texts
 from manyways.plugins import is_plugin
-from manyways.rules.findings import parse_reasons
+from manyways.rules.findings import OF_MEANING, Reason, parse_reasons
 from manyways.text.languages import Languages, base_language, parse_languages
 
 log = logging.getLogger(__name__)
@@ -51,6 +53,9 @@ class CheckRequest:
     device: str
     values: Mapping[str, Any]  # of the settings
     glossary: Path | None = None
+    baseline: Path | None = None
+    update_baseline: bool = False
+    allow_empty: bool = False
 
     def validate(self) -> None:
         """Refuse bad arguments before any corpus is read, and warn of those that have no use."""
@@ -65,6 +70,12 @@ class CheckRequest:
         parse_reasons(self.settings.ignore)
         if self.save_detector:
             refuse_occupied(self.save_detector)
+        if self.update_baseline:
+            if self.baseline is None or is_stream(self.baseline):
+                raise InputError(
+                    "--update-baseline needs a file to write. Name it with --baseline."
+                )
+            check_writable(self.baseline)
 
     @cached_property
     def settings(self) -> CheckSettings:
@@ -99,6 +110,14 @@ class CheckRequest:
     @cached_property
     def traits(self) -> Traits:
         return detector_class(self.detector_name).traits
+
+    @cached_property
+    def unchecked(self) -> frozenset[Reason]:
+        """The reasons that this check does not look for."""
+        reasons = parse_reasons(self.settings.ignore) - OF_MEANING
+        if self.detector_name == "rules":
+            reasons |= OF_MEANING
+        return reasons if self.glossary else reasons | {Reason.TERM, Reason.FORBIDDEN}
 
     @property
     def _names_a_plugin(self) -> bool:

@@ -29,7 +29,7 @@ def write_rows(
     elif row_format == "tsv":
         stream.writelines(_tsv_rows(verdicts, header))
     else:
-        raise InputError(f"Rows are written as jsonl or tsv, not {row_format!r}.")
+        raise InputError(f"Rows are written as jsonl, tsv or sarif, not {row_format!r}.")
 
 
 class KeptScores:

@@ -49,9 +49,15 @@ def check(
     glossary: Annotated[
         Path | None, Option(metavar="CORPUS", help="Terms that the translations must use.")
     ] = None,
+    baseline: Annotated[
+        Path | None, Option(metavar="FILE", help="Accepted findings, which are not reported.")
+    ] = None,
+    update_baseline: Annotated[
+        bool, Option("--update-baseline", help="Accept what is found now, and drop stale entries.")
+    ] = False,
     output_format: Annotated[
-        Literal["text", "jsonl", "tsv"],
-        Option("--format", case_sensitive=False, help="A summary, or one row for each pair."),
+        Literal["text", "jsonl", "tsv", "sarif"],
+        Option("--format", case_sensitive=False, help="A summary, a row for each pair, or SARIF."),
     ] = "text",
     report: Annotated[
         Path | None, Option(metavar="FILE.html", help="Write a page with the words marked.")
@@ -63,6 +69,9 @@ def check(
             help="Exit with 1 on any error, or on what is named: numbers,empty, ...",
         ),
     ] = None,
+    allow_empty: Annotated[
+        bool, Option("--allow-empty", help="Pass files that have no translations yet.")
+    ] = False,
     fit_on: FitOn = None,
     labels: Labels = None,
     save_detector: SaveDetector = None,
@@ -90,6 +99,9 @@ def check(
         encoder=encoder,
         threshold=threshold,
         glossary=glossary,
+        baseline=baseline,
+        update_baseline=update_baseline,
+        allow_empty=allow_empty,
         fit_on=fit_on or [],
         labels=labels,
         save_detector=save_detector,
@@ -106,6 +118,9 @@ def check(
                 checked.write_rows(stream, output_format)
             warned = f", {checked.warned:,} with warnings only" if checked.warned else ""
             log.info(f"Pairs: {checked.pairs:,} checked, {checked.divergent:,} divergent{warned}.")
+    if baseline:
+        stale = "dropped as stale" if update_baseline else "stale"
+        log.info(f"Baseline {baseline}: {checked.accepted:,} accepted, {checked.stale:,} {stale}.")
     if report:
         checked.write_report(report)
         log.info(f"Report: {report}")

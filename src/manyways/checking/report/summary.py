@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
+from manyways.checking.baseline import Baseline
 from manyways.checking.report.excerpt import Excerpt, excerpt, placed_codes
 from manyways.checking.verdict import Verdict, abridged, reasons_of, spans_of, warnings_among
 from manyways.formats.units import Pair
@@ -97,6 +98,7 @@ class Summary:
     def __init__(self, detector: str, threshold: float) -> None:
         self.detector = detector
         self.threshold = threshold
+        self.baseline = Baseline()
         self.pairs = 0
         self.divergent = 0
         self.warned = 0  # pairs with warnings and no error

@@ -1,0 +1,7 @@
+- id: manyways-check
+  name: manyways check
+  description: Check translations by the rules, which need no model.
+  entry: manyways check --detector rules --fail-on any --allow-empty
+  language: python
+  files: (?i)\.(po|tmx|xlf2?|(sdl|mq|m)?xliff)$
+  require_serial: true
