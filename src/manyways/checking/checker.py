@@ -4,6 +4,7 @@ Batches are cut in input order, and whatever needs to see a whole file is found 
 A checker sees one batch at a time, so its verdicts are the same in any process.
 """
 
+import itertools
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple, Protocol
 
@@ -11,10 +12,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from manyways.batches import batches
+from manyways.checking.file_checks import FileChecks
 from manyways.checking.inputs import Corpus
 from manyways.checking.repair import Repaired, Repairer
 from manyways.checking.request import CheckRequest
 from manyways.checking.settings import CheckSettings
+from manyways.checking.terms import TermChecker, term_checkers
 from manyways.checking.verdict import PairChecker, Verdict
 from manyways.divergence.cache import Cache
 from manyways.divergence.detectors.registry import Fitted
@@ -26,6 +29,7 @@ from manyways.text.languages import Languages
 
 BATCH_CHARACTERS = 1_000_000
 _FIRST_BATCH = 8  # pairs; batches start small, so that results and the time left come at once
+_WARNINGS = {Reason.TERM, Reason.INCONSISTENT_TRANSLATION, Reason.INCONSISTENT_REGISTER}
 
 
 class PairBatch(NamedTuple):
@@ -69,17 +73,35 @@ class LocalChecker:
         return map(Repairer(self._checkers[languages], self._cuts, original).repair, batches)
 
 
-def read_batches(corpora: Sequence[Corpus], request: CheckRequest) -> Iterator[PairBatch]:
-    """Make one stream of all corpora, so that a cluster can share out many small files too."""
-    ignored = parse_reasons(request.settings.ignore)
-    limits = request.traits.batch, BATCH_CHARACTERS
-    for corpus in corpora:
-        # In a working file, one string rightly stands in many places.
-        duplicates = None if corpus.original or Reason.DUPLICATE in ignored else Duplicates()
-        for pairs in batches(corpus.read(), *limits, lambda pair: pair.characters, _FIRST_BATCH):
-            repeated = duplicates.seen_before(pairs) if duplicates else [False] * len(pairs)
-            findings = [(DUPLICATE,) if again else () for again in repeated]
-            yield PairBatch(corpus.name, corpus.languages, pairs, findings)
+def read_batches(
+    corpora: Sequence[Corpus], request: CheckRequest, *, warnings: bool = True
+) -> Iterator[PairBatch]:
+    """Make one stream of all corpora, so that a cluster can share out many small files too.
+
+    Without `warnings`, the checks that can only warn are left out.
+    """
+    ignored = parse_reasons(request.settings.ignore) | (frozenset() if warnings else _WARNINGS)
+    terms = term_checkers(request.glossary, [corpus.languages for corpus in corpora], ignored)
+    return itertools.chain.from_iterable(
+        _batches_of(corpus, request.traits.batch, terms.get(corpus.languages), ignored)
+        for corpus in corpora
+    )
+
+
+def _batches_of(
+    corpus: Corpus, size: int, terms: TermChecker | None, ignored: frozenset[Reason]
+) -> Iterator[PairBatch]:
+    # In a working file, one string rightly stands in many places.
+    duplicates = None if corpus.original or Reason.DUPLICATE in ignored else Duplicates()
+    file_checks = FileChecks(corpus, ignored)
+    stream = file_checks.survey(corpus.read())
+    for pairs in batches(stream, size, BATCH_CHARACTERS, lambda one: one.characters, _FIRST_BATCH):
+        repeated = duplicates.seen_before(pairs) if duplicates else [False] * len(pairs)
+        findings = [
+            (DUPLICATE,) * again + (terms.find(pair) if terms else ()) + file_checks.find(pair)
+            for pair, again in zip(pairs, repeated, strict=True)
+        ]
+        yield PairBatch(corpus.name, corpus.languages, pairs, findings)
 
 
 class Duplicates:

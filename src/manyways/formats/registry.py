@@ -34,6 +34,7 @@ FORMATS = [
     Registration("Excel", "manyways.formats.xlsx", ".xlsx"),
     Registration("JSONL", "manyways.formats.jsonl", ".jsonl .ndjson"),
     Registration("TMX", "manyways.formats.tmx", ".tmx"),
+    Registration("TBX", "manyways.formats.tbx", ".tbx"),
     Registration("PO", "manyways.formats.po", ".po", source_suffixes=".pot"),
     Registration("XLIFF", "manyways.formats.xliff", ".xlf .xliff .xlf2 .sdlxliff .mqxliff .mxliff"),
     Registration("HTML", "manyways.formats.html", source_suffixes=".html .htm .xhtml"),
@@ -41,7 +42,7 @@ FORMATS = [
 
 REPAIRS = ".repairs.jsonl"  # ends the name of the record that `clean --repair` writes
 # These are refused unless registered. Another extension may be part of a prefix: `corpus.clean`.
-_UNSUPPORTED = {".json", ".mo", ".ods", ".parquet", ".sdltm", ".tbx", ".xls", ".xlsm"}
+_UNSUPPORTED = {".json", ".mo", ".ods", ".parquet", ".sdltm", ".xls", ".xlsm"}
 _UNSUPPORTED |= {".docx", ".pdf", ".sdlppx", ".xml", ".zip"}
 
 
@@ -186,7 +187,7 @@ def _corpora_in(folder: Path, languages: Languages | None) -> Iterator[Path]:
             yield from () if path.is_symlink() else _corpora_in(path, languages)
         elif _corpus_module(path):
             is_record = plain.name.endswith(REPAIRS)
-            if suffix != ".txt" and not is_record and _may_hold(path, languages):
+            if suffix not in (".txt", ".tbx") and not is_record and _may_hold(path, languages):
                 yield path
         elif languages and matches(languages.source, suffix[1:]):
             prefix = plain.with_suffix("")
