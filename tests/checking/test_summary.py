@@ -167,7 +167,8 @@ def test_each_finding_has_its_own_marks_and_warnings_are_counted_apart():
         "",
         "1 of 4 pairs is divergent (25.0%).",
         "  1  numbers differ",
-        "2 pairs have only warnings. Warnings in all pairs:",
+        "2 pairs have only warnings.",
+        "Warnings, with those of divergent pairs:",
         "  3  punctuation",
         "Detector: meaning, threshold 0.5.",
         "Not shown: 1 with only warnings. "

@@ -135,10 +135,11 @@ def _total_lines(summary: Summary, shown: int) -> Iterator[_Line]:
     yield [(f"{headline(summary)}{share}.", "bold" if summary.divergent else "bold green")]
     yield from _count_lines(summary.reasons, summary.divergent)
     if summary.warnings:
-        verb = "has" if summary.warned == 1 else "have"
+        if summary.warned:
+            verb = "has" if summary.warned == 1 else "have"
+            yield [(f"{counted(summary.warned, 'pair')} {verb} only warnings.", "bold")]
         yield [
-            (f"{counted(summary.warned, 'pair')} {verb} only warnings.", "bold"),
-            (" Warnings in all pairs:", ""),
+            ("Warnings, with those of divergent pairs:" if summary.divergent else "Warnings:", "")
         ]
         yield from _count_lines(summary.warnings, max(summary.warnings.values()))
     if len(summary.files) > 1:
