@@ -85,15 +85,15 @@ def read_verdicts(
 
 
 def _verdict(pair: Pair, file: str, rating: Rating, is_low: bool) -> Verdict:
-    findings, spans = _findings(pair, rating), (rating.source_spans, rating.target_spans)
-    errors = () if rating.divergent is False else errors_among(findings)
+    stored, spans = _findings(pair, rating), (rating.source_spans, rating.target_spans)
+    errors = () if rating.divergent is False else errors_among(stored)
     if not is_low:
         errors = tuple(error for error in errors if error.reason not in OF_MEANING)
     # A bare score gives no reason, so that `clean` counts it as a low score.
     reasons = tuple(dict.fromkeys(one.reason for one in errors if one.reason in rating.reasons))
     if is_low and not errors:
         errors = explain_low_score(pair, *spans)
-    findings = errors + warnings_among(findings)
+    findings = errors + warnings_among(stored)
     return Verdict(pair, file, rating.score, bool(errors), reasons, *spans, rating.side, findings)
 
 
