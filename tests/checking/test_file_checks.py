@@ -98,6 +98,15 @@ def test_a_corpus_that_mixes_by_nature_is_not_flooded(caplog):
     assert f"{TRANSLATION} is left out" in caplog.text
 
 
+def test_a_shuffled_corpus_is_known_to_mix_from_its_start(tmp_path, monkeypatch):
+    monkeypatch.setattr(inputs, "MEMORY_BUDGET", 0)
+    monkeypatch.setattr(file_checks, "SURVEYED_PAIRS", 2000)
+    rows = [(f"Page {n}", f"Seite {n}") for n in range(4500)]
+    rows += [(f"Page {n}", f"Blatt {n}") for n in range(350)]
+    random.Random(0).shuffle(rows)
+    assert not found(table(tmp_path / "a.tsv", rows), TRANSLATION)
+
+
 @pytest.mark.parametrize("reason", [TRANSLATION, REGISTER])
 def test_ignore_switches_a_check_off(reason):
     rows = [*FORMAL, (FORMAL[0][0], "Gib deinen Namen ein.")]

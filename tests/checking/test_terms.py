@@ -136,11 +136,11 @@ def test_a_forbidden_term_is_an_error_where_it_has_the_forbidden_meaning(
     ]
 
 
-def test_a_forbidden_term_needs_no_source_and_clean_drops_its_pair(tmp_path):
+def test_a_forbidden_term_needs_no_source(tmp_path):
     glossary = written(tmp_path, "terms.csv", "en,de,status\n,Kennwort,forbidden\n")
     corpus = written(tmp_path, "a.tsv", "en\tde\nA key\tEin Kennwort\nA dog\tEin Hund\n")
-    manyways.clean(corpus, out=tmp_path / "b.tsv", detector="rules", glossary=glossary)
-    assert [pair.target for pair in read_pairs(tmp_path / "b.tsv")] == ["Ein Hund"]
+    verdicts = manyways.check(corpus, detector="rules", glossary=glossary)
+    assert [verdict.divergent for verdict in verdicts] == [True, False]
 
 
 def test_a_glossary_applies_only_to_files_in_its_languages(tmp_path):

@@ -28,7 +28,7 @@ log = logging.getLogger(__name__)
 SURVEYED_PAIRS, _SURVEYED_CHARACTERS = 10_000, 5_000_000  # of a file that is not in memory
 MEMORY_BUDGET = 50_000_000  # bytes, roughly, for the translations that are remembered
 _TRANSLATION_BYTES = 300  # of the objects, without their text
-MOST_WARNINGS = 500  # of one check, in a file that translators do not work in
+MOST_WARNINGS = 200  # of one check, in a file that translators do not work in
 _FEW = 30  # exceptions, which are worth a look whatever their share
 # Above these shares of exceptions, a file that translators do not work in mixes by nature.
 _VARIED_SHARE, _MIXED_SHARE = 0.03, 0.03
@@ -120,7 +120,9 @@ class TranslationCheck:
                 usual = group[wordings.index(commonest)]
                 exceptions += len(group) - count
             self._remember(key, usual)
-        if not self._corpus.original and exceptions > max(_FEW, _VARIED_SHARE * len(pairs)):
+        # In a shuffled file, the share of repeated sources grows with the part that is read.
+        share = exceptions * self._corpus.size / max(len(pairs), 1) ** 2
+        if not self._corpus.original and exceptions > _FEW and share > _VARIED_SHARE:
             log.info(
                 f"{self._corpus.name}: many sources have several translations, so "
                 f"{Reason.INCONSISTENT_TRANSLATION} is left out."
@@ -165,6 +167,7 @@ class RegisterCheck:
         self._register: Register = "formal"
         # Labelling a pair takes half as long as all the rules, so a large file gets a share.
         self._labels_left = max(LABELLED_PAIRS, corpus.size // _LABELLED_ONE_IN)
+        self._looks_for_commands = bool(corpus.original) or corpus.size <= SURVEYED_PAIRS
 
     def survey(self, pairs: Sequence[Pair]) -> bool:
         step = 1 + len(pairs) // _REGISTER_SAMPLE
@@ -190,6 +193,9 @@ class RegisterCheck:
         address, other = self._address(pair), opposite(self._register)
         if not (spans := address.formal if other == "formal" else address.informal):
             return None
+        # One word against several is likelier a homonym, as "un autre ton" among "vous" is.
+        if len(spans) == 1 and len(address.formal + address.informal) > 2:
+            return None
         words = list(dict.fromkeys(_quoted(pair.target[start:end]) for start, end in spans))[:3]
         return Finding(
             Reason.INCONSISTENT_REGISTER,
@@ -201,12 +207,13 @@ class RegisterCheck:
 
     def _may_address(self, pair: Pair) -> bool:
         """In a label such as "Help", a noun is easily taken for an imperative: "Aide"."""
-        is_sentence = bool(_SENTENCE_END.match(pair.source))
+        source = pair.source
         if self._markers.source_language != "en":
-            return is_sentence or len(pair.source.split()) >= _SENTENCE_WORDS
-        if is_sentence:
-            return bool(self._markers.source_addresses(pair.source))
-        return self._markers.source_says_you(pair.source)
+            return bool(_SENTENCE_END.match(source)) or len(source.split()) >= _SENTENCE_WORDS
+        if "you" in source.lower() and self._markers.source_says_you(source):
+            return True
+        is_wanted = self._looks_for_commands and _SENTENCE_END.match(source)
+        return bool(is_wanted and self._markers.source_addresses(source))
 
     def _address(self, pair: Pair) -> Address:
         address = self._markers.find(pair.target, pair.source)
