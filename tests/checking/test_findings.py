@@ -14,7 +14,7 @@ from tests.support import FIXTURES, cli, read_jsonl, write_tsv
 
 RULES = "--langs=en-de", "--detector=rules"
 WARNED = ("Oh, take 3 tablets.", "Oh, nimm 3 Tabletten.")
-BOTH = ("Oh, take 3 tablets.", "Oh, nimm 8 Tabletten.")
+BOTH = ("Oh, take 3 drops.", "Oh, nimm 8 Tropfen.")
 RIGHT = ("Good night.", "Gute Nacht.")
 SIGH = {"reason": "doubled-word", "severity": "warning", "message": "A sigh."}
 SIGH |= {"source_spans": [], "target_spans": [[0, 2]]}
