@@ -138,7 +138,10 @@ def test_cleaning_again_renews_the_note(working):
     cli("clean", f"1-{working}", *RULES, "--out", f"2-{working}")
     assert content(f"1-{working}") == content(f"2-{working}") != content(working)
     cli("clean", f"2-{working}", "--scores", saved("s", "1\n1\n0.25"), "--out", f"3-{working}")
-    before, after = "numbers differ (score 0.09)", "low score (score 0.25)"
+    (error,) = (
+        found for one in manyways.check(working, detector="rules") for found in one.findings
+    )
+    before, after = f"numbers differ (score 0.09): {error.message}", "low score (score 0.25)"
     assert content(f"3-{working}") == content(f"1-{working}").replace(before, after)
 
 

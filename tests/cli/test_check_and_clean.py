@@ -107,6 +107,7 @@ def test_a_working_file_loses_nothing_and_gains_a_note(corpus, name):
     assert "1 marked for review" in cli("clean", name, *RULES, "--out", f"new-{name}").err
     written = corpus.with_name(f"new-{name}").read_text(encoding="utf-8")
     assert NUMBERS[1] in written and "manyways: numbers differ" in written
+    assert "(score 0.09): A number changed: 3 became 8." in written
     assert texts(f"new-{name}") == [RIGHT[0]]
 
 

@@ -22,10 +22,12 @@ import numpy as np
 from manyways.checking.checker import read_batches
 from manyways.checking.inputs import Corpus
 from manyways.checking.repair import Repaired
+from manyways.checking.report.summary import LONGEST
+from manyways.checking.report.text import escape_controls
 from manyways.checking.request import CheckRequest
 from manyways.checking.rows import KeptScores, read_verdicts
 from manyways.checking.run import open_checker
-from manyways.checking.verdict import Verdict
+from manyways.checking.verdict import Verdict, abridged
 from manyways.corpus.output import checked_outputs, extract, is_exported, rewrite
 from manyways.errors import InputError
 from manyways.files import describe, is_stream, spooled, using_encoding, writing
@@ -38,6 +40,7 @@ from manyways.text.languages import Languages
 log = logging.getLogger(__name__)
 
 LOW_SCORE = "low-score"  # the reason for a removal that has no other
+_PLAIN_MARKS = str.maketrans({"“": '"', "”": '"', "…": "..."})  # a PO file may be in Latin-1
 _without_pair = attrgetter(*(one.name for one in fields(Verdict)[1:]))
 
 
@@ -256,7 +259,10 @@ def _reason_names(verdict: Verdict) -> list[str]:
 
 def _rejection(verdict: Verdict) -> Reject:
     reasons = ", ".join(_reason_names(verdict)).replace("-", " ")
-    return Reject(f"manyways: {reasons} (score {verdict.score:.2f})", verdict.side)
+    note = f"manyways: {reasons} (score {verdict.score:.2f})"
+    if verdict.reasons and (messages := " ".join(one.message for one in verdict.findings).split()):
+        note += f": {escape_controls(abridged(' '.join(messages), LONGEST))}"
+    return Reject(note.translate(_PLAIN_MARKS), verdict.side)
 
 
 def _write_change(verdict: Verdict, trim: Trim, stream: TextIO) -> None:

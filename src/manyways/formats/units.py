@@ -32,7 +32,9 @@ LOCKED = "locked"
 FINAL = "final"
 EMPTY = "empty"
 
-_SCORED_NOTE = re.compile(r"(?P<place>(?:Segment .*?: )?)manyways: [a-z ,]+ \(score -?[\d.]+\)")
+_SCORED_NOTE = re.compile(
+    r"(?P<place>(?:Segment .*?: )?)manyways: [a-z ,]+ \(score -?[\d.]+\)(?:: .*)?"
+)
 
 
 class Code(NamedTuple):
