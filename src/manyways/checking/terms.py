@@ -8,7 +8,7 @@ import functools
 import logging
 import re
 import unicodedata
-from collections.abc import Container, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -39,6 +39,7 @@ _UNSPACED = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Kh
 _OKURIGANA = regex.compile(
     r"(?<=[\p{Han}\p{Katakana}ー]{2})\p{Hiragana}+$|(?<=\w\w)[うくぐすつぶむるい]$"
 )
+_ACCELERATOR_SIGN = re.compile("[&_~]")
 _HANGUL = re.compile("[가-힣]")
 _ACCENTS = re.compile("[\u0300-\u036f]")
 # What inflection and compounding take off a word: Sprache and Sprachcode, supprimer and supprimé.
@@ -101,6 +102,24 @@ class Words(NamedTuple):
         return cls(words, [(offsets[start], offsets[end - 1] + 1) for start, end in spans])
 
 
+class WordFilter:
+    """Tells whether a text may have a wanted word, far quicker than its syntax can be read."""
+
+    def __init__(self, is_wanted: Callable[[str], bool]) -> None:
+        self._is_wanted = is_wanted
+        self._passes = functools.lru_cache(_REMEMBERED_WORDS)(self._has_wanted_word)
+
+    def passes(self, text: str) -> bool:
+        tokens = text.split()
+        is_unspaced = max(map(len, tokens), default=0) > _LONGEST_WORD
+        return is_unspaced or any(map(self._passes, tokens))
+
+    def _has_wanted_word(self, token: str) -> bool:
+        spellings = {token, _ACCELERATOR_SIGN.sub("", token), token.replace("_", " ")}
+        words = (one[start:end] for one in spellings for start, end in word_spans(one))
+        return any(map(self._is_wanted, words))
+
+
 class TermFinder:
     """Finds terms as whole words in any inflection, the longest first."""
 
@@ -118,6 +137,9 @@ class TermFinder:
             ]
             for first in forms[0] if forms else ():
                 self._by_first.setdefault(first, []).append((term, forms))
+
+    def starts_term(self, word: str) -> bool:
+        return not self._by_first.keys().isdisjoint(self._dictionary.forms(word))
 
     def find(self, text: Words) -> Iterator[tuple[str, Span]]:
         forms, end = list(map(self._dictionary.forms, text.words)), 0
@@ -163,24 +185,37 @@ class TermChecker:
         self._targets = TermFinder(targets, self._dictionary)
         self._compounded = {_folded(term): term for term in sorted(targets)}
         self._term_in_compound = functools.lru_cache(_REMEMBERED_WORDS)(self._split_compound)
+        self._forbidden_finder = TermFinder(self._forbidden, self._dictionary)
+        self._source_filter = WordFilter(self._sources.starts_term)
+        self._target_filter = WordFilter(self._may_be_forbidden)
 
     def find(self, pair: Pair) -> tuple[Finding, ...]:
         if not (pair.target.strip() and (self._wants_terms or self._forbidden)):
             return ()
-        sources = _spans_by_term(self._sources.find(Words.of(pair.source)))
-        if not (sources or self._forbidden):
-            return ()
-        target = Words.of(pair.target)
-        findings = list(self._forbidden_terms(target, sources)) if self._forbidden else []
+        sources, findings = {}, []
+        if self._source_filter.passes(pair.source):
+            sources = _spans_by_term(self._sources.find(Words.of(pair.source)))
+        if self._forbidden and self._target_filter.passes(pair.target):
+            findings += self._forbidden_terms(Words.of(pair.target), sources)
+        visible = blank_markup(pair.target).casefold() if sources else ""
+        target: Words | None = None  # most translations stand as listed, and need no words
         reported = {span for finding in findings for span in finding.source_spans}
         for source, spans in sources.items() if self._wants_terms else ():
             allowed = self._allowed[source]
             if not allowed or spans[0] in reported:
                 continue
+            if any(len(one) >= _SHORTEST_STEM and one.casefold() in visible for one in allowed):
+                continue
+            target = target or Words.of(pair.target)
             if not any(self._has_translation(target, one) for one in allowed):
                 message = f"The glossary translates “{source}” as {_choices(allowed)}."
                 findings.append(Finding(Reason.TERM, spans, message=message, severity="warning"))
         return tuple(findings)
+
+    def _may_be_forbidden(self, word: str) -> bool:
+        if self._forbidden_finder.starts_term(word):
+            return True
+        return self._dictionary.has_compounds and self._term_in_compound(word) in self._forbidden
 
     def _forbidden_terms(
         self, target: Words, sources: dict[str, tuple[Span, ...]]
