@@ -133,8 +133,8 @@ def read_entries(path: Path, languages: Languages | None) -> tuple[list[Glossary
         entry._replace(source=_tidy(entry.source), target=_tidy(entry.target))
         for entry in _listed_entries(path, languages)
     ]
-    is_headed = reader_of(path) is tbx or named_languages(path)
-    is_headed = is_headed or table_header(path, languages, None)
+    is_named = reader_of(path) is tbx or named_languages(path)
+    is_headed = is_named or table_header(path, languages, None)
     order = "right" if is_headed else _order_of([entry[:2] for entry in entries], languages)
     if order == "swapped":
         entries = [entry._replace(source=entry.target, target=entry.source) for entry in entries]
