@@ -6,7 +6,7 @@ import manyways
 from manyways import Pair
 from manyways.checking.terms import TermChecker
 from manyways.errors import InputError
-from manyways.formats.registry import read_pairs
+from manyways.formats.registry import read_pairs, write_pairs
 from manyways.formats.tbx import TermStatus
 from manyways.text.languages import Languages
 from manyways.translation.glossary import GlossaryEntry, read_glossary
@@ -160,6 +160,15 @@ def test_a_glossary_applies_only_to_files_in_its_languages(tmp_path):
 def test_a_termbase_is_a_corpus_of_its_best_terms(tmp_path, encoding):
     (path := tmp_path / "a.tbx").write_text(TBX_2008, encoding=encoding)
     assert list(read_pairs(path)) == [Pair("c1", "password", "Passwort")]
+
+
+def test_pairs_make_a_termbase(tmp_path):
+    write_pairs([Pair("1", "R&D", "F&E", ("<Forschung>",))], tmp_path / "a.tbx", EN_DE)
+    pairs = read_pairs(tmp_path / "a.tbx", for_checking=True)
+    assert [(pair.source, pair.target) for pair in pairs] == [
+        ("R&D", "F&E"),
+        ("R&D", "<Forschung>"),
+    ]
 
 
 @pytest.mark.parametrize(

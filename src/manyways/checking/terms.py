@@ -192,7 +192,8 @@ class TermChecker:
     def find(self, pair: Pair) -> tuple[Finding, ...]:
         if not (pair.target.strip() and (self._wants_terms or self._forbidden)):
             return ()
-        sources, findings = {}, []
+        sources: dict[str, tuple[Span, ...]] = {}
+        findings: list[Finding] = []
         if self._source_filter.passes(pair.source):
             sources = _spans_by_term(self._sources.find(Words.of(pair.source)))
         if self._forbidden and self._target_filter.passes(pair.target):

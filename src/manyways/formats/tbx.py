@@ -6,7 +6,7 @@ no pairs, so only a glossary sees them.
 
 import itertools
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from enum import IntEnum
 from pathlib import Path
@@ -16,6 +16,7 @@ from manyways.errors import InputError, SidesError
 from manyways.files import read_chunks, spooled
 from manyways.formats.protocol import Reading
 from manyways.formats.units import ALTERNATIVE, UNTRANSLATED, Decide, Pair
+from manyways.formats.xml.output import escape_text, required_languages, write_document
 from manyways.formats.xml.pieces import XML_LANG, Element, inherited, line_of, name_of, read_pieces
 from manyways.text.languages import Languages, base_language, matches, standard_code
 
@@ -102,7 +103,31 @@ def read(reading: Reading) -> Iterator[Pair]:
 
 
 def rewrite(reading: Reading, out: Path, decide: Decide) -> None:
-    raise InputError(f"{out}: a termbase is only read. Write its pairs to a .tsv or .tmx file.")
+    raise InputError(f"{out}: a termbase cannot be edited. Write its pairs to a .tsv or .tmx file.")
+
+
+def write(pairs: Iterable[Pair], path: Path, languages: Languages | None) -> None:
+    """Write the form of 2008, which more tools read, with a concept for each pair."""
+    codes = required_languages(languages, path)
+    head = (
+        f'<martif type="TBX" xml:lang="{codes.source}">\n'
+        "  <martifHeader><fileDesc><sourceDesc><p>manyways</p></sourceDesc></fileDesc>"
+        "</martifHeader>\n"
+        "  <text><body>\n"
+    )
+
+    def section(code: str, terms: Iterable[str], pair: Pair) -> str:
+        groups = "".join(f"<tig><term>{escape_text(term, pair)}</term></tig>" for term in terms)
+        return f'      <langSet xml:lang="{code}">{groups}</langSet>\n'
+
+    entries = (
+        f'    <termEntry id="c{number}">\n'
+        + section(codes.source, [pair.source], pair)
+        + section(codes.target, pair.targets, pair)
+        + "    </termEntry>\n"
+        for number, pair in enumerate(pairs, 1)
+    )
+    write_document(path, head, entries, "  </body></text>\n</martif>\n")
 
 
 def _entries(path: Path) -> Iterator[Element]:
