@@ -135,3 +135,18 @@ def test_a_large_file_is_read_no_more_often_and_says_what_is_left_out(
     assert [one[0] for one in found(path, REGISTER)] == ["6"]
     assert "to save memory" in caplog.text
     assert "from line 7 on, to save time" in caplog.text
+
+
+PO = "".join(f'msgctxt "{a}"\nmsgid "May"\nmsgstr "{b}"\n\n' for a, b in ("aX", "bY"))
+UNIT = '<trans-unit id="{}" resname="{}"><source>May</source><target>{}</target></trans-unit>'
+XLIFF = (
+    '<xliff version="1.2"><file source-language="en" target-language="de"><body>'
+    + "".join(UNIT.format(*unit) for unit in ("1aX", "2bY", "3aZ"))
+    + "</body></file></xliff>"
+)
+
+
+@pytest.mark.parametrize(("name", "text", "ids"), [("a.po", PO, []), ("a.xlf", XLIFF, ["3"])])
+def test_a_working_file_has_contexts_of_its_own(tmp_path, name, text, ids):
+    (tmp_path / name).write_text(text, encoding="utf-8")
+    assert [one[0] for one in found(tmp_path / name, TRANSLATION)] == ids

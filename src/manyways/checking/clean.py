@@ -137,7 +137,7 @@ def _final_verdicts(
             only_ranks = policy.keep is not None
             verdicts = read_verdicts(policy.scores, corpus, threshold, only_ranks)
         else:
-            verdicts = checker.check(read_batches([corpus], request))
+            verdicts = checker.check(read_batches([corpus], request, warnings=False))
         results: Iterable[list[Repaired]]
         if policy.repair:
             results = checker.repair(verdicts, corpus.languages, corpus.original)

@@ -211,7 +211,7 @@ def _pairs(
     if entry.is_header:
         return
     message, plural = entry.fields["msgid"], entry.fields.get("msgid_plural")
-    translations = entry.translations
+    translations, context = entry.translations, entry.fields.get("msgctxt")
     for keyword, translation in translations.items():
         if entry.is_obsolete:
             reading.skipped[OBSOLETE] += 1
@@ -227,6 +227,7 @@ def _pairs(
                 source.text,
                 translation.text,
                 line=message.line,
+                context=(context.text,) if context else (),
                 is_plural_form=bool(plural),
                 plural_counts=_counts_by_form(header.plural_rule).get(keyword, ()),
                 formats=tuple(sorted(flag for flag in entry.flags if flag.endswith("-format"))),

@@ -127,7 +127,7 @@ def _units_in(element: Element, number: int, languages: Languages | None) -> lis
             "" if segment.target is None else text_of(segment.target),
             state_of(segment, protection) if fits else OTHER_LANGUAGES,
             line_of(segment.source),
-            context=tuple(filter(None, [element.get("resname") or element.get("name")])),
+            context=_context_of(element),
             notes=tuple(note.text for note in element.iter("{*}note") if note.text),
             markup="xml",
             segment=segment,
@@ -135,6 +135,10 @@ def _units_in(element: Element, number: int, languages: Languages | None) -> lis
         )
         for at, segment in enumerate(segments_of(element))
     ]
+
+
+def _context_of(unit: Element) -> tuple[str, ...]:
+    return tuple(filter(None, [unit.get("resname") or unit.get("name")]))
 
 
 def write_edits(reading: Reading, out: Path, edits: Edits) -> None:
@@ -244,6 +248,7 @@ def _pairs(
             unit=unit if segment.label is None else segment.source,
             file=reading.name,
             data=data,
+            context=_context_of(unit),
             languages=languages,
             protected=tuple(dict.fromkeys(protected))[:_MOST_PROTECTED],
             # In a protected unit most of the text is a copy, which would teach copying.
