@@ -257,3 +257,59 @@ def test_an_acronym_is_copied_unless_the_model_knows_it(starter, line, word):
 def test_an_acronym_that_no_form_keeps_is_reported():
     row = scripted(lambda _: ["Er arbeitet dort."]).translate("He works for UNHCR.")
     assert row.warnings == ("UNHCR is missing.",)
+
+
+@pytest.mark.parametrize(
+    ("line", "kept"),
+    [
+        ("Ask Priya or Mohammed for help.", "Priya oder Mohammed"),
+        ("He met Kowalczyk in Nairobi.", "Kowalczyk in Nairobi"),
+        ("Wait 5–10 minutes.", "5–10"),
+        ("Call us at 555-0142.", "555-0142"),
+        ("See [1] for more.", "[1]"),
+        ("Name*", "Name*"),
+        ("I like it :)", "es :)"),
+        ("Help > Search", " > "),
+        ('He said "I don\'t know".', ' "ich weiß es nicht"'),
+        ('"It was boring," Tom added.', '"Es war langweilig",'),
+    ],
+)
+def test_a_small_model_keeps_names_signs_and_quotes(starter, line, kept):
+    assert kept in starter.translate(line).text
+
+
+def test_quotes_that_went_wrong_are_reported(starter):
+    stray = scripted(lambda _: ['Sag es" jetzt.']).translate("Say it now.")
+    emptied = starter.translate("The word 'dog' is short.")
+    assert all("quotation marks" in row.warnings[0] for row in (stray, emptied))
+
+
+@pytest.mark.parametrize(
+    ("line", "expected", "is_reported"),
+    [
+        ("Page Break", "Seitenumbruch", False),
+        ("Footnote Anchor:", "Fußnotenanker:", False),
+        ("Line Spacing", "Line Spacing", True),
+        ("Visual Studio", "Visual Studio", True),
+        ("Loading", "Loading", True),
+        ("Hotel Berlin", "Hotel Berlin", False),
+    ],
+)
+def test_a_copied_label_is_tried_in_ordinary_case_or_reported(line, expected, is_reported):
+    known = {"Page break": "Seitenumbruch", "Footnote anchor:": "Fußnotenanker:"}
+    known["Visual studio"] = "Visuelles Studio"
+
+    class Copying(Engine):
+        languages = Languages("en", "de")
+
+        def translate(self, segments, settings):
+            return [[Candidate(known.get(one.text, one.text))] for one in segments]
+
+    row = manyways.Translator(Copying()).translate(line)
+    assert (row.text, bool(row.warnings)) == (expected, is_reported)
+
+
+@pytest.mark.parametrize(("answer", "expected"), [("Wien", "Wien"), ("Viemla", "Vienna")])
+def test_a_name_is_copied_only_if_it_was_misspelt(answer, expected):
+    model = scripted(lambda text: [text.replace("Vienna", answer).replace("He is", "Er ist")])
+    assert model.translate("He is in Vienna.").text == f"Er ist in {expected}."

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 import regex
 
 from manyways.text.languages import base_language
-from manyways.text.words import Span, word_frequencies
+from manyways.text.words import Span, frequency, word_frequencies
 
 # The ranks of a word's subwords in a vocabulary that lists the most frequent first.
 Ranks = Callable[[str], Sequence[int]]
@@ -26,7 +26,6 @@ _UNIT = regex.compile(r"(?<=\d ?)(?:[kcmµn][gmlLsWVA]|k(?:B|Hz|Wh))\b")
 _TURKIC = ("tr", "az")  # whose i keeps its dot
 _LONGEST = 40  # letters of a word
 _LONGEST_NAME = 3  # words
-_CAPITALISES_NOUNS = {"de", "lb", "gsw"}
 
 _MINOR_WORDS = regex.compile(  # which an English title leaves in lower case
     "a|an|the|and|but|or|nor|as|at|by|for|from|in|into|of|off|on|onto|over|per|to|up|via|vs|with"
@@ -110,10 +109,12 @@ class Truecaser:
         minor = sum(bool(_MINOR_WORDS.fullmatch(word.lower())) for word in capitalised)
         if not capitalised or len(small) > min(minor, len(later) // 5):
             return False
-        if self._language in _CAPITALISES_NOUNS:
+        if capitalises_nouns(self._language):
             return len(capitalised) > 3
         ordinary = (word for word in capitalised if word == "A" or not word.isupper())
-        if any(self._frequency(word) > _FUNCTION_WORD and word != "One" for word in ordinary):
+        if any(
+            frequency(word, self._language) > _FUNCTION_WORD and word != "One" for word in ordinary
+        ):
             return True
         # A sentence has a verb. Unless that comes first, it has a capital.
         has_verb = _SENTENCE_END.search(sentence) or len(capitalised) > _LONGEST_NAME
@@ -124,16 +125,13 @@ class Truecaser:
 
         def may_be_name(word: regex.Match[str]) -> bool:
             is_plain = word[0].istitle() and not word[0].endswith(("ed", "ing", "ly"))
-            is_plain = is_plain and self._frequency(word[0]) < _EVERYDAY
+            is_plain = is_plain and frequency(word[0], self._language) < _EVERYDAY
             return word.start() > 0 and is_plain and self._lead(word[1]) > _LEAD_IN_A_NAME
 
         for may_be, group in itertools.groupby(words, may_be_name):
             run = list(group)
             is_name = may_be and len(run) > 1 and not _DETERMINER.search(_before(run[0], 7))
             yield from [is_name] * len(run)
-
-    def _frequency(self, word: str) -> float:
-        return word_frequencies(self._language).get(word.casefold(), 0)
 
     def _usual_case(self, word: regex.Match[str], context: Context) -> str:
         written, stem = word[0], word[1]
@@ -229,6 +227,10 @@ class Truecaser:
 
 def _before(word: regex.Match[str], length: int) -> str:
     return word.string[max(word.start() - length, 0) : word.start()]
+
+
+def capitalises_nouns(language: str) -> bool:
+    return base_language(language) in ("de", "lb", "gsw")
 
 
 def is_in_capitals(text: str) -> bool:

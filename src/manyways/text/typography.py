@@ -125,6 +125,19 @@ def double_quotes(text: str) -> Iterator[tuple[Span, bool]]:
         yield found.span(), is_open
 
 
+def has_stray_quote(translation: str, source: str) -> bool:
+    """Tell whether a translation has more quotation marks without a partner than its source."""
+
+    def count(text: str) -> int:
+        unclosed = unopened = 0
+        for _, opens in double_quotes(text):
+            unopened += not (opens or unclosed)
+            unclosed = unclosed + 1 if opens else max(unclosed - 1, 0)
+        return unclosed + unopened
+
+    return count(translation) > count(source)
+
+
 @functools.cache
 def quotation_marks(language: str) -> str:
     full = Language.get(language).maximize()
@@ -166,6 +179,8 @@ def with_quotes(translation: str, source: str, language: str) -> str:
         for (start, end), opens in reversed(list(double_quotes(translation))):
             mark = marks[0] + pad if opens else pad + marks[1]
             translation = translation[:start] + mark + translation[end:]
+    if marks[0] in "„«":  # the comma after a speech is not part of it, as it is in English
+        translation = regex.sub(r',(["“”]|\s?»)(?= )', r"\1,", translation)
     if regex.search("[‘’‚‹]", source):
         inner = marks[2:] if marks[0] in translation or marks[2] in "‘‚" else marks[:2]
         space = pad if inner[0] == "«" else ""

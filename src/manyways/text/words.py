@@ -8,7 +8,7 @@ import numpy as np
 import regex
 from numpy.typing import NDArray
 
-from manyways.text.languages import base_language
+from manyways.text.languages import Languages, base_language
 
 Span = tuple[int, int]  # start and end, half-open, in code points
 
@@ -20,6 +20,7 @@ _HAS_SYLLABLES = regex.compile(f"[{_SYLLABIC}]")
 _UNSPACED_LETTER = regex.compile(_UNSPACED)
 _STEM_LENGTH = 6
 _LETTERS_IN_A_WORD = 4
+_LEAD_OF_A_NATIVE = 6  # times as frequent
 
 
 def word_spans(text: str) -> list[Span]:
@@ -53,6 +54,17 @@ def word_frequencies(language: str) -> Mapping[str, float]:
     if (base := base_language(language)) not in wordfreq.available_languages("small"):
         return {}
     return wordfreq.get_frequency_dict(base, "small")
+
+
+def frequency(word: str, language: str) -> float:
+    """Return a word's share of running text, or 0 if it is rare or the language has no list."""
+    return word_frequencies(language).get(word.casefold(), 0)
+
+
+def is_native(word: str, languages: Languages) -> bool:
+    """Tell whether a word is the source language's own. Names and loans are common in both."""
+    ours, theirs = (frequency(word, language) for language in languages)
+    return bool(word_frequencies(languages.target)) and ours > _LEAD_OF_A_NATIVE * theirs
 
 
 def wording(text: str) -> str:

@@ -11,7 +11,7 @@ from manyways.rules.findings import Reason
 from manyways.rules.registry import check_candidate
 from manyways.text.languages import Languages, Register
 from manyways.text.prose import find_placeholders, plain_words
-from manyways.text.words import merge_spans, rough_word_count, wording
+from manyways.text.words import frequency, is_native, merge_spans, rough_word_count, wording
 from manyways.translation.glossary import Glossary, Term
 from manyways.translation.settings import TranslateSettings
 from manyways.translation.stand_ins import Masked
@@ -23,10 +23,12 @@ _MAX_CANDIDATES = 10_000  # held at once
 _LONG_WORDING = 20  # letters
 _ACRONYM_MARGIN = 1.4  # nats
 _CAPITALS = re.compile(r"[A-Z]{2}\w*")
+_STUTTER = re.compile(r"([^\W\d_]{3,12})\1+", re.IGNORECASE)
 _PADDED = "The translation of a label is much longer than it, and may add something."
 _CUT_OFF = "The translation reached its length limit and may be incomplete."
 _MADE_UP = "A placeholder or brace was added by the model, and removed; check the sentence."
 _REORDERED = "Placeholders without a number were put back in their order; check the sentence."
+_STUTTERED = "The model repeated a part of a word, and the repetition was removed."
 _UNSPELT = "A character is missing, since the model's vocabulary lacks it."
 
 
@@ -175,6 +177,17 @@ def translates_acronyms(free: Choice, forced: Choice, count: int) -> bool:
     return is_sure and not is_garbled and free.faults.severity == forced.faults.severity
 
 
+def is_copy(choice: Choice, languages: Languages) -> bool:
+    """Tell whether words that the target language does not use came back as they were.
+
+    They may be a name, and a model that copies has no better candidate, so this is only a warning.
+    """
+    masked, options, _ = choice
+    if masked.terms or masked.text.rstrip(".!") != options[0].text.rstrip(".!"):
+        return False
+    return any(is_native(word, languages) for word in plain_words(masked.blank(masked.text)))
+
+
 def force_terms(choice: Choice, alignments: Sequence[Alignment]) -> Choice:
     """Write each missing term over the model's words for it, given an alignment for each option.
 
@@ -232,6 +245,7 @@ def _judge(
 ) -> tuple[Candidate, CandidateWarnings]:
     """Return the candidate without its loops and made-up placeholders, and its faults."""
     text, loop, by_reason = check_candidate(masked.text, candidate.text, languages, masked.blank)
+    whole, text = text, _without_stutters(text, masked.text, languages.target)
     made_up = by_reason.pop(Reason.PLACEHOLDERS)
     mended = _without_made_up(text, masked) if made_up else text
     return candidate._replace(text=mended), CandidateWarnings(
@@ -242,7 +256,7 @@ def _judge(
         order=_REORDERED if masked.is_reordered(text) else "",
         of_rules=by_reason,
         padding=_PADDED if _is_padded(masked.text, text) else "",
-        spelling=_UNSPELT if candidate.has_gap else "",
+        spelling=_UNSPELT if candidate.has_gap else _STUTTERED if whole != text else "",
     )
 
 
@@ -256,6 +270,16 @@ def _without_made_up(text: str, masked: Masked) -> str:
             before, after = text[:start], text[end:]
             text = (before if after[:1].isalnum() else before.rstrip()) + after
     return text.strip()
+
+
+def _without_stutters(text: str, source: str, language: str) -> str:
+    """Mend each word such as `Passwortwort`, which is known only without its repetition."""
+    for word in plain_words(text) if _STUTTER.search(text) else ():
+        once = _STUTTER.sub(r"\1", word)
+        is_odd = frequency(once, language) and not frequency(word, language)
+        if is_odd and word.casefold() not in source.casefold():
+            text = text.replace(word, once)
+    return text
 
 
 def _is_padded(label: str, text: str) -> bool:

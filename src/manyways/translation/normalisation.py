@@ -19,9 +19,18 @@ from manyways.text.markup import SLOT, Escape, Mark, Marked, parse
 from manyways.text.number_words import NumberWords
 from manyways.text.quantities import CURRENCIES, SIGNS, find_quantities, with_local_separators
 from manyways.text.sentences import BREAK, joint, rewrap
-from manyways.text.truecase import Recased, is_in_capitals
+from manyways.text.syntax.tokens import ALNUM
+from manyways.text.truecase import Recased, capitalises_nouns, is_in_capitals
 from manyways.text.typography import Change
-from manyways.text.words import Span, merge_spans, overlapping, word_spans
+from manyways.text.words import (
+    Span,
+    frequency,
+    is_native,
+    merge_spans,
+    overlapping,
+    word_frequencies,
+    word_spans,
+)
 from manyways.translation.glossary import Glossary, Term
 from manyways.translation.settings import TranslateSettings
 from manyways.translation.streams import yield_point
@@ -32,8 +41,14 @@ _ISOLATED = re.compile(f"[\u2066-\u2068]{SLOT}\u2069")  # as Fluent writes its v
 _LETTERS = regex.compile(r"[\p{L}\p{M}]+")
 _ACRONYM = regex.compile(r"\b(?<!\d\s)(?![AP]M\b)\p{Lu}{2,12}\b")  # but no unit, as in `8 GB`
 _BRACKETED = re.compile(  # but not `file(s)`
-    r"""\([^()]{3,}+\) | (?<!\d)"[^"]++" | (?<!\w)'\w(?:[^']|'\w)*+' """, re.VERBOSE
+    rf"""\((?:[^()]{{3,}}+|[A-Z]{{2}})\) | (?<!\w)'\w(?:[^']|'\w)*+'
+    | (?<![{ALNUM}])"(?![\s,;:!?])[^"]++(?<!\s)"(?![{ALNUM}])""",
+    re.VERBOSE,
 )
+_NOTATION = re.compile(r"\[\d++\]|(?<![\w{.,:])\d++(?:[-–/]\d++)++(?![\w.,:]?\d|\w)")
+_NAME = regex.compile(r"(?<=[\w,.] )(?:\p{Lu}')?\p{Lu}\p{Ll}{3,}+\b")
+_CAPITALISED = re.compile(r"\b[A-Z]\w++")
+_TITLE = regex.compile(r"\p{Lu}\p{Ll}++(?: \p{L}++){1,4}+(?:\.\.\.|:)?")
 _ROMAN = ("I", "II", "III", "IV", "V", "VI", "VII", "VIII", "IX")
 _LABEL = re.compile(r"\w++(?: \w++)?(\s?:)")
 _HALF_DAY = re.compile(r"\s?[ap]\.?m\b", re.IGNORECASE)
@@ -126,7 +141,7 @@ class Normaliser:
         return Marked(text).replaced(changes).text
 
     def hide_lost(self, sentence: Sentence, translation: str, has_odd_number: bool) -> Marked:
-        """Make marks of the quantities, acronyms and brackets that the `translation` lost."""
+        """Make marks of the numbers, acronyms, names and brackets that the `translation` lost."""
         text, language = sentence.plain.text, self._languages.target
         spans = [
             quantity.span
@@ -134,7 +149,12 @@ class Normaliser:
             if not _HALF_DAY.match(text, quantity.span[1])
             and not (quantity.number in translation and quantity.is_kept(translation, language))
         ]
-        spans += self.lost_acronyms(text, translation)
+        spans += [
+            found.span()
+            for found in _NOTATION.finditer(text)
+            if found[0] not in translation and (has_odd_number or _is_merged(found[0], translation))
+        ]
+        spans += self.lost_acronyms(text, translation) + self.lost_names(text, translation)
         plain = self._hide(sentence.plain, merge_spans(spans), sentence.escape)
         return self._brackets_to_tags(plain, sentence, translation)
 
@@ -153,6 +173,42 @@ class Normaliser:
             and not (found[0] in _ROMAN and words.has_number(Decimal(_ROMAN.index(found[0]) + 1)))
         ]
         return self._outside_terms(lost, text)
+
+    def lost_names(self, text: str, translation: str) -> list[Span]:
+        """Find the names that a small model reads as several subwords and misspelt."""
+        source, target = self._languages
+        if self._is_pretrained or capitalises_nouns(source):
+            return []
+        lost = [
+            found.span()
+            for found in _NAME.finditer(text)
+            if found[0][:-1] not in translation  # its ending may be inflected
+            and self._vocabulary.count_subwords(found[0]) != 1
+            and all(map(word_frequencies, self._languages))
+            and not is_native(found[0], self._languages)
+        ]
+        # `Wien` for `Vienna` is a known word, and a name in another script is no misspelling.
+        new = (word for word in _CAPITALISED.findall(translation) if word not in text)
+        if not lost or all(frequency(word, target) for word in new):
+            return []
+        return self._outside_terms(lost, text)
+
+    def in_sentence_case(self, plain: Marked, translation: str) -> Marked:
+        """Take the capitals off a label such as `Page Break`, if the model took it for a name."""
+        text = plain.text
+        is_title = _TITLE.fullmatch(text) and not capitalises_nouns(self._languages.source)
+        if not (is_title and self._is_pretrained):  # a small model would break the rare words
+            return plain
+        words = list(_LETTERS.finditer(text))
+        own = [word for word in words if is_native(word[0], self._languages)]
+        later = [word for word in own if word.start() and word[0].istitle() and len(word[0]) > 1]
+        if not any(word[0] in translation for word in later) or self.find_terms(text):
+            return plain
+        # A word that the target language uses too suggests a name, as in `Visual Studio`.
+        others = (word[0] for word in words if word not in own and word[0].istitle())
+        if any(frequency(word, self._languages.target) for word in others):
+            return plain
+        return _apply(plain, [(word.span(), word[0].lower()) for word in later])
 
     def typeset(self, translation: str, sentence: Sentence, shown: str) -> str:
         """Undo all but the change of case. The model was `shown` stand-ins for the marks."""
@@ -214,7 +270,8 @@ class Normaliser:
     def _brackets_to_tags(self, plain: Marked, sentence: Sentence, translation: str) -> Marked:
         """As tags, brackets and quotation marks go round the words that match theirs."""
         pairs = list(_BRACKETED.finditer(plain.text))
-        if not pairs or len(pairs) <= _count_pairs(translation):
+        is_odd = typography.has_stray_quote(translation, plain.text)
+        if not pairs or (len(pairs) <= _count_pairs(translation) and not is_odd):
             return plain
         if any(mark.kind in ("open", "close") for mark in plain.marks):  # they might cross
             return plain
@@ -224,7 +281,8 @@ class Normaliser:
             empty = f"{pair[0][0]}x{pair[0][-1]}"
             typeset = typography.with_quotes(empty, sentence.written.text, self._languages.target)
             opening, closing = map(sentence.escape, typeset.split("x"))
-            marks += [Mark(first, opening, "open", element), Mark(last, closing, "close", element)]
+            end = last - pair[0].endswith(',"')  # the comma after a speech is not part of it
+            marks += [Mark(first, opening, "open", element), Mark(end, closing, "close", element)]
             signs += [((first, first + 1), ""), ((last, last + 1), "")]
         ordered = sorted([*plain.marks, *marks], key=lambda mark: mark.offset)
         return Marked(plain.text, ordered).replaced(signs)
@@ -278,6 +336,12 @@ class Normaliser:
             text, marks = plain.replaced([((start, end), SLOT)])
             plain = Marked(text, [*marks[:at], Mark(start, raw, "word"), *marks[at:]])
         return plain
+
+
+def _is_merged(notation: str, translation: str) -> bool:
+    """Tell whether `[1]` lost its brackets, or `5-10` became `5.10`, as only a date may."""
+    numbers = re.findall(r"\d+", notation)
+    return len(numbers) < 3 and bool(re.search("[.,:]?".join(numbers), translation))
 
 
 def _count_pairs(translation: str) -> int:

@@ -11,6 +11,7 @@ from manyways.engines.protocol import Candidate, Engine
 from manyways.rules.findings import Reason
 from manyways.text.languages import Languages
 from manyways.text.markup import Escape, Marked, escaper, parse
+from manyways.text.typography import has_stray_quote
 from manyways.text.words import has_letters
 from manyways.translation.candidates import (
     Choice,
@@ -18,6 +19,7 @@ from manyways.translation.candidates import (
     Task,
     choose,
     force_terms,
+    is_copy,
     translates_acronyms,
 )
 from manyways.translation.glossary import Glossary
@@ -27,11 +29,13 @@ from manyways.translation.segments import SplitLine, fix_spacing, split_line
 from manyways.translation.settings import TranslateSettings
 from manyways.translation.stand_ins import Masked, maskings, unmask, unmask_rewrite
 from manyways.translation.streams import yield_point
-from manyways.translation.tags import align
+from manyways.translation.tags import Alignment, align, counterpart
 
 # A sentence that must be cut is often a list, and in a long list a model loses its place.
 _PIECE_TOKENS = 48
 _LETTERS_IN_A_TOKEN = 8  # at most, over a sentence
+_COPIED = "The text was left as it is; check whether it needs translating."
+_MISQUOTED = "Check the quotation marks or brackets, and the words in them."
 _UNALIGNED = "Tags were placed by position, since this model aligns no words; check them."
 
 
@@ -154,29 +158,32 @@ class Pipeline:
     def _retry_with_copies(
         self, choices: dict[int, Choice], sentences: Sequence[Sentence], tasks: Sequence[Task]
     ) -> Iterator[tuple[int, Choice]]:
-        """Search again with stand-ins for lost numbers and acronyms, and keep the better choice."""
+        """Search again with stand-ins for what was lost, or in another case. Keep the better."""
         forms: dict[int, Iterator[Masked]] = {}
         for at, (masked, options, faults) in choices.items():
             yield_point()
             sentence, translation = sentences[at], masked.blank(options[0].text)
             has_odd_number = bool(faults.of_rules[Reason.NUMBERS])
             plain = self._normaliser.hide_lost(sentence, translation, has_odd_number)
+            plain = self._normaliser.in_sentence_case(plain, translation)
             if plain != sentence.plain:
                 forms[at] = (one for one in self._forms(plain, sentence.escape) if not one.guessed)
         retried = self._try_forms(forms, tasks)
         for at, old in choices.items():
-            new, lost = retried.get(at), self._lost_acronyms(old)
+            new, (acronyms, names) = retried.get(at), self._lost_words(old)
             if not new or new.faults.placeholders or new.faults.severity > old.faults.severity:
-                yield at, old.with_missing(lost)
-            elif translates_acronyms(old, new, len(lost)):
+                yield at, old.with_missing(acronyms + names)
+            elif translates_acronyms(old, new, len(acronyms)):
                 yield at, old
             else:
-                yield at, new.with_missing(self._lost_acronyms(new))
+                acronyms, names = self._lost_words(new)
+                yield at, new.with_missing(acronyms + names)
 
-    def _lost_acronyms(self, choice: Choice) -> list[str]:
+    def _lost_words(self, choice: Choice) -> Iterator[list[str]]:
+        """Yield the acronyms that were lost, and then the names."""
         text = choice.masked.blank(choice.masked.text)
-        spans = self._normaliser.lost_acronyms(text, choice.options[0].text)
-        return [text[start:end] for start, end in spans]
+        for find in (self._normaliser.lost_acronyms, self._normaliser.lost_names):
+            yield [text[start:end] for start, end in find(text, choice.options[0].text)]
 
     def _force_terms(self, choices: dict[int, Choice]) -> dict[int, Choice]:
         lacking = {at: choice for at, choice in choices.items() if choice.faults.terms}
@@ -206,15 +213,31 @@ class Pipeline:
         alignments, language = align(pairs, self._engine), self._languages.target
         for choice, sentence, (texts, is_aligned) in zip(choices, sentences, drafts, strict=True):
             yield_point()
-            unmasked = []
-            for text in texts:
-                alignment = next(alignments) if is_aligned else None
-                unmasked.append(unmask(text, choice.masked, alignment, sentence, language))
-            yield self._output(choice, unmasked)
+            aligned = [next(alignments) if is_aligned else None for _ in texts]
+            unmasked = [
+                unmask(text, choice.masked, alignment, sentence, language)
+                for text, alignment in zip(texts, aligned, strict=True)
+            ]
+            yield self._output(choice, unmasked, self._doubt(choice, sentence, aligned[0]))
 
-    def _output(self, choice: Choice, texts: Sequence[str]) -> _Output:
+    def _doubt(self, choice: Choice, sentence: Sentence, alignment: Alignment | None) -> str:
+        """Warn of what is no reason to choose another candidate, which is mostly worse."""
         masked, options, faults = choice
-        warnings = [*faults.warnings, options[0].warning]
+        if not any(faults.warnings) and is_copy(choice, self._languages):
+            return _COPIED
+        if not any(sentence.quotes) and has_stray_quote(options[0].text, masked.text):
+            return _MISQUOTED
+        if alignment and not any(mark.kind in ("open", "close") for mark in sentence.plain.marks):
+            # The only tags are brackets and quotation marks, and their words may have been lost.
+            edges = [mark.offset for mark in masked.marks if mark.kind in ("open", "close")]
+            ends = (len(masked.text[:end].rstrip(".!?")) for end in edges[1::2])
+            spans = zip(edges[::2], ends, strict=True)
+            return _MISQUOTED * any(counterpart(span, alignment) == (0, 0) for span in spans)
+        return ""
+
+    def _output(self, choice: Choice, texts: Sequence[str], doubt: str = "") -> _Output:
+        masked, options, faults = choice
+        warnings = [*faults.warnings, options[0].warning, doubt]
         if masked.guessed:
             warnings.append(f"Check the place of {', '.join(masked.guessed)}.")
         elif masked.tags and not (self._rewrites or self._engine.capabilities.alignment):

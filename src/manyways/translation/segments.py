@@ -17,12 +17,13 @@ from manyways.translation.streams import yield_point
 Fits = Callable[[str], bool]
 
 _COLUMN_GAP = re.compile(rf"(?<=\S) {{3,}}+(?=\S)|(?<={SLOT})  (?=\S)")
-# What frames a sentence without being part of it: a bullet, `%s: `, or `: %s`.
+# What frames a sentence without being part of it: a bullet, `%s: `, `: %s`, `*` or `:)`.
 _LEAD = re.compile(rf"(?:\s*+(?:[-*•>#]{{1,6}}\s|[^\w{SLOT}]{{0,3}}{SLOT}\W{{0,9}}:\s))*+\s*+")
 _LABEL = re.compile(r"\s*+\w++(?: [A-Z\d]\w*+)?\s?: (?=\W{0,3}\w)")
+_SEPARATOR = re.compile(r"((?<=[^\W\d]) [>/→›] (?=[A-Z][a-z])|(?<=[a-z])/(?=[A-Z][a-z]))")
 _SPACE = re.compile(r" {1,2}(?!\s)")
 _ENDED = re.compile(r"[.!?:;,…]\W?\Z")
-_TAIL = re.compile(rf"(?<=:)\s\W{{0,3}}{SLOT}\W{{0,20}}\Z")
+_TAIL = re.compile(rf"(?:(?<=:)\s\W{{0,3}}{SLOT}\W{{0,20}}|(?<=\w) ?\*| [:;]-?[()DP])\Z")
 
 
 class LinePart(NamedTuple):
@@ -43,7 +44,7 @@ def split_line(
     piece_fits: Fits | None = None,  # a stricter test, for the pieces of a sentence that is cut
     *,
     joins_lines: bool = False,  # a break that only wraps a sentence does not end it
-    splits_labels: bool = False,  # `Tom:` or `Note:` is parted from the sentence that it opens
+    splits_labels: bool = False,  # `Note:` is parted from what it opens, and `File > Open` is cut
 ) -> SplitLine:
     """Cut a line at its sentences, and a sentence that does not fit at its best breaks."""
     sentences: list[Span] = []
@@ -60,8 +61,9 @@ def split_line(
             warnings.append(
                 f"A sentence too long for this model was taken in {len(pieces)} pieces."
             )
-        elif splits_labels and splitting != "none" and (label := _LABEL.match(sentence)):
-            pieces = [label[0], sentence[label.end() :]]
+        elif splits_labels and splitting != "none":
+            label = found[0] if (found := _LABEL.match(sentence)) else ""
+            pieces = [label, *_SEPARATOR.split(sentence[len(label) :])]
         sentences += [
             _strip_frame(piece, at)
             for at, piece in _with_offsets(pieces, start)

@@ -195,11 +195,13 @@ class _Placer:
             return -np.inf, (edge, edge)
         gains = self.weights[at][:, covered].sum(1) - _MAJORITY
         # Round words alone, punctuation does not part a run, but is a poor start or end for it.
-        signs = self._target_signs[at] & ~self._source_signs[covered].any()
-        gains[signs] = -_MAJORITY / 2
+        signs, own = self._target_signs[at], self._source_signs[covered]
+        gains[signs & ~own.any()] = -_MAJORITY / 2
         totals = np.concatenate([[0], gains.cumsum()])
         scores = totals[None, 1:] - totals[:-1, None]  # of the run from word i to word j
-        scores -= signs[:, None] * (pinned != "start") | signs[None, :] * (pinned != "end")
+        starts = signs & (pinned != "start" and not own[0])
+        ends = signs & (pinned != "end" and not own[1:].any())
+        scores -= starts[:, None] | ends[None, :]
         scores[np.tril_indices(len(at), -1)] = -np.inf
         if pinned == "start":
             scores[1:] = -np.inf
