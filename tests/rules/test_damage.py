@@ -178,8 +178,9 @@ def test_entries_that_gettext_rejects_are_found(tmp_path):
     assert dict(zip(ENTRIES, (one.divergent for one in verdicts), strict=True)) == ENTRIES
 
 
-def test_line_breaks_matter_only_to_gettext():
-    assert find("en-de", "Open\n", "Öffnen") == ()
+def test_a_lost_line_break_is_an_error_only_to_gettext():
+    assert [one.severity for one in find("en-de", "Open\n", "Öffnen")] == ["warning"]
+    assert [one.severity for one in find("en-de", "Open\n", "Öffnen", formats=())] == ["error"]
 
 
 @pytest.mark.skipif(not shutil.which("msgfmt"), reason="needs gettext")

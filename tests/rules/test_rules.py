@@ -39,7 +39,8 @@ SOUND_NUMBERS = """
     en-hi | 1,234,567 | 12,34,567
     en-ar | 1,250.5 | ١٬٢٥٠٫٥
     en-ja | Room 305 | ３０５号室
-    en-de | 1,500 | 1,5
+    en-de | 1,500 | 1500
+    en-de | 2 to 4 inches | 5 bis 10 cm
     en-fr | about 1 , 000 or 2 . 5 | environ 1000 ou 2,5
     en-de | Pick 1,2,3 | Wähle 1, 2 oder 3
     en-de | I have 3 cats. | Ich habe drei Katzen.
@@ -89,7 +90,7 @@ SOUND_NUMBERS = """
     en-de | carbon dioxide | CO2
     en-de | 300 miles | 480 km
     en-de | 68 °F | 20 °C
-    en-de | <h1>Hi</h1> at https://a.example/7 | <h1>Hallo</h1> auf https://a.example/8
+    en-de | <h1>Hi</h1> at https://a.example/7 | <h1>Hallo</h1> auf https://a.example/de/8
     en-tr | 50% off | %50 indirim
 """
 WRONG_NUMBERS = """

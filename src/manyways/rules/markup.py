@@ -1,4 +1,4 @@
-"""Markup that is all there but broken: nesting, attributes, ICU messages, options and addresses."""
+"""Markup that is all there but broken: nesting, attributes and ICU messages."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 from manyways.formats.units import Pair
 from manyways.rules.findings import Fault, difference
-from manyways.text.languages import Languages, base_language
+from manyways.rules.literals import gains_language
+from manyways.text.languages import Languages
 from manyways.text.prose import find_tags
 from manyways.text.syntax import Token, find_markup
-from manyways.text.syntax.tokens import ALNUM, LETTERS
 from manyways.text.words import Span, word_frequencies
 
 _NEEDS_PARENT = re.compile("<(?:li|d[td]|t[rdh]|thead|tbody|option)>")
@@ -34,15 +34,6 @@ _ICU_ARGUMENT = re.compile(
 _ICU_KEY = re.compile(r"(?<![\w=-])(=?[\w-]++)\s*+\{\Z")
 _PLURAL_KEY = re.compile(r"zero|one|two|few|many|other|=-?\d++")
 
-_OPTION = re.compile(rf"--(?<![{ALNUM}_-]..)[{LETTERS}][{ALNUM}_]*+(?:-[{ALNUM}]++)*+")
-_SHORT_OPTION = re.compile(r"-(?<![^\s\[(\"'`“„«].)[A-Za-z](?![\w'’-])")
-_DASH = re.compile(r"[a-z.,]--\s|\s--(?:and|but|or|the|an?|which|that|it|he|she|we|you)\s")
-_EMAIL = re.compile(r"(?<![\w.+-])[\w.+-]++@[\w-]++(?:\.[\w-]++)++", re.ASCII)
-_SAMPLE_ADDRESS = re.compile(
-    r"(?:(?:user|your|my|first)?[._-]?(?:name|e?mail)|user|you|me|some(?:one|body)|example|foo"
-    r"|j(?:ohn|ane|oe)|first)(?:[._-]\w++)?@|[^@]++@(?:your|my|domain\.|company\.)",
-    re.IGNORECASE,
-)
 _MOST_SOUGHT = 40  # each search is a pass over the other side, so this keeps time linear
 
 
@@ -148,15 +139,9 @@ def _may_become(attribute: _Attribute, value: str, languages: Languages) -> bool
         return True  # placeholders are compared by themselves, and may have been given numbers
     if attribute.name in _LINKS:
         old = attribute.value
-        is_localised = _gains_language(old, value, languages) or _is_reworded(old, value, languages)
+        is_localised = gains_language(old, value, languages) or _is_reworded(old, value, languages)
         return is_localised or bool(_ABSOLUTE.match(value))
     return attribute.name not in _CODE_VALUES or {*attribute.value.split()} <= {*value.split()}
-
-
-def _gains_language(old: str, new: str, languages: Languages) -> bool:
-    """Tell whether an address gained the target language's code, as in `/de/hilfe`."""
-    ours, theirs = (set(re.split(r"[\W_]", address.lower())) for address in (old, new))
-    return base_language(languages.target) in theirs - ours
 
 
 def _is_reworded(old: str, new: str, languages: Languages) -> bool:
@@ -260,38 +245,3 @@ def _choices(text: str) -> list[_Choice]:
         elif opened and text[start] == "}":
             closed.append(opened.pop())
     return closed
-
-
-def find_changed_option(pair: Pair, languages: Languages) -> Fault | None:
-    """Find a command's option that became another, or whose hyphens became a dash."""
-    if "-" not in pair.source:
-        return None
-    for pattern in (_OPTION, _SHORT_OPTION):
-        for lost in list(pattern.finditer(pair.source))[:_MOST_SOUGHT]:
-            is_dash = pattern is _OPTION and (lost[0][2].isupper() or _DASH.search(pair.source))
-            if is_dash or re.search(rf"{lost[0]}(?![{ALNUM}])", pair.target):
-                continue
-            name = lost[0].lstrip("-")
-            mangled = re.search(
-                rf"(?<![\w-])(?:[-–—−]{{1,2}}|-- )(?i:{name})(?![\w-])", pair.target
-            )
-            known = set(pattern.findall(pair.source))
-            others = (found for found in pattern.finditer(pair.target) if found[0] not in known)
-            if added := mangled or next(others, None):
-                return difference(pair, [lost.span()], [added.span()])
-    return None
-
-
-def find_changed_address(pair: Pair, languages: Languages) -> Fault | None:
-    """Find an e-mail address that is changed or gone. A sample, as `name@example.org`, may be."""
-    if "@" not in pair.source:
-        return None
-    source, target = pair.source.lower(), pair.target.lower()
-    for lost in list(_EMAIL.finditer(pair.source))[:_MOST_SOUGHT]:
-        if lost[0].lower() in target or _SAMPLE_ADDRESS.match(lost[0]):
-            continue
-        addresses = list(_EMAIL.finditer(pair.target))[:_MOST_SOUGHT]
-        added = [found for found in addresses if found[0].lower() not in source]
-        if not any(_gains_language(lost[0], found[0], languages) for found in added):
-            return difference(pair, [lost.span()], [found.span() for found in added[:1]])
-    return None

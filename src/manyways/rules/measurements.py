@@ -26,6 +26,12 @@ _BELOW_ZERO = re.compile(
     r"|[负負]|零下|マイナス|氷点下|영하|마이너스|음수|سالب|ناقص|منفی|מינוס|शून्य|माइनस|ऋण|ลบ",
     re.IGNORECASE,
 )
+_EXAMPLE = re.compile(
+    r"e[xj]e?[ae]mpl|esempi|beispiel|voorbeeld|przykład|příklad|пример|例|예[:시를]|مثال|उदाहरण"
+    r"|\b(?:e\.g|z\. ?B|p\. ?e[xj])\.|such as|suppose",
+    re.IGNORECASE,
+)
+_LARGEST_EXAMPLE = 1_000_000
 _AMOUNTS = {"money", "concentr"}
 _MOST_SOUGHT = 40  # each search is a pass over the other side, so this keeps time linear
 
@@ -45,8 +51,19 @@ def find_changed_unit(pair: Pair, languages: Languages) -> Fault | None:
         )
         if is_same_place or all(one.units for one in source + target):
             message = difference(pair, [lost[0].unit_span], [added[0].unit_span]).message
-            return Fault(message, (_whole(lost[0]),), (_whole(added[0]),))
+            is_example = _may_be_example(pair, lost[0], added[0])
+            spans = (_whole(lost[0]),), (_whole(added[0]),)
+            return Fault(message, *spans, severity="warning" if is_example else "error")
     return None
+
+
+def _may_be_example(pair: Pair, old: NumberWithUnits, new: NumberWithUnits) -> bool:
+    """Tell whether an amount may have been given the reader's currency on purpose."""
+    if not all(any(unit.dimension == "money" for unit in one.units) for one in (old, new)):
+        return False
+    # Manuals and price lists are written in dollars, where millions of them are news.
+    is_usual = {unit.name for unit in old.units} == {"$"} and old.value < _LARGEST_EXAMPLE
+    return is_usual or any(map(_EXAMPLE.search, (pair.source, pair.target)))
 
 
 def find_changed_sign(pair: Pair, languages: Languages) -> Fault | None:
@@ -73,6 +90,24 @@ def find_lost_quantities(pair: Pair, languages: Languages) -> Fault | None:
     )
     lost = ", ".join(pair.source[start:end] for start, end in spans)
     return Fault(f"The sign, currency or unit of {lost} is missing.", spans) if lost else None
+
+
+def find_lost_unit(pair: Pair, languages: Languages) -> Fault | None:
+    """Find a number that has lost its unit or currency, unless the target has it in other words."""
+    if not may_have_unit(pair.source, languages.source):
+        return None
+    lost = [
+        quantity.span
+        for quantity in list(find_quantities(blank_markup(pair.source)))[:_MOST_SOUGHT]
+        if quantity.unit not in ("%", "m")  # which have many spellings, and other meanings
+        and not quantity._replace(sign=None).is_kept(pair.target, languages.target)
+    ]
+    for source, target in _shared_numbers(pair, languages) if lost else ():
+        span = _whole(source[0])
+        if span in lost and source[0].units and not any(one.units for one in target):
+            message = f"The unit or currency of {pair.source[slice(*span)]} is missing."
+            return Fault(message, (span,), (target[0].span,), severity="warning")
+    return None
 
 
 def _shared_numbers(

@@ -6,20 +6,27 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from decimal import Decimal
 
+from babel.numbers import get_decimal_symbol
 from unicode_rbnf import RbnfEngine
 
 from manyways.formats.units import Pair
-from manyways.rules.findings import Fault
+from manyways.rules.findings import Fault, Severity
 from manyways.text.languages import Languages, base_language
-from manyways.text.measurements import find_measures
+from manyways.text.measurements import MeasurementUnit, NumberWithUnits, find_measures
 from manyways.text.number_words import SCALES, NumberWords
-from manyways.text.numbers import DIGITS, Numbers, Value, read_numbers
+from manyways.text.numbers import DIGITS, Numbers, Value, ambiguous_numbers, read_numbers
 from manyways.text.prose import blank_markup
+from manyways.text.typography import locale_of
 from manyways.text.words import Span, merge_spans
 
 _AS_WRITTEN = re.compile(r"\d++(?:[.,' \u00a0\u202f]\d++)*+|[¹²³¼½¾]")
 # What can give the same digits another value: a scale such as `million` or 万, or `pm`.
 _QUALIFIER = re.compile(r"\d[\s-]?(?:[^\x00-\u024f]|[mbt]r?[iyahrl][luoods]|[ap]\.? ?m\b)", re.I)
+_MAY_BE_AMBIGUOUS = re.compile(r"[.,]\d{3}")
+_RANGE = re.compile(r" ?[-–—~～] ?| [^\W\d]{1,4} ")
+# A conversion of these cannot be checked, as `80 degrees` may be Fahrenheit or Celsius.
+_UNKNOWN_SCALE = re.compile(r"[ -]?(?:degree|°(?! ?[CF])|foot-\d)|(?<=\b\d0)s\b")
+_OFTEN_WORDS = {"concentr", "duration", "money"}  # as in `100 percent sure`
 _MOST_SOUGHT = 40  # each search is a pass over the other side, so this keeps time linear
 _LARGEST_FORM = 10  # a plural form that names its count is the one for 0, 1, 2 or a few
 
@@ -38,8 +45,56 @@ def find_odd_numbers(pair: Pair, languages: Languages) -> Fault | None:
         for text, spans in zip(texts, odd, strict=True)
     )
     if lost and added:
-        return Fault(f"A number changed: {lost} became {added}.", *odd)
-    return Fault(f"A number is missing: {lost}." if lost else f"A number was added: {added}.", *odd)
+        message = f"A number changed: {lost} became {added}."
+    else:
+        message = f"A number is missing: {lost}." if lost else f"A number was added: {added}."
+    return Fault(message, *odd, severity=_severity(pair, odd, languages))
+
+
+def find_misread_separator(pair: Pair, languages: Languages) -> Fault | None:
+    """Find `3.142` as `3142`, which is the same number only by another language's separators."""
+    if not _MAY_BE_AMBIGUOUS.search(pair.source) or not (locale := locale_of(languages.source)):
+        return None
+    readings = read_numbers(blank_markup(pair.target)).readings
+    places = {reading.value: reading.span for reading in readings}
+    for span, own, other in ambiguous_numbers(
+        blank_markup(pair.source), get_decimal_symbol(locale)
+    ):
+        if own not in places and other in places:
+            old, new = pair.source[slice(*span)], pair.target[slice(*places[other])]
+            message = f"A number changed: {old} became {new}."
+            return Fault(message, (span,), (places[other],), severity="warning")
+    return None
+
+
+def _severity(pair: Pair, odd: OddNumbers, languages: Languages) -> Severity:
+    """Translators convert prices, and put a lone number in other words, as `Notruf` for `911`."""
+    if any(_UNKNOWN_SCALE.match(pair.source, end) for _, end in odd[0]):
+        return "warning"
+    lost, added = map(_units_at, (pair.source, pair.target), odd, languages)
+    if lost and added:
+        currencies = [
+            {unit.name for unit in units if unit.dimension == "money"} for units in lost + added
+        ]
+        is_converted = all(currencies) and not set.intersection(*currencies)
+        return "warning" if is_converted else "error"
+    if len(lost + added) == 1:
+        is_measure = (
+            any(unit.is_metric and unit.dimension not in _OFTEN_WORDS for unit in lost[0])
+            if lost
+            else False
+        )
+        return "error" if is_measure else "warning"
+    return "warning" if added and all(added) else "error"  # a conversion beside the original
+
+
+def _units_at(text: str, spans: Sequence[Span], language: str) -> list[set[MeasurementUnit]]:
+    """Give the units or currencies of each of these numbers."""
+    units: dict[int, set[MeasurementUnit]] = {start: set() for start, _ in spans}
+    for measure in find_measures(read_numbers(blank_markup(text)), language) if spans else ():
+        if measure.span[0] in units:
+            units[measure.span[0]] |= measure.units
+    return list(units.values())
 
 
 def _odd_numbers(pair: Pair, languages: Languages) -> OddNumbers | None:
@@ -96,10 +151,20 @@ def _unexplained(
     spelled = {value for value in values if _is_spelled(value, words, theirs) in accepted}
     excused = [reading.span for reading in readings if reading.value in spelled]
 
-    measures = [one for one in find_measures(theirs, languages.target) if one.units][:_MOST_SOUGHT]
-    own = find_measures(ours, languages.source)
+    measures = _measures(theirs, languages.target)[:_MOST_SOUGHT]
+    own = _measures(ours, languages.source)
     excused += [one.span for one in own if any(map(one.converts_to, measures))]
     return _outside(odd, excused if has_changed else excused + ours.optional)
+
+
+def _measures(numbers: Numbers, language: str) -> list[NumberWithUnits]:
+    """Find the numbers that have a unit, which both ends of `2 to 4 inches` do."""
+    found = list(find_measures(numbers, language))
+    units = {one.span[0]: one.units for one in found if one.units}
+    for at, one in enumerate(found):
+        if not one.units and (link := _RANGE.match(numbers.text, one.span[1])):
+            found[at] = one._replace(units=units.get(link.end(), frozenset()))
+    return [one for one in found if one.units]
 
 
 def _is_spelled(value: Value, words: NumberWords, numbers: Numbers) -> bool | None:

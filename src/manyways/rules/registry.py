@@ -14,10 +14,12 @@ from manyways.rules import (
     format_strings,
     language,
     length,
+    literals,
     markup,
     measurements,
     numbers,
     placeholders,
+    punctuation,
     repetition,
 )
 from manyways.rules.findings import Finding, Reason, Rule, Scope
@@ -34,6 +36,8 @@ RULES = [
     Rule(measurements.find_lost_quantities, Reason.NUMBERS, Scope.CANDIDATES),
     Rule(measurements.find_changed_unit, Reason.NUMBERS, Scope.BOTH),
     Rule(measurements.find_changed_sign, Reason.NUMBERS, Scope.BOTH),
+    Rule(numbers.find_misread_separator, Reason.NUMBERS, Scope.BOTH),
+    Rule(measurements.find_lost_unit, Reason.NUMBERS, Scope.PAIRS),
     Rule(markup.find_translated_keyword, Reason.PLACEHOLDERS, Scope.PAIRS),
     Rule(markup.find_bad_branch, Reason.PLACEHOLDERS, Scope.PAIRS),
     Rule(placeholders.compare_markup, Reason.PLACEHOLDERS, Scope.PAIRS),
@@ -45,15 +49,29 @@ RULES = [
     Rule(markup.find_stray_brace, Reason.PLACEHOLDERS, Scope.PAIRS),
     Rule(markup.find_bad_nesting, Reason.PLACEHOLDERS, Scope.PAIRS),
     Rule(markup.find_changed_attribute, Reason.PLACEHOLDERS, Scope.PAIRS),
-    Rule(markup.find_changed_option, Reason.PLACEHOLDERS, Scope.PAIRS),
-    Rule(markup.find_changed_address, Reason.PLACEHOLDERS, Scope.PAIRS),
+    Rule(literals.find_changed_option, Reason.PLACEHOLDERS, Scope.PAIRS),
+    Rule(literals.find_changed_address, Reason.PLACEHOLDERS, Scope.PAIRS),
+    Rule(literals.find_changed_url, Reason.PLACEHOLDERS, Scope.PAIRS),
     Rule(length.find_short_target, Reason.SOURCE_ONLY, Scope.CANDIDATES, sees_stand_ins=True),
     Rule(repetition.find_partial_copy, Reason.UNTRANSLATED, Scope.CANDIDATES),
     Rule(repetition.find_doubling, Reason.TARGET_ONLY, Scope.CANDIDATES, sees_stand_ins=True),
+    Rule(repetition.find_doubled_word, Reason.TARGET_ONLY, Scope.CANDIDATES, sees_stand_ins=True),
+    Rule(repetition.find_doubled_word, Reason.DOUBLED, Scope.PAIRS),
+    Rule(repetition.find_copied_label, Reason.UNTRANSLATED, Scope.PAIRS),
+    Rule(literals.find_odd_accelerator, Reason.ACCELERATOR, Scope.PAIRS),
+    Rule(punctuation.find_lone_bracket, Reason.PUNCTUATION, Scope.BOTH),
+    Rule(punctuation.find_lone_quote, Reason.PUNCTUATION, Scope.BOTH),
+    Rule(punctuation.find_lost_question, Reason.PUNCTUATION, Scope.CANDIDATES),
+    Rule(punctuation.find_changed_ending, Reason.PUNCTUATION, Scope.PAIRS),
+    Rule(punctuation.find_foreign_mark, Reason.PUNCTUATION, Scope.PAIRS),
+    Rule(punctuation.find_edge_space, Reason.SPACING, Scope.PAIRS),
+    Rule(punctuation.find_doubled_space, Reason.SPACING, Scope.PAIRS),
 ]
 # No rule can see this in one pair: the check gives it to a pair that it has met before.
 DUPLICATE = Finding(Reason.DUPLICATE, message="The pair repeats an earlier one.")
 
+# These judge a text as it was written, with nothing blanked out.
+_OF_WRITING = {Reason.PUNCTUATION, Reason.SPACING, Reason.DOUBLED}
 _LOOPED = "The model repeated itself, and the repetition was removed."
 _CREDITS = {"translator-credits", "translator_credits"}  # gettext's slot for names and years
 _PERCENTAGE = re.compile(r"\d\s?%|per ?cent", re.IGNORECASE)
@@ -83,19 +101,19 @@ class Rules:
         """Return each pair's findings, the most severe first."""
         return [tuple(self._find(pair)) for pair in pairs]
 
-    def _find(self, pair: Pair) -> list[Finding]:
-        pair = placeholders.without_protected(pair)
+    def _find(self, written: Pair) -> list[Finding]:
+        pair = placeholders.without_protected(written)
         if self._percent_first and not syntax_of(pair.formats or ()):
             pair = _without_leading_percent_signs(pair)
         findings: list[Finding] = []
         for rule in self._credit_rules if pair.source in _CREDITS else self._rules:
-            if fault := rule.find(pair, self.languages):
-                finding = rule.finding(fault)
-                if rule.reason not in self.ignore and not any(map(finding.repeats, findings)):
-                    findings.append(finding)
-                if rule.is_final:
+            if fault := rule.find(written if rule.reason in _OF_WRITING else pair, self.languages):
+                if rule.reason not in self.ignore:
+                    findings.append(rule.finding(fault))
+                if rule.is_final and fault.severity == "error":
                     break
-        return findings
+        findings.sort(key=lambda finding: finding.severity != "error")
+        return [one for at, one in enumerate(findings) if not any(map(one.repeats, findings[:at]))]
 
 
 class CandidateCheck(NamedTuple):

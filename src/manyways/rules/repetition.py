@@ -18,6 +18,7 @@ from manyways.text.prose import (
     visible_text,
     without_accelerator,
 )
+from manyways.text.words import word_frequencies
 
 _LETTERS = regex.compile(r"[\p{L}\p{M}]+")
 _ASCII_NOT_LETTERS = bytes(code for code in range(128) if chr(code) not in string.ascii_letters)
@@ -40,6 +41,33 @@ _WORD = re.compile(r"[^\W\d_]+")
 _ASIDE = re.compile(r"\([^\W\d_]{2,}+(?: [^\W\d_]{2,}+)++\)")
 _QUOTED = re.compile(r'"[^"]*+"')
 _LONG_COPY = 6  # words in lower case
+_LABEL_WORDS = 3
+_SHORT_WORD = 2  # letters; `Oh, no.` and `a, b, c` are the same in many languages
+_COMMON = 1e-5  # a word's share of running text
+_FOREIGN = 10  # times as common in the source's language as in the target's
+
+_TWICE = regex.compile(r"(?<![^\s(])([\p{L}\p{M}]++)[ \u00a0](?i:\1)(?=[\s.,:;!?)]|\Z)")
+_ECHOED = re.compile(r"\b(\w{2,30}+)\W{1,3}\1\b", re.IGNORECASE)
+# The words that each language's grammar may put twice in a row.
+_MAY_DOUBLE = {
+    "en": "had that is do very so no bye ha",
+    "de": "der die das den dem des sie ihr es was wie als an auf aus ein zu um mit vor nach über"
+    " sein haben werden sehr",
+    "fr": "nous vous en si a faire très",
+    "es": "que la lo no muy",
+    "pt": "que se do da dos das para como",
+    "it": "che via man piano poco così",
+    "nl": "dat die het je ze zij zijn was wat aan in op uit voor van over mee er te is een",
+    "da": "det der de den at er for i om på til med så var har",
+    "nb": "det de den er for i om på til med så var har",
+    "sv": "det de den är för i om på till med så var har",
+    "ru": "что как",
+    "uk": "що як",
+    "pl": "to nie",
+    "cs": "to se je",
+    "fi": "",
+    "el": "το του της τους με σε μας σας μου σου",
+}
 
 
 def find_copy(pair: Pair, languages: Languages) -> Fault | None:
@@ -53,7 +81,48 @@ def find_copy(pair: Pair, languages: Languages) -> Fault | None:
     guess = guess_language(text, languages.source)
     if guess and guess.language in relatives(languages.target):
         return Fault("The source is a copy of the target.", side="source")
-    return Fault("The target is a copy of the source.")
+    words = plain_words(text)
+    is_label = count_words(words) <= _LABEL_WORDS and text[-1] not in ".!?。！？"
+    is_doubtful = is_label or (text.isascii() and max(map(len, words)) <= _SHORT_WORD)
+    return Fault(
+        "The target is a copy of the source.", severity="warning" if is_doubtful else "error"
+    )
+
+
+def find_copied_label(pair: Pair, languages: Languages) -> Fault | None:
+    """Find a label such as `Save As`, left in words that the target's language has not borrowed."""
+    if pair.source.count(" ") >= _LABEL_WORDS or not _is_copy(pair) or are_close(languages):
+        return None
+    text = visible_text(pair.source)
+    words = plain_words(text)
+    if not words or len(words) < len(text.split()) or not text[0].isupper() or text.isupper():
+        return None
+    ours, theirs = map(word_frequencies, languages)
+    if not theirs or is_prose(text):
+        return None
+    rarest = min(ours.get(word, 0) for word in map(str.casefold, words))
+    if rarest < _COMMON or any(
+        ours[word] < _FOREIGN * theirs.get(word, 0) for word in map(str.casefold, words)
+    ):
+        return None
+    return Fault("The label is left as it is in the source.", severity="warning")
+
+
+def find_doubled_word(pair: Pair, languages: Languages) -> Fault | None:
+    """Find a word that comes twice in a row. Most of the world's languages do that on purpose."""
+    allowed = _MAY_DOUBLE.get(base_language(languages.target))
+    words = pair.target.lower().split()
+    if allowed is None or not any(map(str.startswith, words[1:], words)):
+        return None
+    for found in _TWICE.finditer(pair.target):
+        first, second = found[0].split()
+        # Capitals mark a name, a noun beside its verb, or the label that a sentence refers to.
+        is_same = second.islower() and (first == second or found.start() == 0)
+        if is_same and len(second) > 1 and second not in allowed.split():
+            if _ECHOED.search(pair.source):
+                return None
+            return Fault(f"“{second}” is doubled.", (), (found.span(),), severity="warning")
+    return None
 
 
 def find_partial_copy(pair: Pair, languages: Languages) -> Fault | None:

@@ -26,6 +26,7 @@ _GROUPED = (
 _QUANTITY = re.compile(rf"{_GROUPED}(?:(?:[.,]| [.,] )\d++)?(?![.,]\d)|\d++(?:[.,]\d++)*+")
 _WHOLE_AND_FRACTION = re.compile(rf"(?P<whole>{_GROUPED})(?: ?[.,] ?(?P<fraction>\d+))?")
 _DECIMAL = re.compile(r"(\d+)(?: ?[.,] ?(\d+))?")
+_AMBIGUOUS = re.compile(r"(?<![\d.,])([1-9]\d{0,2})([.,])(\d{3})(?![.,]?\d)")
 _POINTED = re.compile(r"\+?\d++\.\d++")
 _SPACED_DECIMAL = re.compile(r"(?<!\d)(\d{1,9}) [.,] (\d{1,9})(?!\d)")
 _FRACTION = re.compile(r"(?<![\d/])(?:(\d{1,6})[ -]??)??(?:([½¼¾])|(?<!\d)([13])/([24])(?![\d/]))")
@@ -93,6 +94,14 @@ def read_numbers(text: str) -> Numbers:
     readings += [*_dates(text), *_fractions(text), *_telephones(text)]
     lists = list(filter(None, map(_items, quantities)))
     return Numbers(text, [found.span() for found in quantities], readings, lists, optional)
+
+
+def ambiguous_numbers(text: str, decimal_mark: str) -> Iterator[tuple[Span, Decimal, Decimal]]:
+    """Find the likes of `3.142`, each with its value by `decimal_mark` and its value elsewhere."""
+    for found in _AMBIGUOUS.finditer(text):
+        whole = Decimal(found[1] + found[3])
+        own, other = (whole / 1000, whole) if found[2] == decimal_mark else (whole, whole / 1000)
+        yield found.span(), own, other
 
 
 def _is_in_name(digits: re.Match[str]) -> bool:
