@@ -55,7 +55,7 @@ FAULTY = """
     en-de | &Save | Speichern | warning | accelerator
     en-de | Save | _Speichern | warning | accelerator
     en-de | &Save file | &Datei &speichern | warning | accelerator
-    en-de | See https://a.org/help | Siehe https://a.com/hlep | warning | placeholders-or-tags-differ
+    en-de | https://a.org/help | https://a.com/hlep | warning | placeholders-or-tags-differ
     en-de | Use --force | Erzwingen | warning | placeholders-or-tags-differ
     en-de | Save As | Save As | warning | untranslated-copy
     en-de | Save your changes. | Save your changes. | error | untranslated-copy

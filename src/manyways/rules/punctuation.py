@@ -69,8 +69,8 @@ def find_changed_ending(pair: Pair, languages: Languages) -> Fault | None:
         message = f"The source ends in {source.kind}, and the target in {target.kind}."
     else:
         message = f"Only the {'source' if lost else 'target'} ends in {source.kind or target.kind}."
-    spans = ((one.span,) if one.kind else () for one in (source, target))
-    return Fault(message, *spans, severity="warning")
+    ours, theirs = ((one.span,) if one.kind else () for one in (source, target))
+    return Fault(message, ours, theirs, severity="warning")
 
 
 def find_lost_question(pair: Pair, languages: Languages) -> Fault | None:
@@ -83,7 +83,7 @@ def find_lost_question(pair: Pair, languages: Languages) -> Fault | None:
 
 
 def _ending(text: str, language: str) -> _Ending:
-    is_plain = text[-1:] in _KINDS or text[-2:].isalnum()
+    is_plain = text[-1:] in _KINDS or text[-2:].isalnum() or text.endswith((":)", ";)"))
     after = None if is_plain else _AFTER_MARK.match(text)
     end = after.start() if after else len(text)
     if text.endswith("...", 0, end):
@@ -211,6 +211,8 @@ def find_edge_space(pair: Pair, languages: Languages) -> Fault | None:
             continue  # the space that French puts before these
         name = "a line break" if text[at] == "\n" else "a space"
         span = ((at % len(text), at % len(text) + 1),)
-        spans = (span, ()) if side == "source" else ((), span)
-        return Fault(f"Only the {side} has {name} at its {place}.", *spans, severity="warning")
+        ours, theirs = (span, ()) if side == "source" else ((), span)
+        return Fault(
+            f"Only the {side} has {name} at its {place}.", ours, theirs, severity="warning"
+        )
     return None
