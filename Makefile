@@ -46,7 +46,7 @@ debian-chromium:
 .venv/.installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --no-compile --constraint constraints.txt \
-		--editable ".[cluster,export,serve,dev]"
+		--editable ".[cluster,serve,dev]"
 	@$(BIN)/python -m compileall -qq -j 0 -x '/tests?/|/transformers/models/(?!auto|bert/|t5/)\w+/' \
 		.venv/lib src || true
 	touch $@

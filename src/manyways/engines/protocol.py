@@ -47,6 +47,15 @@ class SearchSettings(Settings):
         return 1 if self.sample else self.beam
 
 
+class Context(NamedTuple):
+    """What is known of a text beside its words. It guides a translation, and is not translated."""
+
+    notes: tuple[str, ...] = ()  # a key, a developer's comment, or what a request gives as context
+    before: str = ""  # the neighbouring text of the source
+    after: str = ""
+    examples: tuple[tuple[str, str], ...] = ()  # near matches from a memory, the closest first
+
+
 class SourceSegment(NamedTuple):
     """A sentence without its tags, and with a stand-in such as `{0}` for each placeholder."""
 
@@ -56,6 +65,8 @@ class SourceSegment(NamedTuple):
     terms: Sequence[tuple[str, str]] = ()
     rewrite: bool = False  # put `text`, which is in the target language, into the register
     seed: int = 0  # of its sample
+    context: Context = Context()  # given only to an engine with `context`
+    prefix: str = ""  # with which every candidate starts; given only to an engine with `prefix`
 
 
 class Candidate(NamedTuple):
@@ -93,6 +104,8 @@ class Capabilities(NamedTuple):
     alignment: bool = False  # it has `align`
     formality: bool = False  # it heeds a segment's register
     restyle: bool = False  # it heeds a segment's `rewrite`
+    context: bool = False  # it heeds a segment's context
+    prefix: bool = False  # it heeds a segment's prefix
     address_only: bool = False  # its registers differ only in how they address the reader
     is_pretrained: bool = True  # it learnt from much text, and not only from a user's corpus
 
@@ -121,6 +134,7 @@ class SourceVocabulary:
 
 class Engine(ABC):
     languages: Languages
+    name = ""  # of the model, as users are told it; never with a key or a password in it
     capabilities = Capabilities()
     vocabulary = SourceVocabulary()
 
