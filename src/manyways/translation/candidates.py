@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
-from manyways.engines.protocol import Candidate, Engine, SourceSegment
+from manyways.engines.protocol import Candidate, Context, Engine, SourceSegment
 from manyways.rules.findings import Reason
 from manyways.rules.registry import check_candidate
 from manyways.text.languages import Languages, Register
@@ -41,6 +41,7 @@ class Task(NamedTuple):
     terms: Sequence[Term] = ()
     register: Register | None = None
     rewrite: bool = False
+    context: Context = Context()
 
 
 class Search(Protocol):
@@ -212,7 +213,7 @@ def _segment(task: Task, settings: TranslateSettings) -> SourceSegment:
     terms = [(term.source, term.target) for term in task.terms]
     # A sample differs each time its sentence comes; alternatives depend on the text alone.
     seed = _seed(settings.seed, task.number if settings.sample else task.text)
-    return SourceSegment(task.text, task.register, terms, task.rewrite, seed)
+    return SourceSegment(task.text, task.register, terms, task.rewrite, seed, task.context)
 
 
 def _run_searches(

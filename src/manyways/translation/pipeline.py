@@ -7,7 +7,7 @@ its best candidates are chosen and unmasked. Then the text is put together again
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from manyways.engines.protocol import Candidate, Engine
+from manyways.engines.protocol import Candidate, Context, Engine
 from manyways.rules.findings import Reason
 from manyways.text.languages import Languages
 from manyways.text.markup import Escape, Marked, escaper, parse
@@ -61,21 +61,34 @@ class Pipeline:
         # Within one language, whatever the model leaves alone stays as it was written.
         self._rewrites = languages.source == languages.target
 
-    def run(self, batches: Iterable[list[str]]) -> Iterator[Translation]:
+    def run(self, batches: Iterable[Sequence[str | tuple[str, Context]]]) -> Iterator[Translation]:
+        """Translate each text, which may come with what is known of it."""
         texts_done = sentences_done = 0
-        for texts in batches:
+        for batch in batches:
+            texts = [item if isinstance(item, str) else item[0] for item in batch]
             lines = [(self._split(text), escaper(text, self._settings.markup)) for text in texts]
             sentences: list[Sentence] = []
             tasks: list[Task] = []
-            for text_number, (line, escape) in enumerate(lines, texts_done):
-                for marked in (marked for marked, translatable in line.segments if translatable):
-                    tasks.append(Task(marked.text, sentences_done + len(tasks), text_number))
+            for at, (item, (line, escape)) in enumerate(zip(batch, lines, strict=True)):
+                own = [marked for marked, translatable in line.segments if translatable]
+                contexts = self._contexts(own, Context() if isinstance(item, str) else item[1])
+                for marked, context in zip(own, contexts, strict=True):
+                    number = sentences_done + len(tasks)
+                    tasks.append(Task(marked.text, number, texts_done + at, context=context))
                     sentences.append(self._normalise(marked, escape))
             outputs = self._unmask(self._translate(sentences, tasks), sentences)
             for text, (line, escape) in zip(texts, lines, strict=True):
                 yield self._assemble(text, line, escape, outputs)
             texts_done += len(texts)
             sentences_done += len(sentences)
+
+    def _contexts(self, sentences: Sequence[Marked], known: Context) -> list[Context]:
+        """Give each sentence of a text the two beside it, and at the ends the text's neighbours."""
+        if not self._engine.capabilities.context:
+            return [Context()] * len(sentences)
+        texts = [known.before, *(sentence.written(str) for sentence in sentences), known.after]
+        neighbours = zip(texts, texts[2:], strict=False)
+        return [known._replace(before=before, after=after) for before, after in neighbours]
 
     def _split(self, text: str) -> SplitLine:
         yield_point()
