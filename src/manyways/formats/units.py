@@ -31,6 +31,9 @@ COPIED = "with the source as their target"
 LOCKED = "locked"
 FINAL = "final"
 EMPTY = "empty"
+# Those of a string file's keys.
+MISSING = "missing"
+OUTDATED = "whose source has changed"
 
 _SCORED_NOTE = re.compile(
     r"(?P<place>(?:Segment .*?: )?)manyways: [a-z ,]+ \(score -?[\d.]+\)(?:: .*)?"
