@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from pydantic import Field, PositiveInt
 
 from manyways.errors import InputError
-from manyways.settings import Settings
+from manyways.settings import Settings, Verbatim
 from manyways.text.languages import Languages, Register
 from manyways.text.truecase import Recased
 from manyways.text.words import Span
@@ -40,6 +40,10 @@ class SearchSettings(Settings):
     factor: PositiveInt | None = None  # the one latent factor to sample, counting from 1
     min_p: float = Field(0.02, ge=0, le=1)  # word sampling skips words this far below the best
     batch_tokens: PositiveInt | None = None  # source tokens in a batch, times the beam
+    prompt: Verbatim | None = None  # for an LLM: a packaged prompt's name, or a template's path
+    concurrency: int = Field(4, ge=1, le=256)  # requests to an LLM's server at once
+    timeout: float = Field(120, gt=0, le=86_400)  # seconds for each of them
+    retries: int = Field(3, ge=0, le=20)
 
     @property
     def width(self) -> int:
@@ -57,7 +61,10 @@ class Context(NamedTuple):
 
 
 class SourceSegment(NamedTuple):
-    """A sentence without its tags, and with a stand-in such as `{0}` for each placeholder."""
+    """A sentence with a stand-in such as `{0}` for each placeholder.
+
+    Its tags are left out or, for an engine without `alignment`, written as `<g1>…</g1>`.
+    """
 
     text: str
     register: Register | None = None  # given only to an engine with `formality`
@@ -67,6 +74,7 @@ class SourceSegment(NamedTuple):
     seed: int = 0  # of its sample
     context: Context = Context()  # given only to an engine with `context`
     prefix: str = ""  # with which every candidate starts; given only to an engine with `prefix`
+    other_words: bool = False  # each candidate goes on from `prefix` with a different word
 
 
 class Candidate(NamedTuple):
@@ -106,6 +114,7 @@ class Capabilities(NamedTuple):
     restyle: bool = False  # it heeds a segment's `rewrite`
     context: bool = False  # it heeds a segment's context
     prefix: bool = False  # it heeds a segment's prefix
+    scoring: bool = False  # it has `score`
     address_only: bool = False  # its registers differ only in how they address the reader
     is_pretrained: bool = True  # it learnt from much text, and not only from a user's corpus
 
@@ -137,6 +146,8 @@ class Engine(ABC):
     name = ""  # of the model, as users are told it; never with a key or a password in it
     capabilities = Capabilities()
     vocabulary = SourceVocabulary()
+    # For an engine that is slow or may fail, the most texts that should be under way at once.
+    max_batch: int | None = None
 
     @abstractmethod
     def translate(
@@ -163,6 +174,10 @@ class Engine(ABC):
         """For each (source, target), weigh how much each target word owes to each source word."""
         # -> (target words, source words)
         raise NotImplementedError("an engine with the capability of alignment has this")
+
+    def score(self, pairs: Sequence[tuple[SourceSegment, str]]) -> list[float]:
+        """Return the log-probability of each text as the translation of its segment."""
+        raise NotImplementedError("an engine with the capability of scoring has this")
 
 
 def wait_in_steps(running: Future[Any]) -> Steps[Any]:
