@@ -102,7 +102,7 @@ def restyle(
     refuse_overwriting(out, file)
     request = {"formality": formality, "settings": options.settings_from(config, assignments)}
     with using_encoding(encoding), as_private_as(file):
-        translator = manyways.load(model, device=device)
+        translator = manyways.load(model or "starter", device=device)
         activity = f"Restyling {translator.languages.target}"
         answer_lines(translator.restyle_all, file, out, output_format, activity, **request)
 

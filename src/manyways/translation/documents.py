@@ -237,5 +237,5 @@ def _to_json(draft: Draft) -> str:
 
 
 def _from_json(stored: str) -> Draft:
-    text, warnings, alternatives, forms, notes = json.loads(stored)
+    text, warnings, alternatives, forms, notes, *_ = json.loads(stored)
     return Draft(text, tuple(warnings), tuple(alternatives), forms, tuple(notes))

@@ -4,11 +4,25 @@ import json
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
 
+from manyways.text.words import Span
+
+MEMORY = "memory"
+_IF_ANY = ("doubtful", "match", "suggestions")  # fields that a row of JSON has only if they are set
+
 
 @dataclass(frozen=True)
 class Alternative:
     text: str
     score: float
+
+
+@dataclass(frozen=True)
+class Suggestion:
+    """A unit of a memory that is worth a look, but is not the translation."""
+
+    source: str
+    text: str
+    match: int  # how like the source its own is, from 0 to 100
 
 
 @dataclass(frozen=True)
@@ -18,6 +32,10 @@ class Translation:
     score: float  # the mean log-probability of a token; 0 for a line that was copied
     alternatives: tuple[Alternative, ...] = ()  # best first
     warnings: tuple[str, ...] = ()
+    doubtful: tuple[Span, ...] = ()  # the sentences of `text` that have a warning
+    origin: str = ""  # MEMORY, or the model's name
+    match: int | None = None  # from a memory: 100, or 99 if anything was replaced
+    suggestions: tuple[Suggestion, ...] = ()  # closest first
 
 
 def _as_text(index: int, row: Translation) -> str:
@@ -26,7 +44,8 @@ def _as_text(index: int, row: Translation) -> str:
 
 
 def _as_jsonl(index: int, row: Translation) -> str:
-    return json.dumps(asdict(row), ensure_ascii=False) + "\n"
+    fields = {name: value for name, value in asdict(row).items() if value or name not in _IF_ANY}
+    return json.dumps(fields, ensure_ascii=False) + "\n"
 
 
 def _as_nbest(index: int, row: Translation) -> str:

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from pydantic import PositiveFloat
+from pydantic import Field, PositiveFloat
 
 from manyways.engines.protocol import SearchSettings
 from manyways.text.languages import Register
@@ -18,6 +18,9 @@ class TranslateSettings(SearchSettings, MarkupSettings):
     rerank: bool | None = None
     margin: PositiveFloat = 5.0  # nats by which an alternative may be less likely than the text
     split: Splitting | None = None  # None: as all, but not where a line only wraps
+    warn_unsure: bool = True  # of a sentence that is probably wrong, though no rule finds a fault
+    verify: bool = False  # with the detector of `check`, taking another candidate where it objects
+    min_match: int = Field(70, ge=50, le=100)  # of a memory's unit, to be a suggestion
 
     @property
     def splitting(self) -> Splitting:
