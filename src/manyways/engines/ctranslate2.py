@@ -1,67 +1,147 @@
-"""The backend that runs an exported model in CTranslate2."""
+"""The backend that runs a model in CTranslate2, and the choice of its device and threads."""
 
+import ctypes
+import itertools
 import json
+import logging
 import math
+import os
+import re
+import sys
+from collections import deque
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-import torch
+import ctranslate2
 
 from manyways.batches import group_by_length
-from manyways.engines.protocol import Engine, SearchSettings, Steps, wait_in_steps
-from manyways.engines.seq2seq import LACK_OF_MEMORY, Attention, Request, Seq2SeqEngine
-from manyways.errors import InputError, require_extra
+from manyways.engines.protocol import Engine, Sampling, SearchSettings, Steps, wait_in_steps
+from manyways.engines.seq2seq import Attention, Request, Seq2SeqEngine, halving
+from manyways.errors import InputError, first_line
 from manyways.models.folder import ExportedModel, find_model, load_exported
 from manyways.models.manifest import ExportedManifest
-from manyways.networks.hardware import Hardware, explain_out_of_memory, inference_hardware
-from manyways.networks.search import Hypothesis, run_to_end
+from manyways.models.protocol import Hypothesis, run_to_end
 from manyways.stored import explain_damage
 from manyways.text.languages import Languages
 
+if TYPE_CHECKING:
+    from manyways.networks.hardware import Hardware
+
+log = logging.getLogger(__name__)
+
 _FRAMED = {"return_end_token": True, "max_input_length": 0}  # as our own search frames a sentence
-_BATCH_TOKENS = 4096  # its steps have little overhead, so larger batches only add padding
+# Source tokens times the beam. A CPU's steps have little overhead, so more would only add padding.
+_BATCH_TOKENS = {"cpu": 4096, "cuda": 16_384}
+_MAX_PARALLEL = 4  # batches; further cores share the work of each
+_GPU_DRIVERS = ("/dev/nvidiactl", "/dev/kfd")  # NVIDIA's and AMD's, on Linux
+
+
+class Device(NamedTuple):
+    kind: str = "cpu"
+    number: int = 0
+    precision: str = "default"  # as the weights are stored
+
+    def __str__(self) -> str:
+        return f"cuda:{self.number}" if self.kind == "cuda" else self.kind
+
+
+class DeviceError(Exception):
+    """CTranslate2 cannot use a GPU that is there. The message is a clause that says why."""
+
+
+def choose_device(name: str, *, exact: bool = False) -> Device | None:
+    """Return None for a name that is no device of CTranslate2's. `exact` keeps to fp32."""
+    count = 0 if name == "cpu" else ctranslate2.get_cuda_device_count()
+    if name != "cpu" and not count and any(Path(driver).exists() for driver in _GPU_DRIVERS):
+        raise DeviceError("CTranslate2 was built without support for this GPU")
+    if name == "cpu" or (name == "auto" and not count):
+        has_int8 = "int8" in ctranslate2.get_supported_compute_types("cpu")
+        return Device("cpu", 0, "int8" if has_int8 and not exact else "float32")
+    if not (named := re.fullmatch(r"auto|cuda(?::([0-9]+))?", name)):
+        return None
+    if (number := int(named[1] or os.environ.get("LOCAL_RANK", 0))) >= count:
+        return None
+    try:  # fp16 overflows in T5
+        has_bf16 = "bfloat16" in ctranslate2.get_supported_compute_types("cuda", number)
+    except (RuntimeError, ValueError) as error:
+        raise DeviceError(f"CTranslate2 cannot use the GPU ({first_line(error)})") from error
+    return Device("cuda", number, "bfloat16" if has_bf16 and not exact else "float32")
 
 
 def load(name: str | Path, languages: Languages | None, device: str, workers: int) -> Engine:
+    """Open an exported model, which has no other engine to fall back on."""
     name, folder, manifest = find_model(name, languages)
     assert isinstance(manifest, ExportedManifest)
     model = load_exported(name, folder, manifest)
-    return exported_engine(model, inference_hardware(device), workers)
+    try:
+        if not (chosen := choose_device(device)):
+            gpus = (f"cuda:{number}" for number in range(ctranslate2.get_cuda_device_count()))
+            present = ", ".join(["auto", "cpu", *gpus])
+            raise InputError(f"No device {device!r} here. Choose from: {present}.")
+        backend = CTranslate2Backend(model, chosen._replace(precision="default"), workers)
+    except DeviceError as error:
+        if device != "auto":
+            raise InputError(f"{error}. Use --device cpu, or the model's original.") from error
+        log.info(f"Translating on the CPU, since {error}.")
+        backend = CTranslate2Backend(model, Device(), workers)
+    return Seq2SeqEngine(backend, model.tokenizer, model.languages, model.max_source_tokens, name)
 
 
-def exported_engine(model: ExportedModel, hardware: Hardware, workers: int = 1) -> Engine:
-    backend = CTranslate2Backend(model, hardware, workers)
+def exported_engine(model: ExportedModel, hardware: "Hardware") -> Engine:
+    try:
+        backend = CTranslate2Backend(
+            model, Device(hardware.device.type, hardware.device.index or 0)
+        )
+    except DeviceError as error:
+        log.info(f"Translating on the CPU, since {error}.")
+        backend = CTranslate2Backend(model, Device())
     return Seq2SeqEngine(backend, model.tokenizer, model.languages, model.max_source_tokens)
 
 
 class CTranslate2Backend:
-    sampling = None  # CTranslate2 has one random stream, so a draw would depend on its batch
+    # CTranslate2 has one random stream, so a draw would depend on its batch.
+    sampling: Sampling | None = None
 
-    def __init__(self, model: ExportedModel, hardware: Hardware, workers: int = 1) -> None:
+    def __init__(self, model: ExportedModel, device: Device, workers: int = 1) -> None:
         """As many searches as there are `workers` can run at once. They share the weights."""
-        require_extra("An exported model", "export", "ctranslate2")
-        import ctranslate2
-
-        folder, device, tokenizer = model.folder, hardware.device, model.tokenizer
-        self._sources, self._targets = (_vocabulary(folder, side) for side in ("source", "target"))
+        folder, tokenizer = model.folder, model.tokenizer
+        self._sources, self._targets = _vocabularies(folder)
         self._ids = {piece: index for index, piece in enumerate(self._targets)}
         self._end = tokenizer.end
         self._reads_attention = model.is_pretrained  # see `PretrainedNetwork.force`
+        # A pretrained model may have no more positions than this: see `networks.folder`.
+        self._max_length = 4 * model.max_source_tokens - 1 if model.is_pretrained else sys.maxsize
         with explain_damage(folder / "config.json") as path:
             first = self._ids[json.loads(path.read_bytes())["decoder_start_token"]]
         # M2M100 starts from the end token, and is then given its language.
         self._lead = [] if first == tokenizer.start else [tokenizer.start]
-        with explain_damage(folder / "model.bin"):
-            self._translator = ctranslate2.Translator(
-                str(folder),
-                device.type,
-                device_index=device.index or 0,
-                inter_threads=workers,
-                intra_threads=torch.get_num_threads(),
-            )
-        self._callers = ThreadPoolExecutor(workers, "manyways-ctranslate2")
+        self._batch_tokens = _BATCH_TOKENS[device.kind]
+        # Cores do more with a batch each than with a share of one.
+        cores = _count_cores() if device.kind == "cpu" else 1
+        threads = math.ceil(cores / _MAX_PARALLEL)
+        self._parallel = cores // threads
+        searches = self._parallel * workers
+        self._callers = ThreadPoolExecutor(searches, "manyways-ctranslate2")
+        options = {
+            "device": device.kind,
+            "device_index": device.number,
+            "compute_type": device.precision,
+            "inter_threads": searches + (workers > 1),  # alignment must not queue behind them
+            "intra_threads": threads,
+        }
+        if device.kind == "cpu":
+            with explain_damage(folder / "model.bin"):
+                self._translator = ctranslate2.Translator(str(folder), **options)
+            return
+        try:  # cuBLAS is loaded only by the first product
+            _preload_cublas()
+            self._translator = ctranslate2.Translator(str(folder), **options)
+            self._run([Request([self._end])], 1)
+        except (RuntimeError, ValueError) as error:
+            raise DeviceError(f"CTranslate2 cannot use the GPU ({first_line(error)})") from error
 
     def check(self, settings: SearchSettings) -> None:
         if settings.sample == "latent" or settings.factor:
@@ -81,25 +161,45 @@ class CTranslate2Backend:
         self, requests: Sequence[Request], settings: SearchSettings
     ) -> Steps[list[Hypothesis]]:
         """CTranslate2 cannot pause a batch, so it runs in the background while a step waits."""
-        width = settings.width
-        options: dict[str, Any] = {"beam_size": width, "num_hypotheses": width}
-        if settings.sample:  # no more words than this can all be as likely as `min_p`
-            words = min(math.ceil(1 / settings.min_p), len(self._targets)) if settings.min_p else 0
-            options |= {"sampling_topk": words, "sampling_temperature": settings.temperature}
+
+        def search(rows: list[int]) -> Steps[list[Hypothesis]]:
+            beams = self._search([requests[row] for row in rows], settings)
+            yield dict(zip(rows, beams, strict=True))
+
         lengths = [len(request.source) for request in requests]
-        budget = (settings.batch_tokens or _BATCH_TOKENS) // width
-        for group in group_by_length(lengths, budget):
-            batch = [requests[index] for index in group]
-            limit = max(request.max_length for request in batch)
-            running = self._callers.submit(self._run, batch, limit, return_scores=True, **options)
-            yield from wait_in_steps(running)
-            yield {
-                int(index): [
-                    self._hypothesis(pieces, score, request)
-                    for pieces, score in zip(result.hypotheses, result.scores, strict=True)
-                ]
-                for index, request, result in zip(group, batch, running.result(), strict=True)
-            }
+        budget = (settings.batch_tokens or self._batch_tokens) // settings.width
+        groups = group_by_length(lengths, budget, math.ceil(len(requests) / self._parallel))
+        # The longest go first, so that the cores finish together.
+        batches = (halving(search, group.tolist()) for group in reversed(list(groups)))
+        started = (self._callers.submit(list, batch) for batch in batches)
+        running = deque(itertools.islice(started, 2 * self._parallel - 1))
+        try:
+            while running:
+                yield from wait_in_steps(running[0])
+                done = running.popleft().result()
+                running.extend(itertools.islice(started, 1))
+                yield from done
+        finally:  # the caller may drop the search
+            for batch in running:
+                batch.cancel()
+
+    def next_tokens(self, request: Request, count: int) -> list[int]:
+        count, place = min(count, len(self._targets)), len(request.prefix)
+        (result,) = self._run([request], place + 1, return_alternatives=True, num_hypotheses=count)
+        return [self._ids[pieces[len(self._lead) + place]] for pieces in result.hypotheses]
+
+    def score(self, requests: Sequence[Request], targets: Sequence[Hypothesis]) -> list[float]:
+        results = self._translator.score_batch(
+            [self._source(request) for request in requests],
+            [self._target(target.tokens[:-1]) for target in targets],  # it adds the end token
+            max_input_length=0,
+            max_batch_size=self._batch_tokens // 4,  # it holds the logits of all positions
+            batch_type="tokens",
+        )
+        return [
+            sum(result.log_probs[len(self._lead) + len(request.prefix) :])
+            for request, result in zip(requests, results, strict=True)
+        ]
 
     def attention(
         self, requests: Sequence[Request], targets: Sequence[Hypothesis]
@@ -117,27 +217,67 @@ class CTranslate2Backend:
             matrices.append([*rows[1:], rows[-1]] if self._reads_attention else rows)
         return matrices
 
-    def _run(self, batch: Sequence[Request], limit: int, **options: Any) -> list[Any]:
-        sources = [[self._sources[token] for token in request.source] for request in batch]
-        prefixes = [
-            [self._targets[token] for token in (*self._lead, *request.prefix)] for request in batch
+    def _search(self, batch: list[Request], settings: SearchSettings) -> list[list[Hypothesis]]:
+        width = settings.width
+        options: dict[str, Any] = {"beam_size": width, "num_hypotheses": width}
+        if settings.sample:  # no more words than this can all be as likely as `min_p`
+            words = min(math.ceil(1 / settings.min_p), len(self._targets)) if settings.min_p else 0
+            options |= {"sampling_topk": words, "sampling_temperature": settings.temperature}
+        limits = [min(request.max_length, self._max_length) for request in batch]
+        results = self._run(batch, max(limits), return_scores=True, **options)
+        return [
+            [
+                self._hypothesis(pieces, score, limit)
+                for pieces, score in zip(result.hypotheses, result.scores, strict=True)
+            ]
+            for result, limit in zip(results, limits, strict=True)
         ]
-        with explain_out_of_memory(LACK_OF_MEMORY):
-            return self._translator.translate_batch(
-                sources,
-                prefixes if any(prefixes) else None,
-                max_decoding_length=len(self._lead) + limit,
-                **_FRAMED | options,
-            )
 
-    def _hypothesis(self, pieces: list[str], score: float, request: Request) -> Hypothesis:
-        tokens = [self._ids[piece] for piece in pieces[len(self._lead) :][: request.max_length]]
+    def _run(self, batch: Sequence[Request], limit: int, **options: Any) -> list[Any]:
+        prefixes = [self._target(request.prefix) for request in batch]
+        return self._translator.translate_batch(
+            [self._source(request) for request in batch],
+            prefixes if any(prefixes) else None,
+            max_decoding_length=len(self._lead) + limit,
+            **_FRAMED | options,
+        )
+
+    def _source(self, request: Request) -> list[str]:
+        return [self._sources[token] for token in request.source]
+
+    def _target(self, tokens: Sequence[int]) -> list[str]:
+        return [self._targets[token] for token in (*self._lead, *tokens)]
+
+    def _hypothesis(self, pieces: list[str], score: float, limit: int) -> Hypothesis:
+        tokens = [self._ids[piece] for piece in pieces[len(self._lead) :][:limit]]
         if tokens[-1] != self._end:  # cut off
-            tokens = [*tokens[: request.max_length - 1], self._end]
-        return Hypothesis(tokens, score * len(pieces))  # their score is a mean
+            tokens = [*tokens[: limit - 1], self._end]
+        return Hypothesis(tokens, score * (len(self._lead) + len(tokens)))  # their score is a mean
 
 
-def _vocabulary(folder: Path, side: str) -> list[str]:
-    own = folder / f"{side}_vocabulary.json"
-    with explain_damage(own if own.exists() else folder / "shared_vocabulary.json") as path:
-        return list(json.loads(path.read_bytes()))
+def _vocabularies(folder: Path) -> tuple[list[str], list[str]]:
+    """Return the names of the source's tokens, and of the target's."""
+
+    def read(side: str) -> list[str]:
+        with explain_damage(folder / f"{side}_vocabulary.json") as path:
+            return list(json.loads(path.read_bytes()))
+
+    if (folder / "source_vocabulary.json").exists():
+        return read("source"), read("target")
+    return (shared := read("shared")), shared
+
+
+def _count_cores() -> int:
+    """OMP_NUM_THREADS limits them, as it does for torch."""
+    if (asked := os.environ.get("OMP_NUM_THREADS", "")).isdecimal() and int(asked):
+        return int(asked)
+    allowed = getattr(os, "sched_getaffinity", None)  # only some systems have it
+    return len(allowed(0)) if allowed else os.cpu_count() or 1
+
+
+def _preload_cublas() -> None:
+    """pip puts NVIDIA's libraries where the system's loader does not look."""
+    for entry in sys.path:
+        for library in sorted(Path(entry).glob("nvidia/cublas/lib/libcublas*.so.*"), reverse=True):
+            with suppress(OSError):
+                ctypes.CDLL(str(library))

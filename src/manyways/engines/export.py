@@ -3,12 +3,11 @@
 from collections.abc import Mapping
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, cast
 
 import numpy as np
 import torch
 from ctranslate2 import specs
-from ctranslate2.converters.transformers import BartLoader, M2M100Loader, T5Loader
 from torch import nn
 
 from manyways.errors import InputError
@@ -20,15 +19,17 @@ from manyways.models.tokenizer import CONTROL_TAGS, Tokenizer
 from manyways.networks.folder import TranslationModel
 from manyways.networks.layers import ROTARY_BASE, CrossAttention, SelfAttention
 from manyways.networks.lstm import AttentionalLSTM
-from manyways.networks.pretrained import PretrainedNetwork
 from manyways.networks.transformer import DecoderLayer, EncoderLayer, FeedForward, Transformer
 from manyways.settings import Settings
+
+if TYPE_CHECKING:  # transformers is slow to load, and our own models do without it
+    from manyways.networks.pretrained import PretrainedNetwork
 
 Spec = Any  # CTranslate2's specifications are untyped
 
 _NEVER = -1e4  # a logit that fp16 can still hold
 # Marian is a BART. Its own loader drops the table's last row, which here may be a control tag.
-_LOADERS = {"marian": BartLoader, "t5": T5Loader, "m2m_100": M2M100Loader}
+_LOADERS = {"marian": "BartLoader", "t5": "T5Loader", "m2m_100": "M2M100Loader"}
 
 
 class ExportSettings(Settings):
@@ -52,11 +53,8 @@ def write_exported(model: TranslationModel, out: Path, card: str, settings: Expo
     """`out` appears whole or not at all."""
     with TemporaryDirectory(prefix=".partial-", dir=out.parent) as staging:
         (folder := Path(staging, "model")).mkdir()
-        spec, original = _convert(model, folder)
-        _rule_out_banned(spec, model.tokenizer)
-        spec.validate()
-        spec.optimize(settings.quantization)
-        spec.save(str(folder))
+        original = _write_tokenizer(model, folder)
+        write_network(model, folder, settings.quantization)
         files = [path.relative_to(folder) for path in folder.rglob("*") if path.is_file()]
         (folder / CARD).write_bytes(card.encode())
         ExportedManifest(
@@ -72,16 +70,29 @@ def write_exported(model: TranslationModel, out: Path, card: str, settings: Expo
         folder.rename(out)
 
 
-def _convert(model: TranslationModel, folder: Path) -> tuple[Spec, Literal["native", "pretrained"]]:
-    """Write the tokenizer into `folder`, and describe the network."""
+def write_network(model: TranslationModel, folder: Path, quantization: str) -> None:
+    """Write CTranslate2's own files. Quantising may overwrite the weights of `model`."""
     network, tokenizer = model.network, model.tokenizer
     if isinstance(network, Transformer) and isinstance(tokenizer, NativeTokenizer):
+        spec = _native_spec(network, tokenizer)
+    else:
+        assert isinstance(tokenizer, PretrainedTokenizer)
+        spec = _pretrained_spec(cast("PretrainedNetwork", network), tokenizer)
+    _rule_out_banned(spec, tokenizer)
+    spec.validate()
+    spec.optimize(quantization)
+    spec.save(str(folder))
+
+
+def _write_tokenizer(model: TranslationModel, folder: Path) -> Literal["native", "pretrained"]:
+    network, tokenizer = model.network, model.tokenizer
+    if isinstance(tokenizer, NativeTokenizer):
         (folder / TOKENIZER).write_bytes(tokenizer.subwords.proto)
-        return _native_spec(network, tokenizer), "native"
-    assert isinstance(network, PretrainedNetwork) and isinstance(tokenizer, PretrainedTokenizer)
-    for part in (network.model.config, tokenizer.pieces):
+        return "native"
+    assert isinstance(tokenizer, PretrainedTokenizer)
+    for part in (cast("PretrainedNetwork", network).model.config, tokenizer.pieces):
         part.save_pretrained(folder / TOKENIZER_FOLDER)
-    return _pretrained_spec(network, tokenizer), "pretrained"
+    return "pretrained"
 
 
 def _rule_out_banned(spec: Spec, tokenizer: Tokenizer) -> None:
@@ -170,13 +181,15 @@ def _set_feed_forward(spec: Spec, block: FeedForward) -> None:
     )
 
 
-def _pretrained_spec(network: PretrainedNetwork, tokenizer: PretrainedTokenizer) -> Spec:
+def _pretrained_spec(network: "PretrainedNetwork", tokenizer: PretrainedTokenizer) -> Spec:
     """CTranslate2's converter maps the layers of a Hugging Face model, and this the rest."""
+    from ctranslate2.converters import transformers as converter
+
     model, pieces, frame = network.model, tokenizer.pieces, tokenizer.frame
     if model.config.model_type == "marian":
         model.config.normalize_before = model.config.normalize_embedding = False
     with torch.no_grad():
-        spec = _LOADERS[model.config.model_type]().get_model_spec(model)
+        spec = getattr(converter, _LOADERS[model.config.model_type])().get_model_spec(model)
     spec.decoder.alignment_layer = np.int16(network.aligning_layers - 1)
     spec.decoder.alignment_heads = np.int16(0)  # all of them
 

@@ -2,8 +2,9 @@
 
 import functools
 import itertools
+import re
 from collections.abc import Callable, Sequence
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
@@ -19,14 +20,18 @@ from manyways.engines.protocol import (
     Steps,
     Words,
 )
+from manyways.errors import InputError, JobError
+from manyways.models.protocol import Hypothesis, run_to_end
 from manyways.models.tokenizer import Tokenizer
-from manyways.networks.search import Hypothesis
 from manyways.text.languages import Languages
 from manyways.text.truecase import Recased, Truecaser
 
+T = TypeVar("T")
 Attention = list[list[float]]  # for each target token, its weight on each source token
 
-LACK_OF_MEMORY = "Try a smaller beam, or --set batch_tokens=512."
+# Neither torch on a CPU nor CTranslate2 has a class for this error.
+_OUT_OF_MEMORY = re.compile("out of memory|CPUAllocator|ALLOC_FAILED|failed to allocate", re.I)
+_BEAM_AFTER_A_WORD = 2  # with which a sentence is finished after each of the other words
 
 
 class Request(NamedTuple):
@@ -59,6 +64,12 @@ class Backend(Protocol):
     ) -> Steps[list[Hypothesis]]:
         """Do what `generate` does, a short step at a time. Other searches may run in between."""
 
+    def next_tokens(self, request: Request, count: int) -> list[int]:
+        """Return the likeliest tokens after the request's prefix, best first."""
+
+    def score(self, requests: Sequence[Request], targets: Sequence[Hypothesis]) -> list[float]:
+        """Return the log-probability of one target for each request, given its prefix."""
+
     def attention(
         self, requests: Sequence[Request], targets: Sequence[Hypothesis]
     ) -> list[Attention]:
@@ -67,14 +78,17 @@ class Backend(Protocol):
 
 class Seq2SeqEngine(Engine):
     def __init__(
-        self, backend: Backend, tokenizer: Tokenizer, languages: Languages, max_source_tokens: int
+        self, backend: Backend, tokenizer: Tokenizer, languages: Languages, max_source_tokens: int, name: str = "",
     ) -> None:
         self.backend, self.tokenizer, self.languages = backend, tokenizer, languages
+        self.name = name
         self.vocabulary = SubwordVocabulary(tokenizer, languages.source, max_source_tokens)
         tagging = tokenizer.tagging
         self.capabilities = Capabilities(
             sampling=backend.sampling,
             alignment=True,
+            prefix=True,
+            scoring=hasattr(backend, "score"),
             formality=bool(tagging),
             restyle=bool(tagging and tagging.rewrites),
             address_only=bool(tagging and tagging.address_only),
@@ -87,15 +101,32 @@ class Seq2SeqEngine(Engine):
     def translate(
         self, segments: Sequence[SourceSegment], settings: SearchSettings
     ) -> list[list[Candidate]]:
+        if any(segment.other_words for segment in segments):
+            return run_to_end(self.steps(segments, settings))
         requests = list(map(self._encode, segments))
-        return list(map(self._decode, requests, self.backend.generate(requests, settings)))
+        return list(map(self._decode, segments, requests, self.backend.generate(requests, settings)))
 
     def steps(
         self, segments: Sequence[SourceSegment], settings: SearchSettings
     ) -> Steps[list[Candidate]]:
-        requests = list(map(self._encode, segments))
+        rows = [row for row, segment in enumerate(segments) if not segment.other_words]
+        requests = [self._encode(segments[row]) for row in rows]
         for finished in self.backend.steps(requests, settings):
-            yield {row: self._decode(requests[row], beam) for row, beam in finished.items()}
+            yield {
+                rows[at]: self._decode(segments[rows[at]], requests[at], beam)
+                for at, beam in finished.items()
+            }
+        for row, segment in enumerate(segments):
+            if segment.other_words:
+                yield from self._other_words(row, segment, settings)
+
+    def score(self, pairs: Sequence[tuple[SourceSegment, str]]) -> list[float]:
+        requests = [self._encode(segment._replace(prefix="")) for segment, _ in pairs]
+        targets = [
+            Hypothesis(self.tokenizer.encode_target(text, segment.register), 0)
+            for segment, text in pairs
+        ]
+        return self.backend.score(requests, targets) if pairs else []
 
     def align(self, pairs: Sequence[tuple[Words, Words]]) -> list[Matrix]:
         """Sum the cross-attention over the tokens of each word."""
@@ -110,24 +141,116 @@ class Seq2SeqEngine(Engine):
             matrices.append(rows @ by_token @ columns.T)
         return matrices
 
-    def _encode(self, segment: SourceSegment) -> Request:
-        return Request(
-            self.tokenizer.encode_source(segment.text, segment.register, rewrite=segment.rewrite),
-            self.tokenizer.target_prefix(segment.register),
-            segment.seed,
-        )
+    def _other_words(
+        self, row: int, segment: SourceSegment, settings: SearchSettings
+    ) -> Steps[list[Candidate]]:
+        """Finish the sentence after each likely next token. The likeliest word comes first."""
+        request, tokenizer = self._encode(segment), self.tokenizer
+        given = len(tokenizer.decode(request.prefix))
 
-    def _decode(self, request: Request, beam: list[Hypothesis]) -> list[Candidate]:
+        def opens_word(token: int) -> bool:
+            added = tokenizer.decode([*request.prefix, token])[given:]
+            return not (given and segment.prefix[-1].isspace() and added[:1].isalnum())
+
+        likely = self.backend.next_tokens(request, 3 * settings.beam)
+        allowed = (one for one in likely if one != tokenizer.end and one not in tokenizer.banned)
+        branches = [
+            request._replace(prefix=[*request.prefix, token])
+            for token in itertools.islice(filter(opens_word, allowed), settings.beam + 2)
+        ] or [request]
+        narrow = settings.model_copy(update={"beam": _BEAM_AFTER_A_WORD, "sample": None})
+        beams: dict[int, list[Hypothesis]] = {}
+        for finished in self.backend.steps(branches, narrow):
+            beams |= finished
+            yield {}
+        best = [beams[at][0] for at in range(len(branches))]
+        log_probs = self.backend.score([request] * len(best), best)  # with that of the token
+        by_word: dict[str, Candidate] = {}
+        for (tokens, _), log_prob in zip(best, log_probs, strict=True):
+            (found,) = self._decode(segment, request, [Hypothesis(tokens, log_prob)])
+            by_word.setdefault("".join(found.text[len(segment.prefix) :].split()[:1]), found)
+        yield {row: list(by_word.values())[: settings.beam]}
+
+    def _encode(self, segment: SourceSegment) -> Request:
+        tokenizer, register = self.tokenizer, segment.register
+        prefix = tokenizer.target_prefix(register)
+        if segment.prefix.strip():
+            prefix = tokenizer.encode_target(segment.prefix, register)[:-1]
+            if len(prefix) > 3 * self.vocabulary.max_tokens:
+                raise InputError("The start of the translation is too long to go on from.")
+        source = tokenizer.encode_source(segment.text, register, rewrite=segment.rewrite)
+        return Request(source, prefix, segment.seed)
+
+    def _decode(
+        self, segment: SourceSegment, request: Request, beam: list[Hypothesis]
+    ) -> list[Candidate]:
+        """The tokens of a prefix count neither in a candidate's length nor in its probability."""
+        given = len(request.prefix)
         return [
             Candidate(
-                self.tokenizer.decode(tokens),
+                self._text(segment.prefix, tokens, given),
                 log_prob,
-                len(tokens),
+                len(tokens) - given,
                 cut_off=len(tokens) >= request.max_length,
-                has_gap=self.tokenizer.has_gap(tokens),
+                has_gap=self.tokenizer.has_gap(tokens[given:]),
             )
             for tokens, log_prob in beam
         ]
+
+    def _text(self, prefix: str, tokens: list[int], given: int) -> str:
+        """Keep a prefix as it was written, though the tokenizer may lack some of its letters."""
+        whole = self.tokenizer.decode(tokens)
+        if not prefix.strip():
+            return prefix + whole
+        rest = self.tokenizer.decode(tokens[given:])
+        is_spaced = whole.removesuffix(rest)[-1:].isspace() and not prefix[-1].isspace()
+        return prefix + " " * is_spaced + rest
+
+
+def check_latents(settings: SearchSettings, factors: int) -> None:
+    """Refuse what a model with so many latent `factors` cannot sample."""
+    if settings.sample == "latent" and not factors:
+        raise InputError(
+            "This model has no latent variables to sample. "
+            "Use --sample words, or train one with --latent word."
+        )
+    check_factor(settings.factor, factors)
+    samples_latents = settings.sample == "latent" if settings.sample else settings.alternatives
+    if settings.factor and not samples_latents:
+        raise InputError(
+            "Setting factor: it applies only to latent samples. "
+            "Use --sample latent, or --alternatives without --sample."
+        )
+
+
+def check_factor(factor: int | None, count: int) -> None:
+    if factor is None or factor <= count:
+        return
+    if count > 1:
+        has = f"{count} latent factors. Choose from 1 to {count}"
+    else:
+        has = "one latent factor" if count else "no latent variables"
+        has += f". Train one with --latent word --set model.latent_factors={max(factor, 2)}"
+    raise InputError(f"There is no factor {factor} to sample: this model has {has}.")
+
+
+def halving(search: Callable[[list[int]], Steps[T]], rows: list[int]) -> Steps[T]:
+    """Search `rows` as one batch. If memory runs out, search the unfinished ones in halves."""
+    done: set[int] = set()
+    try:
+        for finished in search(rows):
+            done.update(finished)
+            yield finished
+        return
+    except (MemoryError, RuntimeError) as error:
+        if not (isinstance(error, MemoryError) or _OUT_OF_MEMORY.search(str(error))):
+            raise
+        if len(rows) == 1:
+            raise JobError("Out of memory. Try a smaller beam, or a smaller model.") from error
+    # Only here is the error gone, and with it the tensors that its traceback held.
+    left = [row for row in rows if row not in done]
+    for half in filter(None, (left[: len(left) // 2], left[len(left) // 2 :])):
+        yield from halving(search, half)
 
 
 class SubwordVocabulary(SourceVocabulary):

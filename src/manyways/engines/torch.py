@@ -10,26 +10,25 @@ from torch import Tensor
 
 from manyways.batches import group_by_length
 from manyways.engines.protocol import Engine, Sampling, SearchSettings, Steps
-from manyways.engines.seq2seq import LACK_OF_MEMORY, Attention, Request, Seq2SeqEngine
-from manyways.errors import InputError
+from manyways.engines.seq2seq import Attention, Request, Seq2SeqEngine, check_factor, check_latents, halving
 from manyways.models.batch import Batch
-from manyways.models.protocol import Model
+from manyways.models.protocol import Hypothesis, Model, run_to_end
 from manyways.models.tokenizer import Tokenizer
-from manyways.networks.base import pad, padded_batch, sentence_log_probs
+from manyways.networks.base import pad, padded_batch, token_log_probs
 from manyways.networks.folder import TranslationModel, load_model
-from manyways.networks.hardware import Hardware, explain_out_of_memory, inference_hardware
-from manyways.networks.search import Constraints, Hypothesis, beam_steps, run_to_end, sample_steps
+from manyways.networks.hardware import Hardware, inference_hardware
+from manyways.networks.search import Constraints, beam_steps, sample_steps
 from manyways.text.languages import Languages
 
 
 def load(name: str | Path, languages: Languages | None, device: str, workers: int) -> Engine:
     """torch needs no `workers`, since its searches can take turns at each step."""
-    return torch_engine(load_model(name, languages), inference_hardware(device))
+    return torch_engine(load_model(name, languages), inference_hardware(device), str(name))
 
 
-def torch_engine(model: TranslationModel, hardware: Hardware) -> Engine:
+def torch_engine(model: TranslationModel, hardware: Hardware, name: str = "") -> Engine:
     backend = TorchBackend(model.network.to(hardware.device).eval(), model.tokenizer, hardware)
-    return Seq2SeqEngine(backend, model.tokenizer, model.languages, model.max_source_tokens)
+    return Seq2SeqEngine(backend, model.tokenizer, model.languages, model.max_source_tokens, name)
 
 
 class TorchBackend:
@@ -45,18 +44,7 @@ class TorchBackend:
         return "latent" if self.model.latent_size else "words"
 
     def check(self, settings: SearchSettings) -> None:
-        if settings.sample == "latent" and not self.model.latent_size:
-            raise InputError(
-                "This model has no latent variables to sample. "
-                "Use --sample words, or train one with --latent word."
-            )
-        self._check_factor(settings.factor)
-        samples_latents = settings.sample == "latent" if settings.sample else settings.alternatives
-        if settings.factor and not samples_latents:
-            raise InputError(
-                "Setting factor: it applies only to latent samples. "
-                "Use --sample latent, or --alternatives without --sample."
-            )
+        check_latents(settings, len(self.model.factor_sizes))
 
     def generate(
         self, requests: Sequence[Request], settings: SearchSettings
@@ -75,11 +63,26 @@ class TorchBackend:
                 return
             yield finished
 
+    def next_tokens(self, request: Request, count: int) -> list[int]:
+        batch = self._batch([request], [Hypothesis([*request.prefix, self.tokenizer.end], 0)])
+        with self._inferring():
+            logits = self.model.logits(self.model.force(batch.source, batch.inputs).hidden[0, -1])
+            logits[self.tokenizer.banned] = -torch.inf
+            return logits.topk(min(count, len(logits))).indices.tolist()
+
+    def score(self, requests: Sequence[Request], targets: Sequence[Hypothesis]) -> list[float]:
+        with self._inferring():
+            log_probs, _ = token_log_probs(self.model, self._batch(requests, targets))
+            return [
+                row[len(request.prefix) :].sum().item()
+                for row, request in zip(log_probs.cpu(), requests, strict=True)
+            ]
+
     def attention(
         self, requests: Sequence[Request], targets: Sequence[Hypothesis]
     ) -> list[Attention]:
         batch = self._batch(requests, targets)
-        with torch.inference_mode(), self.hardware.autocast():
+        with self._inferring():
             weights = self.model.force(batch.source, batch.inputs, attention=True).attention
         assert weights is not None
         return [
@@ -87,35 +90,24 @@ class TorchBackend:
             for rows, request, target in zip(weights, requests, targets, strict=True)
         ]
 
-    def _check_factor(self, factor: int | None) -> None:
-        count = len(self.model.factor_sizes)
-        if factor is None or factor <= count:
-            return
-        if count > 1:
-            has = f"{count} latent factors. Choose from 1 to {count}"
-        else:
-            has = "one latent factor" if count else "no latent variables"
-            has += f". Train one with --latent word --set model.latent_factors={max(factor, 2)}"
-        raise InputError(f"There is no factor {factor} to sample: this model has {has}.")
-
     @contextmanager
     def _inferring(self) -> Iterator[None]:
-        with (
-            torch.inference_mode(),
-            self.hardware.autocast(),
-            explain_out_of_memory(LACK_OF_MEMORY),
-        ):
+        with torch.inference_mode(), self.hardware.autocast():
             yield
 
     def _search(
         self, requests: Sequence[Request], settings: SearchSettings
     ) -> Steps[list[Hypothesis]]:
-        self._check_factor(settings.factor)
-        search = self._sample if settings.sample else self._search_beam
+        check_factor(settings.factor, len(self.model.factor_sizes))
+        run = self._sample if settings.sample else self._search_beam
+
+        def search(rows: list[int]) -> Steps[list[Hypothesis]]:
+            for finished in run([requests[row] for row in rows], settings):
+                yield {rows[place]: found for place, found in finished.items()}
+
         budget = (settings.batch_tokens or self._batch_tokens) // settings.width
         for group in group_by_length([len(request.source) for request in requests], budget):
-            for finished in search([requests[index] for index in group], settings):
-                yield {int(group[row]): found for row, found in finished.items()}
+            yield from halving(search, group.tolist())
 
     def _search_beam(
         self, requests: list[Request], settings: SearchSettings
@@ -163,8 +155,8 @@ class TorchBackend:
             samples |= finished
             yield {}
         found = [samples[row] for row in range(len(requests))]
-        log_probs, _ = sentence_log_probs(self.model, self._batch(requests, found))
-        yield dict(enumerate(map(Hypothesis, (one.tokens for one in found), log_probs.tolist())))
+        log_probs = self.score(requests, found)
+        yield dict(enumerate(map(Hypothesis, (one.tokens for one in found), log_probs)))
 
     def _draw(
         self, requests: list[Request], draw: Callable[[np.random.Generator], np.ndarray]

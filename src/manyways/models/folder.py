@@ -43,18 +43,21 @@ class ModelFolder(NamedTuple):
     manifest: AnyManifest | None  # None for a plain folder of transformers
 
 
-def find_model(name: str | Path | None, wanted: Languages | None = None) -> ModelFolder:
+def find_model(
+    name: str | Path | None, wanted: Languages | None = None, *, verify: bool = True
+) -> ModelFolder:
     """Find `starter`, a folder of ours or of transformers, or a model on the Hugging Face hub.
 
-    Without a name, find the default model for the languages `wanted`. Refuse damaged files, and a
-    model of ours for other languages.
+    Without a name, find the default model for the languages `wanted`. Refuse a model of ours for
+    other languages, and if asked to `verify` them, damaged files.
     """
     name = default_model(wanted) if name is None else name
     path = local_folder(name) or fetch(hub_name(name))
-    manifest = read_verified_manifest(name, path)
-    if manifest is None:
+    manifest = (read_verified_manifest if verify else read_manifest)(name, path)
+    if manifest is None and verify:
         check_downloaded(path)
-    elif wanted and [*map(base_language, wanted)] != [*map(base_language, manifest.languages)]:
+    pair = wanted and [*map(base_language, wanted)]
+    if manifest and pair and pair != [*map(base_language, manifest.languages)]:
         raise InputError(
             f"Model {name} translates {manifest.languages}, not {wanted}. "
             "Name a model for that pair with --model; `manyways train` makes one."

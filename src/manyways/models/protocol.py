@@ -6,12 +6,14 @@ V vocabulary size, Z latent size. Masks are true on real tokens, and padding is 
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, Self
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, Self, TypeVar
 
 if TYPE_CHECKING:
     import torch
     from torch import Tensor
 
+T = TypeVar("T")
 State = Any  # opaque outside the model that made it
 
 
@@ -38,6 +40,22 @@ class Forced(NamedTuple):
     hidden: Tensor  # (B, T, H); give `logits` the real positions only
     attention: Tensor | None  # (B, T, S)
     latent: LatentTerms | None
+
+
+class Hypothesis(NamedTuple):
+    tokens: list[int]  # with any prefix, and the end token
+    log_prob: float  # given the prefix
+
+    @property
+    def score(self) -> float:
+        """The mean log-probability of a token."""
+        return self.log_prob / len(self.tokens)
+
+
+def run_to_end(steps: Iterator[dict[int, T]]) -> list[T]:
+    """Return every row's result, in order. Each step gives the rows that it finished."""
+    results = {row: result for finished in steps for row, result in finished.items()}
+    return [results[row] for row in range(len(results))]
 
 
 class Decodable(Protocol):

@@ -8,6 +8,8 @@ import torch
 from torch import Tensor
 
 from manyways.models.protocol import Decodable, Tokens
+from manyways.models.protocol import Hypothesis as Hypothesis
+from manyways.models.protocol import run_to_end as run_to_end
 
 T = TypeVar("T")
 
@@ -25,33 +27,25 @@ class Constraints(NamedTuple):
     end: int
     banned: Sequence[int]
     max_lengths: Tensor  # (B,), counting the end token
-    prefixes: Tokens | None = None  # what each output must begin with, banned or not
+    prefixes: Tokens | None = None  # what each output begins with at no cost, banned or not
 
     def restrict(self, log_probs: Tensor, rows: Tensor, position: int) -> Tensor:
         """Rule out, in place, the tokens that sentences `rows` may not have at `position`."""
         # log_probs: (N, V); rows: (N,)
         required = torch.where(position + 1 >= self.max_lengths[rows], self.end, -1)
+        is_given = torch.zeros_like(rows, dtype=torch.bool)
         if self.prefixes and position < self.prefixes.ids.size(1):
             ids, mask = self.prefixes
-            required = torch.where(mask[rows, position], ids[rows, position], required)
+            is_given = mask[rows, position]
+            required = torch.where(is_given, ids[rows, position], required)
         bound = (required >= 0).nonzero()[:, 0]
-        kept = log_probs[bound, required[bound]]
+        kept = log_probs[bound, required[bound]].masked_fill(is_given[bound], 0)
         log_probs[:, self.banned] = -torch.inf
         if position == 0:
             log_probs[:, self.end] = -torch.inf  # no empty output
         log_probs[bound] = -torch.inf
         log_probs[bound, required[bound]] = kept
         return log_probs
-
-
-class Hypothesis(NamedTuple):
-    tokens: list[int]  # with the end token
-    log_prob: float
-
-    @property
-    def score(self) -> float:
-        """The mean log-probability of a token."""
-        return self.log_prob / len(self.tokens)
 
 
 class _Beams(NamedTuple):
@@ -184,12 +178,6 @@ def _draw(log_probs: Tensor, uniforms: Tensor, temperature: float, min_p: float)
     cumulative = weights.masked_fill_(weights < min_p, 0).cumsum_(-1)
     # The goal lies in (0, total], so the first place that reaches it has weight of its own.
     return torch.searchsorted(cumulative, (1 - uniforms[:, None]) * cumulative[:, -1:])[:, 0]
-
-
-def run_to_end(steps: SearchSteps[T]) -> list[T]:
-    """Return every row's result, in order."""
-    results = {row: result for finished in steps for row, result in finished.items()}
-    return [results[row] for row in range(len(results))]
 
 
 def best_of_rows(scores: Tensor, keep: int) -> tuple[Tensor, Tensor]:
