@@ -17,6 +17,8 @@ settings.load_profile("seeded")
 # Tiny models gain nothing from threads, and one thread rounds the same way in every process.
 os.environ["OMP_NUM_THREADS"] = os.environ["MKL_NUM_THREADS"] = "1"
 torch.set_num_threads(1)
+os.environ["MANYWAYS_MODEL"] = "starter"  # else the default depends on the hub and its cache
+os.environ.pop("MANYWAYS_ENGINE", None)
 
 train_tiny = functools.partial(
     manyways.train, langs="en-de", settings=TINY_RUN | {"model.dropout": 0}
@@ -97,4 +99,4 @@ def tiny_pretrained(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def starter():
-    return manyways.load(device="cpu")
+    return manyways.load("starter", device="cpu")

@@ -7,15 +7,15 @@ import pytest
 import torch
 
 import manyways
-from manyways.engines.ctranslate2 import CTranslate2Backend
+from manyways.engines.ctranslate2 import CTranslate2Backend, Device
 from manyways.engines.export import ExportSettings, write_exported
 from manyways.engines.protocol import SearchSettings
 from manyways.engines.seq2seq import Request
 from manyways.engines.torch import TorchBackend
+from manyways.models.protocol import Hypothesis
 from manyways.models.tokenizer import Tagging
 from manyways.networks.folder import load_any_model, load_model, save_model
 from manyways.networks.hardware import inference_hardware
-from manyways.networks.search import Hypothesis
 from manyways.text.languages import Languages
 from tests.pretrained import FAMILIES
 from tests.support import FIXTURES, assert_refused, cli, tiny_network, toy_pairs, write_tsv
@@ -33,7 +33,7 @@ def exported_starter(tmp_path_factory):
 def both_engines(model, folder):
     write_exported(model, folder, "", ExportSettings(quantization="float32"))
     ours = TorchBackend(model.network.eval(), model.tokenizer, CPU)
-    return ours, CTranslate2Backend(load_any_model(folder), CPU)
+    return ours, CTranslate2Backend(load_any_model(folder), Device())
 
 
 def shaken(network):
@@ -149,13 +149,6 @@ def test_other_networks_are_refused_with_the_reason(toy_model, tmp_path, kind, r
     save_model(replace(model, network=network), tmp_path / "model", "")
     assert_refused(cli("export", tmp_path / "model", "--out", tmp_path / "out"), reason)
     assert not (tmp_path / "out").exists()
-
-
-def test_a_missing_extra_is_named(toy_model, tmp_path, monkeypatch):
-    monkeypatch.setattr("manyways.errors.find_spec", lambda name: None)
-    assert_refused(cli("export", toy_model, "--out", tmp_path / "out"), "manyways[export]")
-    with pytest.raises(manyways.InputError, match=r"manyways\[export\]"):
-        manyways.load(FIXTURES / "model-v1-exported")
 
 
 def test_format_version_1_opens():

@@ -78,7 +78,12 @@ class Backend(Protocol):
 
 class Seq2SeqEngine(Engine):
     def __init__(
-        self, backend: Backend, tokenizer: Tokenizer, languages: Languages, max_source_tokens: int, name: str = "",
+        self,
+        backend: Backend,
+        tokenizer: Tokenizer,
+        languages: Languages,
+        max_source_tokens: int,
+        name: str = "",
     ) -> None:
         self.backend, self.tokenizer, self.languages = backend, tokenizer, languages
         self.name = name
@@ -104,7 +109,9 @@ class Seq2SeqEngine(Engine):
         if any(segment.other_words for segment in segments):
             return run_to_end(self.steps(segments, settings))
         requests = list(map(self._encode, segments))
-        return list(map(self._decode, segments, requests, self.backend.generate(requests, settings)))
+        return list(
+            map(self._decode, segments, requests, self.backend.generate(requests, settings))
+        )
 
     def steps(
         self, segments: Sequence[SourceSegment], settings: SearchSettings

@@ -10,7 +10,14 @@ from torch import Tensor
 
 from manyways.batches import group_by_length
 from manyways.engines.protocol import Engine, Sampling, SearchSettings, Steps
-from manyways.engines.seq2seq import Attention, Request, Seq2SeqEngine, check_factor, check_latents, halving
+from manyways.engines.seq2seq import (
+    Attention,
+    Request,
+    Seq2SeqEngine,
+    check_factor,
+    check_latents,
+    halving,
+)
 from manyways.models.batch import Batch
 from manyways.models.protocol import Hypothesis, Model, run_to_end
 from manyways.models.tokenizer import Tokenizer

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from manyways.errors import InputError
 from manyways.models.families import check_downloaded
-from manyways.models.hub import default_model, fetch, hub_name, local_folder
+from manyways.models.hub import STARTER, fetch, hub_name, local_folder
 from manyways.models.manifest import (
     AnyManifest,
     ExportedManifest,
@@ -48,10 +48,9 @@ def find_model(
 ) -> ModelFolder:
     """Find `starter`, a folder of ours or of transformers, or a model on the Hugging Face hub.
 
-    Without a name, find the default model for the languages `wanted`. Refuse a model of ours for
-    other languages, and if asked to `verify` them, damaged files.
+    Refuse a model of ours for other languages, and if asked to `verify` them, damaged files.
     """
-    name = default_model(wanted) if name is None else name
+    name = STARTER if name is None else name
     path = local_folder(name) or fetch(hub_name(name))
     manifest = (read_verified_manifest if verify else read_manifest)(name, path)
     if manifest is None and verify:

@@ -99,6 +99,14 @@ class PretrainedNetwork(Network):
         bias = getattr(self.model, "final_logits_bias", None)  # Marian's: (1, V)
         return logits if bias is None else logits + bias[0].to(logits.dtype)
 
+    def step(self, previous: Tensor, state: PretrainedState) -> tuple[Tensor, PretrainedState]:
+        hidden, state = self.decode(self.embed(previous.unsqueeze(1)), state)
+        logits, config = self.logits(hidden.squeeze(1)), self.model.config
+        if config.model_type == "marian" and config.pad_token_id != config.eos_token_id:
+            # Marian never had this row. It is all zeros, and would take a share of each softmax.
+            logits[:, config.pad_token_id] = -torch.inf
+        return logits.log_softmax(-1, dtype=torch.float32), state
+
     def force(
         self,
         source: Tokens,
@@ -181,6 +189,9 @@ def read_pretrained(
         )
         if missing := loading["missing_keys"]:  # transformers would leave them random
             raise ValueError(f"its weights lack {min(missing)}")
+    if model.config.model_type == "marian" and model.config.tie_word_embeddings:
+        # Some published checkpoints hold a stale copy, which transformers would leave untied.
+        model.lm_head.weight = model.get_decoder().embed_tokens.weight
     size = len(model.get_output_embeddings().weight)
     tokenizer = PretrainedTokenizer.of_size(pieces, frame, size, tagging)
     return PretrainedNetwork(model, frame.lead).eval(), tokenizer
