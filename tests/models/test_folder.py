@@ -20,7 +20,8 @@ def folder(tmp_path):
 
 
 @pytest.mark.parametrize("name", ["model-v1-transformer", "model-v1-lstm-word"])
-def test_stored_models_still_give_their_translations(name):
+def test_stored_models_still_give_their_translations(name, monkeypatch):
+    monkeypatch.setenv("MANYWAYS_ENGINE", "torch")  # the stored score is exact
     expected = json.loads((FIXTURES / name / "expected.json").read_bytes())
     row = manyways.load(FIXTURES / name, device="cpu").translate(expected["source"])
     assert (row.text, row.score) == (expected["text"], pytest.approx(expected["score"], abs=1e-4))

@@ -99,7 +99,10 @@ def test_greedy_search_gives_the_tokens_of_generate(model, theirs):
 
 def test_cached_steps_match_the_full_pass_after_reorder(model, batch):
     network, inputs = model.network, batch.inputs
-    expected = network.logits(network.force(batch.source, inputs).hidden).log_softmax(-1)
+    logits = network.logits(network.force(batch.source, inputs).hidden)
+    if network.model.config.model_type == "marian":  # a step leaves padding out of the softmax
+        logits[..., network.model.config.pad_token_id] = -torch.inf
+    expected = logits.log_softmax(-1)
     _, state = network.step(inputs[:, 0], network.encode(batch.source))
     network.step(inputs[:, 2], state)  # an objective may decode twice from one state
     rows = torch.tensor([2, 0, 0])
