@@ -35,6 +35,8 @@ class Reason(StrEnum):
     FORBIDDEN = "forbidden-term"
     INCONSISTENT_TRANSLATION = "inconsistent-translation"
     INCONSISTENT_REGISTER = "inconsistent-register"
+    MISSING_KEY = "missing-key"
+    STALE_KEY = "stale-key"
 
     @property
     def label(self) -> str:
@@ -65,6 +67,8 @@ _DESCRIPTIONS = {
     Reason.FORBIDDEN: "The target has a term that the glossary forbids.",
     Reason.INCONSISTENT_TRANSLATION: "The file translates the same source in another way too.",
     Reason.INCONSISTENT_REGISTER: "The form of address is not that of the rest of the file.",
+    Reason.MISSING_KEY: "A key of the source file has no translation.",
+    Reason.STALE_KEY: "The source file has dropped the key, or changed its text.",
 }
 
 # Those that a detector gives. The rules give the rest.

@@ -12,6 +12,7 @@ from manyways.formats.po.messages import syntax_of
 from manyways.formats.units import Pair
 from manyways.rules import (
     format_strings,
+    keys,
     language,
     length,
     literals,
@@ -27,6 +28,8 @@ from manyways.text.languages import Languages, base_language
 
 # The most severe come first.
 RULES = [
+    Rule(keys.find_missing_key, Reason.MISSING_KEY, Scope.PAIRS, factor=0.0, is_final=True),
+    Rule(keys.find_stale_key, Reason.STALE_KEY, Scope.PAIRS, factor=0.0, is_final=True),
     Rule(length.find_empty_side, Reason.EMPTY, Scope.PAIRS, factor=0.0, is_final=True),
     Rule(repetition.find_copy, Reason.UNTRANSLATED, Scope.PAIRS, factor=0.01, is_final=True),
     Rule(language.find_wrong_language, Reason.LANGUAGE, Scope.PAIRS, factor=0.01),
