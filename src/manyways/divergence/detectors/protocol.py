@@ -2,17 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol, Self, runtime_checkable
+from typing import TYPE_CHECKING, NamedTuple, Protocol, Self, runtime_checkable
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from manyways.corpus.aligner import Floats
-from manyways.divergence.detectors.material import Material
 from manyways.divergence.detectors.state import State
 from manyways.divergence.settings import DetectorSettings
 from manyways.formats.units import Texts
 from manyways.text.words import Span
+
+if TYPE_CHECKING:  # it needs scipy, which the rules do without
+    from manyways.divergence.detectors.material import Material
 
 Scores = NDArray[np.float64]
 
@@ -41,7 +42,7 @@ class Detector(Protocol):
     traits: Traits
 
     @staticmethod
-    def fit(material: Material) -> State: ...
+    def fit(material: "Material") -> State: ...
 
     def __init__(self, state: State, settings: DetectorSettings) -> None: ...
 
@@ -53,7 +54,7 @@ class Detector(Protocol):
 class MatchesWords(Protocol):
     """A detector with a finer guide to repair than its marks."""
 
-    def match_words(self, pair: Texts) -> Floats:
+    def match_words(self, pair: Texts) -> NDArray[np.float32]:
         """(source words, target words): above 0 where two words correspond."""
 
 
@@ -70,7 +71,7 @@ class RulesOnly:
     )
 
     @staticmethod
-    def fit(material: Material) -> State:
+    def fit(material: "Material") -> State:
         return {}
 
     def __init__(self, state: State, settings: DetectorSettings) -> None:

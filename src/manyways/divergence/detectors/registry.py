@@ -6,13 +6,12 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from importlib import import_module
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import safetensors.numpy
 
 from manyways.atomic import replace_bytes
-from manyways.divergence.detectors.material import Material
 from manyways.divergence.detectors.protocol import Assessment, Detector, Scale, Traits
 from manyways.divergence.detectors.state import State, digest
 from manyways.divergence.settings import DetectorSettings
@@ -22,6 +21,9 @@ from manyways.plugins import FORMS, Plugin, is_plugin
 from manyways.stored import explain_damage, read_versioned
 from manyways.text.languages import Languages
 from manyways.text.words import Span, merge_spans
+
+if TYPE_CHECKING:  # it needs scipy, which the rules do without
+    from manyways.divergence.detectors.material import Material
 
 FORMAT_VERSION = 1
 MANIFEST, STATE = "detector.json", "state.safetensors"
@@ -46,7 +48,7 @@ def detector_class(name: str) -> type[Detector]:
     return getattr(import_module(f"{__package__}.{module}"), attribute)
 
 
-def fit_state(name: str, material: Material) -> State:
+def fit_state(name: str, material: "Material") -> State:
     """Fit a detector and then, unless it brings its own, the scale of its scores."""
     kind = detector_class(name)
     state = kind.fit(material)
@@ -135,7 +137,7 @@ def _plugin_detector(plugin: Plugin) -> type[Detector]:
         traits = replace(getattr(kind, "traits", Traits()), slow=False)
 
         @staticmethod
-        def fit(material: Material) -> State:
+        def fit(material: "Material") -> State:
             return _check_state(plugin, kind.fit(material, **plugin.options))
 
         def __init__(self, state: State, settings: DetectorSettings) -> None:
