@@ -26,7 +26,7 @@ Matrix = NDArray[np.float64]
 # Work that its caller can pause or drop. Each step gives the rows that it finished, by index.
 Steps = Iterator[dict[int, T]]
 
-_STEP_SECONDS = 0.02  # for which a step waits on work in the background
+STEP_SECONDS = 0.02  # for which a step waits on work in the background
 _BYTES_IN_A_TOKEN = 4  # roughly, in most subword vocabularies
 
 
@@ -63,7 +63,7 @@ class Context(NamedTuple):
 class SourceSegment(NamedTuple):
     """A sentence with a stand-in such as `{0}` for each placeholder.
 
-    Its tags are left out or, for an engine without `alignment`, written as `<g1>…</g1>`.
+    Its tags are left out or, for an engine with `tags`, written as `<g1>…</g1>`.
     """
 
     text: str
@@ -114,6 +114,7 @@ class Capabilities(NamedTuple):
     restyle: bool = False  # it heeds a segment's `rewrite`
     context: bool = False  # it heeds a segment's context
     prefix: bool = False  # it heeds a segment's prefix
+    tags: bool = False  # it keeps a segment's tags round the matching words
     scoring: bool = False  # it has `score`
     address_only: bool = False  # its registers differ only in how they address the reader
     is_pretrained: bool = True  # it learnt from much text, and not only from a user's corpus
@@ -182,5 +183,5 @@ class Engine(ABC):
 
 def wait_in_steps(running: Future[Any]) -> Steps[Any]:
     """Take empty steps until work that cannot be paused is done."""
-    while wait([running], _STEP_SECONDS).not_done:
+    while wait([running], STEP_SECONDS).not_done:
         yield {}
