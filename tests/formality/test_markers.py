@@ -86,7 +86,8 @@ it | nobody   | Può chiudere la finestra? | Can she close the window?
 it | plural   | Avete un remo?
 it | nobody   | Il treno parte alle sei.
 pt | informal | Podes fechar a janela?
-pt | informal | Você tem um remo?
+pt | unclear  | Você tem um remo?
+pt-BR | informal | Você tem um remo?
 pt | formal   | A senhora tem um remo?
 pt | nobody   | Um senhor comprou o remo.
 pt-PT | formal | Você tem um remo?
@@ -149,6 +150,20 @@ cs | unclear  | Ořízni fotku. | Crop the photo.
 cs | nobody   | Uložit soubor | Save the file
 pl | informal | Zapisz plik. | Save the file.
 pl | unclear  | Wykadruj zdjęcie. | Crop the photo.
+es | formal   | Es un lago bonito. ¿Qué opina? | It is a fine lake. What do you think?
+es | informal | Sí, es un lago bonito. ¿Remas mucho? | Yes, it is a fine lake. Do you row much?
+es | formal   | Su remo está roto, y lo arreglan. | Your oar is broken, and they are mending it.
+es | informal | Puedes dejar el remo en su sitio. | You can leave your oar in place.
+es | nobody   | La policía busca pruebas. | The police are looking for evidence.
+it | formal   | È un bel lago. Cosa ne pensa? | It is a fine lake. What do you think?
+it | informal | Sì, è un bel lago. Remi spesso? | Yes, it is a fine lake. Do you row often?
+it | nobody   | Altri sei remano per Sua Maestà. | Six others row for Her Majesty.
+pt-PT | formal | É um belo lago. O que acha? | It is a fine lake. What do you think?
+pt | nobody   | O barco deu oito voltas. | The boat did eight laps.
+nl | unclear  | Vanaf de dijk zie je het meer. | The lake is visible from the dyke.
+nl | formal   | Uw adres, alsjeblieft. | Your address, please.
+ru | formal   | Ух ты, вы отлично гребёте! | Wow, you row well!
+ru | informal | Ты и твой брат гребёте хорошо. | You and your brother row well.
 """
 ROWS = [[cell.strip() for cell in line.split("|")] for line in CASES.strip().splitlines()]
 TEXTS = st.lists(

@@ -10,7 +10,8 @@ from typing import Annotated, Any, Literal, NamedTuple, Self
 import regex
 from pydantic import BaseModel, ConfigDict, PlainValidator, ValidationInfo, model_validator
 
-AddressMark = Literal["formal", "informal", "plural", "unclear", "none"]
+# "third" is a form of the third person: formal, unless the text also has an informal form.
+AddressMark = Literal["formal", "informal", "plural", "third", "unclear", "none"]
 
 _FILES = files(__package__) / "languages"
 _LIST = re.compile(r"\{([a-z_]+)\}")
@@ -21,11 +22,14 @@ SOURCE_CUES = {
     "your": "you",
     "you_first": None,
     "you_subject": None,
+    "you_asked": None,
     "command": None,
     "plural": None,
     "third": None,
     "they": "third",
     "her": "third",
+    "his": "third",
+    "he": "third",
     "other": "third",
 }
 

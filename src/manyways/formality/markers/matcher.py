@@ -88,7 +88,13 @@ class Analysis:
 
     @functools.cached_property
     def marks(self) -> dict[Span, AddressMark]:
-        return {span: rule.mark for span, rule in self._marking_rules()}
+        marks = {span: rule.mark for span, rule in self._marking_rules()}
+        is_informal = not {"informal", "plural"}.isdisjoint(marks.values())
+        return {
+            span: "formal" if mark == "third" else mark
+            for span, mark in marks.items()
+            if not (mark == "third" and is_informal)
+        }
 
     def _marking_rules(self) -> Iterator[tuple[Span, MarkerRule]]:
         for word, rules in self.words(only_with_rules=True):
