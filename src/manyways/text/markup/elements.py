@@ -38,6 +38,8 @@ def to_pieces(tokens: Sequence[MarkupToken], settings: MarkupSettings) -> Iterat
             raw = "".join(one.raw for one in tokens[at : last + 1])
         if kind == "text":
             yield Piece("text", token.text)
+        elif kind == "word":
+            yield Piece("word", raw)
         elif name in blocks:
             yield Piece("break", raw)
         elif is_whole or kind == "empty":

@@ -12,7 +12,8 @@ from manyways.errors import InputError
 from manyways.text.markup.marks import Escape, MarkupKind
 from manyways.text.prose import find_tags
 
-TokenKind = Literal["text", "open", "close", "empty", "other"]
+# A "word" comes only from a document's own syntax: a span of code, a field, an equation.
+TokenKind = Literal["text", "open", "close", "empty", "other", "word"]
 
 _VOID = re.compile("area|base|[bh]r|col|embed|img|input|link|meta|param|source|track|wbr")
 _QUOTED = r"""(?:"[^"]*+"|'[^']*+')"""
