@@ -8,6 +8,7 @@ from manyways.checking.clean import Cleaning, CleanOutputs, CleanPolicy, run_cle
 from manyways.checking.request import CheckRequest
 from manyways.checking.run import Check, run_check
 from manyways.files import one_or_more
+from manyways.formats.strings.names import using_source
 from manyways.formats.units import Pair
 
 Name = str | Path
@@ -16,6 +17,7 @@ Name = str | Path
 def check(
     corpora: Name | Iterable[Name] | Iterable[Pair],
     *,
+    source: Name | None = None,
     langs: str | None = None,
     detector: Name = "meaning",
     encoder: Name | None = None,
@@ -32,7 +34,10 @@ def check(
     device: str = "auto",
     settings: Mapping[str, Any] | None = None,
 ) -> Check:
-    """Fit or open a detector, and return the verdicts on files, folders or pairs as a stream."""
+    """Fit or open a detector, and return the verdicts on files, folders or pairs as a stream.
+
+    `source` is the original of string files that hold one language, such as `en.json`.
+    """
     request = CheckRequest(
         langs=langs,
         columns=columns,
@@ -50,13 +55,16 @@ def check(
         update_baseline=update_baseline,
         allow_empty=allow_empty,
     )
-    return run_check([corpora] if isinstance(corpora, str | Path) else list(corpora), request)
+    items = [corpora] if isinstance(corpora, str | Path) else list(corpora)
+    with using_source(source, [item for item in items if isinstance(item, str | Path)]):
+        return run_check(items, request)
 
 
 def clean(
     corpus: Name,
     *,
     out: Name,
+    source: Name | None = None,
     langs: str | None = None,
     detector: Name = "meaning",
     encoder: Name | None = None,
@@ -91,7 +99,8 @@ def clean(
     )
     policy = CleanPolicy(_path(scores), threshold, keep, repair)
     outputs = CleanOutputs(Path(out), _path(rejected), _path(scores_out), _path(changes))
-    return run_clean(Path(corpus), request, policy, outputs)
+    with using_source(source, [corpus]):
+        return run_clean(Path(corpus), request, policy, outputs)
 
 
 def _path(name: Name | None) -> Path | None:

@@ -32,7 +32,7 @@ from manyways.corpus.output import checked_outputs, extract, is_exported, rewrit
 from manyways.errors import InputError
 from manyways.files import describe, is_stream, spooled, using_encoding, writing
 from manyways.formats.protocol import HasVariants
-from manyways.formats.registry import REPAIRS, is_working_file, reader_of, writer_of
+from manyways.formats.registry import REPAIRS, is_working_file, marks_rejected, reader_of, writer_of
 from manyways.formats.units import Edit, Pair, Reject, Trim, listed
 from manyways.progress import tracked
 from manyways.text.languages import Languages
@@ -231,9 +231,9 @@ def _write(
             scores.flush()
 
     keeps_format = writer_of(outputs.out) is reader_of(path)
-    only_marked = keeps_format and is_working_file(path)
+    only_marked = keeps_format and marks_rejected(path)
     empties_cells = keeps_format and not isinstance(reader_of(path), HasVariants)
-    if totals.unreviewed and not only_marked:
+    if totals.unreviewed and not (keeps_format and is_working_file(path)):
         log.warning(
             f"{describe(outputs.out)} leaves out {listed(totals.unreviewed)} that passed, "
             "since it could not tell them from finished translations."

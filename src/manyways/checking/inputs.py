@@ -9,6 +9,7 @@ import logging
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack
+from contextvars import copy_context
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
@@ -23,6 +24,7 @@ from manyways.formats.registry import (
     is_working_file,
     named_languages,
     read_pairs,
+    source_files,
     table_header,
 )
 from manyways.formats.table import Columns
@@ -82,10 +84,12 @@ class Corpus:
         if len(kept) < size:
             kept, memory = [], 0
 
+        context = copy_context()  # which has --source
+
         def read() -> Iterable[Pair]:
             # The verdicts are a stream, so this may be called after `check` has returned.
             again = read_pairs(path, languages, columns, Counter(), for_checking=True)
-            return kept or with_encoding(again, encoding)
+            return kept or context.run(with_encoding, again, encoding)
 
         name, named = describe(path), named_languages(path)
         if not (known := languages or named):
@@ -103,7 +107,7 @@ class Corpus:
             check_only,
             header=table_header(path, languages, columns),
             original=original,
-            files=files_of(path, known),
+            files=[*dict.fromkeys([*files_of(path, known), *source_files(path)])],
             memory=memory,
         )
 

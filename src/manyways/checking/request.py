@@ -13,7 +13,6 @@ from manyways.atomic import check_writable
 from manyways.checking.inputs import Corpus, read_labels
 from manyways.checking.settings import CheckSettings
 from manyways.divergence.cache import Cache
-from manyways.divergence.detectors.material import Material
 from manyways.divergence.detectors.protocol import Traits
 from manyways.divergence.detectors.registry import (
     DETECTORS,
@@ -155,6 +154,10 @@ def _group_key(request: CheckRequest, languages: Languages) -> tuple[str, ...]:
 
 def _fit(request: CheckRequest, corpora: Sequence[Corpus]) -> Fitted:
     name, languages, fit_on = request.detector_name, corpora[0].languages, request.fit_on
+    if name == "rules":
+        return Fitted(name, languages, {})
+    from manyways.divergence.detectors.material import Material  # needs scipy, unlike the rules
+
     labelled = read_labels(request.labels, languages) if request.labels else []
     material = Material(
         languages,

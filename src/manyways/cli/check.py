@@ -42,6 +42,7 @@ def check(
     corpora: Annotated[
         list[Path], Argument(metavar="CORPUS", help=f"{options.CORPUS_HELP}. Or a folder.")
     ],
+    source: options.Source = None,
     langs: options.Langs = None,
     detector: Detector = "meaning",
     encoder: Encoder = None,
@@ -94,6 +95,7 @@ def check(
         check_page_path(report)
     checked = manyways.check(
         corpora,
+        source=source,
         langs=langs,
         detector=detector,
         encoder=encoder,
@@ -138,6 +140,7 @@ def check(
 def clean(
     corpus: Annotated[Path, Argument(metavar="CORPUS", help=f"{options.CORPUS_HELP}.")],
     out: Annotated[Path, Option(metavar="CORPUS", help="Where to write; its name is its format.")],
+    source: options.Source = None,
     langs: options.Langs = None,
     detector: Detector = "meaning",
     encoder: Encoder = None,
@@ -173,6 +176,7 @@ def clean(
     done = manyways.clean(
         corpus,
         out=out,
+        source=source,
         langs=langs,
         detector=detector,
         encoder=encoder,

@@ -27,6 +27,7 @@ def select(
         Path | None,
         Option(metavar="FILE", help="Write the kept pairs' scores here, or without --keep all."),
     ] = None,
+    source: options.Source = None,
     langs: options.Langs = None,
     columns: options.Columns = None,
     encoding: options.Encoding = None,
@@ -40,6 +41,7 @@ def select(
         keep=keep,
         out=out,
         scores_out=scores_out,
+        source=source,
         langs=langs,
         columns=options.columns_from(columns),
         encoding=encoding,
@@ -114,6 +116,7 @@ def score(
 def convert(
     corpus: Annotated[Path, Argument(metavar="CORPUS", help=f"{options.CORPUS_HELP}.")],
     out: Annotated[Path, Argument(metavar="OUT", help="The same; its name chooses the format.")],
+    source: options.Source = None,
     langs: options.Langs = None,
     columns: options.Columns = None,
     encoding: options.Encoding = None,
@@ -122,6 +125,11 @@ def convert(
     from manyways.api.corpora import convert_corpus
 
     count = convert_corpus(
-        corpus, out, langs=langs, columns=options.columns_from(columns), encoding=encoding
+        corpus,
+        out,
+        source=source,
+        langs=langs,
+        columns=options.columns_from(columns),
+        encoding=encoding,
     )
     log.info(f"Pairs written: {count:,}.")

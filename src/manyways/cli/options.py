@@ -9,12 +9,16 @@ if TYPE_CHECKING:
     from manyways.settings import Values
 
 CORPUS_HELP = (
-    "A .tsv, .csv, .xlsx, .jsonl, .tmx, .xlf, .sdlxliff or .po file, "
+    "A .tsv, .csv, .xlsx, .jsonl, .tmx, .xlf, .sdlxliff or .po file, a string file, "
     "the prefix of two aligned files, or - for TSV"
 )
 
 Langs = Annotated[
     str | None, Option(metavar="en-de", help="Source and target language; en-US:pt-BR for regions.")
+]
+Source = Annotated[
+    Path | None,
+    Option(metavar="FILE", help="The original of a string file, as en.json is of de.json."),
 ]
 Columns = Annotated[
     str | None, Option(metavar="3,4", help="The source and target columns of a table.")

@@ -20,6 +20,7 @@ from manyways.formats.registry import (
     named_languages,
     read_pairs,
     reader_of,
+    source_files,
     write_pairs,
     writer_of,
 )
@@ -97,7 +98,9 @@ def extract(
 def convert(path: Path, out: Path, languages: Languages | None, columns: Columns | None) -> int:
     """Write a corpus in the format that `out` names, and return the number of its pairs."""
     reader_of(path)  # refuses what is no corpus
-    with transaction(_files_written(path, out, languages), files_of(path, languages)):
+    with transaction(
+        _files_written(path, out, languages), [*files_of(path, languages), *source_files(path)]
+    ):
         if not _keeps_format(path, out, languages):
             pairs = warning_if_swapped(read_pairs(path, languages, columns), path, languages)
             return write_pairs(pairs, out, languages or named_languages(path))

@@ -16,6 +16,8 @@ from manyways.files import BOM, decode, describe, read_chunks, suffix_of
 from manyways.formats import html, po, xliff
 from manyways.formats.protocol import Format
 from manyways.formats.registry import document_by_name, document_choices
+from manyways.formats.strings import android
+from manyways.formats.strings.format import StringFormat
 
 SAMPLE_LINES = 200  # that are enough to tell a format
 
@@ -32,25 +34,30 @@ class _Unsupported(NamedTuple):
 
 
 _MEMORY = _Unsupported("a translation memory", ".tmx .sdltm", "It has nothing to fill")
-_ANDROID = _Unsupported("an Android resource file")
+_ANDROID = _Unsupported("part of an Android resource file", remedy="Give the whole strings.xml")
 _XML = _Unsupported(
-    "XML, but not XLIFF",
+    "XML, but not XLIFF or Android's strings",
     ".xml .resx .resw .xaml .svg .plist .stringsdict .dita .ditamap .tbx .wxl .ui .glade .xib "
     ".storyboard .xtb .grd .adml .ttx .txml",
 )
-_JSON = _Unsupported("JSON", ".json .jsonl .ndjson .json5 .jsonc .hjson .resjson .xcstrings .ipynb")
-_ARB = _Unsupported("an ARB file")
-_YAML = _Unsupported("YAML", ".yaml .yml .neon")
+_RENAME = "If it holds an app's strings, give it a name that ends in"
+_JSON = _Unsupported(
+    "JSON", ".jsonl .ndjson .json5 .jsonc .hjson .resjson .ipynb", f"{_RENAME} .json"
+)
+_ARB = _Unsupported("an ARB file", remedy=f"{_RENAME} .arb")
+_YAML = _Unsupported("YAML", ".neon", f"{_RENAME} .yml")
 _PROPERTIES = _Unsupported(
     "a file of keys and values",
-    ".properties .ini .toml .cfg .conf .ftl .desktop .dtd .ent .inc .lang .lng .islu .inf .vdf "
+    ".ini .toml .cfg .conf .ftl .desktop .dtd .ent .inc .lang .lng .islu .inf .vdf "
     ".env .nls .nsh .nlf",
 )
-_STRINGS = _Unsupported("an Apple strings file", ".strings")
+_STRINGS = _Unsupported("an Apple strings file", remedy=f"{_RENAME} .strings")
 _SUBTITLES = _Unsupported(
-    "a subtitle file", ".srt .vtt .ass .ssa .sbv .ttml .dfxp .sub .smi .scc .lrc"
+    "a subtitle file",
+    ".ass .ssa .sbv .ttml .dfxp .sub .smi .scc .lrc",
+    "Save it as an .srt or .vtt file",
 )
-_MARKDOWN = _Unsupported("Markdown", ".md .markdown .mdx", "Convert it to HTML, or to PO with po4a")
+_MARKDOWN = _Unsupported("Markdown", remedy="Give it a name that ends in .md")
 _RST = _Unsupported("reStructuredText", ".rst", "Get PO files from Sphinx's gettext builder")
 _TABLE = _Unsupported("a table", ".csv .tsv .tab", "Save the column to translate as a text file")
 _CODE = _Unsupported(
@@ -62,8 +69,7 @@ _CODE = _Unsupported(
 )
 _OFFICE = _Unsupported(
     "an office document",
-    ".doc .docx .xls .xlsx .xlsm .ppt .pptx .odt .ods .odp .rtf .pdf .idml .epub "
-    ".docm .xlsb .indd .icml .mif",
+    ".xls .xlsx .xlsm .ppt .pptx .ods .odp .pdf .idml .epub .xlsb .indd .icml .mif",
     _EXPORT,
 )
 _BINARY = _Unsupported("not text", remedy="If it is UTF-16, save it with a byte-order mark")
@@ -79,6 +85,12 @@ _BY_SUFFIX = {
             "a LaTeX, AsciiDoc or Texinfo document",
             ".tex .adoc .asciidoc .texi",
             "Convert it to PO with po4a",
+        ),
+        _Unsupported("MDX", ".mdx", "If it has no imports or JSX, give it a name that ends in .md"),
+        _Unsupported(
+            "a Word document of another kind than .docx",
+            ".doc .docm .dot .dotx .rtf .odt",
+            "Save it as .docx",
         ),
         _Unsupported("a compiled catalogue", ".mo .gmo", "Get its PO file with msgunfmt"),
         _Unsupported(
@@ -131,14 +143,14 @@ _STATEMENT = re.compile(r"\s*+(?:(?:const|let|var) \w++ ?[=:]|.*\w\(.*\);$|.* \{
 
 def format_of(path: Path) -> Format | None:
     """Return a document's format, by its name or else its start, and None for plain text."""
-    if registered := document_by_name(path):
+    if registered := _by_name(path):
         return registered
     start = next(read_chunks(path), b"") if path.is_file() else b""
     text = next(decode([start], describe(path), "latin-1")).removeprefix(BOM)  # any bytes will do
     found, named = _by_content(re.sub("\r\n?", "\n", text)), _BY_SUFFIX.get(suffix_of(path))
     if found is not None and not isinstance(found, _Unsupported) and named in (None, _XML, _CODE):
         return found
-    if other := found if named is None or found is _ANDROID else named:
+    if other := found if named is None else named:
         assert isinstance(other, _Unsupported)
         raise _refusal(path, other)
     return None
@@ -158,15 +170,23 @@ def refuse_unless_plain(lines: Sequence[str], path: Path) -> None:
 
 
 def document_format(path: Path, out: Path) -> Format:
-    """Return the format of `path`. Nothing is converted, so `out` must not name another."""
+    """Return the format of `path`. Nothing is converted, so `out` must not name another.
+
+    A string file's format is bound to `out`, since it fills only the keys which that lacks.
+    """
     if (kind := format_of(path)) is None:
         raise InputError(
             f"{path} is not {document_choices()}. Give plain text to Translator.translate_all."
         )
     is_other = suffix_of(out) in _BY_SUFFIX and suffix_of(out) not in (suffix_of(path), ".xml")
-    if (named := document_by_name(out)) is not kind and (named or is_other):
+    if (named := _by_name(out)) is not kind and (named or is_other):
         raise InputError(f"{out} would be in the format of {path}. Give it the same extension.")
-    return kind
+    return kind.into(out) if isinstance(kind, StringFormat) else kind
+
+
+def _by_name(path: Path) -> Format | None:
+    """XLIFF and much else end in .xml too, so there the root element decides."""
+    return None if suffix_of(path) == ".xml" else document_by_name(path)
 
 
 def _by_content(text: str) -> Format | _Unsupported | None:
@@ -189,7 +209,7 @@ def _by_root(text: str) -> Format | _Unsupported | None:
     known: dict[str, Format | _Unsupported] = {
         "xliff": xliff,
         "tmx": _MEMORY,
-        "resources": _ANDROID,
+        "resources": android.FORMAT,
     }
     if name in known and (prologue or re.match(r"\s+[\w:]+=|>\s*<", text[root.end() :])):
         return known[name]

@@ -7,13 +7,14 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from importlib import import_module
 from pathlib import Path
-from types import ModuleType
 from typing import NamedTuple, cast
 
 from manyways.errors import InputError
 from manyways.files import is_stream, is_text, split_compression, suffix_of
 from manyways.formats import aligned, tsv
 from manyways.formats.protocol import Format, HasColumns, PairFormat, Reading, UnitPairs, Writable
+from manyways.formats.strings.format import StringFormat
+from manyways.formats.strings.names import is_in_language_folder, is_translation
 from manyways.formats.table import Columns
 from manyways.formats.units import FUZZY, Direction, NoPairsError, Pair, listed
 from manyways.text.languages import Languages, is_code, matches
@@ -27,6 +28,11 @@ class Registration(NamedTuple):
     suffixes: str = ""  # the usual one first
     source_suffixes: str = ""  # of files that hold no translations, and so are no corpus
 
+    def load(self) -> object:
+        """Return the module, or its `FORMAT` where formats share their functions."""
+        module = import_module(self.module)
+        return getattr(module, "FORMAT", module)
+
 
 FORMATS = [
     Registration("TSV", "manyways.formats.tsv", ".tsv .tab .txt"),
@@ -38,12 +44,22 @@ FORMATS = [
     Registration("PO", "manyways.formats.po", ".po", source_suffixes=".pot"),
     Registration("XLIFF", "manyways.formats.xliff", ".xlf .xliff .xlf2 .sdlxliff .mqxliff .mxliff"),
     Registration("HTML", "manyways.formats.html", source_suffixes=".html .htm .xhtml"),
+    Registration("Markdown", "manyways.formats.markdown", source_suffixes=".md .markdown"),
+    Registration("Word", "manyways.formats.docx", source_suffixes=".docx"),
+    Registration("SRT", "manyways.formats.subtitles", source_suffixes=".srt"),
+    Registration("WebVTT", "manyways.formats.subtitles.webvtt", source_suffixes=".vtt"),
+    Registration("JSON", "manyways.formats.strings.json", ".json .arb"),
+    Registration("YAML", "manyways.formats.strings.yaml", ".yml .yaml"),
+    Registration("Android", "manyways.formats.strings.android", ".xml"),
+    Registration("Apple strings", "manyways.formats.strings.apple", ".strings"),
+    Registration("xcstrings", "manyways.formats.strings.xcstrings", ".xcstrings"),
+    Registration("properties", "manyways.formats.strings.properties", ".properties"),
 ]
 
 REPAIRS = ".repairs.jsonl"  # ends the name of the record that `clean --repair` writes
 # These are refused unless registered. Another extension may be part of a prefix: `corpus.clean`.
-_UNSUPPORTED = {".json", ".mo", ".ods", ".parquet", ".sdltm", ".xls", ".xlsm"}
-_UNSUPPORTED |= {".docx", ".pdf", ".sdlppx", ".xml", ".zip"}
+_UNSUPPORTED = {".mo", ".ods", ".parquet", ".sdltm", ".xls", ".xlsm"}
+_UNSUPPORTED |= {".pdf", ".sdlppx", ".zip"}
 
 
 def reader_of(path: Path) -> PairFormat:
@@ -71,13 +87,34 @@ def document_by_name(path: Path) -> Format | None:
     """Return the format of a file whose name says that `translate` can fill it."""
     for entry in FORMATS:
         if suffix_of(path) in f"{entry.suffixes} {entry.source_suffixes}".split():
-            module = import_module(entry.module)
-            return module if isinstance(module, Format) else None
+            return kind if isinstance(kind := entry.load(), Format) else None
     return None
 
 
+def document_suffixes() -> list[str]:
+    """List the extensions of the files that `translate` writes back in their own format."""
+    entries = [entry for entry in FORMATS if isinstance(entry.load(), Format)]
+    return [one for entry in entries for one in f"{entry.suffixes} {entry.source_suffixes}".split()]
+
+
+def is_string_file(path: Path) -> bool:
+    """Tell whether a name is that of an app's texts by key, whose translation is only added to."""
+    return isinstance(_corpus_module(path), StringFormat)
+
+
+def belongs_in_folder(path: Path) -> bool:
+    """Tell whether to translate a file that was found in a folder.
+
+    JSON, YAML and XML hold much else, so they count only in a language's folder, such as `en`,
+    `en.lproj` or `values`.
+    """
+    if not is_string_file(path) or suffix_of(path) == ".xcstrings":
+        return True
+    return any(map(is_in_language_folder, (path, *path.parents[:2])))
+
+
 def document_choices() -> str:
-    names = [entry.name for entry in FORMATS if isinstance(import_module(entry.module), Format)]
+    names = [entry.name for entry in FORMATS if isinstance(entry.load(), Format)]
     return f"a {_one_of(names)} file"
 
 
@@ -156,6 +193,18 @@ def is_working_file(path: Path) -> bool:
     return isinstance(_corpus_module(path), Format)
 
 
+def marks_rejected(path: Path) -> bool:
+    """Tell whether a rejected pair stays in this file, marked as needing review."""
+    kind = _corpus_module(path)
+    return kind.file.has_states if isinstance(kind, StringFormat) else isinstance(kind, Format)
+
+
+def source_files(path: Path) -> list[Path]:
+    """Return the original that a string file is read with. Other corpora have none."""
+    kind = _corpus_module(path)
+    return [kind.source_of(path)] if isinstance(kind, StringFormat) and path.is_file() else []
+
+
 def files_of(path: Path, languages: Languages | None) -> list[Path]:
     """Return the files that a corpus's name reads, or else would write."""
     if path.is_file() or is_stream(path) or _by_name(path):
@@ -185,6 +234,9 @@ def _corpora_in(folder: Path, languages: Languages | None) -> Iterator[Path]:
             continue
         if path.is_dir():
             yield from () if path.is_symlink() else _corpora_in(path, languages)
+        elif is_string_file(path):
+            if is_translation(path) and _may_hold(path, languages):
+                yield path
         elif _corpus_module(path):
             is_record = plain.name.endswith(REPAIRS)
             if suffix not in (".txt", ".tbx") and not is_record and _may_hold(path, languages):
@@ -217,19 +269,20 @@ def _by_name(path: Path) -> PairFormat | None:
     return None
 
 
-def _corpus_module(path: Path) -> ModuleType | None:
+def _corpus_module(path: Path) -> object | None:
     suffix = suffix_of(path)
-    return next((import_module(e.module) for e in FORMATS if suffix in e.suffixes.split()), None)
+    return next((entry.load() for entry in FORMATS if suffix in entry.suffixes.split()), None)
 
 
 @functools.cache  # so that two files in one format have the same reader
-def _pair_format(module: ModuleType) -> PairFormat:
+def _pair_format(module: object) -> PairFormat:
     return module if isinstance(module, PairFormat) else UnitPairs(cast(Format, module))
 
 
 def _choices() -> str:
-    suffixes = [entry.suffixes.split()[0] for entry in FORMATS if entry.suffixes]
-    return f"Give a {_one_of(suffixes)} file, or the prefix of two aligned files"
+    entries = [entry for entry in FORMATS if entry.suffixes and ".strings." not in entry.module]
+    suffixes = [entry.suffixes.split()[0] for entry in entries]
+    return f"Give a {_one_of(suffixes)} file, a string file, or the prefix of two aligned files"
 
 
 def _one_of(names: list[str]) -> str:

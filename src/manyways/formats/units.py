@@ -93,6 +93,7 @@ class SourceText(NamedTuple):
 
     text: str
     markup: Markup = "auto"
+    quantity: int | None = None  # for a plural form, a count that it serves
 
 
 @dataclass(frozen=True)
@@ -140,6 +141,8 @@ class Draft:
     alternatives: tuple[str, ...] = ()
     forms: Mapping[str, str] = field(default_factory=dict)  # plural ones, by the format's names
     notes: tuple[str, ...] = ()  # to keep beside it in the file
+    match: int | None = None  # from 0 to 100, if it comes from a memory
+    is_reviewed: bool = False  # a person wrote or approved it, so it is marked as done instead
 
 
 @dataclass(frozen=True, slots=True)

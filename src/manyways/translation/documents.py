@@ -176,7 +176,7 @@ class _TranslationStore:
 
     def translate(self, texts: Iterable[SourceText], prefer: Register | None, label: str) -> None:
         """Translate each distinct text once, in place of any translation that it has."""
-        self._database.executemany("INSERT OR IGNORE INTO wanted VALUES (?, ?)", texts)
+        self._database.executemany("INSERT OR IGNORE INTO wanted VALUES (?, ?)", (t[:2] for t in texts))
         (total,) = self._database.execute("SELECT count(*) FROM wanted").fetchone()
         for row in tracked(self._translate_wanted(prefer), total, label):
             self._database.execute("INSERT OR REPLACE INTO done VALUES (?, ?, ?)", row)
@@ -184,7 +184,7 @@ class _TranslationStore:
 
     def look_up(self, text: SourceText) -> Draft:
         query = "SELECT translation FROM done WHERE text = ? AND markup = ?"
-        return _from_json(*self._database.execute(query, text).fetchone())
+        return _from_json(*self._database.execute(query, text[:2]).fetchone())
 
     def items(self) -> Iterator[tuple[SourceText, str]]:
         for text, markup, stored in self._database.execute("SELECT * FROM done"):

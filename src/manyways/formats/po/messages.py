@@ -28,6 +28,7 @@ class Form(NamedTuple):
 
     message: str
     example: int | None = None  # a count to show the model, so that it inflects the words to suit
+    quantity: int | None = None  # a count that it serves
 
 
 class Message:
@@ -42,12 +43,14 @@ class Message:
         )
         self._string = FormatString(core, syntax)
         self._example, self._counter = str(form.example), ""
-        self.texts = [SourceText(masked := self._string.masked)]  # best first
+        masked = self._string.masked
+        self.texts = [SourceText(masked, quantity=form.quantity)]  # best first
         placeholders = _placeholders_of(self._string)
         counter = _counter_in(list(placeholders.values()))
         if counter and form.example is not None and self._example not in _NUMBER.findall(core):
             self._counter = next(mask for mask in placeholders if placeholders[mask] == counter)
-            self.texts.insert(0, SourceText(masked.replace(self._counter, self._example, 1)))
+            shown = masked.replace(self._counter, self._example, 1)
+            self.texts.insert(0, SourceText(shown, quantity=form.quantity))
 
     def draft(self, translations: Translations) -> Draft | None:
         """Return None if no translation makes a valid format string."""
@@ -157,9 +160,10 @@ def plural_sources(
     forms = []
     for counts in example_counts(rule):
         if 1 in counts and rule.forms > 1:
-            forms.append(_singular_form(singular, plural, counts, syntax))
+            form = _singular_form(singular, plural, counts, syntax)
         else:
-            forms.append(Form(plural, counts[0] if counts and rule.forms > 2 else None))
+            form = Form(plural, counts[0] if counts and rule.forms > 2 else None)
+        forms.append(form._replace(quantity=counts[0] if counts else None))
     return forms
 
 
