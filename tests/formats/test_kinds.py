@@ -8,6 +8,7 @@ from manyways import InputError
 from manyways.cli.lines import answer_lines
 from manyways.formats import html, po, xliff
 from manyways.formats.detection import format_of, refuse_unless_plain
+from manyways.formats.strings import android
 from tests.formats.helpers import speaking
 from tests.support import assert_refused, cli
 
@@ -16,8 +17,6 @@ OTHERS = [
     ("YAML", "# Texts\n---\nlogin_title: Sign in\nlogin_body: |\n  Hello there.\n"),
     ("YAML", "title: Welcome\nerror: It failed\n"),
     ("YAML", 'title: "Welcome"\nbye: "See you"\n'),
-    ("Android", '<resources>\n  <string name="a">Save</string>\n</resources>\n'),
-    ("Android", '<!-- Licence -->\n<resources xmlns:t="t"><string name="a">Save</string>'),
     ("Android", '<string name="save">Save</string>\n'),
     ("XML", '<?xml version="1.0"?>\n<!DOCTYPE TS>\n<TS version="2.1"></TS>\n'),
     ("XML", '<root>\n  <data name="a"><value>Save</value></data>\n</root>\n'),
@@ -90,7 +89,7 @@ def test_prose_is_plain_text(tmp_path, content):
 @pytest.mark.parametrize(
     "name",
     [
-        *("en.yml", "strings.xml", "a.ftl", "a.ts", "A.SRT", "a.md", "a.csv", "a.tsv.gz", "a.py"),
+        *("a.xml", "a.ftl", "a.ts", "A.ASS", "a.mdx", "a.csv", "a.tsv.gz", "a.py"),
         *("a.dtd", "a.rpy", "a.nsh", "a.hjson", "en_US.lang", "a.wxl", "a.dart"),
     ],
 )
@@ -105,6 +104,7 @@ def test_another_format_is_refused_by_its_name(tmp_path, name):
     [
         ("messages", '#: a.c:1\nmsgid "Save"\nmsgstr ""\n', po),
         ("job.xml", '<xliff version="1.2">\n</xliff>', xliff),
+        ("strings.xml", '<!-- Licence -->\n<resources xmlns:t="t"><string>', android.FORMAT),
         ("index.php", "<html>\n<p>Save</p>\n</html>", html),
     ],
 )

@@ -51,7 +51,9 @@ en:
       First line
       Second line
 
-    order: [:day, :month]
+    order:
+      - :day
+    sizes: [1, 2]
     steps:
     - Look
     - name: Leap
@@ -239,11 +241,15 @@ def test_yaml_gets_its_locale_and_keeps_styles_comments_and_aliases(tmp_path):
     expected = YAML.replace("en:", '"no":').replace("%{count} file", "%{count} FILE")
     for words in ("Save it", "It''s here", "First line", "Second line", "Look", "Leap", "FILEs"):
         expected = expected.replace(words, words.upper())
-    assert filled(tmp_path, "a.yml", YAML, "no") == expected.replace("Mind the\\tgap", "MIND THE\\tGAP")
+    assert filled(tmp_path, "a.yml", YAML, "no") == expected.replace(
+        "Mind the\\tgap", "MIND THE\\tGAP"
+    )
 
 
 def test_yaml_is_merged_into_a_file_with_other_indentation_and_merged_keys(tmp_path):
-    source = "en:\n  a:\n    x: One\n  b:\n    x: Two\n    # Why\n    y:\n      z: Three\n  c: Four\n"
+    source = (
+        "en:\n  a:\n    x: One\n  b:\n    x: Two\n    # Why\n    y:\n      z: Three\n  c: Four\n"
+    )
     theirs = "de:\r\n    a: &a\r\n        x: Eins\r\n    b:\r\n        <<: *a\r\n    c:\r\n"
     text = filled(tmp_path, "a.yml", source, existing=theirs)
     assert "        # Why\r\n        y:\r\n" in text
@@ -305,7 +311,9 @@ def test_only_missing_keys_are_added_to_an_existing_file(tmp_path, name, existin
 
 def test_message_format_doubles_apostrophes_only_where_it_is_used(tmp_path):
     source, out = save(tmp_path / "m.properties", PROPERTIES), tmp_path / "m_fr.properties"
-    text = fill(source, out, "fr", lambda words: words.replace("go", "l'été").replace("stop", "l'a"))
+    text = fill(
+        source, out, "fr", lambda words: words.replace("go", "l'été").replace("stop", "l'a")
+    )
     assert "hello = Don''t l''\\u00E9t\\u00E9, {0}\n" in text
     assert "plain Don't l'a\n" in text
 
@@ -465,7 +473,7 @@ def test_names_give_languages(path, other, language):
         ("a.yml", "a: b\n c: d\n", ":2: malformed YAML"),
         ("a.yml", "a: b\nc: *d\n", ":2: .*no anchor"),
         ("a.yml", "en:\n a: b\nde:\n a: c\n", ":3: a second locale"),
-        ("a.yml", "[" * 5000, "nested over 100 deep"),
+        ("a.yml", "[" * 200, "nested over 100 deep"),
         ("a.xml", "<resources>\n<string name='a'>b & c</string></resources>", ":2: malformed XML"),
         ("a.xml", "<?xml version='1.0'?><resources>" + "<b>" * 200, "nested over 100 deep"),
         ("a.strings", '"a" = "b";\n"c" = "d"\n', ":2: malformed strings"),

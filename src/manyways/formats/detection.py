@@ -107,6 +107,7 @@ _ROOT = re.compile(
 )
 _PO = re.compile(r'(?:\s*+(?:#|domain\s*+").*+)*+\s*+msg(?:id|ctxt)\s*+"(?s:.*?)\bmsgstr\s*+["\[]')
 _JSON_START = re.compile(r'\s*+(?:\[\s*+)?\{\s*+"[^"\n]*+"\s*+:|\s*+\[\s*?\n\s*+"')
+_ARB_START = re.compile(rb'[\s\x80-\xff]*+\{\s*+["}]')
 _CUE = re.compile(r"\AWEBVTT\b|^[\d:]{5,9}[,.]\d{3} --> \d|\A\[Script Info]", re.MULTILINE)
 _FENCE_OR_FRONT_MATTER = re.compile(r"^```[\w+-]*+$|\A---\n\w+:.*+\n(?:.*+\n)*?---$", re.MULTILINE)
 _DIRECTIVE = re.compile(r"^\.\. [\w:-]+::.*+\n\n? {2,}\S", re.MULTILINE)
@@ -179,13 +180,16 @@ def document_format(path: Path, out: Path) -> Format:
             f"{path} is not {document_choices()}. Give plain text to Translator.translate_all."
         )
     is_other = suffix_of(out) in _BY_SUFFIX and suffix_of(out) not in (suffix_of(path), ".xml")
-    if (named := _by_name(out)) is not kind and (named or is_other):
+    if (named := None if suffix_of(out) == ".xml" else document_by_name(out)) is not kind and (named or is_other):
         raise InputError(f"{out} would be in the format of {path}. Give it the same extension.")
     return kind.into(out) if isinstance(kind, StringFormat) else kind
 
 
 def _by_name(path: Path) -> Format | None:
-    """XLIFF and much else end in .xml too, so there the root element decides."""
+    """XLIFF and much else end in .xml too, and .arb is a code of Arabic, so content decides."""
+    if suffix_of(path) == ".arb" and path.is_file():
+        start = next(read_chunks(path), b"").replace(b"\0", b"")
+        return document_by_name(path) if _ARB_START.match(start) else None
     return None if suffix_of(path) == ".xml" else document_by_name(path)
 
 

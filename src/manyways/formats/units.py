@@ -35,6 +35,7 @@ EMPTY = "empty"
 MISSING = "missing"
 OUTDATED = "whose source has changed"
 
+OUR_NOTE = "manyways: "  # starts each note that we put in a file
 _SCORED_NOTE = re.compile(
     r"(?P<place>(?:Segment .*?: )?)manyways: [a-z ,]+ \(score -?[\d.]+\)(?:: .*)?"
 )
@@ -134,7 +135,11 @@ class Unit:
 
 @dataclass(frozen=True, slots=True)
 class Draft:
-    """Put this translation in the unit, and mark it as needing review if the format can."""
+    """Put this translation in the unit, and mark it as needing review if the format can.
+
+    A person's edit `is_reviewed`, and is marked as done instead. Its text is plain, as the unit's
+    `target` is, and any inline codes stay beside their words.
+    """
 
     text: str
     warnings: tuple[str, ...] = ()
@@ -142,7 +147,7 @@ class Draft:
     forms: Mapping[str, str] = field(default_factory=dict)  # plural ones, by the format's names
     notes: tuple[str, ...] = ()  # to keep beside it in the file
     match: int | None = None  # from 0 to 100, if it comes from a memory
-    is_reviewed: bool = False  # a person wrote or approved it, so it is marked as done instead
+    is_reviewed: bool = False
 
 
 @dataclass(frozen=True, slots=True)

@@ -18,7 +18,7 @@ import polib
 
 from manyways.errors import InputError
 from manyways.files import BOM, MAX_LINE, Splicer, describe, read_raw_lines, without_ending
-from manyways.formats.units import supersedes
+from manyways.formats.units import OUR_NOTE, supersedes
 
 _TOKEN = re.compile(
     r"""(?P<obsolete>\#~(?=\s*+(?:"|msg(?:ctxt|id|id_plural|str)\s*+(?:["\[]|\Z))))
@@ -332,6 +332,20 @@ def mark_fuzzy(entry: Entry, notes: list[str], rows: Splicer) -> None:
     elif "fuzzy" not in (last := flags_in(above[flags[-1]]) or []):
         rest = above[flags[-1]].removeprefix("#~").lstrip()[2:]
         rows.replace(flags[-1], [f"#, fuzzy,{rest}" if last else "#, fuzzy"])
+
+
+def mark_reviewed(entry: Entry, rows: Splicer) -> None:
+    """Remove the fuzzy flag, the earlier source that goes with it, and our notes."""
+    start = min(field.row for field in entry.fields.values())
+    for row, comment in entry.comments.items():
+        if row >= start:
+            return
+        flags = flags_in(comment) or []
+        if "fuzzy" in flags:
+            rest = ", ".join(flag for flag in flags if flag != "fuzzy")
+            rows.replace(row, [f"#, {rest}"] if rest else [])
+        elif comment.startswith(("#|", f"# {OUR_NOTE}")):
+            rows.replace(row, [])
 
 
 def drop_outdated_notes(entry: Entry, notes: list[str], rows: Splicer) -> None:

@@ -156,7 +156,7 @@ class TranslatedFile:
     ) -> None:
         self._source, self._target, self._languages = source, target, languages
         self.record, self.direction = record, direction
-        give_target_forms(source.root, languages)
+        give_target_forms(source.root, languages, is_sorted=source.sorts_keys)
         if source.locale and languages.source != languages.target:
             source.locale.respelled = source.spell_locale(languages.target)
         self.entries = Pairing(source, target, record, languages).entries()

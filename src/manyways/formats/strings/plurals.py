@@ -74,7 +74,7 @@ def _rule(language: str) -> PluralRule:
     )
 
 
-def give_target_forms(root: Node, languages: Languages) -> None:
+def give_target_forms(root: Node, languages: Languages, *, is_sorted: bool) -> None:
     """Change each plural of a source's tree into the forms of the target language."""
     for parent in list(root.walk()):
         plurals: dict[tuple[str, bool], dict[str, Node]] = {}
@@ -88,6 +88,10 @@ def give_target_forms(root: Node, languages: Languages) -> None:
                 new |= _target_forms(forms, languages, taken)
         if new:
             parent.children = [one for old in parent.children for one in new.get(old, [old])]
+            if is_sorted:
+                parent.children.sort(key=lambda child: child.key)
+                for child in parent.children:
+                    child.gap = None
 
 
 def _texts_in(node: Node) -> list[Node]:

@@ -109,6 +109,7 @@ class StringFile(ABC):
     """A parsed file. A subclass knows one syntax."""
 
     is_indented: ClassVar[bool] = False  # whether all of a node's lines move with its first
+    sorts_keys: ClassVar[bool] = False
     has_states: ClassVar[bool] = False  # whether it marks drafts itself, and so needs no record
 
     def __init__(self, name: str, text: str, encoding: str = UTF8) -> None:

@@ -30,7 +30,7 @@ _CHINESE = {"zh": "zh-Hans", "zh-CN": "zh-Hans", "zh-TW": "zh-Hant"}  # as Xcode
 class CatalogueFile(JsonFile):
     """Only the texts of the language in view are read."""
 
-    has_states = True
+    sorts_keys = has_states = True
 
     def __init__(self, name: str, text: str, encoding: str = UTF8, view: str = "") -> None:
         self._view = view

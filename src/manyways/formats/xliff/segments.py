@@ -2,7 +2,6 @@
 
 import copy
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 from lxml import etree
@@ -14,13 +13,15 @@ from manyways.formats.units import (
     FINAL,
     FUZZY,
     LOCKED,
+    OUR_NOTE,
     PROTECTED,
     TRANSLATED,
     UNTRANSLATED,
+    Draft,
 )
 from manyways.formats.xliff import trados
-from manyways.formats.xliff.inline import Protection, text_of
-from manyways.formats.xml.output import add_note, new_child
+from manyways.formats.xliff.inline import Protection, reword, text_of
+from manyways.formats.xml.output import add_note, new_child, remove_child
 from manyways.formats.xml.pieces import XML_LANG, XML_SPACE, Element, inherited, name_of
 from manyways.text.languages import standard_code
 
@@ -77,42 +78,73 @@ class XliffSegment(ABC):
         self._add_note(note)
 
     def fill(
-        self, content: Element, language: str, notes: Sequence[str], comments: trados.Comments
+        self, content: Element, language: str, draft: Draft, comments: trados.Comments
     ) -> None:
-        """Move `content` into the target, and mark that as a machine's translation."""
+        """Move `content` into the target, and mark that as a machine's or a memory's."""
         target = _target_of(self, language)
         target.text, target[:] = content.text, list(content)
         if self.definition is not None:
+            origin = "mt" if draft.match is None else "tm"
             self.definition.attrib.update(
-                {"conf": "Draft", "origin": "mt", "origin-system": "manyways"}
+                {"conf": "Draft", "origin": origin, "origin-system": "manyways"}
             )
-            if notes:
-                comments.add(self.id, target, "\n".join(notes))
+            if draft.match is not None:
+                self.definition.set("percent", str(draft.match))
+            if draft.notes:
+                comments.add(self.id, target, "\n".join(draft.notes))
             return
-        self._mark_for_review(is_draft=True)
-        for note in notes:
+        origins = {None: "mt-suggestion", 100: "exact-match"}
+        self._mark_for_review(origins.get(draft.match, "leveraged-tm"))
+        for note in draft.notes:
             self._add_note(note)
+
+    def review(self, text: str, language: str) -> None:
+        """Give the target a person's words, mark it as translated, and remove our notes on it."""
+        target = _target_of(self, language)
+        if _is_blank(target):
+            target.text, target[:] = self.source.text, list(map(copy.deepcopy, self.source))
+        reword(target, text)
+        if self.definition is not None:
+            self.definition.set("conf", "Translated")
+            return
+        self._mark_reviewed()
+        for note in list(self.unit.iter("{*}note")):
+            if (note.text or "").startswith(self._labelled(OUR_NOTE)):
+                holder = next(note.iterancestors())
+                remove_child(holder, note)
+                if name_of(holder) == "notes" and not len(holder):  # the schema allows no empty one
+                    remove_child(self.unit, holder)
 
     def _labelled(self, note: str) -> str:
         """Notes belong to a unit, so one about a segment says which."""
         return note if self.label is None else f"Segment {self.label}: {note}"
 
     @abstractmethod
-    def _mark_for_review(self, *, is_draft: bool = False) -> None: ...
+    def _mark_for_review(self, origin: str | None = None) -> None: ...
+
+    @abstractmethod
+    def _mark_reviewed(self) -> None: ...
 
     @abstractmethod
     def _add_note(self, note: str) -> None: ...
 
 
 class _Version1Segment(XliffSegment):
-    def _mark_for_review(self, *, is_draft: bool = False) -> None:
+    def _mark_for_review(self, origin: str | None = None) -> None:
         """Only a whole target has a state, so its other segments will need review too."""
         target = self.unit.findall("{*}target")[0]
         target.set("state", "needs-review-translation")
-        if is_draft:
-            target.set("state-qualifier", "mt-suggestion")
+        if origin:
+            target.set("state-qualifier", origin)
         if self.unit.get("approved") == "yes":
             self.unit.set("approved", "no")
+
+    def _mark_reviewed(self) -> None:
+        """The state is that of the unit's other segments too."""
+        target = self.unit.findall("{*}target")[0]
+        if target.get("state") not in _FINAL_STATES:
+            target.set("state", "translated")
+        target.attrib.pop("state-qualifier", "")
 
     def _add_note(self, note: str) -> None:
         unit = self.unit
@@ -121,11 +153,17 @@ class _Version1Segment(XliffSegment):
 
 
 class _Version2Segment(XliffSegment):
-    def _mark_for_review(self, *, is_draft: bool = False) -> None:
+    def _mark_for_review(self, origin: str | None = None) -> None:
         """Version 2 has no state for that, so the segment goes back to the first one."""
         element = next(self.source.iterancestors())
         element.set("state", "initial")
         element.set("subState", "manyways:needs-review")
+
+    def _mark_reviewed(self) -> None:
+        element = next(self.source.iterancestors())
+        if element.get("state") not in _FINAL_STATES:
+            element.set("state", "translated")
+            element.attrib.pop("subState", "")
 
     def _add_note(self, note: str) -> None:
         if (holder := self.unit.find("{*}notes")) is None:
