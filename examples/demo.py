@@ -10,7 +10,7 @@ STATEMENTS = [
 ]
 GERMAN = "Hast du meinen Brief bekommen? Er war sehr lang."
 
-translator = manyways.load()
+translator = manyways.load("starter")
 
 for text in REQUESTS:
     print(text)

@@ -76,6 +76,46 @@ def _t5(family, folder):
     return hf.T5ForConditionalGeneration(config), pieces
 
 
+def _madlad(family, folder):
+    """A T5 with codes for its targets, whose decoder starts from another token than its pad."""
+    codes = dict.fromkeys(["<2de>", "<2en>", "<2fr>", "<2zh>", "<2zh_Hant>", "<2translate>"], 0.0)
+    scores = {"<s>": 0.0, "</s>": 0.0, "<unk>": 0.0, "<pad>": 0.0} | codes | _subwords(slice(2))
+    pieces = hf.T5Tokenizer([*scores.items()], extra_ids=0)
+    config = hf.T5Config(
+        vocab_size=len(pieces),
+        d_model=32,
+        d_kv=16,
+        d_ff=64,
+        num_layers=1,
+        num_heads=2,
+        feed_forward_proj="gated-gelu",
+        pad_token_id=3,
+        decoder_start_token_id=0,
+    )
+    return hf.T5ForConditionalGeneration(config), pieces
+
+
+def _llama(family, folder):
+    scores = {"<pad>": 0.0, "</s>": 0.0, "<unk>": 0.0} | _subwords(slice(2))
+    pieces = hf.T5Tokenizer([*scores.items()], extra_ids=0)
+    pieces.chat_template = "{{ messages[0].content[-60:] }}:"
+    if family == "llama-structured":  # as TranslateGemma's
+        pieces.chat_template = (
+            "{% set part = messages[0].content[0] %}"
+            "{{ part.source_lang_code + part.target_lang_code + part.text }}"
+        )
+    config = hf.LlamaConfig(
+        vocab_size=len(pieces),
+        hidden_size=32,
+        intermediate_size=64,
+        num_hidden_layers=1,
+        num_attention_heads=2,
+        initializer_range=0.3,
+        eos_token_id=1,
+    )
+    return hf.LlamaForCausalLM(config), pieces
+
+
 def _marian(family, folder):
     files = [folder / name for name in ("source.spm", "target.spm", "vocab.json")]
     source, target = _subwords(slice(1), files[0]), _subwords(slice(1, 2), files[1])
@@ -124,3 +164,4 @@ def _nllb(family, folder):
 
 
 _BUILDERS = {"t5": _t5, "marian": _marian, "m2m100": _m2m100, "nllb": _nllb}
+_BUILDERS |= {"madlad": _madlad, "llama": _llama}

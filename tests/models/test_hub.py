@@ -12,15 +12,17 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 from huggingface_hub import constants
 
-from manyways.models.hub import default_model
-from manyways.text.languages import Languages
 from tests.support import assert_refused, cli
 
 NEEDED = ["config.json", "model.safetensors", "source.spm", "target.spm", "vocab.json"]
+CHAT = ["chat_template.jinja", "config.json", "model.safetensors", "tokenizer.json"]
 UNWANTED = ["pytorch_model.bin", "tf_model.h5", "modeling.py", "onnx/model.safetensors"]
 MODELS = {
     "tiny/marian": dict.fromkeys(NEEDED + UNWANTED, b'{"model_type": "marian"}'),
     "tiny/bert": dict.fromkeys(NEEDED, b'{"model_type": "bert"}'),
+    "tiny/llm": dict.fromkeys(CHAT, b'{"model_type": "x", "architectures": ["XForCausalLM"]}'),
+    "tiny/gguf": {"model-Q4.gguf": b""},
+    "tiny/large": dict.fromkeys(NEEDED, b'{"model_type": "marian"}'),
     "tiny/bare": {"config.json": b'{"model_type": "t5"}', "tokenizer.json": b"{}"},
 }
 REFUSALS = {
@@ -34,7 +36,7 @@ from manyways.errors import InputError
 from manyways.models.hub import fetch
 for name in sys.argv[1:]:
     try:
-        print(*sorted(file.name for file in fetch(name).iterdir()))
+        print(*sorted(file.name for file in fetch(name, 1000).iterdir()))
     except InputError as error:
         print(error)
 """
@@ -46,7 +48,8 @@ class Hub(BaseHTTPRequestHandler):
         name, file = "/".join(parts[1:3]), parts[-1]
         status, code = (200, "") if name in MODELS else REFUSALS.get(name, (404, ""))
         files = MODELS.get(name, {})
-        listing = {"id": name, "siblings": [{"rfilename": path} for path in files]}
+        size = 10**9 if name == "tiny/large" else 10
+        listing = {"id": name, "siblings": [{"rfilename": path, "size": size} for path in files]}
         body = files.get(file, b"") if "resolve" in parts else json.dumps(listing).encode()
         self.server.asked.append(self.path)
         self.send_response(status)
@@ -85,11 +88,12 @@ def fetched(port, home, *names):
 
 
 def test_only_what_is_needed_is_downloaded_and_only_once(hub, tmp_path):
-    assert fetched(hub.server_port, tmp_path, "tiny/marian") == [" ".join(NEEDED)]
+    both = fetched(hub.server_port, tmp_path, "tiny/marian", "tiny/llm")
+    assert both == [" ".join(NEEDED), " ".join(CHAT)]
     hub.asked.clear()
     assert fetched(hub.server_port, tmp_path, "tiny/marian") == [" ".join(NEEDED)]
     assert hub.asked == []
-    next(tmp_path.rglob("snapshots/*/model.safetensors")).unlink()  # as after Ctrl-C
+    next(tmp_path.rglob("*marian/snapshots/*/model.safetensors")).unlink()  # as after Ctrl-C
     assert fetched(hub.server_port, tmp_path, "tiny/marian") == [" ".join(NEEDED)]
 
 
@@ -100,6 +104,8 @@ def test_each_refusal_is_one_line_with_its_remedy(hub, tmp_path):
         "tiny/blocked": "403 Forbidden",
         "tiny/bert": "of the type bert",
         "tiny/bare": "no weights",
+        "tiny/gguf": "llama.cpp",
+        "tiny/large": "4.0 GB",
     }
     lines = fetched(hub.server_port, tmp_path, *remedies)
     for (name, remedy), line in zip(remedies.items(), lines, strict=True):
@@ -118,13 +124,6 @@ def test_without_a_network_the_line_says_how_to_work_offline(tmp_path):
 def offline(monkeypatch, tmp_path):
     monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
     monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path))
-
-
-def test_another_pair_means_its_opus_mt_model(offline):
-    assert default_model(Languages.parse("en-GB:de-CH")) == "starter"
-    result = cli("translate", "--langs=en-US:fr-CA")
-    assert_refused(result, "Helsinki-NLP/opus-mt-en-fr", "HF_HUB_OFFLINE", "another model")
-    assert len(result.err.splitlines()) == 1
 
 
 @pytest.mark.parametrize("name", ["my-modle", "./models/mine", "/no/such", "a/b/c", "C:\\mine"])

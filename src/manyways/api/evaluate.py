@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 from manyways.corpus.contrastive import contrastive_languages, is_contrastive, read_contrastive
 from manyways.corpus.output import warning_if_swapped
 from manyways.engines.protocol import Sampling
+from manyways.engines.registry import check_servers
 from manyways.errors import InputError
 from manyways.evaluation.registers import (
     compare_registers,
@@ -19,16 +20,15 @@ from manyways.evaluation.registers import (
 from manyways.evaluation.systems import (
     EvaluateSettings,
     Evaluation,
-    check_model,
     compare,
+    open_model,
     read_system,
     run_model,
 )
 from manyways.files import one_or_more, using_encoding
 from manyways.formats.registry import read_pairs, reader_of
-from manyways.models.hub import default_model
-from manyways.networks.folder import load_any_model
-from manyways.networks.hardware import Hardware, inference_hardware
+from manyways.models.catalogue import Leg, default_route
+from manyways.networks.hardware import inference_hardware
 from manyways.text.languages import Languages, Register, parse_languages
 
 log = logging.getLogger(__name__)
@@ -55,8 +55,9 @@ def evaluate(
 ) -> list[Evaluation]:
     """Score `models`, then files of `hypotheses`, testing each against the first.
 
-    With neither, score the default model. A set with formal and informal references is scored in
-    both registers, or only in `formality`; "formal.txt,informal.txt" names one system's two files.
+    With neither, score the model that `load` would choose. A set with formal and informal
+    references is scored in both registers, or only in `formality`; "formal.txt,informal.txt"
+    names one system's two files.
     """
     chosen = EvaluateSettings.parse(
         settings or {},
@@ -66,10 +67,10 @@ def evaluate(
         sample=sample,
         seed=seed,
     )
-    hardware, languages = inference_hardware(device), parse_languages(langs)
+    languages = parse_languages(langs)
     with using_encoding(encoding):
         systems = one_or_more(models), one_or_more(hypotheses)
-        return _evaluate(Path(corpus), *systems, languages, columns, hardware, chosen)
+        return _evaluate(Path(corpus), *systems, languages, columns, device, chosen)
 
 
 def _evaluate(
@@ -78,30 +79,31 @@ def _evaluate(
     files: list[str | Path],
     languages: Languages | None,
     columns: tuple[int, int] | None,
-    hardware: Hardware,
+    device: str,
     chosen: EvaluateSettings,
 ) -> list[Evaluation]:
+    hardware = inference_hardware(device)
     if not path.exists() and not is_contrastive(path):
         reader_of(path)  # a mistyped name should not wait for a download
+    check_servers(models)
     loaded = []
-    for name in models or ([] if files else [default_model(languages)]):
-        model = load_any_model(name, languages)
-        languages = languages or model.languages
-        check_model(str(name), model, hardware, chosen)
-        loaded.append((str(name), model))
+    for name in models or ([] if files else [None]):
+        route = default_route(languages) if name is None else [Leg(name, languages)]
+        loaded.append(open_model(route, device, hardware, chosen))
+        languages = languages or loaded[-1].engine.languages
     if columns is None and is_contrastive(path, languages):
         contrasts = _read_test_set(read_contrastive(path, languages, _MAX_PAIRS + 1), path)
         languages = languages or contrastive_languages(path)
         wanted = register_pairs(contrasts, chosen.formality)
         given = [read_in_registers(file, wanted) for file in files]  # before the slow part
-        made = [run_in_registers(name, model, wanted, hardware, chosen) for name, model in loaded]
+        made = [run_in_registers(model, wanted, chosen) for model in loaded]
         return compare_registers(made + given, contrasts, languages.target if languages else None)
     read = read_pairs(path, languages, columns)
     pairs = _read_test_set(warning_if_swapped(read, path, languages), path)
     if chosen.formality and files:
         log.warning(f"{path} has no formal and informal references, so files are scored as usual.")
     written = [read_system(Path(file), pairs) for file in files]
-    run = [run_model(name, model, pairs, hardware, chosen) for name, model in loaded]
+    run = [run_model(model, pairs, chosen) for model in loaded]
     return compare(run + written, pairs, languages.target if languages else None)
 
 

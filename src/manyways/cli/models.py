@@ -1,4 +1,4 @@
-"""The commands `train`, `export` and `serve`."""
+"""The commands `models`, `train`, `export` and `serve`."""
 
 import logging
 import os
@@ -14,6 +14,22 @@ from manyways.cli import options
 from manyways.errors import require_extra
 
 log = logging.getLogger(__name__)
+
+
+def models(
+    langs: options.Langs = None,
+    output_format: Annotated[
+        Literal["text", "json"], Option("--format", case_sensitive=False, help="How to print.")
+    ] = "text",
+) -> None:
+    """List each pair's default model, or with --langs all of one pair's. Nothing is downloaded."""
+    from manyways.files import STANDARD, writing
+    from manyways.models.listing import as_json, as_text
+    from manyways.text.languages import parse_languages
+
+    listing = (as_json if output_format == "json" else as_text)(parse_languages(langs))
+    with writing(STANDARD) as stream:
+        print(listing, file=stream)
 
 
 class TrainCommand(TyperCommand):
@@ -147,7 +163,7 @@ def serve(
         Option(
             "--model",
             metavar="MODEL",
-            help="A model to serve, or else starter. Repeat for more; MODEL@en-fr names its pair.",
+            help="A model to serve, or else the default. Repeatable; MODEL@en-fr names its pair.",
         ),
     ] = None,
     langs: options.Langs = None,
@@ -174,6 +190,7 @@ def serve(
 ) -> None:
     """Serve models through DeepL's and LibreTranslate's APIs, and on a page."""
     require_extra("Serving", "serve", *_EXTRA)
+    from manyways.engines.registry import check_servers
     from manyways.server.access import Access
     from manyways.server.app import run
     from manyways.server.catalogue import load_catalogue
@@ -182,6 +199,7 @@ def serve(
     from manyways.server.settings import ServeSettings
 
     settings = ServeSettings.parse(options.settings_from(config, assignments), formality=formality)
+    check_servers(models or [])
     with listen(host, port) as listener:
         key = api_key and api_key.strip()  # a secret read from a file ends in a line break
         access = Access(key, is_loopback(listener), settings.origins, settings.hosts)

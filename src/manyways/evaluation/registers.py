@@ -11,6 +11,7 @@ from manyways.errors import InputError
 from manyways.evaluation.matched import Outcome, matched_shares, sentence_outcome
 from manyways.evaluation.metrics import Score, lepod
 from manyways.evaluation.systems import (
+    EvaluatedModel,
     EvaluateSettings,
     Evaluation,
     System,
@@ -21,8 +22,6 @@ from manyways.evaluation.systems import (
     unspaced_language,
 )
 from manyways.formats.units import Pair
-from manyways.networks.folder import AnyModel
-from manyways.networks.hardware import Hardware
 from manyways.text.languages import REGISTERS, Register
 
 RegisterPairs = Mapping[Register, Sequence[Pair]]  # each source with that register's reference
@@ -47,22 +46,17 @@ def register_pairs(contrasts: Sequence[Contrast], only: Register | None) -> Regi
 
 
 def run_in_registers(
-    name: str,
-    model: AnyModel,
-    pairs: RegisterPairs,
-    hardware: Hardware,
-    settings: EvaluateSettings,
+    model: EvaluatedModel, pairs: RegisterPairs, settings: EvaluateSettings
 ) -> ContrastiveSystem:
+    name = model.engine.name
     systems: dict[Register, System] = {}
-    if settings.formality or settings.rerank or model.tokenizer.tagging:
+    if settings.formality or settings.rerank or model.engine.capabilities.formality:
         for register in pairs:
             asked = settings.model_copy(update={"formality": register})
-            systems[register] = run_model(name, model, pairs[register], hardware, asked)
+            systems[register] = run_model(model, pairs[register], asked)
         return ContrastiveSystem(name, systems, is_switched=True)
-    formal = run_model(name, model, pairs["formal"], hardware, settings)
-    informal = formal._replace(
-        likelihood=score_references(model, pairs["informal"], hardware, settings)
-    )
+    formal = run_model(model, pairs["formal"], settings)
+    informal = formal._replace(likelihood=score_references(model, pairs["informal"], settings))
     return ContrastiveSystem(name, {"formal": formal, "informal": informal}, is_switched=False)
 
 

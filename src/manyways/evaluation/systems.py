@@ -10,20 +10,22 @@ from typing import NamedTuple
 import regex
 from pydantic import Field
 
+from manyways.engines.protocol import Engine
+from manyways.engines.registry import is_llm, open_route
 from manyways.errors import InputError
 from manyways.evaluation.likelihood import Likelihood, measure_likelihood, scoring_batches
 from manyways.evaluation.matched import MatchedShares
 from manyways.evaluation.metrics import Coverage, LePoD, Score, measure_coverage, score_systems
 from manyways.files import describe, read_lines
 from manyways.formats.units import Pair
-from manyways.models.folder import ExportedModel
-from manyways.networks.folder import AnyModel
+from manyways.models.catalogue import Leg
+from manyways.networks.folder import TranslationModel, load_any_model
 from manyways.networks.hardware import Hardware
 from manyways.progress import tracked
 from manyways.text.languages import Register
 from manyways.translation.result import Translation
 from manyways.translation.settings import TranslateSettings
-from manyways.translation.translator import translator_for
+from manyways.translation.translator import Translator
 
 log = logging.getLogger(__name__)
 
@@ -39,6 +41,14 @@ _UNSPACED = {
 
 class EvaluateSettings(TranslateSettings):
     importance_samples: int = Field(20, ge=1, le=10_000)  # for a latent model's perplexity
+
+
+class EvaluatedModel(NamedTuple):
+    """The engine that `translate` would use and, if it can give a perplexity, its network."""
+
+    engine: Engine
+    scorer: TranslationModel | None
+    hardware: Hardware
 
 
 class System(NamedTuple):
@@ -103,50 +113,52 @@ def unspaced_language(references: Iterable[str]) -> str | None:
     return max(counts, key=counts.__getitem__)
 
 
-def check_model(name: str, model: AnyModel, hardware: Hardware, settings: EvaluateSettings) -> None:
+def open_model(
+    route: list[Leg], device: str, hardware: Hardware, settings: EvaluateSettings
+) -> EvaluatedModel:
     """Refuse what the model cannot do, before other models have taken their time."""
+    engine = open_route(route, device)
     try:
-        _translate([], model, hardware, settings)
+        _translate([], engine, settings)
     except InputError as error:
-        raise InputError(f"{name}: {error}") from None
+        raise InputError(f"{engine.name}: {error}") from None
+    loaded = None if len(route) > 1 or is_llm(route[0].name) else load_any_model(*route[0])
+    return EvaluatedModel(
+        engine, loaded if isinstance(loaded, TranslationModel) else None, hardware
+    )
 
 
-def run_model(
-    name: str,
-    model: AnyModel,
-    pairs: Sequence[Pair],
-    hardware: Hardware,
-    settings: EvaluateSettings,
-) -> System:
-    rows = _translate([pair.source for pair in pairs], model, hardware, settings)
+def run_model(model: EvaluatedModel, pairs: Sequence[Pair], settings: EvaluateSettings) -> System:
+    name = model.engine.name
+    rows = _translate([pair.source for pair in pairs], model.engine, settings)
     outputs = [
         [row.text, *(other.text for other in row.alternatives)]
         for row in tracked(rows, len(pairs), f"Translating with {name}")
     ]
-    likelihood = score_references(model, pairs, hardware, settings)
+    likelihood = score_references(model, pairs, settings)
     return System(name, outputs, likelihood, settings.formality)
 
 
 def _translate(
-    sources: list[str], model: AnyModel, hardware: Hardware, settings: EvaluateSettings
+    sources: list[str], engine: Engine, settings: EvaluateSettings
 ) -> Iterator[Translation]:
     search = settings.model_dump(exclude={"importance_samples"})
-    return translator_for(model, hardware).translate_all(sources, settings=search)
+    return Translator(engine).translate_all(sources, settings=search)
 
 
 def score_references(
-    model: AnyModel, pairs: Sequence[Pair], hardware: Hardware, settings: EvaluateSettings
+    model: EvaluatedModel, pairs: Sequence[Pair], settings: EvaluateSettings
 ) -> Likelihood | None:
-    if isinstance(model, ExportedModel):
+    if model.scorer is None:
         return None
-    tokenizer = model.tokenizer
+    tokenizer, network = model.scorer.tokenizer, model.scorer.network
     register = settings.formality if tokenizer.tagging else None
     encoded = [
         (tokenizer.encode_source(pair.source, register), tokenizer.encode_target(target, register))
         for pair in pairs
         for target in pair.targets
     ]
-    limit = min(_MAX_SCORED_TOKENS, model.network.max_tokens)
+    limit = min(_MAX_SCORED_TOKENS, network.max_tokens)
     fitting = [sides for sides in encoded if max(map(len, sides)) <= limit]
     if left_out := len(encoded) - len(fitting):
         log.warning(f"Pairs of over {limit} tokens, not in the perplexity: {left_out}.")
@@ -155,9 +167,9 @@ def score_references(
     sources, targets = zip(*fitting, strict=True)
     batches = list(scoring_batches(sources, targets, tokenizer))
     return measure_likelihood(
-        model.network,
+        network,
         tracked(batches, len(batches), "Scoring"),
-        hardware,
+        model.hardware,
         settings.importance_samples,
         tokenizer.target_tags,
     )

@@ -46,7 +46,7 @@ class PretrainedTokenizer(Tokenizer):
     def __init__(self, pieces: Any, frame: Frame, words: int, tagging: Tagging | None) -> None:
         self.pieces, self.frame, self.tagging = pieces, frame, tagging
         self.padding, self.start, self.end = pieces.pad_token_id, frame.start, pieces.eos_token_id
-        self._words = words
+        self._words, self._signs = words, str.maketrans(dict(frame.signs))
         if pieces.is_fast:  # a tokenizer.json may keep these from someone's training
             pieces.backend_tokenizer.no_truncation()
             pieces.backend_tokenizer.no_padding()
@@ -127,7 +127,7 @@ class PretrainedTokenizer(Tokenizer):
         return self.unknown not in self._encode(text, "text")
 
     def _encode(self, text: str, side: Literal["text", "text_target"]) -> list[int]:
-        text = normalised(text)
+        text = normalised(text.translate(self._signs) if side == "text" else text)
         if self.pieces.is_fast:  # these cut both sides alike, and this way takes a third as long
             found = self.pieces.backend_tokenizer.encode(text, add_special_tokens=False).ids
         else:

@@ -1,0 +1,1 @@
+"""LLMs as engines. `engine` prompts and checks; `local` and `remote` run the model."""
