@@ -11,7 +11,7 @@ from pathlib import Path
 from manyways.files import STANDARD, describe, read_lines, writing
 from manyways.formats.detection import SAMPLE_LINES, refuse_unless_plain
 from manyways.progress import tracked
-from manyways.translation.result import FORMATTERS, Translation
+from manyways.translation.result import FORMATTERS, MEMORY, Translation, tally
 from manyways.translation.streams import chunks
 
 log = logging.getLogger(__name__)
@@ -40,13 +40,20 @@ def answer_lines(
         log.info(f"{activity}. Type a line and press Enter; {_END} ends.")
     elif not live and sys.stderr.isatty() and not (out == STANDARD and sys.stdout.isatty()):
         rows = tracked(rows, sum(1 for _ in read_lines(file)), activity)
+    number = from_memory = warned = 0
     with writing(out) as stream:
-        for index, row in enumerate(_warn_if_wrapped(rows, file)):
-            stream.write(FORMATTERS[output_format](index, row))
+        for number, row in enumerate(_warn_if_wrapped(rows, file), 1):
+            stream.write(FORMATTERS[output_format](number - 1, row))
             if live:
                 stream.flush()
             for warning in row.warnings:
-                log.warning(f"{describe(file)}:{index + 1}: {warning}")
+                log.warning(f"{describe(file)}:{number}: {warning}")
+            if row.suggestions and output_format != "jsonl":
+                log.info(f"{describe(file)}:{number}: {row.suggestions[0]}")
+            from_memory += row.origin == MEMORY
+            warned += bool(row.warnings)
+    if from_memory or warned:
+        log.info(f"Lines: {tally(number, from_memory, warned)}.")
 
 
 def _refuse_other_formats(lines: Iterable[str], file: Path) -> Iterator[str]:

@@ -1,50 +1,65 @@
-"""Translating a file: collect the texts of its units, translate each once, and write the drafts."""
+"""Translating a file: fill its units from the memory or else the model, and write the drafts."""
 
 import contextlib
 import itertools
-import json
 import logging
 import sqlite3
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import astuple, dataclass, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from manyways.errors import InputError
-from manyways.files import describe
-from manyways.formats.protocol import Format, Reading, StatedLanguages
+from manyways.engines.protocol import Context
+from manyways.errors import InputError, JobError
+from manyways.files import describe, is_stream
+from manyways.formats import po
+from manyways.formats.protocol import Format, PairFormat, Reading, StatedLanguages
+from manyways.formats.registry import is_working_file
 from manyways.formats.units import (
     OBSOLETE,
     OTHER_LANGUAGES,
     UNTRANSLATED,
     Draft,
     DraftError,
-    Markup,
+    Pair,
     SourceText,
     Texts,
     Unit,
 )
 from manyways.progress import tracked
-from manyways.text.languages import Languages, Register, opposite
+from manyways.text.languages import Languages, Register, base_language, opposite
+from manyways.text.prose import blank_markup
 from manyways.translation.glossary import Glossary
+from manyways.translation.memory import Lookup, Matches, Memory, Query
 from manyways.translation.register import register_of
-from manyways.translation.result import Translation
+from manyways.translation.result import MEMORY, Translation, tally
+from manyways.translation.resume import journal_of
 from manyways.translation.settings import TranslateSettings
-from manyways.translation.streams import chunks
-from manyways.translation.translator import Translator, pipeline_for
+from manyways.translation.stores import DraftStore, TranslationStore
+from manyways.translation.translator import Translator, resuming
 
 log = logging.getLogger(__name__)
 
 FAILED = "whose codes could not be kept"  # follows a count, as the states of units do
+_NOTE = "manyways: "
 _REGISTER_SAMPLE = 10_000  # translations
+_NEIGHBOUR_CHARACTERS = 300
+_OF_OTHER_FILES = (OBSOLETE, OTHER_LANGUAGES)
 
 
 @dataclass(frozen=True)
 class TranslatedDocument:
     languages: str
-    filled: int  # units: PO entries, XLIFF segments, or passages and attributes of HTML
+    filled: int  # units: entries, segments, keys, paragraphs and the like
     left: Mapping[str, int]  # units, by the cause
     warnings: tuple[str, ...]  # each begins with its place in the input
+    from_memory: int = 0  # of the filled units
+    warned: int = 0  # of the filled units
+
+    def summary(self) -> list[str]:
+        counts = tally(self.filled, self.from_memory, self.warned)
+        left = ", ".join(f"{count:,} {cause}" for cause, count in self.left.items())
+        return [f"Units translated ({self.languages}): {counts}.", *[f"Left: {left}."] * bool(left)]
 
 
 def implied_languages(stated: list[StatedLanguages]) -> Languages | None:
@@ -68,174 +83,188 @@ def fill(
     languages: Languages,
     settings: TranslateSettings,
     glossary: Glossary | None,
+    memory: Memory,
 ) -> TranslatedDocument:
     """Write `path` to `out` with a draft for each untranslated unit, all in one register."""
     reading = Reading(path, languages, markup=settings)
+    finished, unreviewed = _translations_in(kind.units(reading))
+    if finished:
+        memory = memory.after(_reviewed_pairs(kind, reading))
+    register, chooses_register = None, settings.formality is None and settings.check_formality
+    if chooses_register:
+        register = register_of(finished, languages) or register_of(unreviewed, languages)
+        if register:
+            log.info(f"{reading.name} is translated in the {register} register; keeping it.")
+
     # A private file that is deleted on closing, so that memory stays bounded.
-    with contextlib.closing(sqlite3.connect("")) as database:
-        store = _TranslationStore(database, translator, settings, glossary)
-        chooses_register = settings.formality is None and settings.check_formality
-        register = _register_in_file(kind, reading, translator) if chooses_register else None
-        texts = _texts_to_translate(kind.units(reading), reading, settings)
-        store.translate(texts, register, f"Translating {languages}")
+    with contextlib.closing(sqlite3.connect("")) as database, resuming(translator, out) as resumed:
+        store = TranslationStore(database, resumed, settings, glossary)
+
+        def collect(wanted: Register | None) -> None:
+            lookup = Lookup(memory, languages, settings.min_match, wanted, glossary)
+            units = _untranslated(kind.units(reading), reading, settings)
+            store.collect(_with_matches(units, lookup, has_msgctxt=kind is po))
+
+        collect(settings.formality or register)
         if chooses_register and not register:
-            _keep_to_one_register(store, translator)
+            register = register_of(store.reused(), languages)
+            if register and any(_is_not_in(register, one, languages) for one in store.reused()):
+                collect(register)
+        try:
+            store.translate(register, f"Translating {languages}")
+            if chooses_register and not register:
+                _keep_to_one_register(store, languages)
+        except JobError:
+            # Half a page is of no use, and earlier work at `out` is worth more than half a file.
+            may_replace = is_stream(out) or not out.exists() or journal_of(out).exists()
+            if may_replace and (isinstance(kind, PairFormat) or is_working_file(path)):
+                _write(kind, reading, out, store, DraftStore(database), is_partial=True)
+            raise
+        return _write(kind, reading, out, store, DraftStore(database))
 
-        drafts = _DraftStore(database)
-        left, warnings = _draft_units(kind.units(reading), reading, store, drafts)
-        kind.write_edits(reading, out, drafts)
-        return TranslatedDocument(str(languages), len(drafts), dict(left), tuple(warnings))
 
-
-def _register_in_file(kind: Format, reading: Reading, translator: Translator) -> Register | None:
-    """Return the register of a file's finished translations, or else that of its drafts."""
+def _translations_in(units: Iterable[Unit]) -> tuple[list[Texts], list[Texts]]:
+    """Return samples of a file's finished translations, and of its drafts."""
     finished: list[Texts] = []
     unreviewed: list[Texts] = []
-    for unit in kind.units(reading):
+    for unit in units:
         sample = unreviewed if unit.needs_review else finished
-        is_relevant = unit.target and unit.state not in (OBSOLETE, OTHER_LANGUAGES)
+        is_relevant = unit.target and unit.state not in _OF_OTHER_FILES
         if is_relevant and len(sample) < _REGISTER_SAMPLE:
             sample.append((unit.source, unit.target))
-    if register := register_of(finished, translator.languages) or register_of(
-        unreviewed, translator.languages
-    ):
-        log.info(f"{reading.name} is translated in the {register} register; keeping it.")
-    return register
+    return finished, unreviewed
 
 
-def _texts_to_translate(
+def _reviewed_pairs(kind: Format, reading: Reading) -> Iterator[Pair]:
+    """A format's own pairs know their codes and plural forms, which its units do not."""
+    languages = reading.required_languages()
+    if isinstance(kind, PairFormat):
+        for pair in kind.read(Reading(reading.path, Languages(*map(base_language, languages)))):
+            stated = StatedLanguages(*pair.languages or languages)
+            if not pair.check_only and stated.fit(languages):
+                yield pair
+        return
+    for unit in kind.units(reading):
+        if unit.target and not unit.needs_review and unit.state not in _OF_OTHER_FILES:
+            yield Pair(unit.id, unit.source, unit.target, context=unit.context)
+
+
+def _untranslated(
     units: Iterable[Unit], reading: Reading, settings: TranslateSettings
-) -> Iterator[SourceText]:
-    for unit in units:
+) -> Iterator[tuple[Unit, Context]]:
+    """Yield each unit to fill, with what the file says about it."""
+    before = ""
+    present = (unit for unit in units if unit.state not in _OF_OTHER_FILES)
+    for unit, following in itertools.pairwise(itertools.chain(present, [None])):
+        assert unit
         if settings.alternatives and not unit.takes_notes:
             raise InputError(
                 f"{reading.name} has no place for alternatives. Leave out --alternatives."
             )
         if unit.state == UNTRANSLATED:
-            yield from unit.texts()
+            notes = (note for note in (*unit.context, *unit.notes) if not note.startswith(_NOTE))
+            after = following.source[:_NEIGHBOUR_CHARACTERS] if following else ""
+            neighbours = (" ".join(blank_markup(text).split()) for text in (before, after))
+            yield unit, Context(tuple(notes), next(neighbours), next(neighbours))
+        before = unit.source[-_NEIGHBOUR_CHARACTERS:]
 
 
-def _keep_to_one_register(store: "_TranslationStore", translator: Translator) -> None:
+def _with_matches(
+    units: Iterable[tuple[Unit, Context]], lookup: Lookup, *, has_msgctxt: bool
+) -> Iterator[tuple[str, SourceText, Context, Matches]]:
+    """Yield the texts that each unit needs, and what the memory has for them."""
+    for unit, context in units:
+        is_ambiguous = has_msgctxt and bool(unit.context)
+        found = {
+            text: lookup.find(
+                Query(text.text, text.markup, unit.context, is_ambiguous, text.quantity, unit.source)
+            )
+            for text in unit.texts()
+        }
+        if any(matches.reused for matches in found.values()):
+            found = _usable(unit, found)
+        for text, matches in found.items():
+            yield unit.id, text, context._replace(examples=matches.examples), matches
+
+
+def _usable(unit: Unit, found: dict[SourceText, Matches]) -> dict[SourceText, Matches]:
+    """Try the unit with what is reused. Its format may refuse that, or need nothing more."""
+    asked: dict[SourceText, Matches] = {}
+
+    def reused_or_copied(text: SourceText) -> Draft:
+        asked[text] = found[text]
+        return Draft((found[text].reused or text).text)
+
+    try:
+        unit.draft(reused_or_copied)
+    except DraftError:
+        return {text: matches._replace(reused=None) for text, matches in found.items()}
+    return asked if all(matches.reused for matches in asked.values()) else found
+
+
+def _is_not_in(register: Register, pair: Texts, languages: Languages) -> bool:
+    return register_of([pair], languages) == opposite(register)
+
+
+def _keep_to_one_register(store: TranslationStore, languages: Languages) -> None:
     """Translate again the texts that are not in the register of most."""
-    pairs = ((source.text, text) for source, text in store.items())
-    register = register_of(pairs, translator.languages)
-    if register:
-        others = (
-            source
-            for source, text in store.items()
-            if register_of([(source.text, text)], translator.languages) == opposite(register)
-        )
-        store.translate(others, register, f"Keeping to the {register} register")
+    if register := register_of(store.translated(), languages):
+        label = f"Keeping to the {register} register"
+        store.translate(register, label, again=lambda pair: _is_not_in(register, pair, languages))
 
 
-def _draft_units(
-    units: Iterable[Unit], reading: Reading, store: "_TranslationStore", drafts: "_DraftStore"
-) -> tuple[Counter[str], list[str]]:
-    """Add a draft for each unit that can have one. Count the others, and list the warnings."""
-    left, reported = Counter[str](), []
-    for unit in units:
-        if unit.state != UNTRANSLATED:
+def _write(
+    kind: Format,
+    reading: Reading,
+    out: Path,
+    store: TranslationStore,
+    drafts: DraftStore,
+    *,
+    is_partial: bool = False,
+) -> TranslatedDocument:
+    """Give a draft to each unit that can have one. Count the others, and list the warnings."""
+    left, reported, from_memory, warned = Counter[str](), [], 0, 0
+    for unit in kind.units(reading):
+        if unit.state != UNTRANSLATED or (is_partial and not store.is_finished(unit.id)):
             left[unit.state] += 1
             continue
         try:
-            draft = unit.draft(store.look_up)
+            draft, suggestions = _draft(unit, store)
         except DraftError as error:
             left[FAILED] += 1
             warnings = error.args
         else:
-            drafts.add(unit.id, replace(draft, notes=_notes(draft)))
+            drafts.add(unit.id, draft)
             warnings = draft.warnings
+            from_memory += draft.match is not None
+            warned += bool(warnings)
+            if suggestions and not unit.takes_notes:
+                log.info(f"{reading.name}:{unit.place}: {suggestions[0]}")
         for warning in dict.fromkeys(warnings):
             reported.append(f"{reading.name}:{unit.place}: {warning}")
             log.warning(reported[-1])
-    return left, reported
+    if len(drafts) or not is_partial:
+        kind.write_edits(reading, out, drafts)
+    languages = str(reading.languages)
+    return TranslatedDocument(
+        languages, len(drafts), dict(left), tuple(reported), from_memory, warned
+    )
 
 
-def _notes(draft: Draft) -> tuple[str, ...]:
-    notes = [*draft.warnings, *(f"Alternative: {text}" for text in draft.alternatives)]
-    return tuple(f"manyways: {note}" for note in dict.fromkeys(notes))
+def _draft(unit: Unit, store: TranslationStore) -> tuple[Draft, list[str]]:
+    """Return a unit's draft with its notes, and the memory's suggestions."""
+    rows: list[Translation] = []
 
+    def look_up(text: SourceText) -> Draft:
+        rows.append(row := store.look_up(unit.id, text))
+        return Draft(row.text, row.warnings, tuple(other.text for other in row.alternatives))
 
-class _TranslationStore:
-    """A file's distinct texts and their translations."""
-
-    def __init__(
-        self,
-        database: sqlite3.Connection,
-        translator: Translator,
-        settings: TranslateSettings,
-        glossary: Glossary | None,
-    ) -> None:
-        self._database, self._translator = database, translator
-        self._settings, self._glossary = settings, glossary
-        self._translate_all([], "auto", None)  # refuses what the model cannot do, even with no text
-        database.executescript(
-            "CREATE TABLE wanted (text, markup, UNIQUE (text, markup));"
-            "CREATE TABLE done (text, markup, translation, UNIQUE (text, markup));"
-        )
-
-    def translate(self, texts: Iterable[SourceText], prefer: Register | None, label: str) -> None:
-        """Translate each distinct text once, in place of any translation that it has."""
-        self._database.executemany("INSERT OR IGNORE INTO wanted VALUES (?, ?)", (t[:2] for t in texts))
-        (total,) = self._database.execute("SELECT count(*) FROM wanted").fetchone()
-        for row in tracked(self._translate_wanted(prefer), total, label):
-            self._database.execute("INSERT OR REPLACE INTO done VALUES (?, ?, ?)", row)
-        self._database.execute("DELETE FROM wanted")
-
-    def look_up(self, text: SourceText) -> Draft:
-        query = "SELECT translation FROM done WHERE text = ? AND markup = ?"
-        return _from_json(*self._database.execute(query, text[:2]).fetchone())
-
-    def items(self) -> Iterator[tuple[SourceText, str]]:
-        for text, markup, stored in self._database.execute("SELECT * FROM done"):
-            yield SourceText(text, markup), _from_json(stored).text
-
-    def _translate_wanted(self, prefer: Register | None) -> Iterator[tuple[str, Markup, str]]:
-        for (markup,) in self._database.execute("SELECT DISTINCT markup FROM wanted").fetchall():
-            query = "SELECT text FROM wanted WHERE markup = ? ORDER BY rowid"
-            keys, texts = itertools.tee(text for (text,) in self._database.execute(query, [markup]))
-            for text, row in zip(keys, self._translate_all(texts, markup, prefer), strict=True):
-                alternatives = tuple(other.text for other in row.alternatives)
-                yield text, markup, _to_json(Draft(row.text, row.warnings, alternatives))
-
-    def _translate_all(
-        self, texts: Iterable[str], markup: Markup, prefer: Register | None
-    ) -> Iterator[Translation]:
-        settings = self._settings.flat() | {"markup": markup}
-        if markup == "xml":  # adjacent <g> tags do not split a sentence
-            settings["non_splitting_tags"] = ("g",)
-        chosen = TranslateSettings.parse(settings)
-        pipeline = pipeline_for(self._translator, chosen, self._glossary, prefer)
-        return pipeline.run(chunks(texts, live=False))
-
-
-class _DraftStore(Mapping[str, Draft]):
-    """The draft of each unit, by its id."""
-
-    def __init__(self, database: sqlite3.Connection) -> None:
-        self._database = database
-        database.execute("CREATE TABLE drafts (id PRIMARY KEY, draft)")
-
-    def add(self, unit_id: str, draft: Draft) -> None:
-        self._database.execute("INSERT INTO drafts VALUES (?, ?)", (unit_id, _to_json(draft)))
-
-    def __getitem__(self, unit_id: str) -> Draft:
-        row = self._database.execute("SELECT draft FROM drafts WHERE id = ?", [unit_id]).fetchone()
-        if row is None:
-            raise KeyError(unit_id)
-        return _from_json(*row)
-
-    def __iter__(self) -> Iterator[str]:
-        return (key for (key,) in self._database.execute("SELECT id FROM drafts ORDER BY rowid"))
-
-    def __len__(self) -> int:
-        return int(self._database.execute("SELECT count(*) FROM drafts").fetchone()[0])
-
-
-def _to_json(draft: Draft) -> str:
-    return json.dumps(astuple(draft))
-
-
-def _from_json(stored: str) -> Draft:
-    text, warnings, alternatives, forms, notes, *_ = json.loads(stored)
-    return Draft(text, tuple(warnings), tuple(alternatives), forms, tuple(notes))
+    draft = unit.draft(look_up)
+    # Of a plural's forms, only one has the unit's own source to match exactly.
+    is_reused = rows and all(row.origin == MEMORY for row in rows)
+    match = max(row.match or 0 for row in rows) if is_reused else None
+    suggestions = [str(one) for row in rows for one in row.suggestions]
+    notes = [f"From the memory ({match}%)."] if match else []
+    notes += [*draft.warnings, *(f"Alternative: {text}" for text in draft.alternatives)]
+    marked = tuple(_NOTE + note for note in dict.fromkeys([*notes, *suggestions]))
+    return replace(draft, notes=marked, match=match), suggestions

@@ -24,6 +24,9 @@ class Suggestion:
     text: str
     match: int  # how like the source its own is, from 0 to 100
 
+    def __str__(self) -> str:
+        return " ".join(f"Suggestion ({self.match}%): {self.source} → {self.text}".split())
+
 
 @dataclass(frozen=True)
 class Translation:
@@ -36,6 +39,13 @@ class Translation:
     origin: str = ""  # MEMORY, or the model's name
     match: int | None = None  # from a memory: 100, or 99 if anything was replaced
     suggestions: tuple[Suggestion, ...] = ()  # closest first
+
+
+def tally(total: int, from_memory: int, warned: int) -> str:
+    """Count lines or units for a summary."""
+    counts = {"from the memory": from_memory, "with warnings": warned}
+    shares = " and ".join(f"{count:,} {kind}" for kind, count in counts.items() if count)
+    return f"{total:,}, of which {shares}" if shares else f"{total:,}"
 
 
 def _as_text(index: int, row: Translation) -> str:

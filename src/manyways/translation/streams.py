@@ -23,16 +23,17 @@ def yield_point() -> None:
         pause()
 
 
-def chunks(lines: Iterable[str], *, live: bool) -> Iterator[list[str]]:
+def chunks(lines: Iterable[str], *, live: bool, most: int | None = None) -> Iterator[list[str]]:
     """Yield the lines in order. If they are `live`, a chunk also ends where the input pauses."""
     chunk: list[str] = []
+    most = most or _MAX_LINES
     size, checked = 0, map(_check_text, itertools.count(), lines)
     try:
         for line in _with_pauses(checked) if live and not isinstance(lines, Sequence) else checked:
             if line is not None:
                 chunk.append(line)
                 size += len(line)
-            if chunk and (line is None or size >= _MAX_CHARACTERS or len(chunk) == _MAX_LINES):
+            if chunk and (line is None or size >= _MAX_CHARACTERS or len(chunk) == most):
                 yield chunk
                 chunk, size = [], 0
     except Exception:
