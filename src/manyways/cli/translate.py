@@ -8,19 +8,25 @@ from typer import Argument, Option
 
 import manyways
 from manyways.cli import options
-from manyways.errors import InputError
+from manyways.errors import InputError, JobError
 
 log = logging.getLogger(__name__)
+
+_NAMED_FAILURES = 20
 
 
 def translate(
     file: Annotated[
         Path,
-        Argument(metavar="[FILE]", help="Text, or a PO, XLIFF or HTML file; - is standard input."),
+        Argument(
+            metavar="[FILE|FOLDER]",
+            help="Text, a translation or string file, a document, or a folder of them; "
+            "- is standard input.",
+        ),
     ] = Path("-"),
     model: options.Model = None,
     langs: options.Langs = None,
-    out: options.Out = Path("-"),
+    out: Annotated[Path, Option(metavar="FILE|FOLDER", help="Where to write.")] = Path("-"),
     formality: options.Formality = None,
     alternatives: options.Alternatives = None,
     beam: options.Beam = None,
@@ -29,6 +35,14 @@ def translate(
     glossary: Annotated[
         Path | None, Option(metavar="CORPUS", help="Terms that must come out as they are listed.")
     ] = None,
+    memory: Annotated[
+        list[Path] | None,
+        Option(metavar="CORPUS", help="Earlier translations to reuse. Repeat it, the best first."),
+    ] = None,
+    verify: Annotated[
+        bool,
+        Option("--verify", help="Take another candidate where check's detector finds a fault."),
+    ] = False,
     output_format: Annotated[
         Literal["text", "jsonl", "nbest"],
         Option("--format", case_sensitive=False, help="In text, tabs separate alternatives."),
@@ -38,13 +52,15 @@ def translate(
     config: options.Config = None,
     assignments: options.Assignments = None,
 ) -> None:
-    """Translate text, one line for each line, or a PO, XLIFF or HTML file in its own format."""
+    """Translate text, one line for each line, or a file or a folder of files in their own formats."""
     from manyways.atomic import as_private_as
     from manyways.cli.lines import answer_lines
     from manyways.files import refuse_overwriting, using_encoding
     from manyways.formats.detection import format_of
+    from manyways.text.languages import parse_languages
+    from manyways.translation.memory import open_memory
+    from manyways.translation.translator import resuming
 
-    refuse_overwriting(out, file, glossary)
     request: dict[str, Any] = {
         "formality": formality,
         "alternatives": alternatives,
@@ -52,22 +68,42 @@ def translate(
         "sample": sample,
         "seed": seed,
         "glossary": glossary,
+        "memory": (memory := memory or []),
+        "verify": verify or None,
         "settings": options.settings_from(config, assignments),
     }
-    if format_of(file) is None:
-        with using_encoding(encoding), as_private_as(file):
-            translator = manyways.load(model, langs=langs, device=device)
-            activity = f"Translating {translator.languages}"
-            answer_lines(translator.translate_all, file, out, output_format, activity, **request)
+    if not file.is_dir() and format_of(file) is None:
+        refuse_overwriting(out, file, glossary, *memory)
+        with using_encoding(encoding), as_private_as(file, *memory):
+            loaded = manyways.load(model, langs=langs, device=device)
+            request["memory"] = open_memory(memory, parse_languages(langs) or loaded.languages)
+            with resuming(loaded, out) as translator:
+                activity = f"Translating {translator.languages}"
+                answer_lines(
+                    translator.translate_all, file, out, output_format, activity, **request
+                )
         return
     if output_format != "text":
         raise InputError(f"{file} is written back in its own format. Leave out --format.")
-    done = manyways.translate_document(
-        file, out=out, model=model, langs=langs, encoding=encoding, device=device, **request
-    )
-    log.info(f"Units translated ({done.languages}): {done.filled:,}.")
-    if done.left:
-        log.info(f"Left: {', '.join(f'{n:,} {cause}' for cause, n in done.left.items())}.")
+    request |= {"out": out, "model": model, "langs": langs, "encoding": encoding, "device": device}
+    if file.is_dir():
+        _translate_folder(file, request)
+    else:
+        log.info("\n".join(manyways.translate_document(file, **request).summary()))
+
+
+def _translate_folder(folder: Path, request: dict[str, Any]) -> None:
+    from manyways.api.folders import translate_folder
+    from manyways.files import describe
+
+    done = translate_folder(folder, **request)
+    log.info("\n".join(done.summary()))
+    if done.failed:
+        names = ", ".join(map(describe, list(done.failed)[:_NAMED_FAILURES]))
+        more = len(done.failed) - _NAMED_FAILURES
+        raise JobError(
+            f"Not translated, for the reasons above: {names}{f' and {more:,} more' * (more > 0)}."
+        )
 
 
 def restyle(
@@ -93,7 +129,6 @@ def restyle(
     """Rewrite text into the other register. Neutral sentences stay as they are."""
     from manyways.atomic import as_private_as
     from manyways.cli.lines import answer_lines
-    from manyways.errors import InputError
     from manyways.files import refuse_overwriting, using_encoding
     from manyways.formats.detection import format_of
 

@@ -26,7 +26,6 @@ from manyways.formats.units import (
     Texts,
     Unit,
 )
-from manyways.progress import tracked
 from manyways.text.languages import Languages, Register, base_language, opposite
 from manyways.text.prose import blank_markup
 from manyways.translation.glossary import Glossary
@@ -177,7 +176,9 @@ def _with_matches(
         is_ambiguous = has_msgctxt and bool(unit.context)
         found = {
             text: lookup.find(
-                Query(text.text, text.markup, unit.context, is_ambiguous, text.quantity, unit.source)
+                Query(
+                    text.text, text.markup, unit.context, is_ambiguous, text.quantity, unit.source
+                )
             )
             for text in unit.texts()
         }

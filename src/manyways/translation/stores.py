@@ -111,7 +111,9 @@ class TranslationStore:
         return replace(reused or ROW.validate_json(translation), suggestions=suggestions)
 
     def is_finished(self, unit: str) -> bool:
-        query = "SELECT 1 FROM uses JOIN texts ON text_id = id WHERE unit = ? AND translation IS NULL"
+        query = (
+            "SELECT 1 FROM uses JOIN texts ON text_id = id WHERE unit = ? AND translation IS NULL"
+        )
         return self._run(query, [unit]).fetchone() is None
 
     def reused(self) -> Iterator[Texts]:

@@ -5,6 +5,13 @@ translation to a text that differs only in placeholders, tags, numbers or case. 
 what is reused, and what is only suggested.
 """
 
-from manyways.translation.memory.matches import Lookup, Matches, Memories, Memory, Query, open_memory
+from manyways.translation.memory.matches import (
+    Lookup,
+    Matches,
+    Memories,
+    Memory,
+    Query,
+    open_memory,
+)
 
 __all__ = ["Lookup", "Matches", "Memories", "Memory", "Query", "open_memory"]

@@ -83,7 +83,9 @@ def _pairs_in(name: Path, corpora: list[Path], languages: Languages) -> Iterator
         except NoPairsError as error:
             errors.append(error)
     if len(errors) == len(corpora):
-        raise errors[0] if corpora == [name] else NoPairsError(f"{name} holds no {languages} pairs.")
+        raise (
+            errors[0] if corpora == [name] else NoPairsError(f"{name} holds no {languages} pairs.")
+        )
 
 
 def _pairs_of(corpus: Path, languages: Languages) -> Iterator[Pair]:
@@ -233,7 +235,9 @@ class Lookup:
         if is_plain and pair.source.strip() == core:
             return before + pair.target.strip() + after
         if query.markup == "html" and not (pair.source_codes or pair.target_codes):
-            pair = replace(pair, source=html.unescape(pair.source), target=html.unescape(pair.target))
+            pair = replace(
+                pair, source=html.unescape(pair.source), target=html.unescape(pair.target)
+            )
         source = parts_of(pair.source, codes=pair.source_codes)
         target = parts_of(pair.target, codes=pair.target_codes)
         escape = lexer.escaper(query.text, query.markup)

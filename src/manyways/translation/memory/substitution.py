@@ -123,7 +123,10 @@ def _paired(parts: list[Part]) -> list[Part]:
                 parts[at] = part._replace(kind="value", name=f"/{part.name}")
                 continue
             waiting.remove(start)
-            parts[start], parts[at] = parts[start]._replace(partner=at), part._replace(partner=start)
+            parts[start], parts[at] = (
+                parts[start]._replace(partner=at),
+                part._replace(partner=start),
+            )
     for at in waiting:
         parts[at] = parts[at]._replace(kind="value")
     return parts
@@ -310,10 +313,17 @@ def _in_case_of(new: str, old: str, parts: list[Part], language: str) -> list[Pa
     # Title case does not carry over, and a German word may be a noun wherever it stands.
     first = next((at for at, part in enumerate(parts) if wording([part], SLOT).strip()), 0)
     word = _WORD.search(parts[first].raw)
-    if new[0] == old[0] or not word or parts[first].kind != "text" or word[0][1:] != word[0][1:].lower():
+    if (
+        new[0] == old[0]
+        or not word
+        or parts[first].kind != "text"
+        or word[0][1:] != word[0][1:].lower()
+    ):
         return parts
     if new[0].isupper():
-        recased = "".join(with_capitals(parts[first].raw, [(word.start(), word.start() + 1)], language))
+        recased = "".join(
+            with_capitals(parts[first].raw, [(word.start(), word.start() + 1)], language)
+        )
     elif capitalises_nouns(language) or word[0] in _WORD.findall(new):
         return parts
     else:
