@@ -111,7 +111,7 @@ def _fail(done: TranslatedFolder, paths: list[Path], error: Exception) -> None:
 def _group_by_languages(
     folder: Path, out: Path, wanted: Languages | None, done: TranslatedFolder
 ) -> dict[Languages | None, list[Path]]:
-    """A file that names no languages gets those that are wanted, or else those of all the others."""
+    """A file that names no languages gets those that are wanted, or else those of the others."""
     groups: dict[Languages | None, list[Path]] = defaultdict(list)
     for path in folders.files_in(folder, out):
         try:
@@ -177,9 +177,10 @@ def _refuse_unlabelled(
         and not any(_has_header(path, pair) for pair in pairs)
     ]
     if unlabelled or isinstance(memory, Memory) or not isinstance(glossary, str | Path | None):
+        name = next(iter(unlabelled), "the glossary or memory")
         raise InputError(
-            f"The folder's files are in {', '.join(map(str, pairs))}, but {''.join(unlabelled[:1]) or 'the glossary or memory'} "
-            "does not name its languages. Choose one pair with --langs."
+            f"The folder's files are in {', '.join(map(str, pairs))}, but {name} does not name "
+            "its languages. Choose one pair with --langs."
         )
 
 

@@ -52,7 +52,7 @@ def translate(
     config: options.Config = None,
     assignments: options.Assignments = None,
 ) -> None:
-    """Translate text, one line for each line, or a file or a folder of files in their own formats."""
+    """Translate text, one line for each line, or a file or a folder in its own formats."""
     from manyways.atomic import as_private_as
     from manyways.cli.lines import answer_lines
     from manyways.files import refuse_overwriting, using_encoding

@@ -185,7 +185,7 @@ def _pair(number: int, source: str, target: str, details: str | None) -> Pair:
 def cached_index(
     name: Path, files: Sequence[Path], languages: Languages, read: Callable[[], Iterable[Pair]]
 ) -> Index:
-    """Open the index of the memory in `files`. Build it unless a sound one of these very files is kept."""
+    """Open the index of the memory in `files`, and build it unless a sound one is kept."""
     if not all(map(Path.is_file, files)) or sum(f.stat().st_size for f in files) < _WORTH_KEEPING:
         return Index.temporary(read())
     cache = os.environ.get("MANYWAYS_CACHE") or platformdirs.user_cache_dir("manyways")

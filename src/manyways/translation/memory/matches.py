@@ -118,7 +118,7 @@ def _base_languages(languages: Languages) -> Languages:
 
 @functools.lru_cache(maxsize=256)
 def is_variety(wanted: str, found: str) -> bool:
-    """Tell whether two codes differ in neither script nor stated region. A file may be read backwards."""
+    """Tell whether the script and any region agree. Another language is a file read backwards."""
     ours, theirs = Language.get(wanted), Language.get(found)
     regions = {ours.territory, theirs.territory} - {None}
     is_same = len(regions) < 2 and ours.maximize().script == theirs.maximize().script
@@ -261,7 +261,7 @@ class Lookup:
         )
 
     def _serves(self, query: Query, pair: Pair) -> bool:
-        """Tell whether it is the right plural form. With two forms at most, the source says which."""
+        """Tell whether it is the right plural form. Of two forms, the source says which."""
         if query.quantity is not None and pair.plural_counts:
             return query.quantity in pair.plural_counts
         if _plural_forms(self._languages.target) <= 2 or query.quantity == 1:
