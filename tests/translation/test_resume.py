@@ -27,7 +27,7 @@ def test_a_second_run_asks_only_for_the_rest_and_ends_as_one_run_does(tmp_path, 
         with pytest.raises(manyways.JobError, match="down"):
             run(tmp_path, name, Recording(lasts=lasts))
     if name == "a.po":
-        assert sum(bool(one.msgstr) for one in polib.pofile(str(tmp_path / "out-a.po"))) == 7
+        assert sum(bool(one.msgstr) for one in polib.pofile(str(tmp_path / "out-a.po"))) == 6
     else:
         assert not (tmp_path / "out-a.html").exists()
     assert run(tmp_path, name, engine := Recording()) == run(tmp_path, name, Recording(), "whole")

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from manyways.engines.protocol import Context
 from manyways.errors import InputError, JobError
-from manyways.files import describe, is_stream
+from manyways.files import describe
 from manyways.formats import po
 from manyways.formats.protocol import Format, PairFormat, Reading, StatedLanguages
 from manyways.formats.registry import is_working_file
@@ -32,7 +32,6 @@ from manyways.translation.glossary import Glossary
 from manyways.translation.memory import Lookup, Matches, Memory, Query
 from manyways.translation.register import register_of
 from manyways.translation.result import MEMORY, Translation, tally
-from manyways.translation.resume import journal_of
 from manyways.translation.settings import TranslateSettings
 from manyways.translation.stores import DraftStore, TranslationStore
 from manyways.translation.translator import Translator, resuming
@@ -115,8 +114,7 @@ def fill(
                 _keep_to_one_register(store, languages)
         except JobError:
             # Half a page is of no use, and earlier work at `out` is worth more than half a file.
-            may_replace = is_stream(out) or not out.exists() or journal_of(out).exists()
-            if may_replace and (isinstance(kind, PairFormat) or is_working_file(path)):
+            if not out.is_file() and (isinstance(kind, PairFormat) or is_working_file(path)):
                 _write(kind, reading, out, store, DraftStore(database), is_partial=True)
             raise
         return _write(kind, reading, out, store, DraftStore(database))
