@@ -38,7 +38,12 @@ def loaded(monkeypatch):
 
 def test_the_command_goes_on_after_a_bad_file_and_replaces_nothing(tmp_path):
     files = {"bad.po": "msgid oops", "b/a.html": "<p>Good day</p>", "c.txt": "Hello.\n\nYes.\n"}
-    others = {"logo.png": "", ".git/a.txt": "Hi", "requirements.txt": "numpy", "d.pot": PO.format("")}
+    others = {
+        "logo.png": "",
+        ".git/a.txt": "Hi",
+        "requirements.txt": "numpy",
+        "d.pot": PO.format(""),
+    }
     folder, out = tree(tmp_path, files | others), tmp_path / "german"
     result = cli("translate", folder, "--out", out, "--model", "starter")
     assert (result.status, names(out)) == (1, ["b/a.html", "c.txt", "d.po"])
@@ -57,7 +62,11 @@ def test_each_language_gets_its_model_once_and_its_own_memory(tmp_path, loaded):
     folder, out = tree(tmp_path / "in", files | {"x.html": "<p>Hi</p>"}), tmp_path / "out"
     memory = tree(tmp_path, {"m.po": PO.format("fr")[:-3] + '"Bonjour"\n'}) / "m.po"
     done = folders.translate_folder(folder, out=out, memory=memory)
-    assert (loaded, names(out), list(done.left)) == (["en-de", "en-fr"], sorted(files), [folder / "x.html"])
+    assert (loaded, names(out), list(done.left)) == (
+        ["en-de", "en-fr"],
+        sorted(files),
+        [folder / "x.html"],
+    )
     assert [one.from_memory for one in done.translated.values()] == [0, 0, 1, 1]
 
     folders.translate_folder(folder, out=tmp_path / "french", langs="en-fr")
@@ -80,7 +89,10 @@ def test_a_folder_goes_on_where_its_engine_failed(tmp_path):
     folder = tree(tmp_path / "in", {"a.txt": "Red car\nOld car\n", "b.po": page, "c.txt": "Bus\n"})
     for lasts, failed in ((1, 3), (2, 2), (2, 0)):
         model = manyways.Translator(Recording(lasts=lasts))
-        assert len(folders.translate_folder(folder, out=tmp_path / "out", model=model).failed) == failed
+        assert (
+            len(folders.translate_folder(folder, out=tmp_path / "out", model=model).failed)
+            == failed
+        )
     assert names(tmp_path / "out") == names(folder)
 
 

@@ -33,7 +33,9 @@ def catalogue(*entries, header="Language: de\\n"):
         "".join(f'msgctxt "{one}"\n' for one in context) + f'msgid "{source}"\nmsgstr "{target}"\n'
         for source, target, *context in entries
     )
-    return f'msgid ""\nmsgstr "Content-Type: text/plain; charset=UTF-8\\n{header}"\n' + "".join(rows)
+    return f'msgid ""\nmsgstr "Content-Type: text/plain; charset=UTF-8\\n{header}"\n' + "".join(
+        rows
+    )
 
 
 def filled(folder, content, memory=None, name="a.po", langs="en-de", **request):
@@ -55,7 +57,12 @@ def filled(folder, content, memory=None, name="a.po", langs="en-de", **request):
         ("Go home.", "Nach Hause.", "<p>Go home.</p>", "<p>Nach Hause.</p>"),
         ("Page 2 of 7", "Von 7 die Seite 2", "Page 7 of 30", "Von 30 die Seite 7"),
         ("It is 2.5 m long.", "Es ist 2,5 m lang.", "It is 3.75 m long.", "Es ist 3,75 m lang."),
-        ("We have 20 users.", "Wir haben 20 Nutzer.", "We have 1,250 users.", "Wir haben 1.250 Nutzer."),
+        (
+            "We have 20 users.",
+            "Wir haben 20 Nutzer.",
+            "We have 1,250 users.",
+            "Wir haben 1.250 Nutzer.",
+        ),
         ("Close the street", "Straße sperren", "CLOSE THE STREET", "STRAẞE SPERREN"),
         ("Page break", "Seitenumbruch", "Page Break", "Seitenumbruch"),
         ("Page break", "Seitenumbruch", "page break", "Seitenumbruch"),
@@ -83,7 +90,12 @@ def test_what_is_not_words_is_replaced(tmp_path, source, target, text, expected)
         ("Write to us today.", "Heute an uns schreiben.", "Write to US today.", "en-de"),
         ("NOT FOUND HERE", "HIER NICHT GEFUNDEN", "Not found here", "en-de"),
         ("Use the flag `-v`.", "Die Option `-v` nutzen.", "Use the flag `-V`.", "en-de"),
-        ("文件已经保存到你的文件夹。", "The file is in your folder.", "文件已经复制到你的文件夹。", "zh-en"),
+        (
+            "文件已经保存到你的文件夹。",
+            "The file is in your folder.",
+            "文件已经复制到你的文件夹。",
+            "zh-en",
+        ),
     ],
 )
 def test_any_other_difference_gives_only_a_suggestion(tmp_path, source, target, text, langs):
@@ -108,7 +120,9 @@ def test_near_matches_go_to_the_engine_and_exact_ones_do_not(tmp_path):
     memory = write_tsv(tmp_path / "m.tsv", [SAVED, ("It rains a lot.", "Es regnet viel.")])
     texts = [near, SAVED[0], "", "Nothing like it."]
     rows = list(manyways.Translator(engine).translate_all(texts, memory=memory, context="A toast"))
-    assert [(row.source, row.match) for row in rows] == [*zip(texts, [None, 100, None, None], strict=True)]
+    assert [(row.source, row.match) for row in rows] == [
+        *zip(texts, [None, 100, None, None], strict=True)
+    ]
     assert [one.context.examples for one in engine.asked] == [(SAVED,), ()]
     assert {one.context.notes for one in engine.asked} == {("A toast",)}
 
@@ -134,7 +148,10 @@ def test_the_first_memory_and_then_the_commonest_translation_win(tmp_path):
     first = write_tsv(tmp_path / "a.tsv", [("Save", "Speichern")] * 2 + [("Save", "Sichern")])
     second = write_tsv(tmp_path / "b.tsv", [("Save", "Ablegen")] * 3)
     row = manyways.Translator(Recording()).translate("Save", memory=[first, second])
-    assert (row.text, [one.text for one in row.suggestions]) == ("Speichern", ["Sichern", "Ablegen"])
+    assert (row.text, [one.text for one in row.suggestions]) == (
+        "Speichern",
+        ["Sichern", "Ablegen"],
+    )
 
 
 def test_the_same_context_comes_first_and_a_label_needs_it(tmp_path):
@@ -199,7 +216,12 @@ def test_codes_of_tmx_become_those_of_xliff_and_html_and_text_stays_text(tmp_pat
 
 @pytest.mark.parametrize(
     ("stated", "wanted", "is_used"),
-    [("pt", "pt-BR", True), ("pt_BR", "pt", True), ("pt_PT", "pt-BR", False), ("zh_TW", "zh", False)],
+    [
+        ("pt", "pt-BR", True),
+        ("pt_BR", "pt", True),
+        ("pt_PT", "pt-BR", False),
+        ("zh_TW", "zh", False),
+    ],
 )
 def test_a_memory_in_another_variety_is_refused(tmp_path, stated, wanted, is_used):
     path = tmp_path / "m.po"
@@ -218,8 +240,14 @@ def test_the_command_names_origins_and_counts_them(tmp_path):
     flags = ["--model", "starter", "--memory", memory]
     result = cli("translate", text, *flags, "--format", "jsonl")
     rows = [json.loads(line) for line in result.out.splitlines()]
-    assert [(row["origin"], row.get("match")) for row in rows[::2]] == [("memory", 100), ("starter", None)]
-    assert (rows[1]["text"], "Lines: 3, of which 2 from the memory" in result.err) == ("Gute Nacht, alle.", True)
+    assert [(row["origin"], row.get("match")) for row in rows[::2]] == [
+        ("memory", 100),
+        ("starter", None),
+    ]
+    assert (rows[1]["text"], "Lines: 3, of which 2 from the memory" in result.err) == (
+        "Gute Nacht, alle.",
+        True,
+    )
     assert_refused(cli("translate", text, *flags, "--out", memory), "input too")
     assert_refused(cli("translate", text, *flags, "--memory", tmp_path / "no.tmx"), "no such file")
 

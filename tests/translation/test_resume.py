@@ -3,8 +3,8 @@ import pytest
 
 import manyways
 from manyways.engines.protocol import Context
-from manyways.translation.resume import journal_for, journal_of
 from manyways.translation.result import Translation
+from manyways.translation.resume import journal_for, journal_of
 from tests.translation.recording import Recording
 
 TEXTS = [f"Take road {number} home" for number in range(10)]
@@ -17,7 +17,9 @@ FILES = {
 def run(folder, name, engine, out="out", **request):
     (folder / name).write_text(FILES[name], encoding="utf-8")
     out = folder / f"{out}-{name}"
-    manyways.translate_document(folder / name, out=out, model=manyways.Translator(engine), **request)
+    manyways.translate_document(
+        folder / name, out=out, model=manyways.Translator(engine), **request
+    )
     return out.read_text(encoding="utf-8").partition("Take road 0")[2] or out.read_text("utf-8")
 
 
@@ -65,6 +67,8 @@ def test_a_unit_goes_to_the_engine_with_its_notes_and_neighbours(tmp_path):
         'msgid "Open"\nmsgstr ""\n',
         encoding="utf-8",
     )
-    manyways.translate_document(path, out=tmp_path / "b.po", model=manyways.Translator(engine := Recording()))
+    manyways.translate_document(
+        path, out=tmp_path / "b.po", model=manyways.Translator(engine := Recording())
+    )
     contexts = [Context(("state", "Not a verb"), "Door", "Open"), Context(before="Open")]
     assert [one.context for one in engine.asked] == contexts

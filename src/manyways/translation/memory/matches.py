@@ -15,7 +15,6 @@ from rapidfuzz.distance import Indel, Levenshtein
 from manyways.files import describe, one_or_more
 from manyways.formats.registry import files_of, find_corpora, named_languages, read_pairs
 from manyways.formats.units import NoPairsError, Pair, WrongLanguagesError
-from manyways.rules.findings import Reason
 from manyways.rules.registry import Rules
 from manyways.text.languages import Languages, Register, base_language, opposite
 from manyways.text.markup import lexer
@@ -243,14 +242,7 @@ class Lookup:
         escape = lexer.escaper(query.text, query.markup)
         quantity = query.quantity if pair.is_plural_form else None
         fitted = substitute(parts, source, target, self._languages, escape, quantity)
-        if fitted is None:
-            return None
-        # A new number may need more than a new number: 3 pm is 15 Uhr, though 12 pm is 12 Uhr.
-        if _numbers(parts) != _numbers(source):
-            (findings,) = self._rules.find([Pair("", wording(parts), wording(fitted))])
-            if any(finding.reason is Reason.NUMBERS for finding in findings):
-                return None
-        return before + written(fitted, escape).strip() + after
+        return None if fitted is None else before + written(fitted, escape).strip() + after
 
     def _may_reuse(self, query: Query, text: str, pair: Pair) -> bool:
         return (

@@ -25,10 +25,11 @@ from manyways.text.syntax import BARRIER, Token, find_markup, scan
 from manyways.text.truecase import capitalises_nouns, is_in_capitals, with_capitals
 from manyways.text.typography import locale_of
 
-# Not the digits of `MP3` or `2nd`, nor those that a suffix agrees with, as in the Turkish `5'te`.
+# Not the digits of `MP3` or `2nd`, nor those that a suffix agrees with, as in the Turkish `5'te`,
+# nor those of `3 pm`, which a translation may count to 24.
 _NUMBER = regex.compile(
     r"(?<![\p{Latin}\p{Cyrillic}\d]|&#)\d++(?:[.,]\d++|[\u00a0\u202f]\d{3}\b)*+"
-    r"(?!['’]?[\p{Latin}\p{Cyrillic}])"
+    r"(?!['’]?[\p{Latin}\p{Cyrillic}]|(?::\d\d)?\s(?i:[ap]\.?m)\b)"
 )
 _SEPARATOR = re.compile(r"\D")
 _WORD = re.compile(r"\w+")
