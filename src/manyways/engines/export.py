@@ -81,6 +81,8 @@ def write_network(model: TranslationModel, folder: Path, quantization: str) -> N
     _rule_out_banned(spec, tokenizer)
     spec.validate()
     spec.optimize(quantization)
+    if quantization == "int8":
+        _avoid_saturation(spec)
     spec.save(str(folder))
 
 
@@ -93,6 +95,25 @@ def _write_tokenizer(model: TranslationModel, folder: Path) -> Literal["native",
     for part in (cast("PretrainedNetwork", network).model.config, tokenizer.pieces):
         part.save_pretrained(folder / TOKENIZER_FOLDER)
     return "pretrained"
+
+
+def _avoid_saturation(spec: Spec) -> None:
+    """Shrink each row of int8 weights until no two neighbours add up to more than 128.
+
+    Without VNNI, a CPU multiplies pairs of weights by bytes of up to 255, and sums each pair in 16
+    bits. The sums that overflow did several times the harm of all rounding.
+    """
+
+    def shrink(layer: Spec, name: str, weight: Spec) -> None:
+        if name.rpartition("/")[2] != "weight" or isinstance(weight, str) or weight.shape[1] % 2:
+            return
+        values, scales = weight.numpy(), layer.weight_scale.numpy()
+        peaks = np.abs(values[:, ::2].astype(np.int16) + values[:, 1::2]).max(1)
+        factors = np.where(peaks > 128, 127 / np.maximum(peaks, 1), 1).astype(np.float32)
+        values[:] = np.rint(values * factors[:, None])
+        scales *= factors
+
+    spec._visit(shrink)
 
 
 def _rule_out_banned(spec: Spec, tokenizer: Tokenizer) -> None:
