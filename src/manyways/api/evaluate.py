@@ -27,6 +27,7 @@ from manyways.evaluation.systems import (
 )
 from manyways.files import one_or_more, using_encoding
 from manyways.formats.registry import read_pairs, reader_of
+from manyways.formats.strings.names import using_source
 from manyways.models.catalogue import Leg, default_route
 from manyways.networks.hardware import inference_hardware
 from manyways.text.languages import Languages, Register, parse_languages
@@ -42,6 +43,7 @@ def evaluate(
     *,
     models: str | Path | Iterable[str | Path] = (),
     hypotheses: str | Path | Iterable[str | Path] = (),
+    source: str | Path | None = None,
     langs: str | None = None,
     formality: Register | None = None,
     alternatives: int | None = None,
@@ -68,7 +70,7 @@ def evaluate(
         seed=seed,
     )
     languages = parse_languages(langs)
-    with using_encoding(encoding):
+    with using_encoding(encoding), using_source(source, [corpus]):
         systems = one_or_more(models), one_or_more(hypotheses)
         return _evaluate(Path(corpus), *systems, languages, columns, device, chosen)
 

@@ -13,6 +13,7 @@ from manyways.atomic import as_private_as, check_writable
 from manyways.errors import InputError, require_extra
 from manyways.files import is_stream, one_or_more, refuse_overwriting, spooled, using_encoding
 from manyways.formats.registry import files_of, named_languages
+from manyways.formats.strings.names import using_source
 from manyways.models.folder import CARD
 from manyways.models.hub import local_folder
 from manyways.models.manifest import Architecture, Latent
@@ -35,6 +36,7 @@ def train(
     corpora: str | Path | Iterable[str | Path] = (),
     *,
     out: str | Path,
+    source: str | Path | None = None,
     langs: str | None = None,
     dev: str | Path | None = None,
     minutes: float | None = None,
@@ -78,7 +80,7 @@ def train(
         values=given(values),
         rewrites=None if rewrites is None else Path(rewrites),
     )
-    with using_encoding(encoding):
+    with using_encoding(encoding), using_source(source, request.corpora):
         return run_training(request, Path(out), resume, join_process_group())
 
 
@@ -98,6 +100,7 @@ def score(
     corpus: str | Path,
     *,
     out: str | Path,
+    source: str | Path | None = None,
     langs: str | None = None,
     model: str | Path | None = None,
     against: str | Path | None = None,
@@ -130,12 +133,12 @@ def score(
     run_settings = TrainSettings.parse(noise_settings.noisy)
     hardware = inference_hardware(run_settings.run.device if device == "auto" else device)
     tuned, noisy = (str(name) if name else None for name in (model, against))
-    with using_encoding(encoding):
+    with using_encoding(encoding), using_source(source, [corpus]):
         languages = _languages(langs, Path(corpus), noisy)
     _check_out(out, [Path(name) for name in (corpus, trusted, domain) if name], languages)
     if work is None and not is_stream(out):
         work = out.with_name(f"{out.name}.work")
-    with using_encoding(encoding), ExitStack() as stack:
+    with using_encoding(encoding), using_source(source, [corpus]), ExitStack() as stack:
 
         def readable(name: str | Path) -> Path:
             return stack.enter_context(spooled(Path(name)))

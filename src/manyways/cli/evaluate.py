@@ -21,6 +21,7 @@ def evaluate(
             help=f"{options.CORPUS_HELP}; or a set of formal and informal references.",
         ),
     ],
+    source: options.Source = None,
     langs: options.Langs = None,
     models: Annotated[
         list[str] | None, Option("--model", metavar="MODEL", help="A model to score; repeatable.")
@@ -54,6 +55,7 @@ def evaluate(
         corpus,
         models=models or [],
         hypotheses=hypotheses or [],
+        source=source,
         langs=langs,
         formality=formality,
         alternatives=alternatives,

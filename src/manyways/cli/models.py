@@ -51,6 +51,7 @@ def train(
     corpora: Annotated[
         list[Path] | None, Argument(metavar="CORPUS", help=f"{options.CORPUS_HELP}.")
     ] = None,
+    source: options.Source = None,
     langs: options.Langs = None,
     dev: Annotated[
         Path | None, Option(metavar="CORPUS", help="Pairs to validate on; else some are held out.")
@@ -106,6 +107,7 @@ def train(
     result = manyways.train(
         corpora or [],
         out=out,
+        source=source,
         langs=langs,
         dev=dev,
         minutes=minutes,

@@ -15,13 +15,14 @@ from manyways.engines.protocol import (
     Steps,
 )
 from manyways.errors import InputError
+from manyways.models.families import writing_of
 from manyways.rules.registry import check_candidate
 from manyways.text.languages import Languages
 
 _BATCH = 32  # texts; a few for each concurrent request
 _RETRY_TEMPERATURE = 0.7
 _MOST_SAMPLES = 4  # that stand in for a wide beam
-_SPARE_TOKENS = 96  # for a preamble
+_SPARE_TOKENS = 48  # for a preamble
 _REMEMBERED = 10_000  # replies
 _EMPTY = "The model gave no translation, so the text was left as it is."
 
@@ -110,7 +111,8 @@ class LLMEngine(Engine):
         prompt = self._prompt(settings.prompt or prompt_for(self._chat.model(settings)))
         text = defused(segment.text) if self._chat.has_own_prompt else prompt.fill(segment)
         # Some scripts take a token or two for each letter of an English source.
-        request = ChatRequest(text, _SPARE_TOKENS + 2 * len(segment.text.encode()))
+        growth = 1 if writing_of(self.languages.target)[1] == "Latn" else 3
+        request = ChatRequest(text, _SPARE_TOKENS + growth * len(segment.text.encode()))
         if settings.sample:
             return request._replace(temperature=settings.temperature, seed=segment.seed)
         return request
