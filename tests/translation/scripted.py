@@ -38,6 +38,9 @@ class ScriptedBackend:
             for source in texts
         ]
 
+    def score(self, requests, targets):
+        return [0.0] * len(requests)
+
     def attention(self, requests, candidates):
         random = np.random.default_rng(0)
 

@@ -7,10 +7,8 @@ one of its inflected forms, while anything like the translation counts as the tr
 import functools
 import logging
 import re
-import unicodedata
 from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 import regex
 
@@ -22,84 +20,30 @@ from manyways.formats.tbx import TermStatus
 from manyways.formats.units import Pair
 from manyways.rules.findings import Finding, Reason, Severity
 from manyways.text.languages import Languages, base_language
-from manyways.text.prose import accelerator_offsets, blank_markup
+from manyways.text.prose import blank_markup
+from manyways.text.terms import (
+    HANGUL,
+    LONGEST_WORD,
+    REMEMBERED_WORDS,
+    SHORTEST_STEM,
+    TermFinder,
+    VisibleWords,
+    dictionary_of,
+    folded,
+    unaccented,
+)
 from manyways.text.words import Span, merge_spans, word_spans
-from manyways.translation.glossary import GlossaryEntry, has_capitals_of, read_entries
+from manyways.translation.glossary import GlossaryEntry, read_entries
 
 log = logging.getLogger(__name__)
-
-_REMEMBERED_WORDS = 1 << 16
-_LONGEST_WORD = 64  # letters; anything longer is not looked up
-_SHORTEST_STEM = 4  # letters; anything shorter is inside too many other words
-_DICTIONARY_CODES = {"no": "nb", "hr": "hbs", "sr": "hbs", "bs": "hbs", "fil": "tl"}
-_COMPOUNDING = {"de", "nl", "af", "sv", "da", "nb", "nn", "no", "is", "fi", "et", "hu"}
-_HYPHENS = {"-", "‐", "‑"}
 
 _UNSPACED = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]")
 _OKURIGANA = regex.compile(
     r"(?<=[\p{Han}\p{Katakana}ー]{2})\p{Hiragana}+$|(?<=\w\w)[うくぐすつぶむるい]$"
 )
 _ACCELERATOR_SIGN = re.compile("[&_~]")
-_HANGUL = re.compile("[가-힣]")
-_ACCENTS = re.compile("[\u0300-\u036f]")
 # What inflection and compounding take off a word: Sprache and Sprachcode, supprimer and supprimé.
 _ENDING = re.compile(r"(?<=\w{4})(?:en?|[аяое]|ть|[иы]и)$|(?<=\w{5})(?:[aei]re?|[aiouys])$|하다$")
-# The particles that German and Dutch verbs leave behind: anmelden, melden Sie sich an.
-_PARTICLE = re.compile(
-    "(ab|an|auf|aus|bei|ein|fest|fort|frei|herunter|her|hinzu|hin|hoch|mit|nach|um|vor|weiter"
-    r"|zuruck|zusammen|zu|aan|af|bij|in|op|terug|toe|uit)(\w{3,}n)"
-)
-
-
-class Dictionary:
-    """The base forms of one language's words."""
-
-    def __init__(self, language: str) -> None:
-        import simplemma  # few checks have a glossary
-        from simplemma.strategies.dictionaries.dictionary_factory import SUPPORTED_LANGUAGES
-
-        base = base_language(language)
-        self.has_compounds = base in _COMPOUNDING
-        self._code = _DICTIONARY_CODES.get(base, base)
-        self._simplemma = simplemma if self._code in SUPPORTED_LANGUAGES else None
-        self.forms = functools.lru_cache(_REMEMBERED_WORDS)(self._forms)
-
-    def knows(self, word: str) -> bool:
-        return bool(self._simplemma and word and self._simplemma.is_known(word, self._code))
-
-    def _forms(self, word: str) -> frozenset[str]:
-        """Return a word and whatever it may be an inflection of, case-folded."""
-        word = unicodedata.normalize("NFC", word)
-        forms = {word}
-        if not 1 < len(word) <= _LONGEST_WORD:
-            return frozenset([_folded(word)])
-        spellings = {word.lower(), word.capitalize() if word.isupper() else word}
-        if self._simplemma and (known := list(filter(self.knows, spellings))):
-            forms.update(self._simplemma.lemmatize(one, self._code) for one in known)
-            if self._code == "en" and word.endswith(("ings", "INGS")):  # a noun, not a verb
-                forms = {word, word[:-1]}
-        else:  # a new word, such as Webhooks, or a language without a dictionary
-            shortest = 2 if _HANGUL.match(word) or word[:2].isupper() else _SHORTEST_STEM
-            forms.update(word[:-cut] for cut in (1, 2, 3) if len(word) - cut >= shortest)
-        return frozenset(map(_folded, forms))
-
-
-class Words(NamedTuple):
-    """The words of a text, without its syntax, accelerators and hyphens."""
-
-    words: list[str]
-    spans: list[Span]
-
-    @classmethod
-    def of(cls, text: str) -> "Words":
-        visible, at = blank_markup(text), range(len(text))
-        offsets: Sequence[int] = at
-        if skipped := set(accelerator_offsets(text)):
-            offsets = [one for one in at if one not in skipped]
-            visible = "".join(visible[one] for one in offsets)
-        spans = [span for span in word_spans(visible) if visible[slice(*span)] not in _HYPHENS]
-        words = [visible[start:end] for start, end in spans]
-        return cls(words, [(offsets[start], offsets[end - 1] + 1) for start, end in spans])
 
 
 class WordFilter:
@@ -107,59 +51,17 @@ class WordFilter:
 
     def __init__(self, is_wanted: Callable[[str], bool]) -> None:
         self._is_wanted = is_wanted
-        self._passes = functools.lru_cache(_REMEMBERED_WORDS)(self._has_wanted_word)
+        self._passes = functools.lru_cache(REMEMBERED_WORDS)(self._has_wanted_word)
 
     def passes(self, text: str) -> bool:
         tokens = text.split()
-        is_unspaced = max(map(len, tokens), default=0) > _LONGEST_WORD
+        is_unspaced = max(map(len, tokens), default=0) > LONGEST_WORD
         return is_unspaced or any(map(self._passes, tokens))
 
     def _has_wanted_word(self, token: str) -> bool:
         spellings = {token, _ACCELERATOR_SIGN.sub("", token), token.replace("_", " ")}
         words = (one[start:end] for one in spellings for start, end in word_spans(one))
         return any(map(self._is_wanted, words))
-
-
-class TermFinder:
-    """Finds terms as whole words in any inflection, the longest first."""
-
-    def __init__(self, terms: Iterable[str], dictionary: Dictionary) -> None:
-        self._dictionary = dictionary
-        self._by_first: dict[str, list[tuple[str, list[frozenset[str]]]]] = {}
-        for term in terms:
-            words = Words.of(term).words
-            # A phrase lists its words inflected, as in "boîte noire". One word stands as it is.
-            forms = [
-                dictionary.forms(word)
-                if words[1:] and dictionary.knows(word)
-                else frozenset([_folded(word)])
-                for word in words
-            ]
-            for first in forms[0] if forms else ():
-                self._by_first.setdefault(first, []).append((term, forms))
-
-    def starts_term(self, word: str) -> bool:
-        return not self._by_first.keys().isdisjoint(self._dictionary.forms(word))
-
-    def find(self, text: Words) -> Iterator[tuple[str, Span]]:
-        forms, end = list(map(self._dictionary.forms, text.words)), 0
-        for at, own in enumerate(forms):
-            if at < end or self._by_first.keys().isdisjoint(own):
-                continue
-            fitting = [
-                (len(listed), _folded(term) == _folded(text.words[at]), term != term.lower(), term)
-                for form in own
-                for term, listed in self._by_first.get(form, ())
-                if at + len(listed) <= len(forms)
-                and all(one & forms[at + step] for step, one in enumerate(listed))
-                and has_capitals_of(
-                    term.replace("-", ""), "".join(text.words[at : at + len(listed)])
-                )
-            ]
-            if fitting:
-                length, _, _, term = max(fitting)
-                end = at + length
-                yield term, (text.spans[at][0], text.spans[end - 1][1])
 
 
 class TermChecker:
@@ -178,13 +80,13 @@ class TermChecker:
                 allowed += [target] * (status is not TermStatus.FORBIDDEN and target not in allowed)
         self._wants_terms = Reason.TERM not in ignored
         self._translations = {target for targets in self._allowed.values() for target in targets}
-        self._dictionary = Dictionary(languages.target)
-        self._sources = TermFinder(self._allowed, Dictionary(languages.source))
+        self._dictionary = dictionary_of(languages.target)
+        self._sources = TermFinder(self._allowed, dictionary_of(languages.source))
         # With the allowed terms among them, "Nutzer" is not found inside a longer one of those.
         targets = {*self._forbidden, *self._translations} if self._forbidden else ()
         self._targets = TermFinder(targets, self._dictionary)
-        self._compounded = {_folded(term): term for term in sorted(targets)}
-        self._term_in_compound = functools.lru_cache(_REMEMBERED_WORDS)(self._split_compound)
+        self._compounded = {folded(term): term for term in sorted(targets)}
+        self._term_in_compound = functools.lru_cache(REMEMBERED_WORDS)(self._split_compound)
         self._forbidden_finder = TermFinder(self._forbidden, self._dictionary)
         self._source_filter = WordFilter(self._sources.starts_term)
         self._target_filter = WordFilter(self._may_be_forbidden)
@@ -195,19 +97,19 @@ class TermChecker:
         sources: dict[str, tuple[Span, ...]] = {}
         findings: list[Finding] = []
         if self._source_filter.passes(pair.source):
-            sources = _spans_by_term(self._sources.find(Words.of(pair.source)))
+            sources = _spans_by_term(self._sources.find(VisibleWords.of(pair.source)))
         if self._forbidden and self._target_filter.passes(pair.target):
-            findings += self._forbidden_terms(Words.of(pair.target), sources)
+            findings += self._forbidden_terms(VisibleWords.of(pair.target), sources)
         visible = blank_markup(pair.target).casefold() if sources else ""
-        target: Words | None = None  # most translations stand as listed, and need no words
+        target: VisibleWords | None = None  # most translations stand as listed, and need no words
         reported = {span for finding in findings for span in finding.source_spans}
         for source, spans in sources.items() if self._wants_terms else ():
             allowed = self._allowed[source]
             if not allowed or spans[0] in reported:
                 continue
-            if any(len(one) >= _SHORTEST_STEM and one.casefold() in visible for one in allowed):
+            if any(len(one) >= SHORTEST_STEM and one.casefold() in visible for one in allowed):
                 continue
-            target = target or Words.of(pair.target)
+            target = target or VisibleWords.of(pair.target)
             if not any(self._has_translation(target, one) for one in allowed):
                 message = f"The glossary translates “{source}” as {_choices(allowed)}."
                 findings.append(Finding(Reason.TERM, spans, message=message, severity="warning"))
@@ -219,7 +121,7 @@ class TermChecker:
         return self._dictionary.has_compounds and self._term_in_compound(word) in self._forbidden
 
     def _forbidden_terms(
-        self, target: Words, sources: dict[str, tuple[Span, ...]]
+        self, target: VisibleWords, sources: dict[str, tuple[Span, ...]]
     ) -> Iterator[Finding]:
         """A term is forbidden for a meaning, so it is surely wrong only if the source has that."""
         found = list(self._targets.find(target))
@@ -248,13 +150,13 @@ class TermChecker:
 
     def _split_compound(self, word: str) -> str | None:
         """Return the longest term that makes this word together with another known word."""
-        if not 2 * _SHORTEST_STEM <= len(word) <= _LONGEST_WORD:
+        if not 2 * SHORTEST_STEM <= len(word) <= LONGEST_WORD:
             return None
         forms, terms = self._dictionary.forms, []
-        for cut in range(_SHORTEST_STEM, len(word) - _SHORTEST_STEM + 1):
+        for cut in range(SHORTEST_STEM, len(word) - SHORTEST_STEM + 1):
             head, tail = word[:cut], word[cut:].capitalize()
             heads = {head, head.removesuffix("s")}
-            listed = [(_folded(one), tail) for one in heads]
+            listed = [(folded(one), tail) for one in heads]
             listed += [(form, one) for form in forms(tail) for one in heads]
             terms += [
                 self._compounded[part]
@@ -263,29 +165,29 @@ class TermChecker:
             ]
         return max(sorted(terms), key=len, default=None)
 
-    def _has_translation(self, target: Words, term: str) -> bool:
+    def _has_translation(self, target: VisibleWords, term: str) -> bool:
         if _UNSPACED.search(term):
-            stem = _OKURIGANA.sub("", "".join(Words.of(term).words))
-            return _folded(stem) in _folded("".join(target.words))
-        text = _unaccented(f" {' '.join(target.words)} ")
-        words = Words.of(term).words
+            stem = _OKURIGANA.sub("", "".join(VisibleWords.of(term).words))
+            return folded(stem) in folded("".join(target.words))
+        text = unaccented(f" {' '.join(target.words)} ")
+        words = VisibleWords.of(term).words
         # Articles and prepositions change with the sentence.
         wanted = [word for word in words if len(word) > 2] or words
         return all(self._has_word(target, text, word) for word in wanted)
 
-    def _has_word(self, target: Words, text: str, word: str) -> bool:
+    def _has_word(self, target: VisibleWords, text: str, word: str) -> bool:
         """`text` is the target's words between spaces, without accents."""
-        plain, forms = _unaccented(word), self._dictionary.forms
-        if len(plain) >= _SHORTEST_STEM or _HANGUL.match(plain):
+        plain, forms = unaccented(word), self._dictionary.forms
+        if len(plain) >= SHORTEST_STEM or HANGUL.match(plain):
             if _ENDING.sub("", plain) in text:
                 return True
         elif f" {plain}" in text or f"{plain} " in text:
             return True
-        present = {_unaccented(form) for one in target.words for form in forms(one)}
-        if not present.isdisjoint(map(_unaccented, forms(word))):
+        present = {unaccented(form) for one in target.words for form in forms(one)}
+        if not present.isdisjoint(map(unaccented, forms(word))):
             return True
-        parts = _PARTICLE.fullmatch(plain) if self._dictionary.has_compounds else None
-        return bool(parts and parts[1] in text and (parts[2] in present or parts[2][:-2] in text))
+        particle, verb = self._dictionary.split_particle(plain)
+        return bool(particle and particle in text and (verb in present or verb[:-2] in text))
 
 
 def term_checkers(
@@ -344,12 +246,3 @@ def _spans_by_term(found: Iterable[tuple[str, Span]]) -> dict[str, tuple[Span, .
 
 def _choices(terms: Sequence[str]) -> str:
     return " or ".join(f"“{term}”" for term in terms[:3])
-
-
-def _folded(text: str) -> str:
-    return unicodedata.normalize("NFKC", text).casefold().replace("’", "'")
-
-
-def _unaccented(text: str) -> str:
-    letters = _ACCENTS.sub("", unicodedata.normalize("NFD", _folded(text)))
-    return unicodedata.normalize("NFC", letters)

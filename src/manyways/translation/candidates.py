@@ -12,11 +12,10 @@ from manyways.rules.registry import check_candidate
 from manyways.text.languages import Languages, Register
 from manyways.text.prose import find_placeholders, plain_words
 from manyways.text.words import frequency, is_native, merge_spans, rough_word_count, wording
-from manyways.translation.glossary import Glossary, Term
+from manyways.translation.glossary import Term
 from manyways.translation.settings import TranslateSettings
 from manyways.translation.stand_ins import Masked
 from manyways.translation.streams import yield_point
-from manyways.translation.tags import Alignment, counterpart
 
 _PER_ALTERNATIVE = 3  # candidates from the beam, and as many again from samples
 _MAX_CANDIDATES = 10_000  # held at once
@@ -92,6 +91,8 @@ class Choice(NamedTuple):
     masked: Masked
     options: list[Candidate]  # the translation, then its alternatives
     faults: CandidateWarnings  # of the translation
+    found: Sequence[Candidate] = ()  # all that there were to choose from
+    unforced: "Choice | None" = None  # the model's own translation, if that lacked a term
 
     @property
     def needs_another_form(self) -> bool:
@@ -144,7 +145,7 @@ def choose(
         and all(its <= mine for its, mine in zip(theirs.severity, faults.severity, strict=True))
     ]
     others = pick_alternatives(best, others, settings.alternatives, settings.margin)
-    return Choice(masked, [best, *others], faults)
+    return Choice(masked, [best, *others], faults, candidates)
 
 
 def pick_alternatives(
@@ -183,30 +184,14 @@ def is_copy(choice: Choice, languages: Languages) -> bool:
 
     They may be a name, and a model that copies has no better candidate, so this is only a warning.
     """
-    masked, options, _ = choice
+    masked, options = choice.masked, choice.options
     if masked.terms or masked.text.rstrip(".!") != options[0].text.rstrip(".!"):
         return False
     return any(is_native(word, languages) for word in plain_words(masked.blank(masked.text)))
 
 
-def force_terms(choice: Choice, alignments: Sequence[Alignment]) -> Choice:
-    """Write each missing term over the model's words for it, given an alignment for each option.
-
-    This is the last resort, for a model that never learnt to copy.
-    """
-    masked, options, faults = choice
-    texts = [_overwrite_terms(masked, alignment) for alignment in alignments]
-    if texts[0] == options[0].text:
-        return choice
-    unplaced = masked.missing_terms(texts[0])
-    distinct: dict[str, Candidate] = {}
-    for text, option in zip(texts, options, strict=True):
-        if set(masked.missing_terms(text)) <= set(unplaced):
-            distinct.setdefault(text, option._replace(text=text))
-    placed = [term for term in masked.missing_terms(options[0].text) if term not in unplaced]
-    warning = f"The glossary's {_list_terms(placed)} replaced the model's words; check the grammar."
-    warning = f"{warning} {_unplaced_warning(unplaced)}".strip()
-    return Choice(masked, list(distinct.values()), faults._replace(terms=warning))
+def list_terms(terms: Sequence[Term]) -> str:
+    return ", ".join(dict.fromkeys(f"{term.source!r} as {term.target!r}" for term in terms))
 
 
 def _segment(task: Task, settings: TranslateSettings) -> SourceSegment:
@@ -302,25 +287,5 @@ def _nearly_equal(one: str, other: str) -> bool:
     return longer[at + 1 :] in (shorter[at:], shorter[at + 1 :])
 
 
-def _overwrite_terms(masked: Masked, alignment: Alignment) -> str:
-    """Write the terms that have a counterpart, unless that spoils another term or a stand-in."""
-    text, missing = alignment.target.text, masked.missing_terms(alignment.target.text)
-    # The sentence was shown to the model with each term in one language or the other.
-    shown = Glossary({name: term.target for term in missing for name in (term.target, term.source)})
-    spans = {counterpart(term.span, alignment): term.target for term in shown.find(masked.text)}
-    room = len(text)
-    for (start, end), target in sorted(spans.items(), reverse=True):
-        if start < end <= room:
-            opens = start == 0 and text[0].isupper()
-            text = text[:start] + (target[0].upper() + target[1:] if opens else target) + text[end:]
-            room = start
-    is_better = masked.is_intact(text) and set(masked.missing_terms(text)) < set(missing)
-    return text if is_better else alignment.target.text
-
-
 def _unplaced_warning(terms: Sequence[Term]) -> str:
-    return f"The glossary's {_list_terms(terms)} could not be placed." if terms else ""
-
-
-def _list_terms(terms: Sequence[Term]) -> str:
-    return ", ".join(dict.fromkeys(f"{term.source!r} as {term.target!r}" for term in terms))
+    return f"The glossary's {list_terms(terms)} could not be placed." if terms else ""

@@ -1,5 +1,6 @@
 """Reading a glossary, and finding the terms that must come out as they are listed."""
 
+import itertools
 import json
 import logging
 import re
@@ -16,13 +17,25 @@ from manyways.formats.registry import named_languages, read_pairs, reader_of, ta
 from manyways.formats.table import find_table
 from manyways.formats.tbx import TermStatus
 from manyways.formats.units import NoPairsError
+from manyways.text.agreement import plural_of
 from manyways.text.identification import SAMPLE, guess_languages
-from manyways.text.languages import Languages
-from manyways.text.words import Span, word_spans
+from manyways.text.languages import Languages, base_language
+from manyways.text.terms import SHORTEST_STEM, TermFinder, VisibleWords, dictionary_of, folded
+from manyways.text.truecase import capitalises_nouns
+from manyways.text.words import Span, frequency, merge_spans
 
 log = logging.getLogger(__name__)
 
 _LETTER = "[A-Za-zÀ-ɏЀ-ӿ]"  # of the scripts that part words by spaces
+_LETTERS = re.compile(r"[^\W\d_]+")
+_BEFORE, _AFTER = re.compile(r"(\w+)[ -]\Z"), re.compile(r"[ -](\w+)")
+_GRAMMATICAL = 1e-3  # share of running text, from which a word is an article or the like
+_FORMS_OF_A_NOUN = 7  # at most, in the languages whose nouns have few cases
+_UNTRANSLATABLE = re.compile(
+    r"\W*(?:dnt|(?:do[\W_]?n[o']?t|no|never)[\W_]?translate|(?:un|non[\W_]?)translatable"
+    r"|nicht übersetzen|ne pas traduire|no traducir)\W*",
+    re.IGNORECASE,
+)
 _ADD_A_HEADER = "head the columns with their languages"
 # Nats of evidence that a table's columns are swapped. Of correct tables with one real term, one in
 # a hundred reaches the first, and none of 3,800 reached the second.
@@ -43,47 +56,94 @@ class Term(NamedTuple):
     span: Span  # in the sentence
     source: str
     target: str
-    ending: int = 3  # letters that grammar may add to the target
+    language: str = ""  # of the target, whose dictionary gives its inflections
+    ending: int = 3  # letters that may be added to the target, whatever the dictionary says
+    # Whether a word before it, and one after it, may make a compound with it.
+    joins: tuple[bool, bool] = (False, False)
+    is_kept: bool = False  # it is not to be translated, and so is not inflected either
+    is_plural: bool = False  # where it is listed in the singular
 
-    def count_in(self, translation: str) -> int:
+    def spelling(self, sentence: str) -> str:
+        """Return the target in the number, and with the opening capital, that it has here."""
+        target = plural_of(self.target, self.language) if self.is_plural else self.target
+        opens = not self.span[0] and sentence[:1].isupper() and not self.is_kept
+        return target[0].upper() + target[1:] if opens else target
+
+    def spans_in(self, translation: str, wanted: int = 1) -> list[Span]:
+        """Find the target. A dictionary is slow to open, so it is asked only for those `wanted`."""
         first, rest = self.target[0], re.escape(self.target[1:])
         # The first letter's case is the sentence's to choose only at its start.
         spelling = rf"(?:{re.escape(first)}|^{re.escape(first.upper())}){rest}"
-        pattern = rf"(?<!{_LETTER}){spelling}(?!{_LETTER}{{{self.ending + 1}}})"
-        return len(re.findall(pattern, translation))
+        pattern = rf"(?<!{_LETTER}){spelling}{_LETTER}{{0,{self.ending}}}(?!{_LETTER})"
+        spans = [found.span() for found in re.finditer(pattern, translation)]
+        if len(spans) >= wanted or self.is_kept:
+            return spans
+        words, dictionary = VisibleWords.of_plain(translation), dictionary_of(self.language)
+        finder = TermFinder([self.target], dictionary, VisibleWords.of_plain)
+        for _, (start, end) in finder.find(words):
+            if all(map(dictionary.knows, _LETTERS.findall(translation[start:end]))):
+                spans.append((start, end))
+        if dictionary.has_compounds:
+            spans += itertools.compress(words.spans, map(self._is_part_of, words.words))
+            particle, verb = dictionary.split_particle(self.target)
+            if particle in words.words:  # melden Sie sich an
+                verbs = (verb in dictionary.forms(word) for word in words.words)
+                spans += itertools.compress(words.spans, verbs)
+        return list(merge_spans(spans))
+
+    def _is_part_of(self, compound: str) -> bool:
+        """`dream job` may be `Traumjob`, where `car` alone is no `Lastwagen`."""
+        word, part = folded(compound), folded(self.target)
+        if len(part) < SHORTEST_STEM or len(word) < len(part) + 3:
+            return False
+        is_last = bool(re.search(rf".{re.escape(part)}(?:e?[nrs]?|ern)$", word))
+        is_first = word.startswith(part.removesuffix("e") if len(part) > 5 else part)
+        return (self.joins[0] and is_last) or (self.joins[1] and is_first)
 
 
 class Glossary:
-    """Finds listed terms as whole words, the longest first.
+    """Finds listed terms as whole words in any inflection, the longest first.
 
     A term in small letters matches any case. One with capitals, such as Word or IT, needs them.
+    A term that is its own translation is not to be translated.
     """
 
     def __init__(self, terms: Mapping[str, str]) -> None:
-        self._entries: dict[tuple[str, ...], list[tuple[str, str]]] = {}
-        for source, target in terms.items():
-            source, target = _tidy(source), _tidy(target)
-            if source and target:
-                self._entries.setdefault(_key(source), []).append((source, target))
-        self._lengths = sorted(set(map(len, self._entries)), reverse=True)
+        tidied = ((_tidy(source), _tidy(target)) for source, target in terms.items())
+        self._targets = {source: target for source, target in tidied if source and target}
+        self._finders: dict[str, TermFinder] = {}  # by language
 
     def __len__(self) -> int:
-        return sum(map(len, self._entries.values()))
+        return len(self._targets)
 
-    def find(self, text: str) -> list[Term]:
-        spans, words = word_spans(text), _key(text)
-        terms, at = [], 0
-        while at < len(words):
-            taken = 1
-            for length in (length for length in self._lengths if at + length <= len(words)):
-                start, end = spans[at][0], spans[at + length - 1][1]
-                entries = self._entries.get(words[at : at + length], ())
-                if fitting := [one for one in entries if has_capitals_of(one[0], text[start:end])]:
-                    source, target = min(fitting)  # capitals sort first
-                    terms.append(Term((start, end), source, target))
-                    taken = length
-                    break
-            at += taken
+    def __or__(self, other: "Glossary") -> "Glossary":
+        return Glossary(self._targets | other._targets)
+
+    def find(self, text: str, languages: Languages | None = None) -> list[Term]:
+        """Without `languages`, terms are found only as they are listed."""
+        ours, theirs = languages or ("", "")
+        if ours not in self._finders:
+            dictionary = dictionary_of(ours)
+            self._finders[ours] = TermFinder(self._targets, dictionary, VisibleWords.of_plain)
+        terms = []
+        for source, (start, end) in self._finders[ours].find(VisibleWords.of_plain(text)):
+            target, written = self._targets[source], text[start:end]
+            is_kept = source == target
+            if _key(written) != _key(source):
+                if not (
+                    languages and _is_inflection(text, (start, end), source, target, languages)
+                ):
+                    continue
+                if is_kept:
+                    target = _with_ending_of(written, source)
+            beside = _BEFORE.search(text, max(start - 40, 0), start), _AFTER.match(text, end)
+            before, after = (bool(one and ours and frequency(one[1], ours) < _GRAMMATICAL) for one in beside)
+            term = Term((start, end), source, target, theirs, joins=(before, after))
+            if is_kept:
+                term = term._replace(ending=1, is_kept=True)
+            elif languages and base_language(ours) == "en":
+                term = term._replace(is_plural=any(map(_is_plural, _key(written), _key(source))))
+            terms.append(term)
         return terms
 
 
@@ -95,8 +155,8 @@ class _UnorderedGlossary(Glossary):
         self._path = path
         self._reversed: Glossary | None = Glossary({b: a for a, b in terms.items()})
 
-    def find(self, text: str) -> list[Term]:
-        terms = super().find(text)
+    def find(self, text: str, languages: Languages | None = None) -> list[Term]:
+        terms = super().find(text, languages)
         if (backwards := self._reversed) and (others := backwards.find(text)):
             # A word such as "hotel" is in both columns, and says nothing.
             taken = {at for term in terms for at in range(*term.span)}
@@ -132,6 +192,9 @@ def read_entries(path: Path, languages: Languages | None) -> tuple[list[Glossary
     entries = [
         entry._replace(source=_tidy(entry.source), target=_tidy(entry.target))
         for entry in _listed_entries(path, languages)
+    ]
+    entries = [
+        one._replace(target=one.source) if _says_not_to_translate(one) else one for one in entries
     ]
     is_named = reader_of(path) is tbx or named_languages(path)
     is_headed = is_named or table_header(path, languages, None)
@@ -198,9 +261,11 @@ def _entries_of_row(
     status = TermStatus.UNMARKED
     for heading, cell in fields:
         value = cell.strip().lower()
-        if not _marks_status(heading) or value in _UNTICKED:
+        if _forbids_translating(heading, value):
+            target = source
+        elif _is_about_translating(heading) or not _marks_status(heading) or value in _UNTICKED:
             continue
-        if TermStatus.parse(heading) is not TermStatus.FORBIDDEN:
+        elif TermStatus.parse(heading) is not TermStatus.FORBIDDEN:
             status = status if status is TermStatus.FORBIDDEN else TermStatus.parse(value)
         elif value in _TICKED or value == heading.strip().lower():
             status = TermStatus.FORBIDDEN
@@ -213,7 +278,26 @@ def _entries_of_row(
 def _marks_status(heading: str) -> bool:
     words = words_of(heading)
     is_status = words in (["usage"], ["flags"]) or not _STATUS_WORDS.isdisjoint(words)
-    return is_status or TermStatus.parse(heading) is TermStatus.FORBIDDEN
+    is_forbidding = TermStatus.parse(heading) is TermStatus.FORBIDDEN
+    return is_status or is_forbidding or _is_about_translating(heading)
+
+
+def _is_about_translating(heading: str) -> bool:
+    is_question = words_of(heading) in (["translate"], ["translatable"])
+    return is_question or bool(_UNTRANSLATABLE.fullmatch(heading))
+
+
+def _forbids_translating(heading: str, value: str) -> bool:
+    """A tick under `DNT` does, and so do a no under `translate` and Weblate's flag."""
+    if _UNTRANSLATABLE.fullmatch(heading):
+        return value in _TICKED or bool(_UNTRANSLATABLE.fullmatch(value))
+    if _is_about_translating(heading):
+        return value in _UNTICKED - {"", "-", "n/a"}
+    return _marks_status(heading) and bool("read-only" in value or _UNTRANSLATABLE.fullmatch(value))
+
+
+def _says_not_to_translate(entry: GlossaryEntry) -> bool:
+    return bool(_UNTRANSLATABLE.fullmatch(entry.target)) and not _UNTRANSLATABLE.match(entry.source)
 
 
 def _as_cell(value: object) -> str:
@@ -244,11 +328,39 @@ def _tidy(term: str) -> str:
     return " ".join(unicodedata.normalize("NFC", term).split())
 
 
-def _key(text: str) -> tuple[str, ...]:
-    words = (text[start:end] for start, end in word_spans(text))
-    return tuple(unicodedata.normalize("NFC", word).casefold().replace("’", "'") for word in words)
+def _key(text: str) -> list[str]:
+    return list(map(folded, VisibleWords.of_plain(text).words))
 
 
-def has_capitals_of(term: str, found: str) -> bool:
-    letters = zip(term.replace(" ", ""), "".join(found.split()), strict=False)
-    return all(ours.isupper() for listed, ours in letters if listed.isupper())
+def _with_ending_of(written: str, listed: str) -> str:
+    return (
+        listed + written[len(listed) :] if folded(written).startswith(folded(listed)) else written
+    )
+
+
+def _is_plural(word: str, singular: str) -> bool:
+    return word in (f"{singular}s", f"{singular}es", f"{singular[:-1]}ies")
+
+
+def _is_inflection(text: str, span: Span, source: str, target: str, languages: Languages) -> bool:
+    """A wrong match would be forced on the model, so `Slackbot`, `Windows` and `filed` are none."""
+    written, dictionary = text[slice(*span)], dictionary_of(languages.source)
+    has_capital = (
+        written[0].isupper() and source[0].islower() and any(map(str.isalnum, text[: span[0]]))
+    )
+    in_title = not any(word.islower() for word in _LETTERS.findall(text) if len(word) > 3)
+    if has_capital and not (in_title or capitalises_nouns(languages.source)):
+        return False
+    changed = [pair for pair in zip(_key(written), _key(source), strict=True) if pair[0] != pair[1]]
+    if base_language(languages.source) != "en":
+        return all(
+            dictionary.knows(word) or len(word) - len(listed) < 3 for word, listed in changed
+        )
+    plurals = [_is_plural(word, listed) for word, listed in changed]
+    if all(plurals) or not all(dictionary.knows(word) for word, _ in changed):
+        return all(plurals)
+    if not any(word.endswith(("ed", "ing", "er", "est")) for word, _ in changed):
+        return True
+    # An English noun is often a verb too, so the translation must be one.
+    forms = dictionary_of(languages.target).inflections(target.split()[0])
+    return source != target and target[0].islower() and len(forms) >= _FORMS_OF_A_NOUN

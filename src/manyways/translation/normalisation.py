@@ -123,7 +123,11 @@ class Normaliser:
         changes = [
             (one.span, one.text) for one, stays in zip(recased, kept, strict=True) if not stays
         ]
-        changes += [(term.span, term.source) for term in listed if in_capitals]
+        changes += [
+            (term.span, term.source + plain.text[slice(*term.span)][len(term.source) :].lower())
+            for term in listed
+            if in_capitals
+        ]
         names = [
             plain.text[slice(*span)]
             for span, new in changes
@@ -134,7 +138,7 @@ class Normaliser:
         return Sentence(written, plain, escape, quotes, in_capitals, shouted, names, bool(label))
 
     def find_terms(self, text: str) -> list[Term]:
-        return self._glossary.find(text) if self._glossary else []
+        return self._glossary.find(text, self._languages) if self._glossary else []
 
     def truecase(self, text: str) -> str:
         changes = [(word.span, word.text) for word in self._vocabulary.truecase(text)]

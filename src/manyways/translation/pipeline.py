@@ -18,7 +18,6 @@ from manyways.translation.candidates import (
     Search,
     Task,
     choose,
-    force_terms,
     is_copy,
     translates_acronyms,
 )
@@ -30,6 +29,7 @@ from manyways.translation.settings import TranslateSettings
 from manyways.translation.stand_ins import Masked, maskings, unmask, unmask_rewrite
 from manyways.translation.streams import yield_point
 from manyways.translation.tags import Alignment, align, counterpart
+from manyways.translation.terms import TermPlacer
 
 # A sentence that must be cut is often a list, and in a long list a model loses its place.
 _PIECE_TOKENS = 48
@@ -134,10 +134,8 @@ class Pipeline:
         choices = self._try_forms(forms, tasks)
         if not self._rewrites:
             choices = dict(self._retry_with_copies(choices, sentences, tasks))
-        # Writing over the words at a guessed place would do more harm than a missing term.
-        if self._engine.capabilities.alignment:
-            choices |= self._force_terms(choices)
-        return list(choices.values())
+        placer = TermPlacer(self._engine, self._languages, self._settings)
+        return list(map(placer.place, choices.values()))
 
     def _forms(self, sentence: Marked, escape: Escape) -> Iterator[Masked]:
         yield_point()
@@ -152,6 +150,7 @@ class Pipeline:
         The keys are places in `tasks`. A round is one batch, of the sentences that need it.
         """
         choices: dict[int, Choice] = {}
+        unforced: dict[int, Choice] = {}
         waiting = {at: next(form) for at, form in forms.items()}
         while waiting:
             asked = {
@@ -163,17 +162,19 @@ class Pipeline:
             for at, masked in waiting.items():
                 candidates = found.get(at) or [Candidate(masked.text)]  # stand-ins alone are copied
                 choice = choose(candidates, masked, self._languages, self._settings)
+                if at not in choices and choice.faults.terms:
+                    unforced[at] = choice
                 choices[at] = min(choices.get(at, choice), choice, key=lambda one: one.severity)
             unsettled = (at for at in waiting if choices[at].needs_another_form)
             waiting = {at: following for at in unsettled if (following := next(forms[at], None))}
-        return choices
+        return {at: choice._replace(unforced=unforced.get(at)) for at, choice in choices.items()}
 
     def _retry_with_copies(
         self, choices: dict[int, Choice], sentences: Sequence[Sentence], tasks: Sequence[Task]
     ) -> Iterator[tuple[int, Choice]]:
         """Search again with stand-ins for what was lost, or in another case. Keep the better."""
         forms: dict[int, Iterator[Masked]] = {}
-        for at, (masked, options, faults) in choices.items():
+        for at, (masked, options, faults, *_) in choices.items():
             yield_point()
             sentence, translation = sentences[at], masked.blank(options[0].text)
             has_odd_number = bool(faults.of_rules[Reason.NUMBERS])
@@ -198,26 +199,15 @@ class Pipeline:
         for find in (self._normaliser.lost_acronyms, self._normaliser.lost_names):
             yield [text[start:end] for start, end in find(text, choice.options[0].text)]
 
-    def _force_terms(self, choices: dict[int, Choice]) -> dict[int, Choice]:
-        lacking = {at: choice for at, choice in choices.items() if choice.faults.terms}
-        pairs = [
-            masked.words(one.text) for masked, options, _ in lacking.values() for one in options
-        ]
-        alignments = align(pairs, self._engine)
-        return {
-            at: force_terms(choice, [next(alignments) for _ in choice.options])
-            for at, choice in lacking.items()
-        }
-
     def _unmask(self, choices: list[Choice], sentences: list[Sentence]) -> Iterator[_Output]:
         if self._rewrites:
             for choice, sentence in zip(choices, sentences, strict=True):
-                masked, options, _ = choice
+                masked, options, *_ = choice
                 texts = [unmask_rewrite(one.text, masked, sentence.escape) for one in options]
                 yield self._output(choice, texts)
             return
         drafts, pairs = [], []
-        for (masked, options, _), sentence in zip(choices, sentences, strict=True):
+        for (masked, options, *_), sentence in zip(choices, sentences, strict=True):
             yield_point()
             texts = [self._normaliser.typeset(one.text, sentence, masked.text) for one in options]
             is_aligned = bool(masked.tags or sentence.shouted)
@@ -235,7 +225,7 @@ class Pipeline:
 
     def _doubt(self, choice: Choice, sentence: Sentence, alignment: Alignment | None) -> str:
         """Warn of what is no reason to choose another candidate, which is mostly worse."""
-        masked, options, faults = choice
+        masked, options, faults, *_ = choice
         if not any(faults.warnings) and is_copy(choice, self._languages):
             return _COPIED
         if not any(sentence.quotes) and has_stray_quote(options[0].text, masked.text):
@@ -249,7 +239,7 @@ class Pipeline:
         return ""
 
     def _output(self, choice: Choice, texts: Sequence[str], doubt: str = "") -> _Output:
-        masked, options, faults = choice
+        masked, options, faults, *_ = choice
         warnings = [*faults.warnings, options[0].warning, doubt]
         if masked.guessed:
             warnings.append(f"Check the place of {', '.join(masked.guessed)}.")

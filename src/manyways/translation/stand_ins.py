@@ -13,7 +13,7 @@ from manyways.text.markup import Escape, Mark, Marked
 from manyways.text.prose import takes_next_argument
 from manyways.text.syntax.tokens import ALNUM
 from manyways.text.truecase import with_capitals
-from manyways.text.words import word_spans
+from manyways.text.words import Span, word_spans
 from manyways.translation.glossary import Term
 from manyways.translation.normalisation import Sentence
 from manyways.translation.tags import Alignment, Insertion, place_tags
@@ -37,6 +37,7 @@ class Masked(NamedTuple):
     pattern: re.Pattern[str] | None  # of stand-ins
     terms: Sequence[Term]  # those that the translation itself must spell
     guessed: Sequence[str] = ()  # words to be copied that have no stand-in
+    hidden_terms: Sequence[tuple[str, str]] = ()  # the stand-in and the spelling of each
 
     @property
     def shown(self) -> str:
@@ -88,7 +89,19 @@ class Masked(NamedTuple):
 
     def missing_terms(self, translation: str) -> list[Term]:
         wanted = Counter(term.target for term in self.terms)
-        return [term for term in self.terms if term.count_in(translation) < wanted[term.target]]
+        return [
+            term
+            for term in self.terms
+            if len(term.spans_in(translation, wanted[term.target])) < wanted[term.target]
+        ]
+
+    def renamed(self, translation: str, other: "Masked") -> str:
+        """Spell out a translation's hidden terms, and give it the stand-ins of the `other` form."""
+        names = dict(self.hidden_terms)
+        own = [name for name in self.fillers if name not in names]
+        names |= zip(own, other.fillers, strict=False)
+        changes = [(one.span(), names.get(one[0], one[0])) for one in self.stand_ins(translation)]
+        return Marked(translation).replaced(changes).text
 
     def by_position(self, text: str) -> list[str]:
         """List the stand-ins of placeholders such as `%s`, which take their values in order."""
@@ -110,6 +123,7 @@ def maskings(
     has_words = any(mark.kind == "word" for mark in sentence.marks)
     if terms:
         yield _mask(sentence, terms, "source", forms[0], escape)
+    if not all(term.is_kept for term in terms):
         yield _mask(sentence, terms, "target", forms[0], escape)
     if terms or has_words:
         yield from (_mask(sentence, terms, "stand-in", form, escape) for form in forms)
@@ -151,21 +165,39 @@ def _mask(
 ) -> Masked:
     words = [mark for mark in sentence.marks if mark.kind == "word"]
     hidden = [((mark.offset, mark.offset + 1), mark.raw) for mark in words]
-    changes = [(term.span, term.target) for term in terms if term_form == "target"]
+    changes = [(term.span, term.spelling(sentence.text)) for term in terms if term_form == "target"]
     if changes:  # what a model adds to a word that it copies is more often a slip than grammar
         terms = [term._replace(ending=0) for term in terms]
-    if term_form == "stand-in":
-        hidden, terms = sorted(hidden + [(term.span, escape(term.target)) for term in terms]), ()
+    unspelt = {term.span: term.spelling(sentence.text) for term in terms if term_form == "stand-in"}
+    if unspelt:
+        hidden, terms = sorted(hidden + [(span, escape(one)) for span, one in unspelt.items()]), ()
+    names = (
+        name for name in map((form or "").format, itertools.count()) if name not in sentence.text
+    )
+    named = [(span, raw, next(names) if form else "") for span, raw in hidden]
+    changes = sorted(changes + [(span, name) for span, _, name in named])
+    text, marks = sentence.replaced(changes)
+    terms = [term._replace(span=_moved(term.span, changes)) for term in terms]
     if form is None:
-        text, marks = sentence.replaced((span, "") for span, _ in hidden)
         asides = [mark._replace(kind="aside") if mark.kind == "word" else mark for mark in marks]
         return Masked(text, asides, {}, None, terms, [mark.raw for mark in words])
-    names = (name for name in map(form.format, itertools.count()) if name not in sentence.text)
-    named = [(span, raw, next(names)) for span, raw in hidden]
-    text, marks = sentence.replaced(sorted(changes + [(span, name) for span, _, name in named]))
     fillers = {name: raw for _, raw, name in named}
-    pattern = _stand_in_pattern(form) if fillers else None
-    return Masked(text, [mark for mark in marks if mark.kind != "word"], fillers, pattern, terms)
+    return Masked(
+        text,
+        [mark for mark in marks if mark.kind != "word"],
+        fillers,
+        _stand_in_pattern(form) if fillers else None,
+        terms,
+        hidden_terms=[(name, unspelt[span]) for span, _, name in named if span in unspelt],
+    )
+
+
+def _moved(span: Span, changes: Sequence[tuple[Span, str]]) -> Span:
+    start, end = (
+        at + sum(len(new) - (last - first) for (first, last), new in changes if last <= at)
+        for at in span
+    )
+    return start, end
 
 
 def _stand_in_pattern(form: str) -> re.Pattern[str]:
