@@ -5,7 +5,7 @@ from manyways.formats.units import Pair
 from manyways.rules.numbers import find_lost_number_words
 from manyways.rules.repetition import without_loops
 from manyways.text.languages import Languages
-from manyways.translation.candidates import pick_alternatives
+from manyways.translation.alternatives import pick_alternatives
 from manyways.translation.pipeline import vary_one_part
 from tests.translation.scripted import scripted
 

@@ -41,7 +41,8 @@ def plural_of(term: str, language: str) -> str:
     base, dictionary = base_language(language), dictionary_of(language)
     words = term.split(" ")
     if base == "de":
-        forms = dictionary.inflections(noun := words[-1]) if words[-1][0].isupper() else []
+        noun = words[-1]
+        forms = dictionary.inflections(noun) if noun[0].isupper() else []
         plurals = [one for one in forms if not one.endswith("s") or one.endswith("nis")]
         if f"{noun}s" in forms and noun.endswith(("er", "el")):  # `Nutzern` is a dative
             plurals = [one for one in plurals if not one.endswith("n")] or [noun]
@@ -50,7 +51,9 @@ def plural_of(term: str, language: str) -> str:
         words[-1] = min(plurals, key=lambda one: (len(one), -frequency(one, base)), default=noun)
     elif base in ("fr", "es", "pt"):
         # The noun and its adjectives, up to a word such as `de`.
-        for at, word in enumerate(itertools.takewhile(lambda one: len(one) > 3 and "'" not in one, words)):
+        for at, word in enumerate(
+            itertools.takewhile(lambda one: len(one) > 3 and "'" not in one, words)
+        ):
             stem = unaccented(word[:-2])
             regular = [word + ending for ending in ("s", "x", "es")]
             forms = [one for one in dictionary.inflections(word) if one.endswith(("s", "x"))]

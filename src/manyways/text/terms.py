@@ -8,11 +8,12 @@ from typing import NamedTuple
 
 from manyways.text.languages import base_language
 from manyways.text.prose import accelerator_offsets, blank_markup
-from manyways.text.words import Span, word_spans
+from manyways.text.words import Span, frequency, word_spans
 
 REMEMBERED_WORDS = 1 << 16
 LONGEST_WORD = 64  # letters; anything longer is not looked up
 SHORTEST_STEM = 4  # letters; anything shorter is inside too many other words
+_COMMON = 1e-5  # share of running text; rarer short words are mostly foreign, or abbreviations
 _DICTIONARY_CODES = {"no": "nb", "hr": "hbs", "sr": "hbs", "bs": "hbs", "fil": "tl"}
 _COMPOUNDING = {"de", "nl", "af", "sv", "da", "nb", "nn", "no", "is", "fi", "et", "hu"}
 _HYPHENS = {"-", "‐", "‑"}
@@ -34,6 +35,7 @@ class Dictionary:
         from simplemma.strategies.dictionaries.dictionary_factory import SUPPORTED_LANGUAGES
 
         base = base_language(language) if language else language
+        self._language = base
         self.has_compounds = base in _COMPOUNDING
         self._code = _DICTIONARY_CODES.get(base, base)
         self._simplemma = simplemma if self._code in SUPPORTED_LANGUAGES else None
@@ -42,6 +44,25 @@ class Dictionary:
 
     def knows(self, word: str) -> bool:
         return bool(self._simplemma and word and self._simplemma.is_known(word, self._code))
+
+    def lacks(self, word: str) -> bool:
+        """Tell whether a word is surely none of the language's, nor a compound of its words."""
+        if not self._simplemma or len(word) > LONGEST_WORD or self._is_word(word):
+            return False
+        cuts = range(3, len(word) - 3) if self.has_compounds else ()
+        return not any(
+            self._is_word(word[cut:]) and not self._lacks_head(word[:cut]) for cut in cuts
+        )
+
+    def _lacks_head(self, head: str) -> bool:
+        """The first part of a compound may gain an `s`, lose an `e`, or be a compound itself."""
+        spellings = head, head.removesuffix("s"), f"{head}e", f"{head}en"
+        return not any(map(self._is_word, spellings)) and (len(head) > 16 or self.lacks(head))
+
+    def _is_word(self, word: str) -> bool:
+        """The list of common words is asked first, since it is far quicker to open."""
+        is_common = frequency(word, self._language) > (_COMMON if len(word) < 5 else 0)
+        return is_common or self.knows(word.lower()) or self.knows(word.capitalize())
 
     def inflections(self, word: str) -> list[str]:
         """List the other forms of a word. A compound has those of its last part."""

@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
@@ -11,15 +11,16 @@ from manyways.rules.findings import Reason
 from manyways.rules.registry import check_candidate
 from manyways.text.languages import Languages, Register
 from manyways.text.prose import find_placeholders, plain_words
-from manyways.text.words import frequency, is_native, merge_spans, rough_word_count, wording
+from manyways.text.words import frequency, merge_spans, rough_word_count
+from manyways.translation.alternatives import pick_alternatives, says_the_same
 from manyways.translation.glossary import Term
+from manyways.translation.normalisation import Normaliser
 from manyways.translation.settings import TranslateSettings
 from manyways.translation.stand_ins import Masked
 from manyways.translation.streams import yield_point
 
 _PER_ALTERNATIVE = 3  # candidates from the beam, and as many again from samples
 _MAX_CANDIDATES = 10_000  # held at once
-_LONG_WORDING = 20  # letters
 _ACRONYM_MARGIN = 1.4  # nats
 _CAPITALS = re.compile(r"[A-Z]{2}\w*")
 _STUTTER = re.compile(r"([^\W\d_]{3,12})\1+", re.IGNORECASE)
@@ -93,6 +94,7 @@ class Choice(NamedTuple):
     faults: CandidateWarnings  # of the translation
     found: Sequence[Candidate] = ()  # all that there were to choose from
     unforced: "Choice | None" = None  # the model's own translation, if that lacked a term
+    tagged: Sequence[str] = ()  # the candidates as the engine wrote them, if it placed the tags
 
     @property
     def needs_another_form(self) -> bool:
@@ -103,6 +105,12 @@ class Choice(NamedTuple):
         """Compares the choices from different forms of one sentence."""
         missing = self.masked.missing_terms(self.options[0].text)
         return bool(self.faults.placeholders), len(missing), bool(self.faults.made_up)
+
+    def lost_words(self, normaliser: Normaliser) -> Iterator[list[str]]:
+        """Yield the acronyms that were lost, and then the names."""
+        text = self.masked.blank(self.masked.text)
+        for find in (normaliser.lost_acronyms, normaliser.lost_names):
+            yield [text[start:end] for start, end in find(text, self.options[0].text)]
 
     def with_missing(self, acronyms: Sequence[str]) -> "Choice":
         warning = f"{', '.join(acronyms)} is missing." if acronyms else ""
@@ -144,26 +152,17 @@ def choose(
         if not theirs.runaway
         and all(its <= mine for its, mine in zip(theirs.severity, faults.severity, strict=True))
     ]
-    others = pick_alternatives(best, others, settings.alternatives, settings.margin)
+    source, text = masked.blank(masked.text), masked.blank(best.text)
+
+    def is_sound(other: Candidate) -> bool:
+        """Samples are asked for to see what the model does, whatever that is."""
+        yield_point()
+        return bool(settings.sample) or says_the_same(
+            masked.blank(other.text), text, source, languages
+        )
+
+    others = pick_alternatives(best, others, settings.alternatives, settings.margin, is_sound)
     return Choice(masked, [best, *others], faults, candidates)
-
-
-def pick_alternatives(
-    best: Candidate, others: Iterable[Candidate], count: int, margin: float
-) -> list[Candidate]:
-    """Keep up to `count`, best first, that are within `margin` nats of `best` and differ."""
-    kept: list[Candidate] = []
-    seen = [wording(best.text)]
-    for candidate in sorted(others, key=lambda other: -other.score):
-        if len(kept) == count:
-            break
-        # Scores are scaled to one length, or leaving words out would look likely.
-        likely = (best.score - candidate.score) * best.length <= margin
-        words = wording(candidate.text)
-        if likely and words and not any(_nearly_equal(words, other) for other in seen):
-            kept.append(candidate)
-            seen.append(words)
-    return kept
 
 
 def translates_acronyms(free: Choice, forced: Choice, count: int) -> bool:
@@ -177,17 +176,6 @@ def translates_acronyms(free: Choice, forced: Choice, count: int) -> bool:
     is_garbled = set(_CAPITALS.findall(ours.text)) - set(_CAPITALS.findall(free.masked.text))
     is_sure = (theirs.score - ours.score) * ours.length <= _ACRONYM_MARGIN
     return is_sure and not is_garbled and free.faults.severity == forced.faults.severity
-
-
-def is_copy(choice: Choice, languages: Languages) -> bool:
-    """Tell whether words that the target language does not use came back as they were.
-
-    They may be a name, and a model that copies has no better candidate, so this is only a warning.
-    """
-    masked, options = choice.masked, choice.options
-    if masked.terms or masked.text.rstrip(".!") != options[0].text.rstrip(".!"):
-        return False
-    return any(is_native(word, languages) for word in plain_words(masked.blank(masked.text)))
 
 
 def list_terms(terms: Sequence[Term]) -> str:
@@ -276,15 +264,6 @@ def _is_padded(label: str, text: str) -> bool:
     # `Password` is `Mot de passe`, so it takes a full stop to make two more words too many.
     allowed = 3 if text[-1:] not in ".!?" else 0 if set(ours) <= set(theirs) else len(ours)
     return len(theirs) - len(ours) > allowed
-
-
-def _nearly_equal(one: str, other: str) -> bool:
-    """Equal or, unless they are short (Geh, Geht), one letter apart (gern, gerne)."""
-    longer, shorter = sorted((one, other), key=len, reverse=True)
-    if len(shorter) < _LONG_WORDING:
-        return one == other
-    at = next((at for at, letter in enumerate(shorter) if letter != longer[at]), len(shorter))
-    return longer[at + 1 :] in (shorter[at:], shorter[at + 1 :])
 
 
 def _unplaced_warning(terms: Sequence[Term]) -> str:

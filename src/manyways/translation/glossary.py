@@ -137,7 +137,9 @@ class Glossary:
                 if is_kept:
                     target = _with_ending_of(written, source)
             beside = _BEFORE.search(text, max(start - 40, 0), start), _AFTER.match(text, end)
-            before, after = (bool(one and ours and frequency(one[1], ours) < _GRAMMATICAL) for one in beside)
+            before, after = (
+                bool(one and ours and frequency(one[1], ours) < _GRAMMATICAL) for one in beside
+            )
             term = Term((start, end), source, target, theirs, joins=(before, after))
             if is_kept:
                 term = term._replace(ending=1, is_kept=True)

@@ -4,46 +4,39 @@ Each text is parsed and split into sentences. Each sentence is normalised, maske
 its best candidates are chosen and unmasked. Then the text is put together again.
 """
 
+import itertools
 from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
 
 from manyways.engines.protocol import Candidate, Context, Engine
 from manyways.rules.findings import Reason
 from manyways.text.languages import Languages
 from manyways.text.markup import Escape, Marked, escaper, parse
-from manyways.text.typography import has_stray_quote
 from manyways.text.words import has_letters
 from manyways.translation.candidates import (
     Choice,
     Search,
     Task,
     choose,
-    is_copy,
     translates_acronyms,
 )
+from manyways.translation.finishing import Finisher, Output, Verifier
 from manyways.translation.glossary import Glossary
 from manyways.translation.normalisation import Normaliser, Sentence
 from manyways.translation.result import Alternative, Translation
 from manyways.translation.segments import SplitLine, fix_spacing, split_line
 from manyways.translation.settings import TranslateSettings
-from manyways.translation.stand_ins import Masked, maskings, unmask, unmask_rewrite
+from manyways.translation.shown_tags import (
+    keeps_tags,
+    with_tags,
+    without_tags,
+)
+from manyways.translation.stand_ins import Masked, maskings
 from manyways.translation.streams import yield_point
-from manyways.translation.tags import Alignment, align, counterpart
 from manyways.translation.terms import TermPlacer
 
 # A sentence that must be cut is often a list, and in a long list a model loses its place.
 _PIECE_TOKENS = 48
 _LETTERS_IN_A_TOKEN = 8  # at most, over a sentence
-_COPIED = "The text was left as it is; check whether it needs translating."
-_MISQUOTED = "Check the quotation marks or brackets, and the words in them."
-_UNALIGNED = "Tags were placed by position, since this model aligns no words; check them."
-
-
-class _Output(NamedTuple):
-    """What became of a part of a line."""
-
-    options: list[Candidate]  # the translation, then its alternatives
-    warnings: list[str]
 
 
 class Pipeline:
@@ -54,10 +47,12 @@ class Pipeline:
         search: Search,
         settings: TranslateSettings,
         glossary: Glossary | None = None,
+        verify: Verifier | None = None,
     ) -> None:
         self._engine, self._languages = engine, languages
         self._search, self._settings = search, settings
         self._normaliser = Normaliser(engine, languages, settings, glossary)
+        self._finisher = Finisher(engine, languages, settings, self._normaliser, verify)
         # Within one language, whatever the model leaves alone stays as it was written.
         self._rewrites = languages.source == languages.target
 
@@ -76,7 +71,7 @@ class Pipeline:
                     number = sentences_done + len(tasks)
                     tasks.append(Task(marked.text, number, texts_done + at, context=context))
                     sentences.append(self._normalise(marked, escape))
-            outputs = self._unmask(self._translate(sentences, tasks), sentences)
+            outputs = self._finisher.finish(self._translate(sentences, tasks), sentences)
             for text, (line, escape) in zip(texts, lines, strict=True):
                 yield self._assemble(text, line, escape, outputs)
             texts_done += len(texts)
@@ -153,21 +148,39 @@ class Pipeline:
         unforced: dict[int, Choice] = {}
         waiting = {at: next(form) for at, form in forms.items()}
         while waiting:
-            asked = {
-                at: tasks[at]._replace(text=masked.shown, terms=masked.terms)
-                for at, masked in waiting.items()
-                if has_letters(masked.blank(masked.text))
-            }
-            found = dict(zip(asked, self._search.find(list(asked.values())), strict=True))
+            found, tagged = self._find(waiting, tasks)
             for at, masked in waiting.items():
                 candidates = found.get(at) or [Candidate(masked.text)]  # stand-ins alone are copied
                 choice = choose(candidates, masked, self._languages, self._settings)
+                choice = choice._replace(tagged=tagged.get(at, ()))
                 if at not in choices and choice.faults.terms:
                     unforced[at] = choice
                 choices[at] = min(choices.get(at, choice), choice, key=lambda one: one.severity)
             unsettled = (at for at in waiting if choices[at].needs_another_form)
             waiting = {at: following for at in unsettled if (following := next(forms[at], None))}
         return {at: choice._replace(unforced=unforced.get(at)) for at, choice in choices.items()}
+
+    def _find(
+        self, forms: dict[int, Masked], tasks: Sequence[Task]
+    ) -> tuple[dict[int, list[Candidate]], dict[int, list[str]]]:
+        """Return the candidates without tags, and as they came wherever the engine kept the tags."""
+
+        def search(texts: dict[int, str]) -> dict[int, list[Candidate]]:
+            asked = [
+                tasks[at]._replace(text=one, terms=forms[at].terms) for at, one in texts.items()
+            ]
+            return dict(zip(texts, self._search.find(asked), strict=True))
+
+        plain = {at: one.shown for at, one in forms.items() if has_letters(one.blank(one.text))}
+        shows_tags = self._engine.capabilities.tags and not self._rewrites
+        shown = {at: text for at in plain if shows_tags and (text := with_tags(forms[at]))}
+        found, tagged = search(plain | shown), {}
+        for at, text in shown.items():
+            if kept := [one for one in found[at] if keeps_tags(one.text, text)]:
+                tagged[at] = [one.text for one in kept]
+                found[at] = [one._replace(text=without_tags(one.text)) for one in kept]
+        lost = {at: plain[at] for at in shown if at not in tagged}
+        return found | (search(lost) if lost else {}), tagged
 
     def _retry_with_copies(
         self, choices: dict[int, Choice], sentences: Sequence[Sentence], tasks: Sequence[Task]
@@ -184,90 +197,38 @@ class Pipeline:
                 forms[at] = (one for one in self._forms(plain, sentence.escape) if not one.guessed)
         retried = self._try_forms(forms, tasks)
         for at, old in choices.items():
-            new, (acronyms, names) = retried.get(at), self._lost_words(old)
+            new, (acronyms, names) = retried.get(at), old.lost_words(self._normaliser)
             if not new or new.faults.placeholders or new.faults.severity > old.faults.severity:
                 yield at, old.with_missing(acronyms + names)
             elif translates_acronyms(old, new, len(acronyms)):
                 yield at, old
             else:
-                acronyms, names = self._lost_words(new)
+                acronyms, names = new.lost_words(self._normaliser)
                 yield at, new.with_missing(acronyms + names)
 
-    def _lost_words(self, choice: Choice) -> Iterator[list[str]]:
-        """Yield the acronyms that were lost, and then the names."""
-        text = choice.masked.blank(choice.masked.text)
-        for find in (self._normaliser.lost_acronyms, self._normaliser.lost_names):
-            yield [text[start:end] for start, end in find(text, choice.options[0].text)]
-
-    def _unmask(self, choices: list[Choice], sentences: list[Sentence]) -> Iterator[_Output]:
-        if self._rewrites:
-            for choice, sentence in zip(choices, sentences, strict=True):
-                masked, options, *_ = choice
-                texts = [unmask_rewrite(one.text, masked, sentence.escape) for one in options]
-                yield self._output(choice, texts)
-            return
-        drafts, pairs = [], []
-        for (masked, options, *_), sentence in zip(choices, sentences, strict=True):
-            yield_point()
-            texts = [self._normaliser.typeset(one.text, sentence, masked.text) for one in options]
-            is_aligned = bool(masked.tags or sentence.shouted)
-            drafts.append((texts, is_aligned))
-            pairs += [masked.words(text) for text in texts if is_aligned]
-        alignments, language = align(pairs, self._engine), self._languages.target
-        for choice, sentence, (texts, is_aligned) in zip(choices, sentences, drafts, strict=True):
-            yield_point()
-            aligned = [next(alignments) if is_aligned else None for _ in texts]
-            unmasked = [
-                unmask(text, choice.masked, alignment, sentence, language)
-                for text, alignment in zip(texts, aligned, strict=True)
-            ]
-            yield self._output(choice, unmasked, self._doubt(choice, sentence, aligned[0]))
-
-    def _doubt(self, choice: Choice, sentence: Sentence, alignment: Alignment | None) -> str:
-        """Warn of what is no reason to choose another candidate, which is mostly worse."""
-        masked, options, faults, *_ = choice
-        if not any(faults.warnings) and is_copy(choice, self._languages):
-            return _COPIED
-        if not any(sentence.quotes) and has_stray_quote(options[0].text, masked.text):
-            return _MISQUOTED
-        if alignment and not any(mark.kind in ("open", "close") for mark in sentence.plain.marks):
-            # The only tags are brackets and quotation marks, and their words may have been lost.
-            edges = [mark.offset for mark in masked.marks if mark.kind in ("open", "close")]
-            ends = (len(masked.text[:end].rstrip(".!?")) for end in edges[1::2])
-            spans = zip(edges[::2], ends, strict=True)
-            return _MISQUOTED * any(counterpart(span, alignment) == (0, 0) for span in spans)
-        return ""
-
-    def _output(self, choice: Choice, texts: Sequence[str], doubt: str = "") -> _Output:
-        masked, options, faults, *_ = choice
-        warnings = [*faults.warnings, options[0].warning, doubt]
-        if masked.guessed:
-            warnings.append(f"Check the place of {', '.join(masked.guessed)}.")
-        elif masked.tags and not (self._rewrites or self._engine.capabilities.alignment):
-            warnings.append(_UNALIGNED)
-        finished = [one._replace(text=text) for one, text in zip(options, texts, strict=True)]
-        return _Output(finished, list(filter(None, warnings)))
-
     def _assemble(
-        self, source: str, line: SplitLine, escape: Escape, outputs: Iterator[_Output]
+        self, source: str, line: SplitLine, escape: Escape, outputs: Iterator[Output]
     ) -> Translation:
         """Take the next of the `outputs` for each sentence of the line, and copy the rest."""
         if not any(part.translatable for part in line.segments):
             return Translation(source, source, 0.0)
         parts = [
-            next(outputs) if translatable else _Output([Candidate(marked.written(escape))], [])
+            next(outputs) if translatable else Output([Candidate(marked.written(escape))], [])
             for marked, translatable in line.segments
         ]
         options = [part.options for part in parts]
         whole = _join([choices[0] for choices in options])
         others = vary_one_part(options, self._settings.alternatives)
         warnings = [*line.warnings, *(warning for part in parts for warning in part.warnings)]
+        ends = itertools.accumulate((len(choices[0].text) for choices in options), initial=0)
+        spans = zip(itertools.pairwise(ends), parts, strict=True)
         return Translation(
             source,
             whole.text,
             whole.score,
             tuple(Alternative(one.text, one.score) for one in others),
             tuple(dict.fromkeys(warnings)),
+            doubtful=tuple(span for span, part in spans if part.warnings),
         )
 
 

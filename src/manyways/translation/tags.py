@@ -38,7 +38,7 @@ def align(pairs: Sequence[tuple[Words, Words]], engine: Engine) -> Iterator[Alig
         if engine.capabilities.alignment:
             matrices = engine.align(batch)
         else:
-            matrices = [_diagonal(source, target) for source, target in batch]
+            matrices = [diagonal(source, target) for source, target in batch]
         for (source, target), weights in zip(batch, matrices, strict=True):
             yield Alignment(source, target, _sharpen(weights, source, target))
 
@@ -57,7 +57,7 @@ def counterpart(words: Span, alignment: Alignment) -> Span:
     return span if score > 0 else (0, 0)
 
 
-def _diagonal(source: Words, target: Words) -> Matrix:
+def diagonal(source: Words, target: Words) -> Matrix:
     """Stretch both sentences to one length, and measure how far each two words overlap."""
     columns, rows = (np.linspace(0, 1, len(side.spans) + 1) for side in (source, target))
     overlaps = np.minimum.outer(rows[1:], columns[1:]) - np.maximum.outer(rows[:-1], columns[:-1])

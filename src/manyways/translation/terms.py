@@ -54,7 +54,10 @@ class TermPlacer:
         ]
         drafts = [
             one
-            for one in (*drafts, *self._overwritten(free, splits_compounds=bool(choice.faults.terms)))
+            for one in (
+                *drafts,
+                *self._overwritten(free, splits_compounds=bool(choice.faults.terms)),
+            )
             if masked.is_intact(one.text) and not masked.missing_terms(one.text)
         ]
         if not drafts:
@@ -65,10 +68,12 @@ class TermPlacer:
         scored.sort(key=lambda row: -row[1])
         ranked = [one._replace(text=text) for text, _, one in scored]
         placed = choose(ranked, masked, self.languages, self.settings)
+        acronyms = choice.faults.acronyms
+        placed = placed._replace(faults=placed.faults._replace(acronyms=acronyms))
         if not choice.faults.terms:
             return placed
         warning = _replaced_warning(masked.missing_terms(free.options[0].text))
-        return placed._replace(faults=placed.faults._replace(terms=warning))
+        return placed._replace(faults=placed.faults._replace(terms=warning), found=())
 
     def _as_last_resort(self, choice: Choice) -> Choice:
         """Write over what can be found, for a model that never learnt to copy."""
@@ -139,7 +144,9 @@ class TermPlacer:
 
         slots = []
         for word, (first, last) in zip(*VisibleWords.of_plain(text[start:end]), strict=True):
-            forms = [] if term.is_kept or len(word) < 3 else dictionary_of(language).inflections(word)
+            forms = (
+                [] if term.is_kept or len(word) < 3 else dictionary_of(language).inflections(word)
+            )
             # A noun has its number from the source. `Kunde` becomes `Kunden` for its case too.
             singular = term.target.casefold()
             plural = plural_of(term.target, language).casefold()

@@ -1,4 +1,4 @@
-"""Whether a sentence denies something, by the words that its language has for that."""
+"""Small words that decide what a sentence says: its negation, its question and its speaker."""
 
 import functools
 
@@ -33,15 +33,39 @@ _NEGATIONS = {
     "ja": r"\w*(?:ない|なかった|ません|なく|ずに)\w*",
     "ko": r"안|\w*[않없못]\w*|아니\w*|아닙\w*|마세요|마십시오",
 }
+_SPEAKERS = {  # in the languages that cannot leave the pronoun out
+    "en": "I|me|my|mine|myself",
+    "de": r"ich|mir|mich|mein\w{0,2}",
+    "nl": "ik|mij|me|mijn",
+    "fr": "je|[jm](?=['’])|me|moi|mon|ma|mes",
+}
+_ASKED = ("place", "time", "reason", "person")
+_QUESTION_WORDS = {
+    "en": ("where", "when", "why", "whom?|whose"),
+    "de": ("wo|wohin|woher", "wann", "warum|wieso|weshalb", "we[mnr]|wessen"),
+    "nl": ("waar", "wanneer", "waarom", "wie"),
+    "fr": ("où", "quand", "pourquoi", "qui"),
+    "es": ("a?dónde", "cuándo", "por qué", "quién|quiénes"),
+    "pt": ("a?onde", "quando", "por qu[eê]", "quem"),
+    "it": ("dove?", "quando", "perché", "chi"),
+}
 
 
-def is_negated(text: str, language: str) -> bool | None:
-    """Return None for a language whose negation is not known."""
-    pattern = _pattern(base_language(language))
-    return pattern and bool(pattern.search(text))
+def marked_meanings(text: str, language: str) -> dict[str, bool]:
+    """Tell whether a text has each of the meanings whose words are known for its language."""
+    patterns = _patterns(base_language(language))
+    return {
+        meaning: bool(pattern.search(text))
+        for meaning, pattern in patterns.items()
+        if meaning not in _ASKED or "?" in text
+    }
 
 
 @functools.cache
-def _pattern(language: str) -> regex.Pattern[str] | None:
-    words = _NEGATIONS.get("nb" if language == "no" else language)
-    return regex.compile(rf"\b(?:{words})\b", regex.IGNORECASE) if words else None
+def _patterns(language: str) -> dict[str, regex.Pattern[str]]:
+    words = {
+        "negation": _NEGATIONS.get("nb" if language == "no" else language),
+        "speaker": _SPEAKERS.get(language),
+        **dict(zip(_ASKED, _QUESTION_WORDS.get(language, ()), strict=False)),
+    }
+    return {name: regex.compile(rf"(?i)\b(?:{one})\b") for name, one in words.items() if one}
