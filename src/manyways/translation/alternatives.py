@@ -1,5 +1,6 @@
 """Which other candidates are worth offering: those that are likely, different, and say the same."""
 
+import itertools
 from collections import Counter
 from collections.abc import Callable, Iterable
 
@@ -82,7 +83,7 @@ def _repeats(other: list[str], best: list[str], source: list[str], language: str
     new, old, original = (
         {
             one.lower()
-            for one, two in zip(words, words[1:], strict=False)
+            for one, two in itertools.pairwise(words)
             if one.lower() == two.lower()
         }
         for words in (other, best, source)

@@ -101,7 +101,7 @@ class Finisher:
     def _verified(
         self, verify: Verifier, choices: Sequence[Choice], sentences: Sequence[Sentence]
     ) -> Iterator[Output]:
-        """Keep the options that pass. If the first fails, take a spare that passes, or else warn."""
+        """Keep the options that pass. If the first fails, take a spare that passes, or warn."""
 
         def errors(outputs: Sequence[Output], own: Sequence[Sentence]) -> list[list[str]]:
             sources = (sentence.written.written(sentence.escape) for sentence in own)

@@ -163,7 +163,7 @@ class Pipeline:
     def _find(
         self, forms: dict[int, Masked], tasks: Sequence[Task]
     ) -> tuple[dict[int, list[Candidate]], dict[int, list[str]]]:
-        """Return the candidates without tags, and as they came wherever the engine kept the tags."""
+        """Return the candidates without tags, and as they came where the engine kept the tags."""
 
         def search(texts: dict[int, str]) -> dict[int, list[Candidate]]:
             asked = [

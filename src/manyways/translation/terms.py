@@ -9,7 +9,6 @@ import itertools
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from os.path import commonprefix
 
 import numpy as np
 
@@ -139,7 +138,7 @@ class TermPlacer:
         replaced = set(VisibleWords.of_plain(own).words) - set(VisibleWords.of_plain(text).words)
 
         def rank(form: str) -> tuple[int, float, int]:
-            shared = (len(commonprefix([form[:-4:-1], word[::-1]])) for word in replaced)
+            shared = (size for size in (1, 2, 3) for word in replaced if word.endswith(form[-size:]))
             return -max(shared, default=0), -frequency(form, language), len(form)
 
         slots = []
