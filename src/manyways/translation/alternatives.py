@@ -81,11 +81,7 @@ def _omits(other: list[str], best: list[str], source: list[str]) -> bool:
 def _repeats(other: list[str], best: list[str], source: list[str], language: str) -> bool:
     """Find a word that is doubled, as in `Wo Wo`, or a word with a meaning that comes again."""
     new, old, original = (
-        {
-            one.lower()
-            for one, two in itertools.pairwise(words)
-            if one.lower() == two.lower()
-        }
+        {one.lower() for one, two in itertools.pairwise(words) if one.lower() == two.lower()}
         for words in (other, best, source)
     )
     if new - old and not original:

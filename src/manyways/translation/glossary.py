@@ -69,6 +69,9 @@ class Term(NamedTuple):
         opens = not self.span[0] and sentence[:1].isupper() and not self.is_kept
         return target[0].upper() + target[1:] if opens else target
 
+    def count_in(self, translation: str, wanted: int = 1) -> int:
+        return len(self.spans_in(translation, wanted))
+
     def spans_in(self, translation: str, wanted: int = 1) -> list[Span]:
         """Find the target. A dictionary is slow to open, so it is asked only for those `wanted`."""
         first, rest = self.target[0], re.escape(self.target[1:])

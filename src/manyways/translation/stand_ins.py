@@ -92,7 +92,7 @@ class Masked(NamedTuple):
         return [
             term
             for term in self.terms
-            if len(term.spans_in(translation, wanted[term.target])) < wanted[term.target]
+            if term.count_in(translation, wanted[term.target]) < wanted[term.target]
         ]
 
     def renamed(self, translation: str, other: "Masked") -> str:

@@ -66,6 +66,10 @@ class TermPlacer:
         scored = [(*self._inflect(text, free), one) for text, one in distinct.items()][::-1]
         scored.sort(key=lambda row: -row[1])
         ranked = [one._replace(text=text) for text, _, one in scored]
+        if not choice.faults.terms and ranked[0].text == choice.masked.renamed(
+            choice.options[0].text, masked
+        ):
+            return choice
         placed = choose(ranked, masked, self.languages, self.settings)
         acronyms = choice.faults.acronyms
         placed = placed._replace(faults=placed.faults._replace(acronyms=acronyms))
@@ -138,7 +142,9 @@ class TermPlacer:
         replaced = set(VisibleWords.of_plain(own).words) - set(VisibleWords.of_plain(text).words)
 
         def rank(form: str) -> tuple[int, float, int]:
-            shared = (size for size in (1, 2, 3) for word in replaced if word.endswith(form[-size:]))
+            shared = (
+                size for size in (1, 2, 3) for word in replaced if word.endswith(form[-size:])
+            )
             return -max(shared, default=0), -frequency(form, language), len(form)
 
         slots = []
