@@ -128,8 +128,8 @@ def test_alternatives_become_notes(tmp_path):
         ("a.html", HTML, ["--alternatives", "2"], "--alternatives"),
         ("a.html", HTML, ["--formality", "formal", "--model", NO_SWITCH], "formality switch"),
         ("a.tmx", "<tmx/>", [], "translation memory"),
-        ("a.docx", "PK", [], "XLIFF"),
-        ("en.json", '{"save": "Save"}', [], "is JSON"),
+        ("a.pptx", "PK", [], "XLIFF"),
+        ("en.json5", '{"save": "Save"}', [], "is JSON"),
     ],
 )
 def test_a_refusal_names_its_cause_and_writes_nothing(tmp_path, name, content, flags, phrase):

@@ -1,3 +1,4 @@
+import json
 from pathlib import Path
 
 import pytest
@@ -77,7 +78,9 @@ def test_each_language_gets_its_model_once_and_its_own_memory(tmp_path, loaded):
 
 
 def test_a_translation_beside_its_original_is_no_source(tmp_path, loaded):
-    files = dict.fromkeys(["en/a.txt", "fr/a.txt", "it.txt", "b.en.txt", "b.es.txt"], "Hi")
+    files = dict.fromkeys(
+        ["en/a.txt", "fr/a.txt", "it.txt", "b.en.txt", "b.es.txt", "es/it.txt"], "Hi"
+    )
     files |= {"c.po": PO.format("de"), "c.pot": PO.format("")}
     done = folders.translate_folder(tree(tmp_path / "in", files), out=tmp_path / "out")
     assert names(tmp_path / "out") == ["b.de.txt", "c.po", "de/a.txt", "it.txt"]
@@ -103,6 +106,8 @@ def test_a_folder_goes_on_where_its_engine_failed(tmp_path):
         ("l10n/app_en.arb", "l10n/app_pt_BR.arb"),
         ("en.lproj/Main.strings", "pt-BR.lproj/Main.strings"),
         ("en_US/a.pot.gz", "pt_BR/a.po.gz"),
+        ("res/values/strings.xml", "res/values-pt-rBR/strings.xml"),
+        ("messages.properties", "messages_pt_BR.properties"),
         ("garden/open.md", "garden/open.md"),
     ],
 )
@@ -115,3 +120,15 @@ def test_a_folder_needs_something_to_translate_and_another_folder(tmp_path):
     assert_refused(cli("translate", folder, "--out", tmp_path / "out"), "nothing to translate")
     for flags in ([], ["--out", folder], ["--out", folder / "a.png"]):
         assert_refused(cli("translate", folder, *flags), "another folder")
+
+
+def test_only_an_apps_own_strings_are_taken_and_their_outputs_gain_keys(tmp_path, loaded):
+    files = dict.fromkeys(["l/en.json", "l/fr.json", "package.json"], '{"a": "Red", "b": "Old"}')
+    files["values/colors.xml"] = '<resources><color name="a">#fff</color></resources>'
+    out = tree(tmp_path / "out", {"l/de.json": '{"a": "Rot"}'})
+    done = folders.translate_folder(tree(tmp_path / "in", files), out=out)
+    assert (list(done.translated), done.failed) == ([tmp_path / "in/l/en.json"], {})
+    assert json.loads((out / "l/de.json").read_bytes())["a"] == "Rot"
+
+    folders.translate_folder(tree(tmp_path / "en", {"a.txt": "Hi"}), out=tmp_path / "it")
+    assert loaded[-1] == "en-it"

@@ -89,7 +89,7 @@ def test_what_is_not_words_is_replaced(tmp_path, source, target, text, expected)
         ("<b>Go</b> home.", "Nach Hause <b>gehen</b>.", "Go <b>home</b>.", "en-de"),
         ("Write to us today.", "Heute an uns schreiben.", "Write to US today.", "en-de"),
         ("NOT FOUND HERE", "HIER NICHT GEFUNDEN", "Not found here", "en-de"),
-        ("Use the flag `-v`.", "Die Option `-v` nutzen.", "Use the flag `-V`.", "en-de"),
+        ("Use the flag -v here.", "Hier die Option -v nutzen.", "Use the flag -V here.", "en-de"),
         (
             "文件已经保存到你的文件夹。",
             "The file is in your folder.",
@@ -212,6 +212,12 @@ def test_codes_of_tmx_become_those_of_xliff_and_html_and_text_stays_text(tmp_pat
     page = '<p>Buy <a href="/s">salt</a> &amp; oil</p>'
     text, _ = translated(tmp_path, "a.html", page, manyways.Translator(Recording()), memory=memory)
     assert text == '<p><a href="/s">Salz</a> &amp; Öl kaufen</p>'
+
+
+def test_markdown_keeps_its_own_code_and_links(tmp_path):
+    memory = catalogue(("Run `a` as [shown](x.md).", "Wie [gezeigt](x.md) `a` ausführen."))
+    text, _ = filled(tmp_path, "Run `b` as [shown](y.md).\n", memory, "a.md")
+    assert text == "Wie [gezeigt](y.md) `b` ausführen.\n"
 
 
 @pytest.mark.parametrize(

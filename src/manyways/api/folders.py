@@ -13,7 +13,8 @@ from manyways.errors import InputError, JobError
 from manyways.files import describe, one_or_more, read_lines, using_encoding
 from manyways.formats.detection import format_of
 from manyways.formats.protocol import HasColumns, PairFormat
-from manyways.formats.registry import document_choices, is_working_file, reader_of, table_header
+from manyways.formats.registry import document_choices, is_string_file, reader_of, table_header
+from manyways.formats.strings.names import folder_language, is_in_language_folder
 from manyways.formats.units import NoPairsError
 from manyways.text.languages import Languages, parse_languages
 from manyways.translation import folders
@@ -64,6 +65,8 @@ def translate_folder(
     wanted = parse_languages(langs)
     if isinstance(model, Translator):
         wanted = wanted or model.languages
+    if not wanted and is_in_language_folder(folder / "_") and (named := folder_language(out / "_")):
+        wanted = Languages(folder_language(folder / "_") or "en", named)  # as in `en` to `de`
     memory = memory if isinstance(memory, Memory) else [*one_or_more(memory or [])]
     done = TranslatedFolder()
     with using_encoding(encoding):
@@ -118,7 +121,8 @@ def _group_by_languages(
             if not folders.is_translatable(path):
                 done.left[path] = _OTHER_FORMAT
                 continue
-            stated = kind.stated(path) if (kind := format_of(path)) else []
+            kind = None if is_string_file(path) else format_of(path)
+            stated = kind.stated(path) if kind else []
         except InputError as error:
             _fail(done, [path], error)
             continue
@@ -147,11 +151,11 @@ def _outputs(
     """Name the output of each file that is to be translated."""
     sources: dict[Path, Path] = {}
     for path in sorted(paths):  # so that `a.po` comes before its template
-        name, kind = path.relative_to(folder), format_of(path)
+        name = path.relative_to(folder)
         target = out / folders.output_name(name, languages)
-        is_bilingual = isinstance(kind, PairFormat)
+        is_bilingual = not is_string_file(path) and isinstance(format_of(path), PairFormat)
         # A string file only gains the keys that it lacks.
-        may_exist = journal_of(target).exists() or (is_working_file(path) and not is_bilingual)
+        may_exist = journal_of(target).exists() or is_string_file(path)
         if not is_bilingual and folders.is_another_language(folder, name, languages.source):
             done.left[path] = _OTHER_LANGUAGE
         elif target in sources:

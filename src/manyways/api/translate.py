@@ -12,6 +12,7 @@ from manyways.engines.registry import open_engine
 from manyways.errors import InputError
 from manyways.files import one_or_more, refuse_overwriting, spooled, using_encoding
 from manyways.formats.detection import document_format
+from manyways.formats.registry import is_string_file
 from manyways.text.languages import Register, base_language, parse_languages
 from manyways.translation.documents import (
     TranslatedDocument,
@@ -82,6 +83,8 @@ def translate_document(
     # A string catalogue holds all its languages, and is filled in place.
     refuse_overwriting(out, None if document.suffix == ".xcstrings" else document, *memories)
     refuse_overwriting(out, Path(glossary) if isinstance(glossary, str | Path) else None)
+    if is_string_file(document) and out.parent.parent.is_dir():
+        out.parent.mkdir(exist_ok=True)  # such as values-de, for a new language
     check_writable(out)
     chosen = TranslateSettings.parse(
         settings or {},

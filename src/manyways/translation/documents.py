@@ -14,7 +14,7 @@ from manyways.errors import InputError, JobError
 from manyways.files import describe
 from manyways.formats import po
 from manyways.formats.protocol import Format, PairFormat, Reading, StatedLanguages
-from manyways.formats.registry import is_working_file
+from manyways.formats.registry import is_string_file
 from manyways.formats.units import (
     OBSOLETE,
     OTHER_LANGUAGES,
@@ -114,7 +114,7 @@ def fill(
                 _keep_to_one_register(store, languages)
         except JobError:
             # Half a page is of no use, and earlier work at `out` is worth more than half a file.
-            if not out.is_file() and (isinstance(kind, PairFormat) or is_working_file(path)):
+            if is_string_file(path) or (isinstance(kind, PairFormat) and not out.is_file()):
                 _write(kind, reading, out, store, DraftStore(database), is_partial=True)
             raise
         return _write(kind, reading, out, store, DraftStore(database))

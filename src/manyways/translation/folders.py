@@ -1,5 +1,7 @@
 """Which files of a folder are translated, and what their translations are called."""
 
+import functools
+import glob
 import logging
 import re
 from collections import Counter
@@ -8,8 +10,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from manyways.atomic import real_path
-from manyways.files import describe, split_compression, suffix_of, writing
-from manyways.formats.registry import document_by_name
+from manyways.files import describe, read_chunks, split_compression, suffix_of, writing
+from manyways.formats.registry import belongs_in_folder, document_by_name, is_string_file
+from manyways.formats.strings.names import language_of
 from manyways.text.languages import Languages, base_language, is_code
 from manyways.translation.documents import TranslatedDocument
 from manyways.translation.result import FORMATTERS, MEMORY, Translation, tally
@@ -21,7 +24,8 @@ TEXT = ".txt"
 _FOLDERS_OF_TOOLS = {"node_modules", "__pycache__", "site-packages"}
 _TEXTS_FOR_PROGRAMS = re.compile(r"(?i)(?:cmakelists|robots|(?:requirements|constraints).*)\.txt")
 # A language's place in a name: `en`, `en.json`, `en.lproj`, `app_en.arb`, `guide.en-US.md`.
-_CODE = re.compile(r"(?:^|(?<=[._-]))([a-z]{2}(?:([-_])[A-Z][A-Za-z]{1,3})?)(?=\.|$)")
+_CODE = re.compile(r"(?:^|(?<=[._-]))[a-z]{2}(?:[-_][A-Z][A-Za-z]{1,3})?(?=\.|$)")
+_STRINGS = re.compile(rb"<(?:string|plurals)\b")
 
 
 @dataclass
@@ -56,36 +60,61 @@ def files_in(folder: Path, out: Path) -> Iterator[Path]:
 
 
 def is_translatable(path: Path) -> bool:
+    """JSON and the like hold much else, so their names or folders must show a language."""
     if suffix_of(path) == TEXT:
         return not _TEXTS_FOR_PROGRAMS.fullmatch(path.name)
+    if is_string_file(path):
+        is_default_bundle = any(path.parent.glob(f"{glob.escape(path.stem)}_??.properties"))
+        if not (belongs_in_folder(path) or language_of(path) or is_default_bundle):
+            return False
+        # Android's `values` also holds colours and sizes.
+        return (
+            suffix_of(path) != ".xml" or _STRINGS.search(next(read_chunks(path), b"")) is not None
+        )
     return document_by_name(path) is not None
 
 
 def is_another_language(folder: Path, name: Path, source: str) -> bool:
-    """Tell `de.json` beside `en.json`, or `de/a.md` beside `en/a.md`, from `it.md` on its own."""
+    """Tell `a.de.md` beside `a.md`, or `de/a.md` beside `en/a.md`, from `it.md` on its own."""
+    source, parts = base_language(source), name.parts
+    if is_string_file(name):
+        return base_language(language_of(folder / name) or source) != source
 
-    def to_source(found: re.Match[str]) -> str:
-        is_other = is_code(found[1]) and base_language(found[1]) != base_language(source)
-        return base_language(source) if is_other else found[1]
+    def respell(code: str, found: re.Match[str]) -> str:
+        return code if _is_other(found, source) else found[0]
 
-    parts = _with_codes(name, to_source)
-    changed = [at for at, part in enumerate(parts) if part != name.parts[at]]
-    return any(
-        folder.joinpath(*name.parts[:at], parts[at], *name.parts[at + 1 :]).exists()
-        for at in changed
-    )
+    for code in (source, ""):
+        for at, part in enumerate(_with_codes(name, functools.partial(respell, code))):
+            original = folder.joinpath(*parts[:at], re.sub(r"[._-]\.", ".", part), *parts[at + 1 :])
+            if part != parts[at] and original.is_file():
+                return True
+    return False
+
+
+def _is_other(found: re.Match[str], source: str) -> bool:
+    return is_code(found[0]) and base_language(found[0]) != source
 
 
 def output_name(name: Path, languages: Languages) -> Path:
-    """Keep a file's name, but for the source language's code and a template's `.pot`."""
+    """Keep a file's name, but for what stands for the source language, and a template's `.pot`."""
+    target = languages.target
 
     def to_target(found: re.Match[str]) -> str:
-        if not is_code(found[1]) or base_language(found[1]) != base_language(languages.source):
-            return found[1]
-        is_joined = found[2] == "_" or found.string[: found.start()].endswith("_")
-        return languages.target.replace("-", "_") if is_joined else languages.target
+        if not is_code(found[0]) or _is_other(found, base_language(languages.source)):
+            return found[0]
+        is_joined = "_" in found[0] or found.string[: found.start()].endswith("_")
+        return target.replace("-", "_") if is_joined else target
 
-    plain, compression = split_compression(Path(*_with_codes(name, to_target)))
+    qualifier = re.sub("-(?=[A-Z]{2}$)", "-r", target)
+    if not re.fullmatch("[a-z]+(-r[A-Z]{2})?", qualifier):
+        qualifier = f"b+{target.replace('-', '+')}"
+    defaults = {"values": f"values-{qualifier}", "Base.lproj": f"{target}.lproj"}
+    *parents, last = _with_codes(name, to_target)
+    if is_string_file(name):
+        parents = [defaults.get(part, part) for part in parents]
+    plain, compression = split_compression(Path(*parents, last))
+    if plain == name and plain.suffix == ".properties":  # Java's default bundle has no code
+        return plain.with_stem(f"{plain.stem}_{target.replace('-', '_')}")
     return Path(f"{plain.with_suffix('.po') if suffix_of(plain) == '.pot' else plain}{compression}")
 
 

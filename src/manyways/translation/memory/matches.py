@@ -13,7 +13,14 @@ from langcodes import Language
 from rapidfuzz.distance import Indel, Levenshtein
 
 from manyways.files import describe, one_or_more
-from manyways.formats.registry import files_of, find_corpora, named_languages, read_pairs
+from manyways.formats.registry import (
+    files_of,
+    find_corpora,
+    named_languages,
+    read_pairs,
+    source_files,
+)
+from manyways.formats.strings.record import record_path
 from manyways.formats.units import NoPairsError, Pair, WrongLanguagesError
 from manyways.rules.registry import Rules
 from manyways.text.languages import Languages, Register, base_language, opposite
@@ -63,7 +70,7 @@ def open_memory(
     for path in dict.fromkeys(map(Path, one_or_more(corpora))):
         try:
             found = find_corpora([path], _base_languages(languages))
-            files = [file for corpus in found for file in files_of(corpus, languages)]
+            files = [file for corpus in found for file in _files_read(corpus, languages)]
             read = functools.partial(_pairs_in, path, found, languages)
             indexes.append(cached_index(path, files, languages, read))
         except NoPairsError as error:
@@ -71,6 +78,16 @@ def open_memory(
                 raise
             log.info(f"{describe(path)} is left out for {languages}: {error}")
     return Memory(tuple(indexes))
+
+
+def _files_read(corpus: Path, languages: Languages) -> list[Path]:
+    """A string file is read with its original, and with the record of which keys are drafts."""
+    originals, record = source_files(corpus), record_path(corpus)
+    return [
+        *files_of(corpus, languages),
+        *originals,
+        *[record] * bool(originals and record.exists()),
+    ]
 
 
 def _pairs_in(name: Path, corpora: list[Path], languages: Languages) -> Iterator[Pair]:

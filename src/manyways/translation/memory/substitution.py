@@ -34,6 +34,8 @@ _NUMBER = regex.compile(
 _SEPARATOR = re.compile(r"\D")
 _WORD = re.compile(r"\w+")
 _GAP = re.compile(r"[^\S\n]+")
+# How a document shows what is copied with its content, such as code. It counts as one value.
+_KEPT, _KEPT_ALONE = re.compile(r"<var n=\d+>x</var>"), "<var kept=''/>"
 _LONGEST_ACRONYM = 3  # letters
 
 _Kind = Literal["text", "number", "value", "open", "close"]
@@ -77,9 +79,12 @@ def _runs(
 ) -> Iterator[tuple[str, Part | None]]:
     if markup in ("xml", "html"):
         kinds: dict[str, _Kind] = {"open": "open", "close": "close"}
-        for kind, raw, name, _, decoded in lexer.lex(text, markup):
-            is_text = kind == "text"
-            yield (decoded, None) if is_text else ("", Part(kinds.get(kind, "value"), raw, name))
+        kept = iter(_KEPT.findall(text))
+        for kind, raw, name, _, decoded in lexer.lex(_KEPT.sub(_KEPT_ALONE, text), markup):
+            tag = Part(
+                kinds.get(kind, "value"), next(kept, raw) if raw == _KEPT_ALONE else raw, name
+            )
+            yield (decoded, None) if kind == "text" else ("", tag)
         return
     done = 0
     for code in codes:
@@ -98,7 +103,7 @@ def _part_of(token: Token, raw: str) -> Part | None:
         return _tag(html.unescape(raw), raw)._replace(name=token.name.replace("/", ""))
     if token.kind == "open" or token.kind == "close":
         return Part(token.kind, raw)
-    if token.kind in ("placeholder", "element") and not token.is_doubtful:
+    if token.kind in ("placeholder", "element", "code") and not token.is_doubtful:
         return Part("value", raw, f"%{token.position}" if token.position else token.name or raw)
     return None
 
@@ -246,9 +251,8 @@ def _plural_categories(number: str, languages: Languages) -> list[str]:
     if not (source and target):
         return [number]
     with suppress(NumberFormatError, ArithmeticError):
-        if number.isdecimal() or str(parse_decimal(number, source, strict=True)):
-            value = parse_decimal(number, source)
-            return [source.plural_form(value), target.plural_form(value)]
+        value = parse_decimal(number, source, strict=not number.isdecimal())
+        return [source.plural_form(value), target.plural_form(value)]
     return []  # such as a version
 
 
@@ -310,6 +314,8 @@ def _in_case_of(new: str, old: str, parts: list[Part], language: str) -> list[Pa
     if is_in_capitals(new) and sum(map(str.isalpha, new)) > _LONGEST_ACRONYM:
         return [_in_capitals(part, language) for part in parts]
     if any(ours[1:] != theirs[1:] or ours[1:] != ours[1:].lower() for ours, theirs in changed):
+        return None
+    if any(len(ours) == 1 and ours not in "aA" for ours, _ in changed):  # such as a variable
         return None
     # Title case does not carry over, and a German word may be a noun wherever it stands.
     first = next((at for at, part in enumerate(parts) if wording([part], SLOT).strip()), 0)
