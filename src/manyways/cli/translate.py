@@ -1,6 +1,7 @@
 """The commands `translate`, `restyle` and `rerank`."""
 
 import logging
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -55,7 +56,7 @@ def translate(
     """Translate text, one line for each line, or a file or a folder in its own formats."""
     from manyways.atomic import as_private_as
     from manyways.cli.lines import answer_lines
-    from manyways.files import refuse_overwriting, using_encoding
+    from manyways.files import is_stream, refuse_overwriting, using_encoding
     from manyways.formats.detection import format_of
     from manyways.text.languages import parse_languages
     from manyways.translation.memory import open_memory
@@ -77,7 +78,7 @@ def translate(
         with using_encoding(encoding), as_private_as(file, *memory):
             loaded = manyways.load(model, langs=langs, device=device)
             request["memory"] = open_memory(memory, parse_languages(langs) or loaded.languages)
-            with resuming(loaded, out) as translator:
+            with nullcontext(loaded) if is_stream(out) else resuming(loaded, out) as translator:
                 activity = f"Translating {translator.languages}"
                 answer_lines(
                     translator.translate_all, file, out, output_format, activity, **request

@@ -40,6 +40,7 @@ class Journal:
     def __init__(self, database: sqlite3.Connection) -> None:
         self._database = database
         database.execute("CREATE TABLE rows (key PRIMARY KEY, row)")
+        self.is_resumed = False
 
     def get(self, key: str) -> Translation | None:
         found = self._database.execute("SELECT row FROM rows WHERE key = ?", [key]).fetchone()
@@ -75,6 +76,7 @@ def journal_for(out: Path) -> Iterator[Journal]:
         journal = Journal(database)
         if path and path.is_file():
             journal.read(path)
+            journal.is_resumed = True
             log.info(f"Going on from the {len(journal):,} texts that an earlier run finished.")
         try:
             yield journal
@@ -104,7 +106,9 @@ class ResumablePipeline:
         self._rows = new_pipeline().run(iter(self._batches.popleft, None))
 
     def translate(self, items: Sequence[Item]) -> Iterator[Translation]:
-        saved = list(map(self.saved, items))
+        # In a first run, a text that comes again is searched again, as its sample must differ.
+        is_resumed = self._journal is not None and self._journal.is_resumed
+        saved = [self.saved(item) if is_resumed else None for item in items]
         wanted = [item for item, row in zip(items, saved, strict=True) if row is None]
         self._batches.extend([wanted] if wanted else [])
         try:

@@ -30,6 +30,7 @@ if TYPE_CHECKING:
 Terms = str | Path | Mapping[str, str] | Glossary
 Verifier = Callable[[Sequence[tuple[str, str]]], Sequence[str]]
 
+_DECISIVE = {"formality", "markup", "alternatives", "beam", "sample", "verify"}
 _BREAK = re.compile(r"\s*[\t\r\n]\s*")
 
 
@@ -209,7 +210,7 @@ def resumable_pipeline(
     prefer: Register | None = None,
 ) -> ResumablePipeline:
     # A second run may well have another time-out, so not every setting counts.
-    asked = settings.formality, prefer, settings.markup, settings.alternatives, settings.verify
+    asked = [prefer, *settings.model_dump(include=_DECISIVE).values()]
 
     def depends_on(text: str) -> object:
         terms = [term.target for term in glossary.find(text)] if glossary else []
