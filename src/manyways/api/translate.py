@@ -20,9 +20,10 @@ from manyways.translation.documents import (
     fill,
     implied_languages,
 )
+from manyways.translation.finishing import Verifier
 from manyways.translation.memory import Memories, Memory, open_memory
 from manyways.translation.settings import TranslateSettings
-from manyways.translation.translator import Terms, Translator, Verifier, glossary_from
+from manyways.translation.translator import Terms, Translator, glossary_from
 
 log = logging.getLogger(__name__)
 

@@ -3,7 +3,7 @@
 import copy
 import re
 import secrets
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -13,6 +13,7 @@ from manyways.engines.protocol import Context, Engine, Sampling
 from manyways.engines.registry import engine_for
 from manyways.errors import InputError
 from manyways.text.languages import Languages, Register, parse_register
+from manyways.translation.finishing import Verifier
 from manyways.translation.glossary import Glossary, read_glossary
 from manyways.translation.memory import Lookup, Memories, Query, open_memory
 from manyways.translation.pipeline import Pipeline
@@ -28,7 +29,6 @@ if TYPE_CHECKING:
     from manyways.networks.hardware import Hardware
 
 Terms = str | Path | Mapping[str, str] | Glossary
-Verifier = Callable[[Sequence[tuple[str, str]]], Sequence[str]]
 
 _DECISIVE = {"formality", "markup", "alternatives", "beam", "sample", "verify"}
 _BREAK = re.compile(r"\s*[\t\r\n]\s*")
@@ -200,7 +200,8 @@ def pipeline_for(
     if settings.verify and not translator._verifier:
         raise InputError("This translator has no detector to verify with. Get one from load.")
     search = translation_search(engine, languages, settings, prefer)
-    return Pipeline(engine, languages, search, settings, glossary)
+    verifier = translator._verifier if settings.verify else None
+    return Pipeline(engine, languages, search, settings, glossary, verifier)
 
 
 def resumable_pipeline(
@@ -213,7 +214,9 @@ def resumable_pipeline(
     asked = [prefer, *settings.model_dump(include=_DECISIVE).values()]
 
     def depends_on(text: str) -> object:
-        terms = [term.target for term in glossary.find(text)] if glossary else []
+        terms = (
+            [term.target for term in glossary.find(text, translator.languages)] if glossary else []
+        )
         return [translator.languages, asked, terms]
 
     def new_pipeline() -> Pipeline:

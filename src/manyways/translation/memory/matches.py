@@ -287,10 +287,10 @@ class Lookup:
 
     def _has_terms(self, text: str, pair: Pair) -> bool:
         """A term may be inflected, or be part of a compound."""
-        terms = self._glossary.find(without_accelerator(text)) if self._glossary else []
-        target = without_accelerator(pair.target)
+        text, target = without_accelerator(text), without_accelerator(pair.target)
         return all(
-            term.count_in(target) or term.target.casefold() in target.casefold() for term in terms
+            term.target.casefold() in target.casefold() or term.spans_in(target)
+            for term in (self._glossary.find(text, self._languages) if self._glossary else [])
         )
 
     def _is_sound(self, pair: Pair) -> bool:
