@@ -29,8 +29,11 @@ class PivotEngine(Engine):
         self.name = f"{first.name} + {second.name}"
         self.vocabulary = _PivotVocabulary(first.vocabulary, second.vocabulary)
         self.max_batch = first.max_batch or second.max_batch
-        aligns = first.capabilities.alignment and second.capabilities.alignment
-        self.capabilities = second.capabilities._replace(alignment=aligns, context=False)
+        self.capabilities = second.capabilities._replace(
+            alignment=first.capabilities.alignment and second.capabilities.alignment,
+            tags=first.capabilities.tags and second.capabilities.tags,
+            context=False,
+        )
 
     def check(self, settings: SearchSettings) -> None:
         self._second.check(settings)

@@ -35,7 +35,7 @@ _SETTINGS = (
     "merges.txt",
     "chat_template.j*",
 )
-_TIMEOUT, _SHORT_TIMEOUT = 30, 4  # seconds; the second where another model may do
+_TIMEOUT, _SHORT_TIMEOUT = 30, 5  # seconds; the second where another model may do
 _OFFLINE = "To work offline, run once with a network, or copy the cache that HF_HOME names."
 
 
@@ -64,6 +64,8 @@ def lasting_name(name: str) -> str:
 def hub_name(name: str | Path) -> str:
     """Refuse what is surely a mistyped path, which the hub need not hear of."""
     text, path = str(name), Path(name)
+    if "://" in text:  # not repeated, since it may hold a key
+        raise InputError("A model's URL must start with http, and only serves to translate.")
     if _FORMER_T5_NAME.fullmatch(text):
         return f"google-t5/{text}"
     if _HUB_NAME.fullmatch(text) and not path.parent.exists():

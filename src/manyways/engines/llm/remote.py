@@ -134,9 +134,10 @@ class ChatServer:
         if self._model is None:
             names = _start(self._list_models(settings)).result()
             if len(names) > 1:
+                shown = list(map(self._shown, names[:10]))
                 raise InputError(
-                    f"The server at {self.name} has {len(names)} models: {', '.join(names[:10])}. "
-                    f"Name one, as in --model '{self.name}#{names[0]}'."
+                    f"The server at {self.name} has {len(names)} models: {', '.join(shown)}. "
+                    f"Name one, as in --model '{self.name}#{shown[0]}'."
                 )
             self._model = names[0] if names else ""
         return self._model
@@ -159,7 +160,7 @@ class ChatServer:
         async def ask() -> list[str]:
             listing = await self._send("models", None, min(settings.timeout, _LISTING_SECONDS))
             with suppress(LookupError, TypeError):
-                return [self._shown(str(model["id"])) for model in listing["data"]]
+                return [str(model["id"]) for model in listing["data"]]
             return []
 
         try:
