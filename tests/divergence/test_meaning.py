@@ -102,7 +102,7 @@ def test_a_batch_of_any_size_is_read_from_the_device_once(encoder, pairs):
     for one in compared:
         source, target = encoder.encode(one.pair)
         assert one.cosine == pytest.approx(float(source.sentence @ target.sentence), abs=1e-5)
-        np.testing.assert_allclose(one.grid, source.tokens @ target.tokens.mT, atol=1e-5)
+        np.testing.assert_allclose(one.grid, (source.tokens @ target.tokens.mT)[-3:], atol=1e-5)
 
 
 def test_a_fresh_calibration_ranks_graded_divergences(encoder):

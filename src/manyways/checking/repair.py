@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from manyways.checking.settings import Cuts
-from manyways.checking.verdict import PairChecker, Verdict
+from manyways.checking.verdict import PairChecker, Verdict, errors_among
 from manyways.divergence.detectors.protocol import MatchesWords, Scores
 from manyways.formats.units import Pair, Side, Trim
 from manyways.rules.findings import OF_MEANING, Reason
@@ -110,8 +110,11 @@ def span_scores(matches: Scores, sources: Sequence[Span], targets: Sequence[Span
 
 
 def _may_hold_extra(verdict: Verdict) -> bool:
-    """Where only a number or placeholder is wrong, a cut would hide the fault, not mend it."""
+    """Where a number, placeholder or word is wrong, a cut would hide the fault, not mend it."""
     reasons = {*verdict.reasons}
+    errors = errors_among(verdict.findings)
+    if any(one.reason is Reason.MEANING and one.source_spans + one.target_spans for one in errors):
+        return False
     return not reasons & _UNREPAIRABLE and bool(reasons & OF_MEANING or not reasons)
 
 

@@ -7,7 +7,13 @@ from typing import Literal, TextIO
 from manyways.batches import batches
 from manyways.checking.checker import BATCH_CHARACTERS
 from manyways.checking.inputs import Corpus
-from manyways.checking.verdict import Verdict, errors_among, explain_low_score, warnings_among
+from manyways.checking.verdict import (
+    Verdict,
+    errors_among,
+    explain_low_score,
+    warnings_among,
+    with_severity,
+)
 from manyways.corpus.output import read_back
 from manyways.corpus.scores import Rating, RowFinding, count_scores, json_row, read_scores, tsv_row
 from manyways.errors import InputError
@@ -87,13 +93,16 @@ def read_verdicts(
 def _verdict(pair: Pair, file: str, rating: Rating, is_low: bool) -> Verdict:
     stored, spans = _findings(pair, rating), (rating.source_spans, rating.target_spans)
     errors = () if rating.divergent is False else errors_among(stored)
+    warnings = warnings_among(stored)
     if not is_low:
         errors = tuple(error for error in errors if error.reason not in OF_MEANING)
     # A bare score gives no reason, so that `clean` counts it as a low score.
     reasons = tuple(dict.fromkeys(one.reason for one in errors if one.reason in rating.reasons))
     if is_low and not errors:
-        errors = explain_low_score(pair, *spans)
-    findings = errors + warnings_among(stored)
+        doubts = [warning for warning in warnings if warning.reason in OF_MEANING]
+        errors = with_severity("error", doubts) or explain_low_score(pair, *spans)
+        warnings = tuple(warning for warning in warnings if warning not in doubts)
+    findings = errors + warnings
     return Verdict(pair, file, rating.score, bool(errors), reasons, *spans, rating.side, findings)
 
 

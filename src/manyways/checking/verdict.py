@@ -4,19 +4,34 @@
 """
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
-from manyways.divergence.detectors.protocol import Assessment
+from manyways.divergence.cache import Cache
+from manyways.divergence.detectors.protocol import Assessment, WordError
+from manyways.divergence.detectors.registry import Fitted
 from manyways.divergence.scorer import PairScorer
-from manyways.formats.units import Pair, Side
-from manyways.rules.findings import Finding, Reason
+from manyways.divergence.settings import DetectorSettings
+from manyways.formats.units import Pair, Side, Texts
+from manyways.rules.findings import Finding, Reason, Severity
 from manyways.rules.registry import Rules
+from manyways.text.languages import Languages
 from manyways.text.words import Span, merge_spans
 
 _UNRELATED_SHARE = 0.6  # of each side's text, marked
 _MINOR_SHARE = 1 / 3  # of what is marked on the other side
 _QUOTED_SPANS, _QUOTED_CHARACTERS = 3, 60  # the most that a message quotes, and of each
+# A warning with such a reason moves the score towards the threshold, and never past it.
+_OF_CONTENT, _WARNING_FACTOR = {Reason.NUMBERS, Reason.PLACEHOLDERS}, 0.1
+_OF_THE_WHOLE = {Reason.UNTRANSLATED, Reason.LANGUAGE}
+_MESSAGES = {
+    "unmatched": "{source} and {target} do not seem to match.",
+    "negation": "One side seems to be negated: {source} became {target}.",
+    "opposite": "{source} became {target}, which may be the opposite.",
+    "word": "{source} became {target}, which may mean something else.",
+    "name": "{source} became {target}, which may be another name.",
+    "grammar": "{source} became {target}, which may change the modal or the tense.",
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,21 +76,83 @@ class PairChecker:
     def _verdict(
         self, file: str, pair: Pair, assessment: Assessment, findings: tuple[Finding, ...]
     ) -> Verdict:
-        score, source_spans, target_spans = assessment
+        score, source_spans, target_spans, word_errors = assessment
         errors = errors_among(findings)
         factors = {error.reason: error.factor for error in errors}  # each counts once
         if Reason.EMPTY in factors or not (pair.source.strip() and pair.target.strip()):
-            score, source_spans, target_spans = 1.0, (), ()  # the rule for empty sides decides
+            score, source_spans, target_spans, word_errors = Assessment(1.0)  # its rule decides
+        is_low = round(score, 6) < self.threshold
+        meant = _detected(pair, Assessment(score, source_spans, target_spans, word_errors), is_low)
+        # A rule has said more exactly what is wrong with a number or a copied text.
+        meant = tuple(one for one in meant if is_low or not _is_explained(one, findings))
         side = errors[0].side if errors else "target"
         for error in errors:
             source_spans = merge_spans(source_spans + error.source_spans)
             target_spans = merge_spans(target_spans + error.target_spans)
-        if round(score, 6) < self.threshold:
-            errors = (*explain_low_score(pair, *assessment[1:]), *errors)
+        errors = errors_among(meant) + errors
+        if any(one.reason in _OF_CONTENT for one in warnings_among(findings)):
+            floor = 0 if is_low else self.threshold
+            score = floor + _WARNING_FACTOR * (score - floor)
         score = round(math.prod(factors.values(), start=score), 6)
         reasons, spans = reasons_of(errors), (source_spans, target_spans)
-        findings = errors + warnings_among(findings)
+        findings = errors + warnings_among(meant + findings)
         return Verdict(pair, file, score, bool(errors), reasons, *spans, side, findings)
+
+
+def default_scorer(device: str = "auto", *, cache: bool = False) -> PairScorer:
+    """Return the `meaning` detector as it ships, which needs no corpus and no languages."""
+    from manyways.divergence.detectors.meaning import shipped_state  # it imports torch
+
+    fitted = Fitted("meaning", Languages("", ""), shipped_state())
+    return PairScorer(fitted, DetectorSettings(device=device), Cache(cache))
+
+
+def meaning_findings(
+    device: str = "auto",
+) -> Callable[[Sequence[Texts]], list[tuple[Finding, ...]]]:
+    """Return a function that gives the default detector's findings for each pair, without rules."""
+    scorer = default_scorer(device)
+    return lambda pairs: [
+        _detected(Pair("", *pair), assessment, assessment.score < 0.5)
+        for pair, assessment in zip(pairs, scorer.assess(pairs), strict=True)
+    ]
+
+
+def _detected(pair: Pair, assessment: Assessment, is_low: bool) -> tuple[Finding, ...]:
+    warnings = tuple(_explain_word_error(pair, error) for error in assessment.word_errors)
+    if not is_low:
+        return warnings
+    spans = assessment.source_spans, assessment.target_spans
+    return with_severity("error", warnings) or explain_low_score(pair, *spans)
+
+
+def _is_explained(doubt: Finding, findings: Sequence[Finding]) -> bool:
+    return any(
+        one.reason in _OF_CONTENT | _OF_THE_WHOLE
+        and (one.reason in _OF_THE_WHOLE or doubt._replace(reason=one.reason).repeats(one))
+        for one in findings
+    )
+
+
+def _explain_word_error(pair: Pair, error: WordError) -> Finding:
+    kind, source_spans, target_spans = error
+    if source_spans and target_spans:
+        source, target = _quoted(pair.source, source_spans), _quoted(pair.target, target_spans)
+        reason, message = Reason.MEANING, _MESSAGES[kind].format(source=source, target=target)
+    elif source_spans:
+        reason = Reason.SOURCE_ONLY
+        message = f"{_without_counterpart(pair.source, source_spans)} in the target."
+    else:
+        reason = Reason.TARGET_ONLY
+        message = f"{_without_counterpart(pair.target, target_spans)} in the source."
+    if kind == "negation" and reason is not Reason.MEANING:
+        reason = Reason.MEANING
+        message = f"A negation is {'lost' if source_spans else 'added'}: {message}"
+    return Finding(reason, source_spans, target_spans, message=message, severity="warning")
+
+
+def with_severity(severity: Severity, findings: Iterable[Finding]) -> tuple[Finding, ...]:
+    return tuple(finding._replace(severity=severity) for finding in findings)
 
 
 def errors_among(findings: Iterable[Finding]) -> tuple[Finding, ...]:
@@ -120,12 +197,15 @@ def explain_low_score(
 
 
 def _without_counterpart(text: str, spans: Sequence[Span]) -> str:
+    return f"{_quoted(text, spans)} {'has' if len(spans) == 1 else 'have'} no counterpart"
+
+
+def _quoted(text: str, spans: Sequence[Span]) -> str:
     quoted = [f"“{abridged(text[a:b], _QUOTED_CHARACTERS)}”" for a, b in spans[:_QUOTED_SPANS]]
     if more := len(spans) - len(quoted):
         quoted.append(f"{more:,} more")
     *others, last = quoted
-    subject = f"{', '.join(others)} and {last} have" if others else f"{last} has"
-    return f"{subject} no counterpart"
+    return f"{', '.join(others)} and {last}" if others else last
 
 
 def abridged(text: str, limit: int) -> str:

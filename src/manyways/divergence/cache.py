@@ -1,5 +1,6 @@
 """The states and scores of slow detectors, kept between runs. Pairs are stored as hashes."""
 
+import functools
 import hashlib
 import json
 import logging
@@ -18,6 +19,8 @@ from manyways.divergence.detectors.protocol import Assessment
 from manyways.divergence.detectors.state import State
 from manyways.divergence.settings import encoder_location
 from manyways.formats.units import Texts
+from manyways.text import words
+from manyways.text.words import Span
 
 log = logging.getLogger(__name__)
 
@@ -63,10 +66,10 @@ class Cache:
             self._put("assessments", fresh.items())
             known |= fresh
         rows = (json.loads(known[key]) for key in keys)
-        return [Assessment(score, *(tuple(map(tuple, s)) for s in sides)) for score, *sides in rows]
+        return [Assessment(*row).moved(_to_spans, _to_spans) for row in rows]
 
     def _key(self, content: object) -> bytes:
-        spelt = json.dumps([self._version, content]).encode()
+        spelt = json.dumps([_own_digest(), self._version, content]).encode()
         return hashlib.blake2b(spelt, digest_size=16).digest()
 
     def _get(self, table: str, keys: Sequence[bytes]) -> dict[bytes, bytes]:
@@ -100,3 +103,17 @@ class Cache:
                 "folder in MANYWAYS_CACHE."
             )
             self._path = None
+
+
+@functools.cache
+def _own_digest() -> str:
+    """Tell one build's detectors from another's, by their code and weights."""
+    hasher = hashlib.blake2b(Path(words.__file__).read_bytes(), digest_size=16)
+    for path in sorted(Path(__file__).parent.rglob("*")):
+        if path.suffix in (".py", ".json", ".tsv", ".safetensors"):
+            hasher.update(path.read_bytes())
+    return hasher.hexdigest()
+
+
+def _to_spans(lists: Iterable[Sequence[int]]) -> tuple[Span, ...]:
+    return tuple((start, end) for start, end in lists)

@@ -36,11 +36,15 @@ class Calibration(NamedTuple):
     pair: NDArray[np.float64]  # the log-odds that a pair is equivalent
 
     def assess(self, evidence: Evidence) -> Assessment:
+        log_odds, (source, target) = self.log_odds_and_marks(evidence)
+        return Assessment(float(sigmoid(log_odds)), source, target)
+
+    def log_odds_and_marks(self, evidence: Evidence) -> tuple[float, list[tuple[Span, ...]]]:
         odds = word_log_odds(evidence, self.word)
-        score = float(sigmoid(affine(pair_features(evidence, odds), self.pair)))
-        if score > _UNMARKED_SCORE:
-            return Assessment(score)
-        return Assessment(score, *map(_marks, evidence.sides, odds))
+        log_odds = float(affine(pair_features(evidence, odds), self.pair))
+        if sigmoid(log_odds) > _UNMARKED_SCORE:
+            return log_odds, [(), ()]
+        return log_odds, list(map(_marks, evidence.sides, odds))
 
 
 def affine(features: Floats | Scores, weights: Scores) -> Scores:
@@ -89,7 +93,7 @@ def make_families(
     encoder: Encoder, pairs: Sequence[Texts], generator: random.Random
 ) -> Iterator[Family]:
     seeds = []
-    for pair, _, layers, source, target in compare(encoder, pairs):
+    for pair, _, layers, source, target, *_ in compare(encoder, pairs):
         grid = layers[0]
         mutual = (grid == grid.max(0)) & (grid == grid.max(1, keepdims=True))
         seeds.append(Seed(*pair, [(source[i], target[j]) for i, j in np.argwhere(mutual)]))

@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import normalize
+from torch.nn.functional import normalize, pad
 
 from manyways.batches import group_by_length
 from manyways.errors import InputError, first_line
@@ -19,7 +19,7 @@ log = logging.getLogger(__name__)
 
 EncoderPrecision = Literal["auto", "bf16", "int8", "fp32"]
 
-DEPTHS = (2 / 3, 5 / 6, 1)  # the layers that are read, as shares of the whole stack
+DEPTHS = (1 / 3, 2 / 3, 5 / 6, 1)  # the layers that are read, as shares of the whole stack
 _BATCH_TOKENS = {"cpu": 512, "cuda": 32_768}
 _MAX_WINDOW = 512
 _TINY = 1e-6
@@ -31,7 +31,7 @@ _SAMPLE = (
 
 class Encoded(NamedTuple):
     sentence: Tensor  # (D,), of length 1
-    tokens: Tensor  # (layers, T, D), each of length 1
+    tokens: Tensor  # (1 + layers, T, D), each of length 1; the static embeddings come first
     spans: list[Span]  # T of them
 
 
@@ -101,8 +101,11 @@ class Encoder:
         for module in self._pooling:
             features = module(features)
         sentences = normalize(features["sentence_embedding"], dim=-1)
-        # (B, layers, T, D)
-        tokens = normalize(torch.stack([states[at] for at in self._layers], 1).float(), dim=-1)
+        layers = [states[at].float() for at in self._layers]
+        static = self._network.get_input_embeddings()(inputs["input_ids"])
+        # Some encoders' embeddings are narrower than their states.
+        static = pad(static, (0, layers[0].size(-1) - static.size(-1)))
+        tokens = normalize(torch.stack([static, *layers], 1), dim=-1)  # (B, 1 + layers, T, D)
         return [  # slices, because a list of places would be copied to the device for each row
             Encoded(sentences[row], tokens[row, :, window.real], window.spans)
             for row, window in enumerate(windows)

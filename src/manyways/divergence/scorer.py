@@ -1,6 +1,8 @@
 """Any detector's scores, from 0 to 1, for texts as they come: long, short or full of markup."""
 
+import functools
 import itertools
+import math
 import re
 from collections.abc import Sequence
 
@@ -36,11 +38,10 @@ class PairScorer:
         detected = iter(self._assess_in_pieces(others))
         assessed = []
         for (source, target), pair, known in zip(sides, texts, trivial, strict=True):
-            score, source_spans, target_spans = known or next(detected)
+            one = known or next(detected)
             if not known and _is_label(pair[0]) and _is_label(pair[1]):
-                score = self._label_score(score)
-            spans = source.locate(source_spans), target.locate(target_spans)
-            assessed.append(Assessment(score, *spans))
+                one = one._replace(score=self._label_score(one.score))
+            assessed.append(one.moved(source.locate, target.locate))
         return assessed
 
     def _label_score(self, score: float) -> float:
@@ -77,7 +78,7 @@ class PairScorer:
         if self._scale is None:
             return raw
         scores = self._scale.apply([one.score for one in raw]).tolist()
-        return [Assessment(score, *one[1:]) for score, one in zip(scores, raw, strict=True)]
+        return [one._replace(score=score) for score, one in zip(scores, raw, strict=True)]
 
 
 def _assess_trivial(pair: Texts) -> Assessment | None:
@@ -89,7 +90,8 @@ def _assess_trivial(pair: Texts) -> Assessment | None:
         return None
     if rough_word_count(source or target) <= 2:  # `%s` and `Datei %s`
         return Assessment(1.0)
-    return Assessment(0.0, *(merge_spans([(0, len(text.rstrip()))]) for text in pair))
+    source_spans, target_spans = (merge_spans([(0, len(text.rstrip()))]) for text in pair)
+    return Assessment(0.0, source_spans, target_spans)
 
 
 def _is_label(text: str) -> bool:
@@ -100,11 +102,17 @@ def _is_label(text: str) -> bool:
 
 def _join_pieces(cuts: list[tuple[Span, Span]], parts: list[Assessment]) -> Assessment:
     """One bad piece makes a bad pair, so the mean is geometric."""
-    score = 1.0
-    source: list[Span] = []
-    target: list[Span] = []
-    for ((source_start, _), (target_start, _)), part in zip(cuts, parts, strict=True):
-        score *= part.score ** (1 / len(parts))
-        source += [(source_start + a, source_start + b) for a, b in part.source_spans]
-        target += [(target_start + a, target_start + b) for a, b in part.target_spans]
-    return Assessment(score, merge_spans(source), merge_spans(target))
+    moved = [
+        part.moved(*(functools.partial(_shifted, start) for start, _ in cut))
+        for cut, part in zip(cuts, parts, strict=True)
+    ]
+    return Assessment(
+        math.prod(part.score ** (1 / len(parts)) for part in parts),
+        merge_spans(span for part in moved for span in part.source_spans),
+        merge_spans(span for part in moved for span in part.target_spans),
+        tuple(error for part in moved for error in part.word_errors),
+    )
+
+
+def _shifted(offset: int, spans: tuple[Span, ...]) -> tuple[Span, ...]:
+    return tuple((offset + start, offset + end) for start, end in spans)

@@ -1,6 +1,7 @@
-"""Words in any script, found without a dictionary, and the spans that mark them."""
+"""Words in any script, and the spans that mark them."""
 
 import functools
+import math
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 
@@ -18,6 +19,11 @@ _UNSPACED = rf"[\p{{Han}}{_SYLLABIC}]"
 _WORD = regex.compile(rf"(?V1)[\w--{_UNSPACED}]+|\S\p{{M}}*")
 _HAS_SYLLABLES = regex.compile(f"[{_SYLLABIC}]")
 _UNSPACED_LETTER = regex.compile(_UNSPACED)
+_HAN_AND_KANA = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}ー]+")
+_HIRAGANA = regex.compile(r"\p{Hiragana}+")
+_KATAKANA = regex.compile(r"[\p{Katakana}ー]+")
+_LONGEST_ENTRY, _LONGEST_ENDING, _LONGEST_INFLECTED = 6, 2, 8  # characters
+_UNLISTED = 1e-8  # the frequency of a character that a word list lacks
 _STEM_LENGTH = 6
 _LETTERS_IN_A_WORD = 4
 _LEAD_OF_A_NATIVE = 6  # times as frequent
@@ -26,6 +32,50 @@ _LEAD_OF_A_NATIVE = 6  # times as frequent
 def word_spans(text: str) -> list[Span]:
     """Find the words. Each punctuation mark is one too."""
     return [found.span() for found in _WORD.finditer(text)]
+
+
+def whole_word_spans(text: str) -> list[Span]:
+    """Like `word_spans`, but Chinese and Japanese are cut into words, not into characters."""
+    if text.isascii() or not (runs := list(_HAN_AND_KANA.finditer(text))):
+        return word_spans(text)
+    language = "ja" if _HIRAGANA.search(text) or _KATAKANA.search(text) else "zh"
+    spans = word_spans(_HAN_AND_KANA.sub(lambda run: " " * len(run[0]), text))
+    for run in runs:
+        words = _likeliest_words(run[0], word_frequencies(language))
+        spans += [(run.start() + a, run.start() + b) for a, b in _with_endings(run[0], words)]
+    return sorted(spans)
+
+
+def _likeliest_words(run: str, frequencies: Mapping[str, float]) -> list[Span]:
+    """Find the cuts that a unigram model likes best, by Viterbi's algorithm."""
+    best = [(0.0, 0)]  # for each prefix: its log-probability, and where its last word starts
+    for end in range(1, len(run) + 1):
+        best.append(
+            max(
+                (best[start][0] + math.log(share), start)
+                for start in range(max(end - _LONGEST_ENTRY, 0), end)
+                if (share := frequencies.get(run[start:end], _UNLISTED * (end - start == 1)))
+            )
+        )
+    words, end = [], len(run)
+    while end:
+        words.append((best[end][1], end))
+        end = best[end][1]
+    return words[::-1]
+
+
+def _with_endings(run: str, words: list[Span]) -> list[Span]:
+    """Join Japanese endings and particles to the word before, and the parts of a loanword."""
+    joined = words[:1]
+    for start, end in words[1:]:
+        first = joined[-1][0]
+        is_ending = end - start <= _LONGEST_ENDING and _HIRAGANA.fullmatch(run, start, end)
+        is_loan = _KATAKANA.fullmatch(run, start - 1, end)
+        if is_loan or (is_ending and end - first <= _LONGEST_INFLECTED):
+            joined[-1] = first, end
+        else:
+            joined.append((start, end))
+    return joined
 
 
 def rough_word_count(text: str) -> int:

@@ -1,6 +1,6 @@
 """What every detector offers, and how any detector's scores are put on one scale."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple, Protocol, Self, runtime_checkable
 
@@ -16,12 +16,29 @@ if TYPE_CHECKING:  # it needs scipy, which the rules do without
     from manyways.divergence.detectors.material import Material
 
 Scores = NDArray[np.float64]
+MoveSpans = Callable[[tuple[Span, ...]], tuple[Span, ...]]
+
+
+class WordError(NamedTuple):
+    """A difference of a word or two. It holds no text, so that the cache holds none."""
+
+    kind: str  # unmatched, negation, opposite, word, name or grammar
+    source_spans: tuple[Span, ...]
+    target_spans: tuple[Span, ...]
 
 
 class Assessment(NamedTuple):
     score: float  # higher is closer in meaning
     source_spans: tuple[Span, ...] = ()  # words with no counterpart
     target_spans: tuple[Span, ...] = ()
+    word_errors: tuple[WordError, ...] = ()  # warnings, unless the score is low
+
+    def moved(self, source: MoveSpans, target: MoveSpans) -> "Assessment":
+        """Pass all spans of each side through its function."""
+        errors = (WordError(kind, source(a), target(b)) for kind, a, b in self.word_errors)
+        return Assessment(
+            self.score, source(self.source_spans), target(self.target_spans), (*errors,)
+        )
 
 
 @dataclass(frozen=True, kw_only=True)

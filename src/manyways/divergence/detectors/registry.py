@@ -215,7 +215,7 @@ def _check_answers(
 
 
 def _to_assessment(answer: Any, pair: Texts, calibrated: bool) -> Assessment:
-    given, *sides = answer if isinstance(answer, Assessment) else Assessment(answer)
+    given, *sides, _ = answer if isinstance(answer, Assessment) else Assessment(answer)
     score = float(given)
     if not (0 <= score <= 1 if calibrated else math.isfinite(score)):
         raise ValueError(score)
