@@ -151,7 +151,8 @@ class Paragraph:
         # Word would fill a bound control again from the document's properties, in the old language.
         for holder in (self.element, *(tag.inside for tag in self._tags if tag.inside is not None)):
             for control in holder.iterancestors("{*}sdt"):
-                etree.strip_elements(control[0], "{*}dataBinding")
+                if control.find("{*}sdtPr/{*}showingPlcHdr") is None:
+                    etree.strip_elements(control[0], "{*}dataBinding")
 
 
 def _items(parent: Element) -> Iterator[_Item]:

@@ -10,6 +10,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from manyways.formats.protocol import Reading, StatedLanguages
 from manyways.formats.subtitles.breaks import cuts, width
@@ -48,6 +49,10 @@ _LEAD = re.compile(
 _TAIL = re.compile(r"\s?[♪♫#]+\Z|(?P<dots>\s?(?:\.\.\.|…))\Z")
 _SOUND = re.compile(r"\[[^\]]*\]:?|\([^)]*\):?|（[^）]*）")
 _ENDED = re.compile(r"""(?:[.!?…。！？؟।♪♫]|--|—)["'”’»«“)\]」』]*\Z""")
+# A sentence splitter knows many more, such as `No.` and `Ok.`, but in speech those end a sentence.
+_ABBREVIATION = re.compile(r"\b(?:Mrs?|Ms|Dra?|Prof|St|Sra?|Mme|M|Hr|Fr|vs|e\.g|i\.e|z\. ?B)\.\Z")
+# Automatic captions time each word, and roll up: a cue shows the last line of the one before.
+_TIMED_WORD = re.compile(r"\d\.\d{3}><c>")
 _LANGUAGE = re.compile(r"\A\W*WEBVTT.*\r?\n(?:\w.*\n)*?Language: *([\w-]+)")
 
 
@@ -62,7 +67,13 @@ class _Fragment:
     is_changed: bool = False
 
 
-_Turn = list[_Fragment]
+class _Turn(NamedTuple):
+    cue: Cue
+    fragments: list[_Fragment]  # those of an earlier cue, if this one shows them again
+
+    @property
+    def is_repeated(self) -> bool:
+        return self.fragments[0].cue is not self.cue
 
 
 def stated(path: Path) -> list[StatedLanguages]:
@@ -72,23 +83,23 @@ def stated(path: Path) -> list[StatedLanguages]:
 
 def units(reading: Reading) -> Iterator[TaggedUnit]:
     turns = _turns(read_whole(reading.path), reading)
-    for name, sentence, tagged in _tagged_sentences(turns, reading.required_languages().source):
+    for name, sentence, tagged in _tagged_sentences(turns):
         yield TaggedUnit(name, tagged.html, "", UNTRANSLATED, sentence[0].cue.line, tagged=tagged)
 
 
 def write_edits(reading: Reading, out: Path, edits: Edits) -> None:
     text, (source, target) = read_whole(reading.path), reading.required_languages()
     turns = _turns(text, reading)
-    for name, sentence, tagged in list(_tagged_sentences(turns, source)):
+    for name, sentence, tagged in list(_tagged_sentences(turns)):
         if translation := changed_text(edits.get(name), tagged):
             _share_out(_glyphs(tagged.read(translation)), sentence, target)
     changes: list[tuple[Span, str]] = []
     if source != target and (header := _LANGUAGE.match(text[:1000])):
         changes.append((header.span(1), target))
     is_web = is_webvtt(text)
-    for cue, grouped in itertools.groupby(turns, lambda turn: turn[0].cue):
+    for cue, grouped in itertools.groupby(turns, lambda turn: turn.cue):
         own = list(grouped)
-        if any(fragment.is_changed for turn in own for fragment in turn):
+        if any(fragment.is_changed for turn in own for fragment in turn.fragments):
             laid_out = (_lay_out(turn, target, is_alone=len(own) == 1) for turn in own)
             changes.append((cue.span, "\n".join(spell(turn, is_web) for turn in laid_out)))
     write_changed(reading.path, text, changes, out)
@@ -96,23 +107,29 @@ def write_edits(reading: Reading, out: Path, edits: Edits) -> None:
 
 def _turns(text: str, reading: Reading) -> list[_Turn]:
     language, is_web = reading.required_languages().source, is_webvtt(text)
-    turns = []
+    rolls = is_web and bool(_TIMED_WORD.search(text))
+    turns: list[_Turn] = []
+    last_line = ""
     for cue in read_cues(text, reading.path):
         joined: list[list[Glyph]] = []
         for line in filter(None, glyph_lines(cue, is_web)):
-            if joined and not _starts_turn(line, shown(joined[-1]), language):
+            is_untimed = not any(glyph.is_tag for glyph in line)
+            if rolls and turns and not joined and is_untimed and shown(line) == last_line:
+                turns.append(_Turn(cue, turns[-1].fragments))
+            elif joined and not (rolls or _starts_turn(line, shown(joined[-1]))):
                 joined[-1] = _join(joined[-1], line)
             else:
                 joined.append(line)
-        turns += [_fragments(glyphs, cue, language) for glyphs in joined]
+            last_line = shown(line)
+        turns += [_Turn(cue, _fragments(glyphs, cue, language)) for glyphs in joined]
     return turns
 
 
-def _starts_turn(line: Sequence[Glyph], before: str, language: str) -> bool:
+def _starts_turn(line: Sequence[Glyph], before: str) -> bool:
     text = shown(line)
     is_marked = _lead(text).end() > 0 or any(glyph.text.startswith("<v") for glyph in line)
     is_sound = any(_SOUND.fullmatch(one, _lead(one).end()) for one in (before, text))
-    return is_marked or is_sound or _ends_sentence(before, text, language)
+    return is_marked or is_sound or _ends_sentence(before, text)
 
 
 def _lead(text: str) -> re.Match[str]:
@@ -121,14 +138,10 @@ def _lead(text: str) -> re.Match[str]:
     return found
 
 
-def _ends_sentence(text: str, following: str, language: str) -> bool:
-    """The full stop of `Mr.` ends none, as the sentence splitter knows."""
-    if not _ENDED.search(text[-8:]) or following[:1].islower():
-        return False
-    lengths = map(len, split_sentences(f"{text} {following}", language))
-    return text[-1] != "." or not {len(text), len(text) + 1}.isdisjoint(
-        itertools.accumulate(lengths)
-    )
+def _ends_sentence(text: str, following: str) -> bool:
+    if text.endswith(("...", "…", "—", "--")):
+        return not following[:1].islower()
+    return bool(_ENDED.search(text[-8:])) and not _ABBREVIATION.search(text[-8:])
 
 
 def _join(first: list[Glyph], second: list[Glyph], gap: str | None = None) -> list[Glyph]:
@@ -146,7 +159,7 @@ def _slices(glyphs: Sequence[Glyph], offsets: Sequence[int]) -> list[list[Glyph]
     return [list(glyphs[start:end]) for start, end in itertools.pairwise(edges)]
 
 
-def _fragments(glyphs: list[Glyph], cue: Cue, language: str) -> _Turn:
+def _fragments(glyphs: list[Glyph], cue: Cue, language: str) -> list[_Fragment]:
     text = shown(glyphs)
     start = _lead(text).end()
     end = tail.start() if (tail := _TAIL.search(text, start)) and not tail["dots"] else len(text)
@@ -158,10 +171,9 @@ def _fragments(glyphs: list[Glyph], cue: Cue, language: str) -> _Turn:
     return turn
 
 
-def _tagged_sentences(
-    turns: Sequence[_Turn], language: str
-) -> Iterator[tuple[str, list[_Fragment], TaggedText]]:
-    for number, sentence in enumerate(_sentences(turns, language)):
+def _tagged_sentences(turns: Sequence[_Turn]) -> Iterator[tuple[str, list[_Fragment], TaggedText]]:
+    own = [turn.fragments for turn in turns if not turn.is_repeated]
+    for number, sentence in enumerate(_sentences(own)):
         glyphs: list[Glyph] = []
         for fragment in sentence:
             # A style of a whole fragment belongs to its cue, and a lone tag to its place there.
@@ -177,14 +189,14 @@ def _tagged_sentences(
             yield str(number), sentence, tagged
 
 
-def _sentences(turns: Sequence[_Turn], language: str) -> Iterator[list[_Fragment]]:
+def _sentences(turns: Sequence[Sequence[_Fragment]]) -> Iterator[list[_Fragment]]:
     ended = sum(bool(_ENDED.search(shown(turn[-1].glyphs)[-8:])) for turn in turns)
     is_punctuated = ended >= _PUNCTUATED * len(turns)
     sentence: list[_Fragment] = []
     for turn in turns:
         for fragment in turn:
             is_short = sum(len(one.glyphs) for one in sentence) < _LONGEST_SENTENCE
-            if sentence and is_short and _continues(sentence, fragment, language, is_punctuated):
+            if sentence and is_short and _continues(sentence[-1], fragment, is_punctuated):
                 _set_dots_aside(sentence[-1])
             elif sentence:
                 yield sentence
@@ -193,29 +205,22 @@ def _sentences(turns: Sequence[_Turn], language: str) -> Iterator[list[_Fragment
     yield from [sentence] * bool(sentence)
 
 
-def _continues(
-    sentence: Sequence[_Fragment], fragment: _Fragment, language: str, is_punctuated: bool
-) -> bool:
-    last, lead = sentence[-1], _lead(shown(fragment.lead))
-    before, text = shown(last.glyphs).strip(), shown(fragment.glyphs).strip()
+def _continues(last: _Fragment, fragment: _Fragment, is_punctuated: bool) -> bool:
+    lead, before, text = _lead(shown(fragment.lead)), shown(last.glyphs), shown(fragment.glyphs)
     if last.cue is fragment.cue or not (before and text) or shown(last.tail):
         return False
-    if (
-        lead["speaker"]
-        or lead["name"]
-        or lead["music"]
-        or _voice(fragment) not in ("", _voice(last))
-    ):
+    is_other_voice = _voice(fragment) not in ("", _voice(last))
+    if is_other_voice or lead["speaker"] or lead["name"] or lead["music"]:
         return False
     pause = fragment.cue.start - last.cue.end
     is_elsewhere = fragment.cue.start <= last.cue.start or pause > 3 * _PAUSE
     if is_elsewhere or _SOUND.fullmatch(before) or _SOUND.fullmatch(text):
         return False
-    if text[0].islower() or (lead["dots"] and before.endswith(("...", "…"))):
-        return not before.endswith(("!", "?"))
+    if _ends_sentence(before, text):
+        return bool(lead["dots"]) and before.endswith(("...", "…"))
     is_sign = before.isupper() != text.isupper() and min(len(before), len(text)) > 3  # or a title
-    is_open = is_punctuated or before[-1] in ",、，"
-    return is_open and pause <= _PAUSE and not (is_sign or _ends_sentence(before, text, language))
+    is_open = (is_punctuated or before[-1] in ",、，") and pause <= _PAUSE and not is_sign
+    return is_open or text[0].islower()
 
 
 def _voice(fragment: _Fragment) -> str:
@@ -265,10 +270,12 @@ def _lay_out(turn: _Turn, language: str, *, is_alone: bool) -> list[Glyph]:
     """Join a turn's fragments, and break them into even lines."""
     is_unspaced = has_full_width_signs(language)
     glyphs: list[Glyph] = []
-    for fragment in turn:
+    for fragment in turn.fragments:
         gap = "" if is_unspaced and not shown(glyphs)[-1:].isascii() else " "
         glyphs = _join(glyphs, fragment.lead + fragment.glyphs + fragment.tail, gap)
-    text, old_lines = shown(glyphs), turn[0].cue.lines
+    if turn.is_repeated:
+        glyphs = [glyph for glyph in glyphs if not glyph.is_tag]
+    text, old_lines = shown(glyphs), turn.cue.lines
     longest = max(width(re.sub(r"<[^<>]*>|\{[^{}]*\}", "", line)) for line in old_lines)
     limit = max(longest if longest > _LINE else 0, _UNSPACED_LINE if is_unspaced else _LINE)
     count = math.ceil(width(text) / limit)
@@ -277,7 +284,7 @@ def _lay_out(turn: _Turn, language: str, *, is_alone: bool) -> list[Glyph]:
     if count < 2:
         return glyphs
     # The nearer the lines are to being full, the less room there is to choose a good break.
-    slack = min(0.4, max(0.15, limit * count / width(text) - 1))
+    slack = min(0.7, max(0.15, limit * count / width(text) - 1))
     first, *others = map(stripped, _slices(glyphs, cuts(text, [1] * count, language, slack)))
     for line in others:
         first = _join(first, line, "\n")

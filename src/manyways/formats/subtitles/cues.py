@@ -105,18 +105,18 @@ def _milliseconds(hours: str, minutes: str, seconds: str, fraction: str) -> int:
 
 
 def glyph_lines(cue: Cue, is_web: bool) -> Iterator[list[Glyph]]:
-    styles: tuple[str, ...] = ()
+    opened: list[str] = []
     for line in cue.lines:
         glyphs: list[Glyph] = []
         for at, part in enumerate(_TAG.split(_RUBY.sub("", line))):
+            styles = tuple(dict.fromkeys(tag for tag in opened if tag != "<c>"))  # no class, no style
             if not at % 2:
-                glyphs += (
-                    Glyph(char, styles) for char in (html.unescape(part) if is_web else part)
-                )
-            elif _OPENING.fullmatch(part) and part not in styles:
-                styles += (part,)
-            elif closed := [one for one in styles if _closing(one).lower() == part.lower()]:
-                styles = tuple(one for one in styles if one != closed[-1])
+                text = html.unescape(part) if is_web else part
+                glyphs += (Glyph(char, styles) for char in text)
+            elif _OPENING.fullmatch(part):
+                opened.append(part)
+            elif closed := [one for one in opened if _closing(one).lower() == part.lower()]:
+                del opened[len(opened) - 1 - opened[::-1].index(closed[-1])]
             else:
                 glyphs.append(Glyph(part, styles))
         yield stripped(glyphs)
