@@ -5,8 +5,8 @@ import openpyxl
 import pytest
 
 from manyways import InputError, Pair
+from manyways.formats import office
 from manyways.formats.registry import named_languages, read_pairs, write_pairs
-from manyways.formats.xlsx import workbook
 from manyways.text.languages import Languages
 from tests.corpus.helpers import EN_DE, content, rejecting, rewritten, saved, texts, trimming
 
@@ -170,7 +170,7 @@ def test_a_workbook_with_a_dtd_or_past_the_limit_is_refused(tmp_path, monkeypatc
     write_pairs([Pair("1", "a", "b")], path := tmp_path / "a.xlsx")
     with pytest.raises(InputError, match="has a DTD"):
         texts(patched(path, b"<worksheet", b"<!DOCTYPE worksheet><worksheet"))
-    monkeypatch.setattr(workbook, "MAX_UNPACKED", 1000)
+    monkeypatch.setattr(office, "MAX_UNPACKED", 1000)
     with pytest.raises(InputError, match="unpacks to over"):
         texts(path)
 

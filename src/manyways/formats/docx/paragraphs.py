@@ -28,6 +28,7 @@ _RANGE = re.compile("(bookmark|commentRange|perm)(Start|End)")
 # What differs between runs that look alike, at least in the script of the source.
 _UNSEEN = ("lang", "noProof", "kern", "webHidden", "snapToGrid", "szCs", "bCs", "iCs", "rtl", "cs")
 _UNSEEN_ATTRIBUTES = ("hint", "cs", "cstheme", "lang", "altLang", "dirty", "err")
+_ON_SPACES = ("u", "highlight", "strike")  # all that shows on a space
 _KERNING = re.compile(r"-?1?\d")  # spacing under a point comes from a conversion, not an author
 _CODE_STYLE = re.compile(
     r"(?:Source|HTML|Inline)?(?:Code(?:Block|Char)?|Preformatted(?:Text)?)|Verb"
@@ -81,7 +82,7 @@ class Paragraph:
                 waiting += self._other_tokens(group)
                 continue
             text = MarkupToken("text", first.content, text=first.content)
-            if first.content.isspace() and _look(first.run) in (plain, current):
+            if first.content.isspace() and not any(_is_on(first.run, one) for one in _ON_SPACES):
                 waiting.append(text)
                 continue
             look = _look(first.run)

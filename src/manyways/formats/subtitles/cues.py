@@ -109,7 +109,9 @@ def glyph_lines(cue: Cue, is_web: bool) -> Iterator[list[Glyph]]:
     for line in cue.lines:
         glyphs: list[Glyph] = []
         for at, part in enumerate(_TAG.split(_RUBY.sub("", line))):
-            styles = tuple(dict.fromkeys(tag for tag in opened if tag != "<c>"))  # no class, no style
+            styles = tuple(
+                dict.fromkeys(tag for tag in opened if tag != "<c>")
+            )  # no class, no style
             if not at % 2:
                 text = html.unescape(part) if is_web else part
                 glyphs += (Glyph(char, styles) for char in text)

@@ -4,15 +4,13 @@ openpyxl is of no use here, since it saves only what it understands.
 """
 
 import html
-import posixpath
 import re
 import zipfile
 from functools import cached_property
-from pathlib import Path
-from urllib.parse import unquote
 
 from lxml import etree
 
+from manyways.formats.office import OfficePackage, relationships_of
 from manyways.formats.xml.pieces import Element
 
 _CONTENT_TYPES = "[Content_Types].xml"
@@ -22,34 +20,10 @@ _RUN_OF_SHEETS = re.compile(rf":[\w .-]{{1,31}}{_CELLS}")  # as in Jan:Dec!A1
 _HEADER_NAMES = re.compile(r'name="_xlnm\.(?:_filterdatabase|print_titles)"[^<]*')
 
 
-class Package:
+class Package(OfficePackage):
     def __init__(self, archive: zipfile.ZipFile) -> None:
-        self._archive = archive
-        self._edited: dict[str, Element] = {}
-        self._dropped: set[str] = set()
+        super().__init__(archive)
         (self._workbook,) = self.related("", "officeDocument").values()
-
-    def read(self, part: str) -> Element:
-        if part in self._edited:
-            return self._edited[part]
-        return etree.fromstring(self._archive.read(part), etree.XMLParser(resolve_entities=False))
-
-    def edit(self, part: str) -> Element:
-        """Return the root of a part, which will be saved with whatever is done to it."""
-        return self._edited.setdefault(part, self.read(part))
-
-    def related(self, part: str, kind: str) -> dict[str, str]:
-        """Return the parts of one kind that `part` links to, by the id of the link."""
-        if _relationships(part) not in self._archive.NameToInfo:
-            return {}
-        folder = posixpath.join("/", posixpath.dirname(part))
-        return {
-            link.get("Id", ""): posixpath.normpath(
-                posixpath.join(folder, unquote(link.get("Target", "")))
-            )[1:]
-            for link in self.read(_relationships(part))
-            if link.get("Type", "").endswith(f"/{kind}")
-        }
 
     @cached_property
     def sheets(self) -> dict[str, str]:
@@ -116,28 +90,12 @@ class Package:
         """Excel takes a chain that lists a lost formula for damage, and rebuilds a missing one."""
         for link, part in self.related(self._workbook, "calcChain").items():
             self._dropped.add(part)
-            links, types = self.edit(_relationships(self._workbook)), self.edit(_CONTENT_TYPES)
+            links, types = self.edit(relationships_of(self._workbook)), self.edit(_CONTENT_TYPES)
             links[:] = [one for one in links if one.get("Id") != link]
             types[:] = [one for one in types if one.get("PartName") != f"/{part}"]
-
-    def save(self, path: Path) -> None:
-        with zipfile.ZipFile(path, "w") as copy:
-            for entry in self._archive.infolist():
-                if (part := entry.filename) in self._dropped:
-                    continue
-                if part in self._edited:
-                    content = etree.tostring(self._edited[part], encoding="UTF-8", standalone=True)
-                else:
-                    content = self._archive.read(part)
-                copy.writestr(zipfile.ZipInfo(part, entry.date_time), content, zipfile.ZIP_DEFLATED)
 
 
 def shared_indices(holder: Element) -> set[int]:
     """Return the shared strings that a cell, a row or a sheet uses."""
     values = (cell.findtext("{*}v") for cell in holder.iter("{*}c") if cell.get("t") == "s")
     return {int(value) for value in values if value}
-
-
-def _relationships(part: str) -> str:
-    folder, name = posixpath.split(part)
-    return posixpath.join(folder, "_rels", f"{name}.rels")

@@ -11,17 +11,16 @@ from pathlib import Path
 from typing import Any
 
 import openpyxl
-from lxml import etree
 from openpyxl.cell import Cell
 from openpyxl.worksheet.formula import ArrayFormula, DataTableFormula
 
 from manyways.errors import InputError
 from manyways.files import describe
+from manyways.formats.office import check_archive
 from manyways.formats.table import Row
 from manyways.formats.units import Pair
 from manyways.formats.xml.output import xml_text
 
-MAX_UNPACKED = 200_000_000  # bytes
 MAX_ROWS, MAX_COLUMNS, MAX_CELL = 1_048_576, 16_384, 32_767  # Excel's own limits
 
 # Excel spells a carriage return _x000D_, and the underscore of text that looks so _x005F_.
@@ -38,8 +37,8 @@ class NoResult(str):
 @contextmanager
 def open_workbook(path: Path) -> Iterator[Sheets]:
     """Stream the rows of each sheet as text."""
-    with refusing_damage(path):
-        _check_archive(path)
+    with refusing_damage(path), zipfile.ZipFile(path) as archive:
+        check_archive(archive, describe(path), "Save it as CSV")
     with ExitStack() as stack:
 
         @functools.cache
@@ -80,19 +79,6 @@ def refusing_damage(path: Path) -> Iterator[None]:
             f"Cannot read {describe(path)} as a workbook: {error}. "
             "Save it as .xlsx, without a password."
         ) from None
-
-
-def _check_archive(path: Path) -> None:
-    with zipfile.ZipFile(path) as archive:
-        if sum(part.file_size for part in archive.infolist()) > MAX_UNPACKED:
-            raise InputError(
-                f"{describe(path)} unpacks to over {MAX_UNPACKED // 10**6} MB. Save it as CSV."
-            )
-        for name in (name for name in archive.namelist() if name.endswith(".xml")):
-            with archive.open(name) as part:
-                _, root = next(etree.iterparse(part, events=["start"], resolve_entities=False))
-            if root.getroottree().docinfo.doctype:
-                raise ValueError(f"{name} has a DTD, which is never loaded")
 
 
 def _rows(values: Callable[[bool], Iterator[tuple[Any, ...]]], path: Path) -> Iterator[Row]:
