@@ -16,6 +16,7 @@ from manyways.formats.protocol import Reading
 from manyways.formats.units import Draft
 from manyways.text.languages import Languages
 from tests.formats.helpers import speaking
+from tests.formats.shouting import shouting
 
 NAMESPACES = nsdecls("w", "m", "r") + ' xmlns:v="urn:schemas-microsoft-com:vml"'
 RELATIONSHIPS = "http://schemas.openxmlformats.org/officeDocument/2006/relationships"
@@ -39,7 +40,7 @@ def saved(folder, content, document=None):
 
 
 def translate(path, model=None):
-    manyways.translate_document(path, out=path.with_name("b.docx"), model=model or speaking())
+    manyways.translate_document(path, out=path.with_name("b.docx"), model=model or shouting())
     return path.with_name("b.docx")
 
 

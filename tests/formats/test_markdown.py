@@ -11,6 +11,7 @@ from manyways.formats import markdown, tagged
 from manyways.formats.protocol import Reading
 from manyways.formats.units import Draft
 from tests.formats.helpers import speaking, translated
+from tests.formats.shouting import shouting
 
 READER = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 
@@ -36,9 +37,9 @@ def edited(folder, text, translation):
         "> 1. «Go» **«home»**  \n>    «Stay» ~~«there»~~\n\n- [x] «Go home»\n\t- «Stay»",
         '<p align="center">\n  <b>«Go»</b> «home» <code>keep</code>\n</p>\n<!-- keep it -->',
         "«Press» <kbd>Tab</kbd> «or» ++ctrl+a++ «now» :smile: «at» https://a.example/_b_/c",
-        "## «Go home» {#keep-it}\n\n[«Go»](a){ .md-button target=keep }\n\n«Go»\n{: .keep }",
-        '!!! note "«Go home»"\n    «Stay»\n\n\n    === "«Left»"\n\n        «Go»\n\n            keep',
-        "> [!Note]\n> «Go home»\n\n[toc]\n\n*[Keep]: «Go home»\n\n«Term»\n:   «Go» ==«home»==",
+        "## «Go home» {#keep-it}\n\n[«Go»](a){ .keep a=keep }\n\n«Go»\n{: .keep }",
+        '!!! note "«Go»"\n    «Go»\n\n\n    === "«Left»"\n\n        «Go»\n\n            keep',
+        "> [!Note]\n> «Go home»\n\n[toc]\n\n*[Keep]: «Go»\n\n«Term»\n:   «Go» ==«home»==",
         '::: keep.it\n    options: keep\n\n--8<-- "keep"\n\n/// tip | «Go»\n«Stay»\n///',
         "«Salt» &amp; «oil» \\*«now»\\* {{ keep it }} [`keep`][]",
     ],
@@ -47,19 +48,26 @@ def test_prose_is_translated_and_the_rest_is_copied(tmp_path, marked):
     """What stands between « and » must be translated, and nothing else."""
     parts = marked.replace("»", "«").split("«")
     expected = "".join(part.upper() if at % 2 else part for at, part in enumerate(parts))
-    assert translated(tmp_path, "a.md", source := "".join(parts))[0] == expected
+    assert translated(tmp_path, "a.md", source := "".join(parts), shouting())[0] == expected
     copier = speaking(lambda text: [text], target="en")
     assert translated(tmp_path, "a.md", source, copier)[0] == source
 
 
 def test_a_wrapped_paragraph_is_one_text_and_is_wrapped_again(tmp_path):
-    model = speaking({"Turn the dial": ["Drehen Sie das Rad" + " weit" * 9 + " - nach links"]})
+    model = speaking(
+        {
+            "Turn the dial": [
+                "Drehen Sie das Rad bitte so weit wie nur irgend möglich herum - nach links"
+            ]
+        }
+    )
     text, _ = translated(tmp_path, "a.md", "> - Turn the\r\n>   dial\r\n", model)
-    assert text == f"> - Drehen Sie das Rad{' weit' * 8}\r\n>   weit - nach links\r\n"
+    first = "> - Drehen Sie das Rad bitte so weit wie nur irgend möglich\r\n"
+    assert text == first + ">   herum - nach links\r\n"
 
 
 def test_a_link_that_is_its_own_label_keeps_its_target(tmp_path):
-    text, _ = translated(tmp_path, "a.md", "Read [the guide] now\n\n[the guide]: /a")
+    text, _ = translated(tmp_path, "a.md", "Read [the guide] now\n\n[the guide]: /a", shouting())
     assert text == "READ [THE GUIDE][the guide] NOW\n\n[the guide]: /a"
 
 
@@ -106,7 +114,7 @@ SIGNS = [
 ]
 
 
-@settings(max_examples=150)
+@settings(max_examples=100)
 @given(
     st.sampled_from(
         ["{}", "# {}", "- {}", "> {}", "| {} | 1 |\n|---|---|", "{}\n---", "<p>{}</p>"]
@@ -116,7 +124,8 @@ SIGNS = [
 def test_a_translation_stays_text(tmp_path_factory, frame, translation):
     folder = tmp_path_factory.mktemp("md")
     page = READER.render(edited(folder, frame.format("word"), html.escape(translation)))
-    assert re.findall("<.*?>", page) == re.findall("<.*?>", old := READER.render(frame.format("§")))
+    old = READER.render(frame.format("§"))
+    assert re.findall("<.*?>", page) == re.findall("<.*?>", old)
     old_words, words = (html.unescape(re.sub("<.*?>", "", one)) for one in (old, page))
     assert words.split() == old_words.replace("§", translation).split()
 

@@ -10,6 +10,7 @@ from manyways.formats.protocol import Reading
 from manyways.formats.units import Draft
 from manyways.text.languages import Languages
 from tests.formats.helpers import speaking, translated
+from tests.formats.shouting import shouting
 
 
 def srt(*cues):
@@ -50,7 +51,7 @@ def shared(folder, name, text, translation, target="de"):
 def test_words_are_translated_and_the_rest_is_copied(tmp_path, name, marked):
     parts = marked.replace("»", "«").split("«")
     expected = "".join(part.upper() if at % 2 else part for at, part in enumerate(parts))
-    assert translated(tmp_path, name, source := "".join(parts))[0] == expected
+    assert translated(tmp_path, name, source := "".join(parts), shouting())[0] == expected
     copier = speaking(lambda text: [text], target="en")
     assert translated(tmp_path, name, source, copier)[0] == source
 
@@ -116,14 +117,14 @@ def test_a_translation_stays_text_and_fills_every_cue(tmp_path_factory, parts):
     cues = shared(
         tmp_path_factory.mktemp("srt"), "a.srt", srt("Go", "to the", "shop."), translation
     )
-    words = translation.replace("&lt;", "<").replace("&gt;", ">")
+    words = translation.replace("&lt;", "<").replace("&gt;", ">").replace("{", "｛")
     assert len(cues) == 3
     assert all(cues)
     assert "".join("".join(cues).replace("\u2060", "").split()) == "".join(words.split())
 
 
 def test_an_old_encoding_is_kept_while_it_can_spell_the_translation(tmp_path):
-    (path := tmp_path / "a.srt").write_text(srt("Café."), "cp1252")
+    (path := tmp_path / "a.srt").write_text(srt("Go.", "½"), "cp1252")
     for word, encoding in (("Tür.", "cp1252"), ("Кафе.", "utf-8")):
         model = speaking(lambda _, word=word: [word])
         manyways.translate_document(path, out=tmp_path / "b.srt", model=model, encoding="cp1252")

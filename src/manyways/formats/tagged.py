@@ -21,7 +21,7 @@ from manyways.text.words import Span, has_letters
 
 log = logging.getLogger(__name__)
 
-MAX_CHARACTERS = 10_000_000  # of a text file that is held whole
+MAX_CHARACTERS = 5_000_000  # of a text file that is held whole
 
 _LOST = "No translation kept the formatting, so the text is left untranslated."
 _EMPTY = "The translation was empty, so the text is left untranslated."

@@ -25,6 +25,7 @@ from manyways.text.words import Span
 _FRAGMENT = re.compile(r"""(?:\]\(<?|\]: *+|href=["'])#([^\s"'<>()]++)""")
 _OTHER_PAGE = re.compile(r"(?:\]\(|\]: *+)[\w./-]{1,200}\.md\b")
 _OWN_ANCHOR = re.compile(r"\{:? ?#[^{}]++\}\Z")
+_CODE = re.compile(r"<(?:pre|script|style|textarea)\b", re.IGNORECASE)
 _NAMED = re.compile(r"""\b(?:id|name)=["']([^"'<>]++)""")
 
 
@@ -97,6 +98,8 @@ def _html(block: Block) -> Iterator[tuple[Span, TaggedText]]:
         if any(one.kind == "text" and one.raw.strip() for one in run):
             passage = block.text[slice(*span)]
             yield span, TaggedText.of([token for token in lex(passage, "html") if token.raw])
+        if _CODE.match(piece.raw) and "</" not in piece.raw:  # it goes on after an empty line
+            return
         run, start = [], end + len(piece.raw)
         end = start
 

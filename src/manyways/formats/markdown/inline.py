@@ -40,13 +40,14 @@ _EXTENSION = re.compile(
 )
 _EXTENSION_KINDS: tuple[TokenKind, ...] = ("empty", "other", "word", "open", "close")
 _ADDRESS = re.compile(r"((?:https?://|www\.)[!-;=?-~]*[\w/#=])", re.ASCII)
+_REST_OF_ADDRESS = re.compile(r"[^\s<\[\]`]{0,2000}[^\W_]")
 _BETWEEN_LINKS = re.compile(r"[\s|·•/›»-]*")
 
 _EMPHASIS = {"*": "em", "_": "em", "**": "strong", "__": "strong", "~~": "del"}
 # Python-Markdown takes a backslash only before some signs. Every dialect takes a reference.
 _ESCAPES = {sign: f"&#{ord(sign)};" for sign in string.punctuation}
 _ESCAPES |= {sign: f"\\{sign}" for sign in "\\`*_{}[]()>#+-.!"} | {"<": "&lt;", "&": "&amp;"}
-_SIGNS = "\\`*_[]<~"
+_SIGNS = "\\`*_[]<~|"
 _RARER_SIGNS = "&!{}$=^+:"
 _BLOCK_START = re.compile(
     r"^(\d{1,9}(?=[.)](?:\s|$))|(?=[-+*_]++(?:\s|$)|[#>=:!?/|;]|\$\$))(.)", re.M
@@ -123,12 +124,13 @@ def spell_inline(pieces: Sequence[Piece], block: Block, env: EnvType) -> str:
     few = {char: escape for char, escape in few.items() if char not in bare and char != " "}
     many = {sign: _ESCAPES[sign] for sign in _SIGNS + _RARER_SIGNS} | few
     pieces = _tidy(pieces)
+    starts_line = block.kind == "paragraph" or is_one_paragraph(block.text)
     # Emphasis in mid-word, or between a letter and a sign, may have no spelling but HTML's.
     for tags in (pieces, [*map(_with_stars, pieces)], [*map(_as_html, pieces)]):
         for escapes in (few, many):
             text = _write(tags, escapes, block, is_wrapped=any(one.raw == "\n" for one in texts))
             is_same = _meaning(TaggedText.of(_tokens(text, env)).pieces) == _meaning(tags)
-            if is_same and (block.kind != "paragraph" or is_one_paragraph(text)):
+            if is_same and (is_one_paragraph(text) or not starts_line):
                 return text
     raise DraftError(_UNSPELLABLE)
 
@@ -192,11 +194,10 @@ def _write(
     text = "\n".join(_wrap(line.strip(_SPACE), width) for line in text.split("\n"))
     if block.kind == "heading":
         text = _CLOSING_HASHES.sub(r"\\#", text)
-    if block.kind == "paragraph" or (block.kind == "cell" and text.startswith(("#", "- ", ">"))):
-        # Python-Markdown needs no space after the # of a heading.
-        is_safe = is_one_paragraph(text) and (text[:1] != "#" or block.text[0] == "#")
-        if not is_safe:
-            text = _BLOCK_START.sub(lambda found: found[1] + _ESCAPES[found[2]], text)
+    # Python-Markdown needs no space after the # of a heading.
+    starts_block = not is_one_paragraph(text) or (text[:1] == "#" and block.text[0] != "#")
+    if starts_block and is_one_paragraph(block.text):
+        text = _BLOCK_START.sub(lambda found: found[1] + _ESCAPES[found[2]], text)
     return text
 
 
@@ -235,8 +236,7 @@ def _bare_address(state: StateInline, silent: bool) -> bool:
     """Pass over the rest of an address, whose `_` and `*` are no emphasis."""
     if silent or state.linkLevel or not state.src.startswith("://", state.pos):
         return False
-    found = re.compile(r"[^\s<\[\]`]*[^\W_]").match(state.src, state.pos, state.posMax)
-    if not found:
+    if not (found := _REST_OF_ADDRESS.match(state.src, state.pos, state.posMax)):
         return False
     state.pending += found[0]
     state.pos = found.end()

@@ -260,9 +260,10 @@ def _share_out(glyphs: list[Glyph], sentence: Sequence[_Fragment], language: str
 def _with_tags(new: list[Glyph], old: Sequence[Glyph]) -> list[Glyph]:
     """Put each lone tag before the word that is as far into the new text as it was in the old."""
     starts = [0, *(at + 1 for at, glyph in enumerate(new) if glyph.text == " ")]
-    tags = [(at, glyph) for at, glyph in enumerate(old) if glyph.is_tag]
-    for number, (at, tag) in reversed(list(enumerate(tags))):
-        new.insert(starts[(at - number) * len(starts) // (len(old) - len(tags) + 1)], tag)
+    words = list(itertools.accumulate((glyph.text == " " for glyph in old), initial=0))
+    for glyph, passed in reversed(list(zip(old, words, strict=False))):
+        if glyph.is_tag:
+            new.insert(starts[passed * len(starts) // (words[-1] + 1)], glyph)
     return new
 
 

@@ -26,10 +26,10 @@ _NOT_A_CUE = re.compile(r"(?:NOTE|STYLE|REGION)\b")
 _TAG = re.compile(r"(<[/\w][^<>\n]{0,200}+>|\{(?:\\|[A-Za-z]:)[^{}\n]{0,200}+\})")
 _OPENING = re.compile(r"<(font|lang|[ibusc])\b[^>]*>|\{\\([ibus])1\}", re.IGNORECASE)
 _RUBY = re.compile(r"</?ruby>|<rt>[^<]*+(?:</rt>)?")  # a reading of the source's own letters
-# SRT has no escapes. An invisible word joiner keeps a sign from being read as syntax.
-_LIKE_SYNTAX = re.compile(
-    r"(?<=<)(?= */? *[A-Za-z][^<>]*>)|(?<=\{)(?=[^{}]*\})|(?<=--)(?=>)|(?<=\\)(?=[Nnh])"
-)
+# SRT has no escapes. An invisible word joiner keeps a sign from being read as syntax, but some
+# players hide all that is in braces, so an override gets a brace that only looks the same.
+_LIKE_SYNTAX = re.compile(r"(?<=<)(?= */? *[A-Za-z][^<>]*>)|(?<=--)(?=>)|(?<=\\)(?=[Nnh])")
+_LIKE_OVERRIDE = re.compile(r"\{(?=\\|[A-Za-z]:)")
 
 
 class Cue(NamedTuple):
@@ -164,6 +164,8 @@ def tag_stream(glyphs: Sequence[Glyph]) -> Iterator[tuple[str, str]]:
 
 def spell(glyphs: Sequence[Glyph], is_web: bool) -> str:
     def escape(text: str) -> str:
-        return html.escape(text, quote=False) if is_web else _LIKE_SYNTAX.sub("\u2060", text)
+        if is_web:
+            return html.escape(text, quote=False)
+        return _LIKE_SYNTAX.sub("\u2060", _LIKE_OVERRIDE.sub("｛", text))
 
     return "".join(escape(raw) if kind == "text" else raw for kind, raw in tag_stream(glyphs))
