@@ -1,7 +1,6 @@
 """A new format is one file and one registration, and the built-in ones keep the same contract."""
 
 import json
-from importlib import import_module
 
 import pytest
 
@@ -9,6 +8,7 @@ import manyways
 from manyways.formats import registry
 from manyways.formats.detection import format_of
 from manyways.formats.protocol import Format, PairFormat, Reading, Writable
+from manyways.formats.strings.format import StringFormat
 from manyways.formats.units import FUZZY, TRANSLATED, UNTRANSLATED, Draft, Reject
 from tests.corpus.helpers import EN_DE, content, rewritten, saved, trimming
 from tests.formats.helpers import speaking, translated
@@ -41,7 +41,7 @@ XLIFF = "<xliff version='1.2'>{}</xliff>".format(
 )
 
 
-@pytest.fixture(params=[".kv", ".properties", ".json"])  # unregistered, two of these are refused
+@pytest.fixture(params=[".kv", ".ini", ".parquet"])  # unregistered, two of these are refused
 def strings(request, tmp_path, monkeypatch):
     entry = registry.Registration("key-value", "tests.formats.key_value", request.param)
     monkeypatch.setattr(registry, "FORMATS", [*registry.FORMATS, entry])
@@ -86,15 +86,16 @@ def test_a_new_format_is_translated(strings):
 
 
 def test_a_new_format_is_named_among_the_choices(strings):
-    assert_refused(cli("check", strings.with_name("missing.tsv")), f"or {strings.suffix} file")
-    with pytest.raises(manyways.InputError, match="HTML or key-value file"):
-        format_of(saved(strings.with_name("a.docx"), "PK"))
+    assert_refused(cli("check", strings.with_name("missing.tsv")), f"or {strings.suffix} file,")
+    with pytest.raises(manyways.InputError, match="or key-value file"):
+        format_of(saved(strings.with_name("a.pptx"), "PK"))
 
 
 @pytest.mark.parametrize("entry", registry.FORMATS, ids=lambda entry: entry.name)
 def test_each_registered_module_offers_what_its_suffixes_need(entry):
-    module = import_module(entry.module)
-    assert isinstance(module, PairFormat) == isinstance(module, Writable) == bool(entry.suffixes)
+    module = entry.load()
+    assert isinstance(module, PairFormat) == bool(entry.suffixes)
+    assert isinstance(module, Writable | StringFormat) == bool(entry.suffixes)
     assert isinstance(module, Format) or not entry.source_suffixes
 
 
