@@ -58,6 +58,8 @@ en:
     - Look
     - name: Leap
       note: "Mind the\\tgap"
+  date:
+    order: [day, month]
   files:
     one: "%{count} file"
     other: "%{count} files"
@@ -111,7 +113,7 @@ XCSTRINGS = """{
               },
               "other" : {
                 "stringUnit" : {
-                  "state" : "translated",
+                  "state" : "new",
                   "value" : "%lld files"
                 }
               }
@@ -419,6 +421,17 @@ def test_the_first_version_of_the_record_is_read():
     ]
 
 
+def test_a_record_names_the_source_but_no_unrelated_file(tmp_path):
+    out = tmp_path / "de.json"
+    fill(save(tmp_path / "fr.json", '{"a": "Ouvrir"}'), out)
+    assert [one.pair.source for one in manyways.check(out, detector="rules")] == ["Ouvrir"]
+    save(tmp_path / "keys.json", '{"token": "Secret"}')
+    record = tmp_path / ".de.json.manyways"
+    save(record, record.read_text("utf-8").replace("fr.json", "keys.json"))
+    with pytest.raises(InputError, match="Name its original"):
+        manyways.check(out, detector="rules")
+
+
 def test_commands_take_a_source(tmp_path, capsys):
     source = save(tmp_path / "texts.json", '{"a": "Open 3 files", "b": "Close it", "c": "Quit"}')
     german = save(tmp_path / "l/texts.de.json", '{"a": "4 Dateien öffnen", "b": "Schließ es"}')
@@ -477,6 +490,7 @@ def test_names_give_languages(path, other, language):
         ("a.xml", "<resources>\n<string name='a'>b & c</string></resources>", ":2: malformed XML"),
         ("a.xml", "<?xml version='1.0'?><resources>" + "<b>" * 200, "nested over 100 deep"),
         ("a.strings", '"a" = "b";\n"c" = "d"\n', ":2: malformed strings"),
+        ("a.strings", "bplist00\0", "is a property list"),
         ("a.properties", "a=b\nc=\\u12\n", ":2: malformed properties"),
     ],
 )

@@ -32,6 +32,7 @@ _DECLARED = re.compile(rb"""<\?xml[^>]*encoding\s*=\s*["']((?i:iso-8859-\d+|wind
 _ATTRIBUTE = re.compile(r"""([^\s=<]++)\s*+=\s*+(["'])(.*?)\2""", re.DOTALL)
 _NAME = re.compile(r"[^\s</>]++")
 _TAG = re.compile(r"</?([A-Za-z][\w:.-]*+)(?:\s[^<>]*+)?/?>")
+_CDATA = re.compile(r"<!\[CDATA\[.*?]]>", re.DOTALL)
 _PROTECTED = re.compile(r"(<(\w+:g)\b[^<>]*+>)([^<]*+)</\2>")
 _NAMESPACE = re.compile(r"""\sxmlns:(\w++)\s*+=\s*+["'][^"']*+["']""")
 _PIECE = re.compile(r'\\(?:u(?P<code>[\da-fA-F]{4})|(?P<letter>.?))|"|[ \t\r\n]++|[^\\" \t\r\n]++')
@@ -167,11 +168,13 @@ class AndroidFile(StringFile):
 
     def spell(self, text: str, node: Node, is_ascii: bool, markup: str) -> str:
         start, markup = self.text[node.head : node.value[0]], markup + self.text[slice(*node.value)]
-        if "<![CDATA[" in markup:
+        outside = _CDATA.sub("", markup)
+        names = {found[1] for found in _TAG.finditer(outside)} - {"string", "item"}
+        if outside != markup and not names:
             content = _quoted(text, is_ascii).replace("]]>", r"]]\u003E")
             content = f"<![CDATA[{content}]]>"
         else:
-            content = _with_tags(text, markup, is_ascii)
+            content = _with_tags(text, names, markup, is_ascii)
         # aapt2 takes two bare percent signs for arguments that lack their numbers.
         bare = re.findall(r"%(?!\d+\$|n)", text.replace("%%", ""))
         is_refused = bare and text.replace("%%", "").count("%") > 1 and "formatted" not in start
@@ -242,9 +245,8 @@ def _quoted(text: str, is_ascii: bool, *, has_edges: bool = True) -> str:
     return escape_non_ascii(spelled) if is_ascii else spelled
 
 
-def _with_tags(text: str, markup: str, is_ascii: bool) -> str:
-    """Tags of the kinds that the source has stay tags, if they nest. All else is text."""
-    names = {found[1] for found in _TAG.finditer(markup.rpartition("</")[0])} - {"string", "item"}
+def _with_tags(text: str, names: set[str], markup: str, is_ascii: bool) -> str:
+    """Tags with these names stay tags, if they nest. All else is text."""
     tags = [found.span() for found in _TAG.finditer(text) if found[1] in names]
     try:
         check_markup("".join(text[slice(*span)] for span in tags), "xml")

@@ -1,7 +1,10 @@
 """Apple's .strings: lines of `"key" = "text";`, with C's comments."""
 
 import re
+from pathlib import Path
 
+from manyways.errors import InputError
+from manyways.files import describe
 from manyways.formats.strings.format import StringFormat
 from manyways.formats.strings.tree import (
     Node,
@@ -36,6 +39,15 @@ _DIRECTIVES = FORMATS["objc"]._replace(
 
 
 class AppleFile(StringFile):
+    @classmethod
+    def declared_encoding(cls, path: Path, content: bytes) -> str | None:
+        if content.startswith((b"bplist", b"<?xml")):
+            raise InputError(
+                f"{describe(path)} is a property list, as a build makes of a strings file. "
+                "Give the one in the project."
+            )
+        return None
+
     def parse(self) -> Node:
         entries: list[Node] = []
         comments: list[Span] = []

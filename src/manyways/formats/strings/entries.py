@@ -170,7 +170,8 @@ class Pairing:
         if theirs is None or theirs.kind != "text" or (not theirs.text and has_letters(source)):
             return UNTRANSLATED, None
         if theirs.state:
-            is_copy = theirs.state.text == "new" and theirs.text == source
+            is_new = theirs.state.text == "new" and self._languages.source != self._languages.target
+            is_copy = is_new and theirs.text == source
             is_done = theirs.state.text == "translated"
             return UNTRANSLATED if is_copy else TRANSLATED if is_done else FUZZY, None
         now = Filled(digest(source), digest(theirs.text), "person")

@@ -19,7 +19,7 @@ from manyways.files import (
 )
 from manyways.formats.protocol import Reading, StatedLanguages
 from manyways.formats.strings.entries import Entry, Pairing
-from manyways.formats.strings.names import given_source, language_of, usual_source
+from manyways.formats.strings.names import given_source, language_of, may_be_source, usual_source
 from manyways.formats.strings.plurals import counts_by_category, give_target_forms
 from manyways.formats.strings.record import Author, Filled, Record, digest, record_path
 from manyways.formats.strings.tree import Node, StringFile
@@ -63,7 +63,7 @@ class StringFormat:
         source = given_source(path)
         if source is None:
             recorded = Record.beside(path).source
-            source = recorded if recorded and recorded.is_file() else usual_source(path)
+            source = recorded if recorded and may_be_source(recorded, path) else usual_source(path)
         if source is None:
             raise InputError(
                 f"{describe(path)} holds one language. Name its original with --source, or make "

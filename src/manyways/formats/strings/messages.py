@@ -139,8 +139,13 @@ class StringMessage:
         return choice.opening + "".join(branches) + choice.closing
 
     def _selectors(self, choice: _Choice) -> list[str]:
-        exact = [name for name in choice.branches if name not in CATEGORIES]
         counts = counts_by_category(self._languages.target, choice.kind == "selectordinal")
+        # Flutter uses a `zero` in any language.
+        exact = [
+            name
+            for name in choice.branches
+            if name not in CATEGORIES or (name == "zero" and name not in counts)
+        ]
         # A form is not needed if exact ones serve all its counts, as `=1` does for German's `one`.
         return exact + [
             category

@@ -10,7 +10,7 @@ from babel.localedata import exists
 
 from manyways.atomic import real_path
 from manyways.errors import InputError
-from manyways.files import split_compression
+from manyways.files import STANDARD, split_compression
 from manyways.text.languages import standard_code
 
 _REGION = r"(?:[-_][A-Z][a-z]{3}|[-_]han[st])?(?:[-_](?:[A-Za-z]{2}|\d{3}))?"
@@ -54,19 +54,16 @@ def _name_language(path: Path) -> tuple[str, str] | None:
     return next(((code, tag) for code in codes if (tag := as_language(code))), None)
 
 
-def language_of(path: Path, other: Path | None = None) -> str | None:
+def language_of(path: Path, other: Path) -> str | None:
     """Return a file's language. `other` is its source or its translation.
 
-    A name that both have, as `en/id.json` and `de/id.json` do, says nothing.
+    What both paths have says nothing, as the name does in `en/id.json` and `de/id.json`.
     """
     named, folder = _name_language(path), folder_language(path)
-    if path.absolute().parent.name.startswith("values") or path.parent.suffix == ".lproj":
+    parent = path.absolute().parent
+    if other.name == path.name or parent.name.startswith("values") or parent.suffix == ".lproj":
         return folder
-    if other and other.name == path.name and (folder or folder_language(other)):
-        return folder
-    if other and real_path(other).parent == real_path(path).parent:
-        return named[1] if named else None
-    return named[1] if named else folder
+    return (folder if other == STANDARD else None) or (named and named[1])
 
 
 def is_in_language_folder(path: Path) -> bool:
@@ -119,6 +116,15 @@ def is_translation(path: Path) -> bool:
     if not (source and source.is_file()) or source.samefile(path):
         return False
     return bool(language_of(path, source)) and _without_code(path) == _without_code(source)
+
+
+def may_be_source(source: Path, path: Path) -> bool:
+    """Tell whether a file is near a translation and named like it.
+
+    A record may come from anybody's commit, and must not get another file shown in a report.
+    """
+    is_near = real_path(source).is_relative_to(real_path(path).parent.parent)
+    return is_near and source.is_file() and _without_code(source) == _without_code(path)
 
 
 def _without_code(path: Path) -> str:

@@ -24,6 +24,7 @@ _DASH = re.compile(r"(?:\s++|#[^\r\n]*+)*+-")
 _BLOCK_HEADER = re.compile(r"[^\r\n]*+\s*?(?P<indent> *+)(?=\S)")
 _UNPRINTABLE = re.compile("[\0-\x09\x0b-\x1f\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
 _SYMBOL = re.compile(r":[\w\"']\S*")  # Ruby's, which Rails looks up as another key
+_RAILS_SETTINGS = {("date", "order"), ("number", "round_mode")}  # words that Rails itself reads
 
 
 class YamlFile(StringFile):
@@ -71,6 +72,10 @@ class YamlFile(StringFile):
             raise self.error(root.children[1].head, "a second locale. Give each its own file.")
         self.language, self.locale = codes[0], root.children[0]
         self.locale.key = ""
+        for section in self.locale.children:
+            for node in section.walk():
+                if (section.key, node.key) in _RAILS_SETTINGS:
+                    node.kind, node.children = "constant", []
 
     def _node(self, key: str, head: int, event: Any, depth: int, in_flow: bool) -> Node:
         self.count_node(head, depth)
