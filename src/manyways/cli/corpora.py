@@ -60,6 +60,7 @@ def score(
     out: Annotated[
         Path, Option(metavar="FILE", help="One number a line, or with its pair in a .jsonl file.")
     ] = Path("-"),
+    source: options.Source = None,
     langs: options.Langs = None,
     trusted: Annotated[
         Path | None, Option(metavar="CORPUS", help="A few good pairs, to train the models with.")
@@ -94,6 +95,7 @@ def score(
     done = manyways.score(
         corpus,
         out=out,
+        source=source,
         langs=langs,
         model=model,
         against=against,

@@ -186,7 +186,7 @@ def document_format(path: Path, out: Path) -> Format:
 
 
 def _by_name(path: Path) -> Format | None:
-    """XLIFF and much else end in .xml too, and .arb is a code of Arabic, so content decides."""
+    """Much else ends in .xml, and .arb is a code of Arabic, so for those the content decides."""
     if suffix_of(path) == ".arb" and path.is_file():
         start = next(read_chunks(path), b"").replace(b"\0", b"")
         return document_by_name(path) if _ARB_START.match(start) else None

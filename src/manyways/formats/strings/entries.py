@@ -94,7 +94,8 @@ class Pairing:
         self._ids = Counter[str]()
 
     def entries(self) -> list[Entry]:
-        return list(self._pair(self._source.root, self._target and self._target.root, "", None))
+        theirs = self._target.root if self._target else None
+        return list(self._pair(self._source.root, theirs, "", None))
 
     def _pair(self, ours: Node, theirs: Node | None, name: str, whole: Hashable) -> Iterator[Entry]:
         if not is_vacant(theirs) and theirs and theirs.kind != ours.kind:

@@ -72,7 +72,8 @@ class JsonFile(StringFile):
             if isinstance(value, str):
                 return Node(key, "text", head, (start, end), value)
             return Node(key, "null" if value is None else "constant", head, (start, end))
-        is_list, children, at = text[start] == "[", [], self._skip(start + 1)
+        children: list[Node] = []
+        is_list, at = text[start] == "[", self._skip(start + 1)
         closing = "]" if is_list else "}"
         while children or not text.startswith(closing, at):
             name, value_start = str(len(children)), at

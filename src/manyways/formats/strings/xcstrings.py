@@ -96,7 +96,7 @@ class CatalogueFormat(StringFormat):
 
     def stated(self, path: Path) -> list[StatedLanguages]:
         content = CatalogueFile.read(path).content()
-        targets = [] if self.output else _targets(content)
+        targets: list[str | None] = [] if self.output else [*_targets(content)]
         return [StatedLanguages(content["sourceLanguage"], code) for code in targets or [None]]
 
     def open(self, reading: Reading) -> TranslatedFile:

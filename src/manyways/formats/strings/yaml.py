@@ -50,9 +50,9 @@ class YamlFile(StringFile):
         root = None
         for event in self._events:
             if isinstance(event, yaml.DocumentStartEvent):
-                if root:
-                    raise self.error(event.start_mark.index, "a second document. Split the file.")
                 first = next(self._events)
+                if root:
+                    raise self.error(first.start_mark.index, "a second document. Split the file.")
                 root = self._node("", first.start_mark.index, first, 0, False)
         if root is None or root.kind == "null":
             return self.whole([])
@@ -109,13 +109,16 @@ class YamlFile(StringFile):
             node.kind, node.text = "null" if kind == "null" else "constant", ""
         return node
 
-    def _read_children(self, node: Node, event: Any, depth: int) -> None:
+    def _read_children(self, node: Node, start: Any, depth: int) -> None:
         is_flow, children = bool(node.separator), node.children
         # Comments above a first key come before its mapping starts.
-        done = node.head if node.kind == "group" else event.start_mark.index
+        done = node.head if node.kind == "group" else start.start_mark.index
         if node.kind == "list" and (found := _PROPERTIES.match(self.text, done)):
             done = found.end()
-        while not isinstance(event := next(self._events), yaml.CollectionEndEvent):
+        for event in self._events:
+            node.end = event.end_mark.index
+            if isinstance(event, yaml.CollectionEndEvent):
+                break
             head, key, key_end = event.start_mark.index, str(len(children)), event.end_mark.index
             if node.kind == "group":
                 if not isinstance(event, yaml.ScalarEvent):
@@ -131,7 +134,7 @@ class YamlFile(StringFile):
                     child.end = found.end()
             children.append(child)
             done = child.end
-        node.end = event.end_mark.index if is_flow else done
+        node.end = node.end if is_flow else done
         node.value = node.value[0], node.end
         if node.kind == "group":
             self._finish_mapping(node)

@@ -193,9 +193,9 @@ def reword(element: Element, text: str) -> None:
     owners = [at for at, pieces in enumerate(words) for _ in pieces]  # the run of each old word
     new, texts = re.findall(r"\w+|\W", note_text(text)), [""] * len(runs)
     old = list(itertools.chain.from_iterable(words))
-    for change, first, _, start, end in Levenshtein.opcodes(old, new):
-        for step, word in enumerate(new[start:end]):
-            at = min(first + step * (change != "insert"), len(owners) - 1)
+    for change in Levenshtein.opcodes(old, new):
+        for step, word in enumerate(new[change.dest_start : change.dest_end]):
+            at = min(change.src_start + step * (change.tag != "insert"), len(owners) - 1)
             texts[owners[at] if owners else 0] += word
     for run, new_text in zip(runs, texts, strict=True):
         if new_text != run.text:
