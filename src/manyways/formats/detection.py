@@ -180,7 +180,8 @@ def document_format(path: Path, out: Path) -> Format:
             f"{path} is not {document_choices()}. Give plain text to Translator.translate_all."
         )
     is_other = suffix_of(out) in _BY_SUFFIX and suffix_of(out) not in (suffix_of(path), ".xml")
-    if (named := None if suffix_of(out) == ".xml" else document_by_name(out)) is not kind and (named or is_other):
+    named = None if suffix_of(out) == ".xml" else document_by_name(out)
+    if named is not kind and (named or is_other):
         raise InputError(f"{out} would be in the format of {path}. Give it the same extension.")
     return kind.into(out) if isinstance(kind, StringFormat) else kind
 

@@ -54,7 +54,7 @@ def _name_language(path: Path) -> tuple[str, str] | None:
     return next(((code, tag) for code in codes if (tag := as_language(code))), None)
 
 
-def language_of(path: Path, other: Path) -> str | None:
+def language_of(path: Path, other: Path = STANDARD) -> str | None:
     """Return a file's language. `other` is its source or its translation.
 
     What both paths have says nothing, as the name does in `en/id.json` and `de/id.json`.
