@@ -20,6 +20,7 @@ from manyways.errors import InputError, JobError
 from manyways.networks.hardware import inference_hardware
 from manyways.text.languages import Languages
 from tests.engines.llm_server import completion, llm_server, prompt_of, word_for_word
+from tests.server.serving import serving, text_of
 from tests.support import assert_refused, cli, write_tsv
 
 EN_DE = Languages("en", "de")
@@ -62,6 +63,12 @@ def test_a_sound_answer_takes_one_request_and_keeps_its_syntax(server):
     assert [message["role"] for message in body["messages"]] == ["user"]
 
 
+def test_tags_land_where_the_model_moved_their_words(server):
+    server.answer = lambda body: "Das <g1>rote Auto</g1> sehe ich."
+    row = translate(server, 'I see the <a href="x">red car</a>.')
+    assert (row.text, row.warnings) == ('Das <a href="x">rote Auto</a> sehe ich.', ())
+
+
 @pytest.mark.parametrize(
     "answer",
     [
@@ -96,6 +103,8 @@ def test_what_stands_round_the_answer_is_dropped(answer):
         ("Here is the translation:", "Hier ist die Übersetzung:"),
         ('"Yes" or "no"', "„Ja“ oder „nein“"),
         ('"Yes" or "no", then', "„Ja“ oder „nein“"),
+        ('He said: "Yes, now."', '"Ja", sagte er, "jetzt."'),
+        ("«Not now».", '"Nicht jetzt."'),
         ("Sure!", "Sicher!"),
         ("OK", "Okay"),
         ("<g1>Save</g1>", "<g1>Speichern</g1>"),
@@ -339,3 +348,30 @@ def test_a_decoder_alone_translates_but_cannot_be_exported(tiny_pretrained, tmp_
     assert engine.capabilities.context == (family == "llama")
     assert_refused(cli("translate", "--model", folder), "--langs")
     assert_refused(cli("export", folder, "--out", tmp_path / "out"), "is an LLM")
+
+
+def test_a_file_gives_its_context_and_keeps_what_a_dying_server_finished(server, tmp_path):
+    path, out = tmp_path / "de.po", tmp_path / "out.po"
+    entries = (f'#. Note {n}\nmsgid "I see {n} and the car."\nmsgstr ""\n\n' for n in range(6))
+    path.write_text('msgid ""\nmsgstr "Language: de\\n"\n\n' + "".join(entries), "utf-8")
+    glossary = write_tsv(tmp_path / "terms.tsv", [("car", "Auto")])
+    flags = ["--model", server.url, "--glossary", glossary, "--set=concurrency=1", "--langs=en-de"]
+    server.answer = lambda body: word_for_word(body) if len(server.asked) <= 4 else (500, b"")
+    assert cli("translate", path, "--out", out, *flags).status == 1
+    assert all(one in prompt_of(server.asked[1]) for one in ("Note 1", "see 0", "car => Auto"))
+    server.answer, server.asked = word_for_word, []
+    assert cli("translate", path, "--out", out, *flags).status == 0
+    assert len(server.asked) == 2 and out.read_text("utf-8").count("und das Auto.") == 6
+
+
+def test_the_register_is_asked_for_and_checked(server):
+    server.answer = in_turn("Hast du Zeit?", *["Haben Sie Zeit?"] * 9)
+    assert translate(server, "Do you have time?", formality="formal").text == "Haben Sie Zeit?"
+    assert '"Sie"' in prompt_of(server.asked[0])
+
+
+def test_serve_answers_through_an_llm_and_reports_its_failure(server):
+    with serving(f"{server.url}#tiny@en-de", retries=0) as ours:
+        assert text_of(ours.deepl(SOURCE)) == TARGET
+        server.answer = lambda body: (500, b"")
+        assert ours.deepl("I see the house.").status_code in (502, 503)

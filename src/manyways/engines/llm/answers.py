@@ -10,6 +10,7 @@ from manyways.engines.llm.prompt import JOINER
 from manyways.models.families import writing_of
 from manyways.text.identification import guess_language
 from manyways.text.languages import Languages, base_language, language_name
+from manyways.text.typography import double_quotes
 
 _THOUGHT_END = r"</(?:think|thinking|thought|reasoning)>|\[/THINK\]|<channel\|>|final<\|message\|>"
 _THOUGHTS = re.compile(
@@ -28,7 +29,7 @@ _NOTE = re.compile(
 )
 _TRAILING_NOTE = re.compile(r"\s*[(\[](?:note|literally|translation)\b[^()]*[)\]]\Z", re.IGNORECASE)
 _LABEL = re.compile(r"([^:：]{1,120})[:：][*_]*\s*(?=\S)")
-_WRAPPERS = ['""', "“”", "„“", "„”", "«»", "»«", "「」", "‘’", "''", "``", ("**", "**")]
+_WRAPPERS = [("**", "**"), *zip("\"“„„«»「‘'`", "\"”“”»«」’'`", strict=True)]
 _SYNTAX = re.compile(r"\{\d+\}|</?g\d+>")
 
 # Words that try to take over a model. A text may do so in any language and any wording, so the
@@ -111,15 +112,13 @@ def _names_task(line: str, source: str, languages: Languages) -> bool:
 
 def _unwrapped(text: str, source: str) -> str:
     """Take off the quotes or emphasis round a whole answer, if its source has none there."""
-    if any(source.startswith(pair[0]) and source.endswith(pair[1]) for pair in _WRAPPERS):
-        return text
-    is_quoting = any(pair[0] in source for pair in _WRAPPERS if pair != "''")
-    for opening, closing in ((pair[0], pair[1]) for pair in _WRAPPERS[::-1] * 2):
-        inner = text[len(opening) : -len(closing)]
-        if inner and text == opening + inner + closing:
-            # “Yes” or “no” only seems to be in one pair.
-            is_two_pairs = is_quoting and source[0] in '"“„«' and closing in inner
-            text = text if is_two_pairs else inner.strip()
+    quotes = [opens for _, opens in double_quotes(source)]
+    for opening, closing in _WRAPPERS * 2:
+        whole = re.fullmatch(f"{re.escape(opening)}(.+){re.escape(closing)}([.。]?)", text)
+        # `“Yes,” he said, “now”` only seems to be in one pair: inside it, a mark closes first.
+        is_extra = whole and quotes == [opens for _, opens in double_quotes(whole[1].strip())]
+        if whole and is_extra and not source.startswith((opening, "'", "‘")):
+            text = whole[1].strip() + whole[2]
     return text
 
 
