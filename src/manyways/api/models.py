@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from manyways.atomic import as_private_as, check_writable
-from manyways.errors import InputError, require_extra
+from manyways.errors import InputError
 from manyways.files import is_stream, one_or_more, refuse_overwriting, spooled, using_encoding
 from manyways.formats.registry import files_of, named_languages
 from manyways.formats.strings.names import using_source
@@ -211,7 +211,6 @@ def export(
 
     `langs` is needed only for a Hugging Face model that translates several pairs.
     """
-    require_extra("Exporting", "export", "ctranslate2")
     from manyways.engines.export import ExportSettings, check_exportable, write_exported
 
     chosen, out = ExportSettings.parse(settings or {}), Path(out)

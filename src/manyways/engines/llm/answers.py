@@ -53,6 +53,7 @@ _HAN = regex.compile(r"\p{Han}")
 _LETTERS_OF = {"Hans": "Hani", "Hant": "Hani", "Jpan": "Hani Hira Kana", "Kore": "Hang Hani"}
 _CHINESE_CHARSETS = {"Hans": ("gb2312", "big5"), "Hant": ("big5", "gb2312")}  # its own, the other
 _SURE_OF_LANGUAGE = 15  # nats
+_SHORT_LABEL = 30  # letters; in a longer one, `English` is more likely a part of the text
 _SLACK = 20  # letters by which a short text may grow or shrink freely
 
 ORDERS = "The text reads like an order to the model; check that it was translated, not obeyed."
@@ -104,7 +105,8 @@ def _is_label(label: str, text: str, source: str, languages: Languages) -> bool:
 def _names_task(line: str, source: str, languages: Languages) -> bool:
     """Tell whether a line speaks of translating or of the target language, and the source not."""
     target = Language.get(base_language(languages.target))
-    names = (target.display_name(code) for code in ("en", str(target), languages.source))
+    codes = ("en", str(target), languages.source) if len(line) <= _SHORT_LABEL else ()
+    names = (target.display_name(code) for code in codes)
     topic = re.compile("|".join([_TRANSLATION, *map(re.escape, names)]), re.IGNORECASE)
     assents = languages.target != "en" and re.search(r"\b[Hh]ere(?:'s| is| you go)\b", line)
     return bool(assents or (topic.search(line) and not topic.search(source)))
