@@ -117,9 +117,10 @@ def _unwrapped(text: str, source: str) -> str:
     quotes = [opens for _, opens in double_quotes(source)]
     for opening, closing in _WRAPPERS * 2:
         whole = re.fullmatch(f"{re.escape(opening)}(.+){re.escape(closing)}([.。]?)", text)
+        if not whole or source.startswith((opening, "'", "‘")):
+            continue
         # `“Yes,” he said, “now”` only seems to be in one pair: inside it, a mark closes first.
-        is_extra = whole and quotes == [opens for _, opens in double_quotes(whole[1].strip())]
-        if whole and is_extra and not source.startswith((opening, "'", "‘")):
+        if opening in ("**", "`") or quotes == [opens for _, opens in double_quotes(whole[1])]:
             text = whole[1].strip() + whole[2]
     return text
 
