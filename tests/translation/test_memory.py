@@ -289,3 +289,17 @@ def test_threads_share_a_memory(tmp_path):
     with ThreadPoolExecutor(4) as pool:
         found = pool.map(lambda pair: lookup.find(Query(pair[0])).reused, pairs)
     assert [(one.text, one.match) for one in found] == [(target, 100) for _, target in pairs]
+
+
+def test_a_form_that_serves_no_whole_number_is_not_taken_for_the_singular(tmp_path):
+    header = f"Language: ru\\n{RUSSIAN.replace('nplurals=3', 'nplurals=4')}"
+    forms = ["%d овца", "%d овцы", "%d овец", "%d овечек"]
+
+    def plural(targets):
+        rows = (f'msgstr[{at}] "{target}"\n' for at, target in enumerate(targets))
+        return (
+            catalogue(header=header) + 'msgid "%d sheep"\nmsgid_plural "%d sheep"\n' + "".join(rows)
+        )
+
+    text, _ = filled(tmp_path, plural([""] * 4), plural(forms), langs="en-ru")
+    assert list(polib.pofile(text)[0].msgstr_plural.values())[:3] == forms[:3]

@@ -18,6 +18,7 @@ from manyways.translation.segments import split_line
 from manyways.translation.settings import TranslateSettings
 from manyways.translation.translator import translator_for
 from tests.support import FIXTURES
+from tests.translation.scripted import scripted
 
 CLAUSES = ["we bought a red box", "they sold an old chair", "she found a small key"]
 
@@ -160,3 +161,15 @@ def test_what_is_not_text_is_refused_and_never_dropped(toy_model, live, cell):
 def test_a_translator_names_its_languages_to_other_calls(toy_model):
     languages = manyways.load(toy_model).languages
     assert manyways.load(toy_model, langs=languages).languages == languages
+
+
+def test_verifying_is_asked_for_and_takes_another_candidate():
+    def verifier(pairs):
+        return ["The colour differs." if "blau" in text else "" for _, text in pairs]
+
+    engine = scripted({"It is red.": ["Es ist blau.", "Es ist rot."]})._engine
+    translator = manyways.Translator(engine, verifier)
+    texts = [translator.translate("It is red.", verify=verify).text for verify in (None, True)]
+    assert texts == ["Es ist blau.", "Es ist rot."]
+    with pytest.raises(manyways.InputError, match="no detector"):
+        manyways.Translator(engine).translate("It is red.", verify=True)

@@ -214,10 +214,8 @@ def resumable_pipeline(
     asked = [prefer, *settings.model_dump(include=_DECISIVE).values()]
 
     def depends_on(text: str) -> object:
-        terms = (
-            [term.target for term in glossary.find(text, translator.languages)] if glossary else []
-        )
-        return [translator.languages, asked, terms]
+        terms = glossary.find(text, translator.languages) if glossary else []
+        return [translator.languages, asked, [term.target for term in terms]]
 
     def new_pipeline() -> Pipeline:
         return pipeline_for(translator, settings, glossary, prefer)

@@ -13,6 +13,7 @@ from langcodes import Language
 from rapidfuzz.distance import Indel, Levenshtein
 
 from manyways.files import describe, one_or_more
+from manyways.formality.markers import markers_for
 from manyways.formats.registry import (
     files_of,
     find_corpora,
@@ -273,14 +274,21 @@ class Lookup:
         """Tell whether it is the right plural form. Of two forms, the source says which."""
         if query.quantity is not None and pair.plural_counts:
             return query.quantity in pair.plural_counts
-        if _plural_forms(self._languages.target) <= 2 or query.quantity == 1:
+        if _plural_forms(self._languages.target) <= 2:
             return True
         if query.quantity is None:
             return not pair.plural_counts or 1 in pair.plural_counts
-        return not pair.is_plural_form and str(query.quantity) in _numbers(parts_of(query.text))
+        is_shown = query.quantity == 1 or str(query.quantity) in _numbers(parts_of(query.text))
+        return is_shown and not pair.is_plural_form
 
     def _has_register(self, pair: Pair) -> bool:
-        if self._register is None:
+        """Many a label only looks like an imperative."""
+        markers = markers_for(self._languages.target, self._languages.source)
+        if not (self._register and markers):
+            return True
+        if rough_word_count(pair.source) <= _LABEL_WORDS and not markers.source_says_you(
+            pair.source
+        ):
             return True
         found = register_of([(pair.source, pair.target)], self._languages)
         return found != opposite(self._register)
