@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from manyways.api.models import train as train
     from manyways.api.translate import load as load
     from manyways.api.translate import translate_document as translate_document
+    from manyways.api.translate import translate_folder as translate_folder
     from manyways.checking.clean import Cleaning as Cleaning
     from manyways.checking.run import Check as Check
     from manyways.checking.verdict import Verdict as Verdict
@@ -32,7 +33,9 @@ if TYPE_CHECKING:
     from manyways.rules.findings import Reason as Reason
     from manyways.training.run import TrainingResult as TrainingResult
     from manyways.translation.documents import TranslatedDocument as TranslatedDocument
+    from manyways.translation.folders import TranslatedFolder as TranslatedFolder
     from manyways.translation.result import Alternative as Alternative
+    from manyways.translation.result import Suggestion as Suggestion
     from manyways.translation.result import Translation as Translation
     from manyways.translation.translator import Translator as Translator
 
@@ -41,7 +44,7 @@ _HOMES = {
     "api.corpora": ["read_corpus", "select", "write_corpus"],
     "api.evaluate": ["evaluate"],
     "api.models": ["Scoring", "export", "score", "train"],
-    "api.translate": ["load", "translate_document"],
+    "api.translate": ["load", "translate_document", "translate_folder"],
     "checking.clean": ["Cleaning"],
     "checking.run": ["Check"],
     "checking.verdict": ["Verdict"],
@@ -52,7 +55,8 @@ _HOMES = {
     "rules.findings": ["Finding", "Reason"],
     "training.run": ["TrainingResult"],
     "translation.documents": ["TranslatedDocument"],
-    "translation.result": ["Alternative", "Translation"],
+    "translation.folders": ["TranslatedFolder"],
+    "translation.result": ["Alternative", "Suggestion", "Translation"],
     "translation.translator": ["Translator"],
 }
 __all__ = sorted(name for names in _HOMES.values() for name in names)

@@ -1,15 +1,19 @@
 import json
 import shutil
 
+import deepl
 import pytest
 
 from tests.server.serving import KEY, serving
 
 
 @pytest.fixture(scope="session", autouse=True)
-def no_proxy():
+def environment(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("MANYWAYS_DATA", str(tmp_path_factory.mktemp("data")))
         patch.setenv("no_proxy", "127.0.0.1")
+        patch.setattr(deepl.http_client, "max_network_retries", 0)
+        patch.setattr(deepl.http_client, "min_connection_timeout", 60)
         yield
 
 

@@ -53,15 +53,17 @@ class Server:
 
 
 @contextlib.contextmanager
-def serving(*models, key=None, glossaries=(), wrap=None, **settings):
+def serving(*models, key=None, glossaries=(), memories=(), wrap=None, **settings):
     """With `wrap`, each translator is replaced by what it returns."""
     chosen = ServeSettings.parse(settings)
-    catalogue = load_catalogue([*map(str, models)], [*map(str, glossaries)], chosen, device="cpu")
+    catalogue = load_catalogue(
+        [*map(str, models)], [*map(str, glossaries)], chosen, memories=memories, device="cpu"
+    )
     if wrap:
         wrapped = [dataclasses.replace(m, translator=wrap(m.translator)) for m in catalogue.models]
         catalogue = ServedModels(wrapped)
     access = Access(key, True, chosen.origins, chosen.hosts)
-    server = create_server(Service(catalogue, chosen), access)
+    server = create_server(Service(catalogue, chosen, key is not None), access)
     with listen("127.0.0.1", 0) as listener:
         thread = threading.Thread(target=server.run, args=[[listener]], daemon=True)
         thread.start()

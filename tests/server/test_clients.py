@@ -63,7 +63,8 @@ def test_deepl_lists_languages_and_each_target_works(client):
     assert targets == {"DE": True, "EN-GB": False, "EN-US": False, "PT-BR": False}
     for code in targets:
         assert client.translate_text("red dog", target_lang=code).text
-    assert client.get_glossary_languages() == client.list_multilingual_glossaries() == []
+    pairs = [(one.source_lang, one.target_lang) for one in client.get_glossary_languages()]
+    assert pairs == [("en", "de"), ("fr", "de"), ("de", "en"), ("en", "pt")]
 
 
 def test_deepl_detects_each_text_among_the_sources_served(client, server):
@@ -83,7 +84,7 @@ def test_deepl_errors_become_the_clients_own(client, server):
         client.translate_text(["red", "<b>dog"], target_lang="DE", tag_handling="xml")
     with pytest.raises(deepl.DeepLException, match="413"):
         client.translate_text("red " * 40_000, target_lang="DE")
-    with pytest.raises(deepl.DeepLException, match="stores no glossaries"):
+    with pytest.raises(deepl.DeepLException, match="no glossary with this id"):
         client.translate_text("red", source_lang="EN", target_lang="DE", glossary="an-id")
 
 
@@ -159,9 +160,8 @@ def test_weblates_sequence_of_deepl_requests(starter_server, server):
     assert [code for code, one in listed.items() if one["usable_as_source"]] == ["EN", "FR", "DE"]
     assert [code for code, one in listed.items() if "formality" in one["features"]] == ["DE"]
     assert not listed["FR"]["usable_as_target"]
-    assert languages(server, "glossary") == []
-    older = server.call("GET", "/v2/glossary-language-pairs").json()
-    assert older == {"supported_languages": []}
+    assert {one["lang"].upper() for one in languages(server, "glossary")} == set(listed)
+    assert languages(server, "write") == []
     more = server.deepl([QUESTION], formality="more", tag_handling="xml", ignore_tags=["x"])
     assert text_of(more) == FORMAL
 
@@ -185,8 +185,10 @@ def test_weblate_can_save_a_server_that_has_other_pairs(relabelled, server):
     assert "No model" not in server.libre("test").text
 
 
-def test_version_3_gives_each_language_and_feature_a_status_and_names_the_features(server):
-    (resource,) = server.call("GET", "/v3/languages/resources").json()
+@pytest.mark.parametrize("name", ["translate_text", "translate_document"])
+def test_version_3_gives_each_language_and_feature_a_status_and_names_the_features(server, name):
+    resources = server.call("GET", "/v3/languages/resources").json()
+    (resource,) = (one for one in resources if one["name"] == name)
     needs = {feature.pop("name"): feature for feature in resource["features"]}
     assert needs["formality"] == {"needs_target_support": True}
     query = {"resource": resource["name"], "include": ["beta", "external"]}
@@ -200,7 +202,8 @@ def test_version_3_gives_each_language_and_feature_a_status_and_names_the_featur
 def test_libretranslates_frontend_settings_need_no_key_and_are_true(server, starter_server):
     offered = server.call("GET", "/frontend/settings", {"Authorization": None}).json()
     assert offered["language"]["target"] == {"code": "de", "name": "German"}
-    assert (offered["keyRequired"], offered["filesTranslation"]) == (True, False)
+    assert (offered["keyRequired"], offered["filesTranslation"]) == (True, True)
+    assert {".txt", ".po", ".html"} <= set(offered["supportedFilesFormat"])
     assert not starter_server.call("GET", "/frontend/settings").json()["keyRequired"]
     longest = {"q": "😀" * offered["charLimit"], "source": "en", "target": "de", "api_key": KEY}
     assert server.call("POST", "/translate", data=longest).ok

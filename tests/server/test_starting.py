@@ -160,3 +160,17 @@ def test_the_closest_variety_answers_and_a_script_is_never_swapped(relabelled):
     assert found("ZH", "NB") == "zh-TW:no"
     with pytest.raises(InputError, match="No model translates en into zh-Hans"):
         found("en", "zh-hans")
+
+
+def test_a_memory_answers_only_for_the_pairs_that_it_holds(polite_model, relabelled, tmp_path):
+    source, target = "I have old tree in garden", "Im Garten steht mein alter Baum"
+    headed = write_tsv(tmp_path / "headed.tsv", [("en", "de"), (source, target)])
+    bare = write_tsv(tmp_path / "bare.tsv", [(source, target)])
+    models = polite_model, relabelled("en", "nl")
+    for memory in (headed, f"{bare}@en-de"):
+        with serving(*models, memories=[memory]) as server:
+            assert text_of(server.deepl(source)) == text_of(server.libre(source)) == target
+            assert text_of(server.libre(source, target="nl")) != target
+    for memory, cause in [(bare, "Cannot tell which pair"), (f"{bare}@en-fi", "not served")]:
+        with pytest.raises(InputError, match=cause), serving(*models, memories=[memory]):
+            pass

@@ -22,7 +22,8 @@ from manyways.cli.main import app
 from manyways.corpus.domain import SelectSettings
 from manyways.engines.export import ExportSettings
 from manyways.evaluation.systems import EvaluateSettings
-from manyways.server.routes import deepl, libretranslate, status
+from manyways.server.app import ROUTERS
+from manyways.server.routes import status
 from manyways.server.settings import ServeSettings
 from manyways.settings import Settings
 from manyways.training.settings import TrainSettings
@@ -116,7 +117,7 @@ def own_settings(command):
 
 
 def routes():
-    routers = deepl.router, libretranslate.router, status.router, status.read_pages()
+    routers = *ROUTERS, status.read_pages()
     found = (route for router in routers for route in router.routes)
     return sorted(
         f"{method} {route.path}"

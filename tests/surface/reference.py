@@ -99,6 +99,10 @@ def settings_page():
     yield table(
         ["Variable", "Sets"],
         ["`MANYWAYS_CACHE`", "The folder of [detectors' results](checking.md#the-cache)"],
+        [
+            "`MANYWAYS_DATA`",
+            "The folder of the server's [stored glossaries](serving.md#glossaries)",
+        ],
         ["`MANYWAYS_API_KEY`", "[The server's key](serving.md#access)"],
         [
             "`HF_HOME`, `HF_TOKEN`, `HF_HUB_OFFLINE`",

@@ -13,7 +13,8 @@ import typer
 from manyways.cli.check import check, clean
 from manyways.cli.corpora import convert, score, select
 from manyways.cli.evaluate import evaluate, experiment
-from manyways.cli.models import TrainCommand, export, serve, train
+from manyways.cli.models import TrainCommand, export, models, train
+from manyways.cli.serve import serve
 from manyways.cli.translate import rerank, restyle, translate
 from manyways.errors import InputError, JobError
 
@@ -24,16 +25,20 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 _FOR_CORPORA = (check, clean, select, score, convert)
-_FOR_MODELS = (train, translate, restyle, rerank, evaluate, export, serve, experiment)
+_FOR_MODELS = (models, train, translate, restyle, rerank, evaluate, export, serve, experiment)
 for command in (*_FOR_CORPORA, *_FOR_MODELS):
     app.command(cls=TrainCommand if command is train else None)(command)
 
 
+def _version() -> str:
+    from importlib.metadata import version
+
+    return version("manyways")
+
+
 def _print_version(asked: bool) -> None:
     if asked:
-        from importlib.metadata import version
-
-        print(f"manyways {version('manyways')}")
+        print(f"manyways {_version()}")
         raise typer.Exit
 
 
@@ -93,5 +98,13 @@ def main(arguments: list[str] | None = None) -> None:
         _fail(error, 2)
     except JobError as error:
         _fail(error, 1)
+    except ModuleNotFoundError as error:
+        if not _version().endswith("+rules"):
+            raise
+        _fail(
+            f"This needs {error.name}, and this installation has only the rules. Give check or "
+            "clean --detector rules, or install the whole product: pip install PATH_OF_MANYWAYS.",
+            2,
+        )
     except OSError as error:
         _fail(f"{error.filename or 'Output'}: {error.strerror or error}.", 1)

@@ -42,8 +42,20 @@ class Access:
 
     def check_site(self, headers: Headers) -> None:
         """Any page that the user opens can reach loopback, directly or by rebinding its name."""
-        if self.key is not None:
-            return
+        if self.key is None:
+            self._check_site(headers)
+
+    def check_keyless(self, headers: Headers, is_open: bool) -> None:
+        """Let in a client that cannot send a key, if there is none or the user has said so."""
+        if self.key is not None and not is_open:
+            raise HTTPException(
+                403,
+                "OPUS-CAT's plug-ins cannot send this server's key. "
+                "To let anyone who reaches the server translate: --set open_opus_cat=true.",
+            )
+        self._check_site(headers)
+
+    def _check_site(self, headers: Headers) -> None:
         host, origin = headers.get("host", "").lower(), headers.get("origin", "").lower()
         if self.on_loopback and not self._is_own_name(host):
             raise HTTPException(

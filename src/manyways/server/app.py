@@ -1,12 +1,14 @@
 """The ASGI application, and running it under uvicorn until a signal comes."""
 
 import asyncio
+import contextlib
 import functools
 import gc
 import logging
 import signal
 import socket
 import time
+from collections.abc import AsyncIterator
 from importlib.metadata import version
 from typing import cast
 
@@ -21,11 +23,13 @@ from manyways.server.access import Access
 from manyways.server.connections import Connection, url_of
 from manyways.server.failures import error_response
 from manyways.server.metrics import Metrics
-from manyways.server.routes import deepl, libretranslate, status
+from manyways.server.routes import deepl, deepl_glossaries, files, libretranslate, opus_cat, status
 from manyways.server.service import Service
+from manyways.server.uploads import Uploads
 
 log = logging.getLogger(__name__)
 
+ROUTERS = [one.router for one in (deepl, deepl_glossaries, libretranslate, files, opus_cat, status)]
 _BACKLOG = 128  # also the most that are accepted at once, before idle ones can make room
 _LAST_ANSWERS_SECONDS = 1
 _HEADERS = {
@@ -50,6 +54,8 @@ def run(service: Service, access: Access, listener: socket.socket) -> None:
             "Anyone who can reach this machine can use the server, as it has no key. "
             "Set MANYWAYS_API_KEY, or leave out --host."
         )
+    elif service.settings.open_opus_cat and not access.on_loopback:
+        log.warning("Anyone who can reach this machine can translate through OPUS-CAT's routes.")
     url = url_of(listener)
     log.info(f"Serving at {url}, with the API described at {url}/docs. Ctrl+C stops it.")
     gc.freeze()  # or each full collection would walk torch's objects, and hold everybody up
@@ -75,11 +81,18 @@ def create_server(service: Service, access: Access) -> uvicorn.Server:
 
 
 def create_app(service: Service, access: Access) -> FastAPI:
+    uploads = Uploads(service)
+
+    @contextlib.asynccontextmanager
+    async def running(app: FastAPI) -> AsyncIterator[None]:
+        async with service.scheduler.running(), uploads.running():
+            yield
+
     app = FastAPI(
         title="manyways",
-        summary="Local translation, through DeepL's API and LibreTranslate's.",
+        summary="Local translation, through the APIs of DeepL, LibreTranslate and OPUS-CAT.",
         version=version("manyways"),
-        lifespan=lambda _: service.scheduler.running(),
+        lifespan=running,
         exception_handlers={HTTPException: _refuse},
         # FastAPI's own pages load from a CDN, and its telemetry records exceptions' messages.
         docs_url=None,
@@ -88,14 +101,15 @@ def create_app(service: Service, access: Access) -> FastAPI:
         redirect_slashes=False,  # a redirect would put the query, and so text, in a header
     )
     app.state.service, app.state.access = service, access
-    for router in (deepl.router, libretranslate.router, status.router, status.read_pages()):
+    app.state.uploads, app.state.preorders = uploads, opus_cat.Preorders(service)
+    for router in (*ROUTERS, status.read_pages()):
         app.include_router(router)
     app.add_middleware(Gateway, access, service.metrics, service.settings.log_requests)
     if access.origins:
         app.add_middleware(
             CORSMiddleware,
             allow_origins=access.origins,
-            allow_methods=["GET", "POST"],
+            allow_methods=["GET", "POST", "PUT", "PATCH", "DELETE"],
             allow_headers=["*"],
             allow_private_network=True,
         )
@@ -119,6 +133,7 @@ class Gateway:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
         started = time.perf_counter()
+        scope["path"] = opus_cat.spelt_as_routed(scope["path"])
 
         async def respond(message: Message) -> None:
             if message["type"] == "http.response.start":

@@ -8,17 +8,22 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from manyways.api.translate import translate_document
+from manyways.engines.protocol import Engine
 from manyways.engines.registry import open_engine
-from manyways.errors import InputError
+from manyways.errors import InputError, SidesError
 from manyways.formality.markers import markers_for
-from manyways.formats.registry import named_languages
-from manyways.models.hub import default_model
+from manyways.formats import jsonl
+from manyways.formats.protocol import Tabular
+from manyways.formats.registry import named_languages, reader_of
+from manyways.formats.units import NoPairsError
 from manyways.server.engine import SharedEngine
 from manyways.server.languages import LanguageCode
 from manyways.server.settings import ServeSettings
 from manyways.text.languages import Languages, Register, base_language, matches, parse_languages
 from manyways.text.markup.marks import MarkupKind
 from manyways.translation.glossary import Glossary, read_glossary
+from manyways.translation.memory import Memory, open_memory
 from manyways.translation.result import Translation
 from manyways.translation.settings import Splitting
 from manyways.translation.translator import Translator
@@ -39,15 +44,19 @@ class RequestOptions(NamedTuple):
     ignore_tags: tuple[str, ...] = ()
     splitting_tags: tuple[str, ...] = ()
     non_splitting_tags: tuple[str, ...] = ()
+    glossary: Glossary | None = None
+    context: str = ""
 
 
 @dataclass(frozen=True, eq=False)
 class ServedModel:
+    engine: Engine
     translator: Translator
     settings: Mapping[str, Any]
     takes_formality: bool
     formality: Register | None = None  # for requests that choose none
     glossary: Glossary | None = None
+    memory: Memory | None = None
 
     @cached_property
     def source(self) -> LanguageCode:
@@ -61,11 +70,22 @@ class ServedModel:
         return str(self.translator.languages)
 
     def translate(self, texts: Sequence[str], options: RequestOptions) -> Iterator[Translation]:
-        settings = {
-            **self.settings,
-            **{name: one for name, one in options._asdict().items() if one},
+        return self.translator.translate_all(
+            texts, context=options.context or None, **self._arguments(options)
+        )
+
+    def translate_document(self, path: Path, out: Path, options: RequestOptions) -> None:
+        translate_document(path, out=out, model=self.translator, **self._arguments(options))
+
+    def _arguments(self, options: RequestOptions) -> dict[str, Any]:
+        chosen = {name: one for name, one in options._asdict().items() if one}
+        glossary = chosen.pop("glossary", self.glossary)
+        chosen.pop("context", None)
+        return {
+            "glossary": glossary,
+            "memory": self.memory,
+            "settings": {**self.settings, **chosen},
         }
-        return self.translator.translate_all(texts, glossary=self.glossary, settings=settings)
 
 
 class ServedModels:
@@ -104,37 +124,36 @@ def load_catalogue(
     glossaries: Sequence[str],
     settings: ServeSettings,
     *,
+    memories: Sequence[Path] = (),
     langs: str | None = None,
     device: str = "auto",
 ) -> ServedModels:
     """Open `NAME` or `NAME@en-fr` for each of `models`; `langs` is the pair of those without."""
-    loaded: dict[Languages, tuple[str, Translator]] = {}
-    for name, pair in map(_name_and_pair, models or [default_model(parse_languages(langs))]):
-        engine = open_engine(name, parse_languages(pair or langs), device, _WORKERS)
-        translator = Translator(SharedEngine(engine))
-        if (languages := translator.languages) in loaded:
+    loaded: dict[Languages, Engine] = {}
+    for given, pair in [*map(_name_and_pair, models)] or [(None, None)]:
+        engine = open_engine(given, parse_languages(pair or langs), device, _WORKERS)
+        if (languages := engine.languages) in loaded:
             raise InputError(
-                f"Models {loaded[languages][0]} and {name} both translate {languages}. "
+                f"Models {loaded[languages].name} and {engine.name} both translate {languages}. "
                 "Requests choose a model by its pair, so serve one of them on another --port."
             )
-        loaded[languages] = name, translator
+        loaded[languages] = SharedEngine(engine)
     terms = _read_glossaries(glossaries, list(loaded))
-    served = {
-        _serve(translator, terms.get(languages), settings): name
-        for languages, (name, translator) in loaded.items()
-    }
+    opened = _open_memories(memories, list(loaded))
+    served = [_serve(loaded[pair], terms.get(pair), opened[pair], settings) for pair in loaded]
     if settings.formality and not any(model.formality for model in served):
         raise InputError(
             "--formality needs a model with a formality switch, and none here has one. Teach it: "
             "manyways train CORPUS --formality --from MODEL --out DIR. Or use --set rerank=true."
         )
-    for model, name in served.items():
+    for model in served:
+        name = model.engine.name
         # Settings that a model refuses should stop the start, not each request.
         list(model.translate(["Hello."], RequestOptions(formality=model.formality)))
         log.info(f"{model}: {name}, {_abilities(model)}.")
         if settings.formality and not model.formality:
             log.warning(f"--formality does not apply to {name}, which has no formality switch.")
-    return ServedModels(list(served))
+    return ServedModels(served)
 
 
 def _name_and_pair(text: str) -> tuple[str, str | None]:
@@ -142,18 +161,53 @@ def _name_and_pair(text: str) -> tuple[str, str | None]:
     return (found[1], found[2]) if found else (text, None)
 
 
-def _serve(translator: Translator, terms: Glossary | None, settings: ServeSettings) -> ServedModel:
+def _serve(
+    engine: Engine, terms: Glossary | None, memory: Memory | None, settings: ServeSettings
+) -> ServedModel:
+    translator = Translator(engine)
     source, target = translator.languages
     able = translator.has_formality or bool(settings.rerank and markers_for(target, source))
     default = settings.formality if able else None
-    return ServedModel(translator, settings.for_translator(), able, default, terms)
+    return ServedModel(engine, translator, settings.for_translator(), able, default, terms, memory)
 
 
 def _abilities(model: ServedModel) -> str:
     formality = "with formality" if model.takes_formality else "without formality"
     default = f"{model.formality} by default" if model.formality else ""
     glossary = "" if model.glossary is None else "with a glossary"
-    return ", ".join(filter(None, [formality, default, glossary]))
+    memory = "" if model.memory is None else "with a memory"
+    return ", ".join(filter(None, [formality, default, glossary, memory]))
+
+
+def _open_memories(
+    paths: Sequence[Path], served: list[Languages]
+) -> dict[Languages, Memory | None]:
+    """A memory serves each pair that it names. One that names none is for a lone model only."""
+    held: dict[Languages, list[Path]] = {languages: [] for languages in served}
+    for name, pair in map(_name_and_pair, map(str, paths)):
+        path, refusal = Path(name), None
+        for languages in served:
+            if pair and not all(map(matches, Languages.parse(pair), languages)):
+                continue
+            if not pair and served[1:] and _is_unlabelled(path):
+                raise InputError(
+                    f"Cannot tell which pair the memory {path} is for. "
+                    f"Name it, as in --memory {path}@{languages}."
+                )
+            try:
+                open_memory(path, languages)
+                held[languages].append(path)
+            except (NoPairsError, SidesError) as error:
+                refusal = error
+        if not any(path in paths for paths in held.values()):
+            raise refusal or InputError(f"The memory {path} is for {pair}, which is not served.")
+    return {pair: open_memory(own, pair) if own else None for pair, own in held.items()}
+
+
+def _is_unlabelled(path: Path) -> bool:
+    """A table or JSONL file without languages in its header would be read as any pair."""
+    is_rows = path.is_file() and (isinstance(reader_of(path), Tabular) or reader_of(path) is jsonl)
+    return is_rows and not named_languages(path)
 
 
 def _read_glossaries(names: Sequence[str], served: list[Languages]) -> dict[Languages, Glossary]:

@@ -31,6 +31,8 @@ class LanguageCode(NamedTuple):
         if not (found := _CODE.fullmatch(_SYNONYMS.get(text, text))):
             return None
         language, script, region = found.groups()
+        if len(language) == 3:  # memoQ's `ger`
+            language = base_language(language)
         language = _SAME_LANGUAGE.get(language, language)
         return cls(language, script and script.title(), region and region.upper())
 

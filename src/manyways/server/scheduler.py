@@ -10,7 +10,9 @@ The levels that are passed over get a share of the time, so that none starves.
 """
 
 import asyncio
+import concurrent.futures
 import contextlib
+import contextvars
 import itertools
 import math
 import queue
@@ -103,6 +105,8 @@ class _Job:
 
 
 _current_job: ContextVar[_Job | None] = ContextVar("job", default=None)
+# On the thread of `run_on_thread`, this runs a function as a job and waits for it.
+_as_job: ContextVar[Callable[[Callable[[], Any]], Any] | None] = ContextVar("as_job", default=None)
 
 
 def batched(
@@ -117,6 +121,8 @@ def batched(
     """
     if not items:
         return []
+    if as_job := _as_job.get():
+        return as_job(lambda: batched(kind, run, items, sizes))
     order = sorted(range(len(items)), key=sizes.__getitem__)
     call = _Call(kind, run, items, sizes, deque(order))
     if job := _current_job.get():
@@ -159,13 +165,47 @@ class RequestScheduler:
 
     async def run(self, work: Callable[[], T], characters: int) -> T:
         """Run `work` as a job. Cancelling this drops the job after the current turn."""
-        job = _Job(work, characters, asyncio.get_running_loop().create_future())
-        capacity, level = self._settings.queue_characters, job.level
+        capacity, level = self._settings.queue_characters, _level(characters / _SHORT_CHARACTERS)
         # However large a request is, it fits an empty queue. It never shuts out a smaller one.
         counted = min(characters, capacity // 2)
         ahead = sum(count for other, count in self._accepted.items() if other.level <= level)
         if ahead + counted > capacity:
             raise QueueFullError
+        return await self._accept(work, characters, counted)
+
+    async def run_on_thread(self, work: Callable[[], T], characters: int) -> T:
+        """Run work that cannot be paused, such as parsing a file. Only its batches are jobs.
+
+        Cancelling this stops the work at its next batch or `yield_point`, and waits for that.
+        """
+        loop, dropped = asyncio.get_running_loop(), threading.Event()
+
+        def stop_if_dropped() -> None:
+            if dropped.is_set():
+                raise StoppingError
+
+        def as_job(call: Callable[[], Any]) -> Any:
+            # Work that has begun is not refused for a full queue.
+            job = asyncio.run_coroutine_threadsafe(self._accept(call, characters, 0), loop)
+            try:
+                while concurrent.futures.wait([job], _SLICE_SECONDS).not_done:
+                    stop_if_dropped()
+                return job.result()
+            finally:
+                job.cancel()
+
+        context = contextvars.Context()
+        context.run(_as_job.set, as_job)
+        context.run(on_yield_point.set, stop_if_dropped)
+        thread = loop.run_in_executor(None, context.run, work)
+        try:
+            return await asyncio.shield(thread)
+        finally:
+            dropped.set()
+            await asyncio.gather(thread, return_exceptions=True)
+
+    async def _accept(self, work: Callable[[], T], characters: int, counted: int) -> T:
+        job = _Job(work, characters, asyncio.get_running_loop().create_future())
         self._accepted[job] = counted
         self._arrivals.put(job)
         try:

@@ -1,10 +1,13 @@
 """Answering a request for translations, whichever API it came through."""
 
+import asyncio
+import functools
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from manyways.errors import InputError
 from manyways.server.catalogue import RequestOptions, ServedModel, ServedModels
+from manyways.server.glossaries import GlossaryStore, default_path, terms_of
 from manyways.server.languages import (
     Detection,
     LanguageCode,
@@ -17,9 +20,11 @@ from manyways.server.scheduler import RequestScheduler
 from manyways.server.settings import ServeSettings
 from manyways.text.languages import language_name
 from manyways.text.markup import check_markup
+from manyways.translation.glossary import Glossary
 from manyways.translation.result import Translation
 from manyways.translation.streams import yield_point
 
+_UPLOADS_AT_ONCE = 16
 _OVERHEAD = 10  # characters that any text is counted as longer, so that empty ones are not free
 
 
@@ -42,6 +47,8 @@ class TranslatedText(NamedTuple):
     alternatives: list[str]
     warnings: list[str]
     source: Detection
+    origin: str = ""  # the model's name, or `memory`
+    match: int | None = None
 
 
 class _ModelCall(NamedTuple):
@@ -56,11 +63,13 @@ class _Route(NamedTuple):
 
 
 class Service:
-    def __init__(self, catalogue: ServedModels, settings: ServeSettings) -> None:
+    def __init__(self, catalogue: ServedModels, settings: ServeSettings, has_key: bool) -> None:
         self.catalogue = catalogue
+        self.glossaries = GlossaryStore(default_path(), has_key)
         self.settings = settings
         self.metrics = Metrics()
         self.scheduler = RequestScheduler(settings, self.metrics)
+        self.upload_slots = asyncio.Semaphore(_UPLOADS_AT_ONCE)
         language_identifier()  # loaded now, so that no request waits for it
         self.characters = 0  # translated since the start
 
@@ -71,12 +80,44 @@ class Service:
         if source and self._is_weblates_check(asked, source.language, target):
             warning = str(self.catalogue.refusal("No model translates en into de."))
             return [TranslatedText(asked.texts[0], [], [warning], source)]
-        if not self.catalogue.into(target):
-            raise self.catalogue.refusal(f"No model translates into {target}.")
-        route = self._route(asked, source, target) if source else None
+        route = self.check_languages(asked)
         return await self.scheduler.run(
             lambda: self._translate(asked, route, target), asked.characters
         )
+
+    def check_languages(self, asked: TranslationRequest) -> _Route | None:
+        """Refuse what no model can do. The route is known if the request names its source."""
+        target = self.catalogue.code(asked.target, "target")
+        if not self.catalogue.into(target):
+            raise self.catalogue.refusal(f"No model translates into {target}.")
+        if not asked.source:
+            return None
+        return self._route(asked, Detection(self.catalogue.code(asked.source, "source"), 1), target)
+
+    def model_for(
+        self, asked: TranslationRequest, sample: str
+    ) -> tuple[ServedModel, RequestOptions, Sequence[str]]:
+        """Choose the model for a file that has this `sample`. The last are warnings."""
+        target = self.catalogue.code(asked.target, "target")
+        route = self.check_languages(asked) or self._detected_route(asked, sample, target)
+        if route.call is None:
+            raise InputError(f"The file is in {language_name(str(target))} already.")
+        return *route.call, route.warnings
+
+    async def stored_terms(self, ids: Sequence[str], source: str | None, target: str) -> Glossary:
+        """Join the stored glossaries with these ids, and lay them over the server's own."""
+        if not source:
+            raise InputError("A glossary needs source_lang.")
+        codes = self.catalogue.code(source, "source"), self.catalogue.code(target, "target")
+        own, pair = self.catalogue.find(*codes).glossary, (codes[0].language, codes[1].language)
+        return await asyncio.to_thread(
+            lambda: _glossary_of(own, *(self.glossaries.entries(one, pair) for one in ids))
+        )
+
+    def count(self, model: ServedModel, characters: int, has_warnings: bool) -> None:
+        self.characters += characters
+        self.metrics.characters.labels(str(model)).inc(characters)
+        self.metrics.warned_texts.labels(str(model)).inc(has_warnings)
 
     async def detect(self, text: str) -> Likelihoods:
         return await self.scheduler.run(lambda: detect_language(text), len(text))
@@ -142,12 +183,22 @@ class Service:
     def _answer(self, route: _Route, translation: Translation) -> TranslatedText:
         warnings = list(dict.fromkeys([*route.warnings, *translation.warnings]))
         if route.call:
-            pair, characters = str(route.call.model), len(translation.source)
-            self.characters += characters
-            self.metrics.characters.labels(pair).inc(characters)
-            self.metrics.warned_texts.labels(pair).inc(bool(warnings))
+            self.count(route.call.model, len(translation.source), bool(warnings))
         alternatives = [one.text for one in translation.alternatives]
-        return TranslatedText(translation.text, alternatives, warnings, route.source)
+        return TranslatedText(
+            translation.text,
+            alternatives,
+            warnings,
+            route.source,
+            translation.origin,
+            translation.match,
+        )
+
+
+@functools.lru_cache(maxsize=8)
+def _glossary_of(own: Glossary | None, *dictionaries: str) -> Glossary:
+    stored = Glossary(terms_of(dictionaries))
+    return own | stored if own else stored
 
 
 def _translations(call: _ModelCall | None, texts: list[str]) -> Iterator[Translation]:

@@ -9,6 +9,8 @@ from manyways.translation.settings import TranslateSettings
 
 class ServeSettings(TranslateSettings):
     max_request_bytes: PositiveInt = 128 * 1024  # as DeepL's
+    max_upload_bytes: PositiveInt = 30 * 1024**2  # of a request with a file or a glossary
+    keep_files_seconds: PositiveFloat = 3600  # for a translated file to be fetched
     max_alternatives: int = Field(10, ge=0, le=100)
     queue_characters: int = Field(500_000, ge=2)
     batch_characters: PositiveInt = 4000
@@ -18,6 +20,7 @@ class ServeSettings(TranslateSettings):
     shutdown_seconds: float = Field(3, ge=0)  # for accepted requests to finish, after a signal
     origins: tuple[str, ...] = ()  # of other sites whose pages may call the server
     hosts: tuple[str, ...] = ()  # besides localhost, for a keyless server on loopback
+    open_opus_cat: bool = False  # its routes answer without the key, which they cannot be sent
     log_requests: bool = False
 
     @field_validator("alternatives", "markup")

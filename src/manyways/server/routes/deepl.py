@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
-from fastapi import APIRouter, Depends, HTTPException, Request, Security
+from fastapi import APIRouter, Depends, Request, Security
 from fastapi.security import APIKeyHeader
 from pydantic import BaseModel, BeforeValidator, Field
 
@@ -16,8 +16,9 @@ from manyways.server.routes.common import (
     parse_parameters,
     refusals,
     unless_disconnected,
+    without_empty,
 )
-from manyways.server.service import TranslationRequest
+from manyways.server.service import Service, TranslationRequest
 from manyways.text.languages import Register, language_name
 from manyways.translation.settings import Splitting
 
@@ -31,43 +32,55 @@ _VARIANTS = [
     *(LanguageCode("zh", script) for script in ("Hans", "Hant")),
 ]
 _REFUSED_BY_CLIENTS = (LanguageCode("en"), LanguageCode("pt"))  # as targets
-_NO_GLOSSARIES = "This server stores no glossaries. Start it with --glossary to use one throughout."
+_RESOURCES = ("translate_text", "translate_document", "glossary")
 
 _Formality = Literal["default", "more", "less", "prefer_more", "prefer_less"]
 _OneOrMore = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
+_Separated = BeforeValidator(lambda value: value.split(",") if isinstance(value, str) else value)
 _Tags = Annotated[tuple[str, ...], _OneOrMore]  # a list, or "a,b"
 _AsDigit = BeforeValidator(lambda value: str(int(value) if isinstance(value, bool) else value))
 
 
-class DeepLRequest(BaseModel):
-    """Other parameters of DeepL's, such as `context`, are accepted and have no effect."""
+class DeepLOptions(BaseModel):
+    """What texts and documents share. DeepL's other parameters are accepted without effect."""
 
-    text: Annotated[list[str], _OneOrMore] = Field(min_length=1, examples=[["Can you help me?"]])
     target_lang: str = Field(examples=["DE"])
     source_lang: str | None = Field(None, description="Detected if absent", examples=["EN"])
     formality: Annotated[_Formality, AnyCase] = "default"
+    glossary_id: str | None = Field(None, examples=[None])
+    glossary_ids: Annotated[list[str], _Separated] = Field([], max_length=5, examples=[[]])
+
+    async def to_request(
+        self, texts: list[str], options: RequestOptions, service: Service
+    ) -> TranslationRequest:
+        options = options._replace(formality=_REGISTERS.get(self.formality.removeprefix("prefer_")))
+        if ids := [self.glossary_id] if self.glossary_id else self.glossary_ids:
+            terms = await service.stored_terms(ids, self.source_lang, self.target_lang)
+            options = options._replace(glossary=terms)
+        is_required = self.formality in _REGISTERS
+        return TranslationRequest(texts, self.source_lang, self.target_lang, options, is_required)
+
+
+class DeepLRequest(DeepLOptions):
+    text: Annotated[list[str], _OneOrMore] = Field(min_length=1, examples=[["Can you help me?"]])
+    context: str = Field("", description="Guides an LLM, and is not translated")
     tag_handling: Annotated[Literal["xml", "html"] | None, AnyCase] = None
     split_sentences: Annotated[Literal["0", "1", "nonewlines"] | None, _AsDigit] = None
     ignore_tags: _Tags = Field((), examples=[[]])
     splitting_tags: _Tags = Field((), examples=[[]])
     non_splitting_tags: _Tags = Field((), examples=[[]])
 
-    def to_request(self) -> TranslationRequest:
+    @property
+    def options(self) -> RequestOptions:
         by_default = "nonewlines" if self.tag_handling == "html" else "1"
-        options = RequestOptions(
-            formality=_REGISTERS.get(self.formality.removeprefix("prefer_")),
-            markup=self.tag_handling,
-            split=_SPLITS[self.split_sentences or by_default],
-        )
-        if self.tag_handling:
-            options = options._replace(
-                ignore_tags=self.ignore_tags,
-                splitting_tags=self.splitting_tags,
-                non_splitting_tags=self.non_splitting_tags,
-            )
-        needs_formality = self.formality in _REGISTERS
-        return TranslationRequest(
-            self.text, self.source_lang, self.target_lang, options, needs_formality
+        split = _SPLITS[self.split_sentences or by_default]
+        options = RequestOptions(markup=self.tag_handling, split=split, context=self.context)
+        if not self.tag_handling:
+            return options
+        return options._replace(
+            ignore_tags=self.ignore_tags,
+            splitting_tags=self.splitting_tags,
+            non_splitting_tags=self.non_splitting_tags,
         )
 
 
@@ -124,7 +137,7 @@ class _LanguagesRequest(BaseModel):
     type: Annotated[Literal["source", "target"], AnyCase] = "source"
 
 
-_key_header = APIKeyHeader(
+key_header = APIKeyHeader(
     name="Authorization",
     description="`DeepL-Auth-Key KEY`, if the server has one",
     auto_error=False,
@@ -135,24 +148,26 @@ async def _check_key(request: Request, given: Params) -> None:
     request.app.state.access.check_key(request.headers, given.get("auth_key"))
 
 
+async def check_header_key(request: Request) -> None:
+    """For routes with large bodies, which are not read until the key is known to be right."""
+    request.app.state.access.check_key(request.headers)
+
+
 def _in_query(name: str, *values: str) -> dict[str, Any]:
     return {"parameters": [{"name": name, "in": "query", "schema": {"enum": list(values)}}]}
 
 
 router = APIRouter(
     tags=["DeepL"],
-    dependencies=[Security(_key_header), Depends(_check_key)],
+    dependencies=[Security(key_header), Depends(_check_key)],
     responses=refusals(DeepLError),
 )
 
 
 @router.post("/v2/translate", response_model_exclude_none=True, openapi_extra=body_of(DeepLRequest))
 async def translate(request: Request, given: Params, service: AppService) -> DeepLTranslations:
-    if given.get("glossary_id") or given.get("glossary_ids"):
-        raise HTTPException(404, _NO_GLOSSARIES)
-    # Forms send an option that is not set as an empty field.
-    filled = {name: value for name, value in given.items() if value != "" or name == "text"}
-    wanted = parse_parameters(DeepLRequest, filled).to_request()
+    asked = parse_parameters(DeepLRequest, without_empty(given, but="text"))
+    wanted = await asked.to_request(asked.text, asked.options, service)
     answers = await unless_disconnected(request, service.translate(wanted))
     return DeepLTranslations(
         translations=[
@@ -187,10 +202,9 @@ async def languages(given: Params, service: AppService) -> list[DeepLLanguage]:
     ]
 
 
-@router.get("/v3/languages", openapi_extra=_in_query("resource", "translate_text", "glossary"))
+@router.get("/v3/languages", openapi_extra=_in_query("resource", *_RESOURCES))
 async def languages_by_resource(given: Params, service: AppService) -> list[DeepLLanguageV3]:
-    """Only `translate_text` has any, so clients upload neither glossaries nor documents."""
-    if given.get("resource", "translate_text") != "translate_text":
+    if (resource := given.get("resource", "translate_text")) not in _RESOURCES:
         return []
     sources, targets = _sources(service.catalogue), _targets(service.catalogue)
 
@@ -198,9 +212,9 @@ async def languages_by_resource(given: Params, service: AppService) -> list[Deep
         has = {
             "auto_detection": code in sources,
             "formality": targets.get(code, False),
-            "tag_handling": True,
         }
-        return {name: DeepLSupport() for name in has if has[name]}
+        names = (feature.name for feature in _features_of(resource))
+        return {name: DeepLSupport() for name in names if has.get(name, True)}
 
     return [
         DeepLLanguageV3(
@@ -217,12 +231,7 @@ async def languages_by_resource(given: Params, service: AppService) -> list[Deep
 @router.get("/v3/languages/resources", response_model_exclude_defaults=True)
 async def resources() -> list[DeepLResource]:
     """The features of `/v3/languages`, and which language of a pair must have each."""
-    features = [
-        DeepLFeature(name="auto_detection", needs_source_support=True),
-        DeepLFeature(name="formality", needs_target_support=True),
-        DeepLFeature(name="tag_handling", needs_source_support=True, needs_target_support=True),
-    ]
-    return [DeepLResource(name="translate_text", features=features)]
+    return [DeepLResource(name=name, features=_features_of(name)) for name in _RESOURCES]
 
 
 @router.post("/v2/usage", include_in_schema=False)
@@ -232,18 +241,15 @@ async def usage(service: AppService) -> DeepLUsage:
     return DeepLUsage(character_count=service.characters, character_limit=_NO_LIMIT)
 
 
-@router.get("/v2/glossary-language-pairs")
-async def glossary_language_pairs() -> dict[str, list[str]]:
-    """Always empty, so that clients upload no glossaries."""
-    return {"supported_languages": []}
-
-
-@router.api_route("/v2/glossaries", methods=["GET", "POST"], include_in_schema=False)
-@router.api_route("/v3/glossaries", methods=["GET", "POST"], include_in_schema=False)
-async def glossaries(request: Request) -> dict[str, list[str]]:
-    if request.method == "POST":
-        raise HTTPException(400, _NO_GLOSSARIES)
-    return {"glossaries": []}
+def _features_of(resource: str) -> list[DeepLFeature]:
+    of_documents = [
+        DeepLFeature(name="auto_detection", needs_source_support=True),
+        DeepLFeature(name="formality", needs_target_support=True),
+        DeepLFeature(name="glossary", needs_source_support=True, needs_target_support=True),
+    ]
+    tags = DeepLFeature(name="tag_handling", needs_source_support=True, needs_target_support=True)
+    features = {"translate_document": of_documents, "translate_text": [*of_documents, tags]}
+    return features.get(resource, [])
 
 
 def _sources(catalogue: ServedModels) -> list[LanguageCode]:

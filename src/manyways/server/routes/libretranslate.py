@@ -15,8 +15,10 @@ from manyways.server.routes.common import (
     parse_parameters,
     refusals,
     unless_disconnected,
+    without_empty,
 )
 from manyways.server.service import TranslationRequest
+from manyways.server.uploads import SUFFIXES
 from manyways.text.languages import Register, language_name
 
 T = TypeVar("T")
@@ -87,8 +89,8 @@ class LibreSettings(BaseModel):
     language: dict[Literal["source", "target"], LibreNamedLanguage]
     frontendTimeout: int = Field(500, description="Milliseconds to wait after a keystroke")
     suggestions: bool = False
-    filesTranslation: bool = False
-    supportedFilesFormat: list[str] = []
+    filesTranslation: bool = True
+    supportedFilesFormat: list[str] = list(SUFFIXES)
 
 
 class LibreError(BaseModel):
@@ -110,9 +112,7 @@ router = APIRouter(tags=["LibreTranslate"])
     openapi_extra=body_of(LibreRequest),
 )
 async def translate(request: Request, given: Params, service: AppService) -> LibreTranslation:
-    asked = parse_parameters(
-        LibreRequest, {name: value for name, value in given.items() if value != ""}
-    )
+    asked = parse_parameters(LibreRequest, without_empty(given))
     wanted = asked.to_request(service.settings.max_alternatives)
     answers = await unless_disconnected(request, service.translate(wanted))
     result = LibreTranslation(translatedText=asked.shaped([one.text for one in answers]))
