@@ -263,7 +263,8 @@ def _with_tags(new: list[Glyph], old: Sequence[Glyph]) -> list[Glyph]:
     words = list(itertools.accumulate((glyph.text == " " for glyph in old), initial=0))
     for glyph, passed in reversed(list(zip(old, words, strict=False))):
         if glyph.is_tag:
-            new.insert(starts[passed * len(starts) // (words[-1] + 1)], glyph)
+            at = starts[passed * len(starts) // (words[-1] + 1)]
+            new.insert(at, glyph._replace(styles=new[at].styles))
     return new
 
 
