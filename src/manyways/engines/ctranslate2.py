@@ -111,6 +111,7 @@ class CTranslate2Backend:
         self._sources, self._targets = _vocabularies(folder)
         self._ids = {piece: index for index, piece in enumerate(self._targets)}
         self._end = tokenizer.end
+        self._filler = tokenizer.encode_source("Yes.")  # a source that is soon translated
         self._reads_attention = model.is_pretrained  # see `PretrainedNetwork.force`
         # A pretrained model may have no more positions than this: see `networks.folder`.
         self._max_length = 4 * model.max_source_tokens - 1 if model.is_pretrained else sys.maxsize
@@ -118,6 +119,7 @@ class CTranslate2Backend:
             first = self._ids[json.loads(path.read_bytes())["decoder_start_token"]]
         # M2M100 starts from the end token, and is then given its language.
         self._lead = [] if first == tokenizer.start else [tokenizer.start]
+        self._is_on_cpu = device.kind == "cpu"
         self._batch_tokens = _BATCH_TOKENS[device.kind]
         # Cores do more with a batch each than with a share of one.
         cores = _count_cores() if device.kind == "cpu" else 1
@@ -166,11 +168,8 @@ class CTranslate2Backend:
             beams = self._search([requests[row] for row in rows], settings)
             yield dict(zip(rows, beams, strict=True))
 
-        lengths = [len(request.source) for request in requests]
-        budget = (settings.batch_tokens or self._batch_tokens) // settings.width
-        groups = group_by_length(lengths, budget, math.ceil(len(requests) / self._parallel))
         # The longest go first, so that the cores finish together.
-        batches = (halving(search, group.tolist()) for group in reversed(list(groups)))
+        batches = (halving(search, rows) for rows in reversed(self._group(requests, settings)))
         started = (self._callers.submit(list, batch) for batch in batches)
         running = deque(itertools.islice(started, 2 * self._parallel - 1))
         try:
@@ -217,6 +216,20 @@ class CTranslate2Backend:
             matrices.append([*rows[1:], rows[-1]] if self._reads_attention else rows)
         return matrices
 
+    def _group(self, requests: Sequence[Request], settings: SearchSettings) -> list[list[int]]:
+        """Return the rows of each batch, the shortest first."""
+        lengths = [self._padded(len(request.source)) for request in requests]
+        budget = (settings.batch_tokens or self._batch_tokens) // settings.width
+        if not self._is_on_cpu:
+            return [group.tolist() for group in group_by_length(lengths, budget)]
+        share, groups = math.ceil(len(requests) / self._parallel), []
+        order = sorted(range(len(requests)), key=lengths.__getitem__)
+        for length, alike in itertools.groupby(order, lengths.__getitem__):
+            rows = list(alike)
+            count = math.ceil(len(rows) / max(min(budget // length, share), 1))
+            groups += [rows[start::count] for start in range(count)]
+        return groups
+
     def _search(self, batch: list[Request], settings: SearchSettings) -> list[list[Hypothesis]]:
         width = settings.width
         options: dict[str, Any] = {"beam_size": width, "num_hypotheses": width}
@@ -224,14 +237,30 @@ class CTranslate2Backend:
             words = min(math.ceil(1 / settings.min_p), len(self._targets)) if settings.min_p else 0
             options |= {"sampling_topk": words, "sampling_temperature": settings.temperature}
         limits = [min(request.max_length, self._max_length) for request in batch]
-        results = self._run(batch, max(limits), return_scores=True, **options)
+        longest = max(len(request.source) for request in batch)
+        padded = (self._filler + [self._end] * self._padded(longest))[: self._padded(longest)]
+        filler = Request(padded, max((request.prefix for request in batch), key=len))
+        if len(padded) > longest:  # CTranslate2 pads only to the longest source
+            batch = [*batch, filler]
+        limit = min(filler.max_length, self._max_length)
+        results = self._run(batch, limit, return_scores=True, **options)
         return [
             [
                 self._hypothesis(pieces, score, limit)
                 for pieces, score in zip(result.hypotheses, result.scores, strict=True)
             ]
-            for result, limit in zip(results, limits, strict=True)
+            for result, limit in zip(results, limits, strict=False)
         ]
+
+    def _padded(self, length: int) -> int:
+        """Return the length to which a source is padded, whatever else is in its batch.
+
+        Padding changes the last bits of a sum, and rounding to int8 magnifies that until some
+        lines have other words. A GPU's sums depend on the batch anyway.
+        """
+        step = 8 if length <= 48 else 16 if length <= 96 else 32
+        padded = math.ceil(length / step) * step
+        return max(length, min(padded, self._max_length)) if self._is_on_cpu else length
 
     def _run(self, batch: Sequence[Request], limit: int, **options: Any) -> list[Any]:
         prefixes = [self._target(request.prefix) for request in batch]
