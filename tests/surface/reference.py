@@ -14,16 +14,17 @@ WRITTEN = "<!-- Written by `make reference`. -->"
 
 # The pages that explain each command and its settings.
 PAGES = {
-    "check": ["checking", "detectors"],
+    "check": ["checking", "detectors", "string-files"],
     "clean": ["checking"],
     "select": ["selecting"],
     "score": ["selecting"],
     "convert": ["corpora"],
     "train": ["training", "objectives", "selecting", "formality"],
-    "translate": ["translating", "formality"],
+    "translate": ["translating", "formality", "memory", "documents", "string-files"],
     "restyle": ["formality"],
     "rerank": ["formality"],
     "evaluate": ["evaluating"],
+    "models": ["models", "llms"],
     "export": ["models"],
     "serve": ["serving"],
     "experiment": ["experiments"],
