@@ -33,6 +33,7 @@ _DETERMINERS = {
     "nl": "de,het; deze,dit; die,dat; ons,onze; elk,elke",
 }
 _WORD_BEFORE = re.compile(r"(?<![\w-])([^\W\d_]{3,30}) \Z")
+_TAKES_EN = re.compile(r"\w{3}(?:ung|heit|keit|schaft|ion|tät|ur|ura|ie)$")  # German nouns
 _REACH = 40  # characters before the noun
 
 
@@ -48,6 +49,8 @@ def plural_of(term: str, language: str) -> str:
             plurals = [one for one in plurals if not one.endswith("n")] or [noun]
         elif not plurals and not noun.endswith(("en", "lein")):
             plurals = forms
+        if not forms and noun[0].isupper() and _TAKES_EN.search(noun):
+            plurals = [noun.rstrip("ae") + "en"]
         words[-1] = min(plurals, key=lambda one: (len(one), -frequency(one, base)), default=noun)
     elif base in ("fr", "es", "pt"):
         # The noun and its adjectives, up to a word such as `de`.

@@ -1,9 +1,10 @@
 """VisibleWords in their inflected forms, and finding terms in any of them."""
 
 import functools
+import io
 import re
 import unicodedata
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from manyways.text.languages import base_language
@@ -40,7 +41,7 @@ class Dictionary:
         self._code = _DICTIONARY_CODES.get(base, base)
         self._simplemma = simplemma if self._code in SUPPORTED_LANGUAGES else None
         self.forms = functools.lru_cache(REMEMBERED_WORDS)(self._forms)
-        self._paradigms = functools.cache(self._read_paradigms)
+        self._paradigm = functools.lru_cache(REMEMBERED_WORDS)(self._find_paradigm)
 
     def knows(self, word: str) -> bool:
         return bool(self._simplemma and word and self._simplemma.is_known(word, self._code))
@@ -74,7 +75,7 @@ class Dictionary:
             spelt = tail.capitalize() if word[0].isupper() else tail
             if self.knows(spelt):
                 lemma = self._simplemma.lemmatize(spelt, self._code)
-                forms = self._paradigms(lemma[0]).get(lemma, ())
+                forms = self._paradigm(lemma)
                 if found := [one for one in forms if one[0].isupper() == lemma[0].isupper()]:
                     cased = (head + one.lower() if head else _cased(one, word) for one in found)
                     return [one for one in dict.fromkeys(cased) if one != word]
@@ -85,17 +86,23 @@ class Dictionary:
         parts = _PARTICLE.fullmatch(verb) if self.has_compounds else None
         return (parts[1], parts[2]) if parts else ("", verb)
 
-    def _read_paradigms(self, initial: str) -> dict[str, list[str]]:
-        """Give the base forms with one initial their forms. All of them would fill the memory."""
+    def _find_paradigm(self, lemma: str) -> list[str]:
+        """Search only the words that start as the base form does, but for an umlaut or `ge`."""
+        lemmas, listing = self._entries
+        first, second = lemma[0], lemma[1:2]
+        starts = lemma[:2], f"ge{lemma[:2]}", f"{first}\u0308{second}", f"{lemma[:2]}\u0308"
+        patterns = (f"\n({re.escape(unicodedata.normalize('NFC', one))}.*)" for one in starts)
+        forms = (form for pattern in patterns for form in re.findall(pattern, listing))
+        return [form for form in forms if lemmas[form] == lemma]
+
+    @functools.cached_property
+    def _entries(self) -> tuple[Mapping[str, str], str]:
+        """The base form of each word, and the words as lines, which are quick to search."""
         from simplemma.strategies import DEFAULT_DICTIONARY_FACTORY
 
-        lemmas = DEFAULT_DICTIONARY_FACTORY.get_dictionary(self._code)
-        paradigms: dict[str, list[str]] = {}
-        starts = initial, f"ge{initial}", unicodedata.normalize("NFC", f"{initial}\u0308")
-        for form in lemmas:
-            if form.startswith(starts):
-                paradigms.setdefault(lemmas[form], []).append(form)
-        return paradigms
+        lemmas, listing = DEFAULT_DICTIONARY_FACTORY.get_dictionary(self._code), io.StringIO()
+        listing.writelines(f"\n{word}" for word in lemmas)
+        return lemmas, listing.getvalue()
 
     def _forms(self, word: str) -> frozenset[str]:
         """Return a word and whatever it may be an inflection of, case-folded."""

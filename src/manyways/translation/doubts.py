@@ -20,7 +20,9 @@ _MISQUOTED = "Check the quotation marks or brackets, and the words in them."
 _UNSURE = "The model is unsure of this translation"
 
 # Doubt is measured in nats for each token. It starts as the model's own surprise at its words.
-_TOO_DOUBTFUL = 0.8
+_TOO_DOUBTFUL = 0.75
+# Nothing is known of how a pretrained model learnt, and label smoothing makes one look less sure.
+_TOO_DOUBTFUL_IF_PRETRAINED = 0.9
 _USUAL_SURPRISE = 0.45  # assumed of an engine that gives no scores
 _FOR_A_SUBWORD = 0.06  # for each extra piece of a word that a small model has seldom seen
 _FOR_AN_ODD_WORD = 0.25  # in a sentence of up to `_SHORT` words, and less in a longer one
@@ -56,7 +58,7 @@ def find_doubt(choice: Choice, engine: Engine, languages: Languages) -> str:
         source = source[:start] + " " * (end - start) + source[end:]
         text = text.replace(term.target, " ")
     surprise = -best.score if best.length else _USUAL_SURPRISE
-    reasons = unsure_words(source, text, surprise, engine, languages)
+    reasons = _unsure_words(source, text, surprise, engine, languages)
     if reasons is None:
         return ""
     return (
@@ -66,11 +68,13 @@ def find_doubt(choice: Choice, engine: Engine, languages: Languages) -> str:
     )
 
 
-def unsure_words(
+def _unsure_words(
     source: str, text: str, surprise: float, engine: Engine, languages: Languages
 ) -> list[str] | None:
     """Return None if there is too little doubt, or else the words that added to it."""
-    rare = {} if engine.capabilities.is_pretrained else _rare_words(source, text, engine, languages)
+    is_pretrained = engine.capabilities.is_pretrained
+    limit = _TOO_DOUBTFUL_IF_PRETRAINED if is_pretrained else _TOO_DOUBTFUL
+    rare = {} if is_pretrained else _rare_words(source, text, engine, languages)
     doubt = surprise + _FOR_A_SUBWORD * sum(rare.values())
     weight = _FOR_AN_ODD_WORD * min(1, _SHORT / max(len(text.split()), 1))
     words, original = dict.fromkeys(_WORD.findall(text)), set(_WORD.findall(source.lower()))
@@ -88,13 +92,13 @@ def unsure_words(
         if word.lower() not in original and not frequency(word, languages.target)
     ]
     doubt += weight * len(left)
-    if doubt + weight * len(new) < _TOO_DOUBTFUL:
+    if doubt + weight * len(new) < limit:
         return None
     # The dictionary is slow to open, so it is asked only where it decides.
     made_up = (
-        [] if doubt >= _TOO_DOUBTFUL else list(filter(dictionary_of(languages.target).lacks, new))
+        [] if doubt >= limit else list(filter(dictionary_of(languages.target).lacks, new))
     )
-    if doubt + weight * len(made_up) < _TOO_DOUBTFUL:
+    if doubt + weight * len(made_up) < limit:
         return None
     return list(dict.fromkeys([*left, *made_up, *sorted(rare, key=lambda word: -rare[word])]))
 

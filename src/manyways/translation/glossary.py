@@ -79,6 +79,9 @@ class Term(NamedTuple):
         spelling = rf"(?:{re.escape(first)}|^{re.escape(first.upper())}){rest}"
         pattern = rf"(?<!{_LETTER}){spelling}{_LETTER}{{0,{self.ending}}}(?!{_LETTER})"
         spans = [found.span() for found in re.finditer(pattern, translation)]
+        if self.is_plural and len(spans) < wanted:
+            plural = rf"\b{re.escape(plural_of(self.target, self.language))}\b"
+            spans = sorted({*spans, *(one.span() for one in re.finditer(plural, translation))})
         if len(spans) >= wanted or self.is_kept:
             return spans
         words, dictionary = VisibleWords.of_plain(translation), dictionary_of(self.language)
