@@ -63,7 +63,8 @@ RULES = [
     Rule(repetition.find_copied_label, Reason.UNTRANSLATED, Scope.PAIRS),
     Rule(literals.find_odd_accelerator, Reason.ACCELERATOR, Scope.PAIRS),
     Rule(punctuation.find_lone_bracket, Reason.PUNCTUATION, Scope.BOTH),
-    Rule(punctuation.find_lone_quote, Reason.PUNCTUATION, Scope.BOTH),
+    # A translation's quotation marks are mended as tags, which does better than another candidate.
+    Rule(punctuation.find_lone_quote, Reason.PUNCTUATION, Scope.PAIRS),
     Rule(punctuation.find_lost_question, Reason.PUNCTUATION, Scope.CANDIDATES),
     Rule(punctuation.find_changed_ending, Reason.PUNCTUATION, Scope.PAIRS),
     Rule(punctuation.find_foreign_mark, Reason.PUNCTUATION, Scope.PAIRS),
