@@ -95,9 +95,7 @@ def _unsure_words(
     if doubt + weight * len(new) < limit:
         return None
     # The dictionary is slow to open, so it is asked only where it decides.
-    made_up = (
-        [] if doubt >= limit else list(filter(dictionary_of(languages.target).lacks, new))
-    )
+    made_up = [] if doubt >= limit else list(filter(dictionary_of(languages.target).lacks, new))
     if doubt + weight * len(made_up) < limit:
         return None
     return list(dict.fromkeys([*left, *made_up, *sorted(rare, key=lambda word: -rare[word])]))

@@ -117,6 +117,8 @@ class Glossary:
     def __init__(self, terms: Mapping[str, str]) -> None:
         tidied = ((_tidy(source), _tidy(target)) for source, target in terms.items())
         self._targets = {source: target for source, target in tidied if source and target}
+        # A dictionary may file the plural of a name under a word of its own, as it does `slacks`.
+        self._plurals = {f"{one}s": one for one, target in self._targets.items() if one == target}
         self._finders: dict[str, TermFinder] = {}  # by language
 
     def __len__(self) -> int:
@@ -129,10 +131,11 @@ class Glossary:
         """Without `languages`, terms are found only as they are listed."""
         ours, theirs = languages or ("", "")
         if ours not in self._finders:
-            dictionary = dictionary_of(ours)
-            self._finders[ours] = TermFinder(self._targets, dictionary, VisibleWords.of_plain)
+            listed = [*self._targets, *(self._plurals if ours else ())]
+            self._finders[ours] = TermFinder(listed, dictionary_of(ours), VisibleWords.of_plain)
         terms = []
-        for source, (start, end) in self._finders[ours].find(VisibleWords.of_plain(text)):
+        for found, (start, end) in self._finders[ours].find(VisibleWords.of_plain(text)):
+            source = found if found in self._targets else self._plurals[found]
             target, written = self._targets[source], text[start:end]
             is_kept = source == target
             if _key(written) != _key(source):
@@ -141,7 +144,7 @@ class Glossary:
                 ):
                     continue
                 if is_kept:
-                    target = _with_ending_of(written, source)
+                    target = with_ending_of(written, source)
             beside = _BEFORE.search(text, max(start - 40, 0), start), _AFTER.match(text, end)
             before, after = (
                 bool(one and ours and frequency(one[1], ours) < _GRAMMATICAL) for one in beside
@@ -340,10 +343,11 @@ def _key(text: str) -> list[str]:
     return list(map(folded, VisibleWords.of_plain(text).words))
 
 
-def _with_ending_of(written: str, listed: str) -> str:
-    return (
-        listed + written[len(listed) :] if folded(written).startswith(folded(listed)) else written
-    )
+def with_ending_of(written: str, listed: str) -> str:
+    """Spell a term as it is listed, but for the ending that it has in the text."""
+    if folded(written).startswith(folded(listed)):
+        return listed + written[len(listed) :].lower()
+    return listed if _key(written) == _key(listed) else written
 
 
 def _is_plural(word: str, singular: str) -> bool:
@@ -356,8 +360,11 @@ def _is_inflection(text: str, span: Span, source: str, target: str, languages: L
     has_capital = (
         written[0].isupper() and source[0].islower() and any(map(str.isalnum, text[: span[0]]))
     )
-    in_title = not any(word.islower() for word in _LETTERS.findall(text) if len(word) > 3)
-    if has_capital and not (in_title or capitalises_nouns(languages.source)):
+    is_sentence = text.endswith(".") and not text.endswith("...")
+    in_title = not is_sentence and not any(
+        word.islower() for word in _LETTERS.findall(text) if len(word) > 3
+    )
+    if has_capital and not (in_title or text.isupper() or capitalises_nouns(languages.source)):
         return False
     changed = [pair for pair in zip(_key(written), _key(source), strict=True) if pair[0] != pair[1]]
     if base_language(languages.source) != "en":

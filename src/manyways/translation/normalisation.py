@@ -31,7 +31,7 @@ from manyways.text.words import (
     word_frequencies,
     word_spans,
 )
-from manyways.translation.glossary import Glossary, Term
+from manyways.translation.glossary import Glossary, Term, with_ending_of
 from manyways.translation.settings import TranslateSettings
 from manyways.translation.streams import yield_point
 from manyways.translation.tags import Alignment
@@ -124,7 +124,7 @@ class Normaliser:
             (one.span, one.text) for one, stays in zip(recased, kept, strict=True) if not stays
         ]
         changes += [
-            (term.span, term.source + plain.text[slice(*term.span)][len(term.source) :].lower())
+            (term.span, with_ending_of(plain.text[slice(*term.span)].title(), term.source))
             for term in listed
             if in_capitals
         ]
