@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from manyways.engines.protocol import Candidate, Engine
 from manyways.errors import InputError
 from manyways.formality.markers import Address, Markers, markers_for
+from manyways.formality.rewriter import Rewriter, rewriter_for
 from manyways.text.languages import REGISTERS, Languages, Register, opposite
 from manyways.text.prose import blank_markup
 from manyways.translation.candidates import PlainSearch, Search, Task, generate
@@ -23,34 +24,43 @@ def translation_search(
     """Pick the search that gives `settings.formality`, or else one register for each text."""
     register, has_switch = settings.formality, engine.capabilities.formality
     markers = markers_for(languages.target, languages.source)
+    rewriter = rewriter_for(languages.target, languages.source)
     if register is None:
         if markers and settings.check_formality and (has_switch or settings.rerank is not False):
-            return ConsistentRegister(engine, markers, preferred, settings)
+            return ConsistentRegister(engine, markers, preferred, settings, rewriter)
         return PlainSearch(engine, settings, preferred if has_switch else None)
     rerank = engine.capabilities.is_pretrained if settings.rerank is None else settings.rerank
-    if not has_switch and not (markers and rerank):
+    if not has_switch and not rewriter and not (markers and rerank):
         reranking = "--set rerank=true" if markers else "--format nbest and manyways rerank"
         raise InputError(
             "This model has no formality switch. Teach it one: manyways train CORPUS "
             f"--formality --from MODEL --out DIR. Or pick from its candidates: {reranking}."
         )
     if markers and (settings.check_formality or not has_switch):
-        return RequiredRegister(engine, markers, register, settings)
+        return RequiredRegister(engine, markers, register, settings, rewriter)
     return PlainSearch(engine, settings, register)
+
+
+def takes_formality(engine: Engine) -> bool:
+    """Tell whether a register can be asked for: of the model itself, or through a rewriter."""
+    return engine.capabilities.formality or rewriter_for(engine.languages.target) is not None
 
 
 def restyling_search(
     engine: Engine, language: str, settings: TranslateSettings, register: Register
 ) -> Search:
     """Pick the search that rewrites text of the target `language` into a register."""
-    if not engine.capabilities.restyle:
+    can, rewriter = engine.capabilities, rewriter_for(language)
+    if rewriter and not can.restyle:
+        return Restyler(engine, rewriter.markers, register, (), rewriter)
+    if not can.restyle:
         raise InputError(
             "This model has not learnt to rewrite. Teach it: manyways train CORPUS "
             "--formality --rewrites PAIRS --from MODEL --out DIR."
         )
     markers = markers_for(language)
-    if markers and engine.capabilities.address_only and settings.check_formality:
-        return Restyler(engine, markers, register, (settings, _widen(settings)))
+    if markers and can.address_only and settings.check_formality:
+        return Restyler(engine, markers, register, (settings, _widen(settings)), rewriter)
     return PlainSearch(engine, settings, register, rewrite=True)
 
 
@@ -82,22 +92,32 @@ class _Attempt:
 
 @dataclass(frozen=True)
 class RequiredRegister:
-    """A search for candidates in `register`. An engine without the switch is only reranked."""
+    """A search for candidates in `register`.
+
+    The engine is asked for it if it has the switch. What misses is rewritten by rule where the
+    language has a rewriter, and what still misses is searched again.
+    """
 
     engine: Engine
     markers: Markers
     register: Register
     settings: TranslateSettings
+    rewriter: Rewriter | None = None
 
     def find(self, tasks: Sequence[Task]) -> Iterator[list[Candidate]]:
         asked = [self._tag(task) if self._needs_tag(task) else task for task in tasks]
         attempts = list(map(_Attempt, asked, generate(self.engine, asked, self.settings)))
-        return self.mend(attempts, list(filter(self._addresses_without_tag, attempts)))
-
-    def mend(self, attempts: list[_Attempt], untagged: list[_Attempt]) -> Iterator[list[Candidate]]:
-        """Ask again for the `untagged` among them, and then try harder for those that miss."""
         if self.engine.capabilities.formality:
-            self._retry(untagged, self.settings)
+            self._retry(list(filter(self._addresses_without_tag, attempts)), self.settings)
+        return self.mend(attempts)
+
+    def mend(self, attempts: list[_Attempt]) -> Iterator[list[Candidate]]:
+        """Put the candidates into the register, by the cheapest means that works."""
+        for attempt in attempts:
+            self._rewrite(attempt)
+        if self.engine.capabilities.formality:
+            wrong = (one for one in attempts if self._is_wrong(one, one.candidates[0]))
+            self._retry([one for one in wrong if not one.task.register], self.settings)
         missed = list(filter(self._has_missed, attempts))
         if self.engine.capabilities.restyle:  # this mends far more than a wide beam does
             self._add_restyled(missed)
@@ -119,6 +139,26 @@ class RequiredRegister:
         found = generate(self.engine, tasks, settings)
         for attempt, task, candidates in zip(attempts, tasks, found, strict=True):
             attempt.task, attempt.candidates = task, candidates
+            self._rewrite(attempt)
+
+    def _rewrite(self, attempt: _Attempt) -> None:
+        """Rewrite each candidate. One that the rules are sure of goes before one they doubt."""
+        if not self.rewriter:
+            return
+        rewritten: dict[str, Candidate] = {}
+        for candidate in attempt.candidates:
+            # What the model was asked for is trusted, unless it is plainly wrong.
+            if not attempt.task.register or self._is_wrong(attempt, candidate):
+                yield_point()
+                new = self.rewriter.rewrite(candidate.text, self.register, attempt.task.text)
+                candidate = candidate._replace(text=new.text, warning=new.warning or candidate.warning)
+            if candidate.text not in rewritten or not candidate.warning:
+                first = rewritten.get(candidate.text, candidate)
+                rewritten[candidate.text] = first._replace(warning=candidate.warning)
+        is_doubted = next(iter(rewritten.values())).warning != attempt.candidates[0].warning
+        attempt.candidates = list(rewritten.values())
+        if is_doubted and (sure := [one for one in self._in_register(attempt) if not one.warning]):
+            attempt.candidates = list(dict.fromkeys([*sure, *attempt.candidates]))
 
     def _addresses_without_tag(self, attempt: _Attempt) -> bool:
         """Tell whether a translation addresses its reader, though its source seemed not to."""
@@ -164,13 +204,14 @@ class RequiredRegister:
 class ConsistentRegister:
     """A search that leaves the register to the model, but makes a text's sentences agree on it.
 
-    Only the sentences that disagree are searched again.
+    Only the sentences that disagree are rewritten, or searched again.
     """
 
     engine: Engine
     markers: Markers
     preferred: Register | None
     settings: TranslateSettings
+    rewriter: Rewriter | None = None
     # By text and sentence. A sentence comes again, alone, if it has lost a placeholder or term.
     _settled: dict[int, dict[int, Address]] = field(default_factory=dict)
 
@@ -233,8 +274,8 @@ class ConsistentRegister:
                 if registers[text] == register
                 and attempt.address(self.markers).has(opposite(register))
             ]
-            search = RequiredRegister(self.engine, self.markers, register, self.settings)
-            for attempt, found in zip(wrong, search.mend(wrong, wrong), strict=True):
+            search = RequiredRegister(self.engine, self.markers, register, self.settings, self.rewriter)
+            for attempt, found in zip(wrong, search.mend(wrong), strict=True):
                 attempt.candidates = found
         return copies
 

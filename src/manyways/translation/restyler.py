@@ -4,10 +4,12 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from manyways.engines.protocol import Candidate, Engine
+from manyways.engines.protocol import Candidate, Capabilities, Engine, SearchSettings, SourceSegment
+from manyways.errors import InputError
 from manyways.formality.markers import Address, Markers
+from manyways.formality.rewriter import Rewriter, rewriter_for
 from manyways.text.diff import partial_rewrites, with_words_of
-from manyways.text.languages import Register, opposite
+from manyways.text.languages import Languages, Register, opposite
 from manyways.text.prose import blank_markup
 from manyways.translation.candidates import Task, generate
 from manyways.translation.result import Translation
@@ -26,6 +28,7 @@ class Restyler:
     markers: Markers
     register: Register
     tries: Sequence[TranslateSettings]  # each is for the sentences that those before it failed
+    rewriter: Rewriter | None = None  # goes first, and leaves the model only what it fails at
 
     def find(self, tasks: Sequence[Task]) -> Iterator[list[Candidate]]:
         addresses = [self.markers.find(task.text) for task in tasks]
@@ -33,6 +36,12 @@ class Restyler:
         # The model sees only the sentences that may need a change.
         other = opposite(self.register)
         waiting = [at for at, one in enumerate(addresses) if one.has(other) or one.unclear]
+        ruled: dict[int, Candidate] = {}
+        for at in waiting if self.rewriter else ():
+            yield_point()
+            if self.rewriter and not (new := self.rewriter.rewrite(tasks[at].text, self.register)).failed:
+                ruled[at] = Candidate(new.text, warning=new.warning)
+        waiting = [at for at in waiting if at not in ruled]
         for settings in self.tries:
             asked = [self._rewrite_task(tasks[at], addresses[at]) for at in waiting]
             failed = []
@@ -42,8 +51,8 @@ class Restyler:
                 else:
                     failed.append(at)
             waiting = failed
-        for task, address, result in zip(tasks, addresses, results, strict=True):
-            yield [result._replace(warning=self._warning(task.text, address, result))]
+        for at, (task, address, result) in enumerate(zip(tasks, addresses, results, strict=True)):
+            yield [ruled.get(at) or result._replace(warning=self._warning(task.text, address, result))]
 
     def _rewrite_task(self, task: Task, address: Address) -> Task:
         text = _lower_capitals(task.text, address)
@@ -74,6 +83,26 @@ class Restyler:
             return result.warning
         start, end = address.unclear[0]
         return f"{original[start:end]!r} was taken to address the reader, but may not."
+
+
+class RulesOnly(Engine):
+    """Stands in for a model, so that a language with a rewriter can be restyled without one."""
+
+    name = "rules"
+    capabilities = Capabilities(address_only=True)
+
+    def __init__(self, language: str) -> None:
+        if not rewriter_for(language):
+            raise InputError(
+                f"Only German and French can be restyled without a model, and not {language!r}. "
+                "Give --model a model that has learnt to rewrite."
+            )
+        self.languages = Languages(language, language)
+
+    def translate(
+        self, segments: Sequence[SourceSegment], settings: SearchSettings
+    ) -> list[list[Candidate]]:
+        return [[Candidate(segment.text)] for segment in segments]
 
 
 def restore_spelling(row: Translation) -> Translation:

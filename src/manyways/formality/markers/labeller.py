@@ -105,8 +105,12 @@ class Markers:
 
     def source_says_you(self, source: str) -> bool:
         """Tell whether `source` has a second person, which is surer than a seeming command."""
+        return self.source_shows(source, "you")
+
+    def source_shows(self, source: str | None, cue: str) -> bool:
+        """Tell whether there is a source that can be read, and it has one of `SOURCE_CUES`."""
         analysis = self._read_source(source)
-        return analysis is not None and analysis.shows("you")
+        return analysis is not None and analysis.shows(cue)
 
     def _read_source(self, source: str | None) -> Analysis | None:
         if self._source_matcher is None or not source or source.isspace():

@@ -1,0 +1,48 @@
+"""The rewriter's interface: the markers find the address, and a language's rules change it."""
+
+import unicodedata
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from manyways.formality.markers import Markers, markers_for
+from manyways.formality.rewriter import french, german
+from manyways.formality.rewriter.sentence import Sentence
+from manyways.text.languages import Register, opposite
+
+_RULES: dict[str, Callable[[Sentence, Register], None]] = {
+    "de": german.rewrite,
+    "fr": french.rewrite,
+}
+_MAX_LENGTH = 5000  # characters; the rules look along a sentence from each pronoun
+
+
+class Rewrite(NamedTuple):
+    text: str
+    warning: str = ""  # names the words that the rules were not sure of
+    failed: bool = False  # forms of the other register remain, so `text` is the original
+
+
+@dataclass(frozen=True)
+class Rewriter:
+    markers: Markers
+
+    def rewrite(self, text: str, register: Register, source: str | None = None) -> Rewrite:
+        """Change pronouns, possessives and their verbs, and no other character.
+
+        The `source` of a translation tells "you" from "they", and a command from a statement.
+        """
+        other = opposite(register)
+        if len(text) > _MAX_LENGTH:
+            return Rewrite(text, failed=self.markers.find(text, source).has(other))
+        sentence = Sentence(unicodedata.normalize("NFC", text), self.markers, source)
+        _RULES[self.markers.language](sentence, register)
+        rewritten = sentence.render()
+        if self.markers.find(rewritten, source).has(other):
+            return Rewrite(text, failed=True)
+        return Rewrite(text if rewritten == sentence.text else rewritten, sentence.warning)
+
+
+def rewriter_for(language: str, source_language: str | None = None) -> Rewriter | None:
+    markers = markers_for(language, source_language)
+    return Rewriter(markers) if markers and markers.language in _RULES else None
