@@ -12,6 +12,7 @@ from manyways.models.native_tokenizer import NativeTokenizer
 from manyways.models.tokenizer import CONTROL_TAGS, Tagging
 from manyways.text.languages import Languages
 from manyways.translation.register import register_of
+from manyways.translation.restyler import RulesOnly
 from manyways.translation.settings import TranslateSettings
 from manyways.translation.translator import pipeline_for
 from tests.support import ASKING, assert_refused, cli
@@ -22,6 +23,45 @@ ASKED = "Do you have time?"
 DU, SIE, NOBODY = "Hast du Zeit?", "Haben Sie Zeit?", "Ist Zeit?"
 
 
+@pytest.fixture
+def no_rules(monkeypatch):
+    """Treat German as the languages are that have markers but no rewriter."""
+    monkeypatch.setattr("manyways.translation.register.rewriter_for", lambda *languages: None)
+
+
+@pytest.mark.parametrize("tagging", [{}, {"rewrites": False}])
+def test_any_model_is_rewritten_after_one_search(tagging):
+    translator = scripted({ASKED: [DU, "Hast du einen Moment?"]}, **tagging)
+    row = translator.translate(ASKED, formality="formal")
+    assert (row.text, row.warnings, translator._engine.asked) == (SIE, (), [ASKED])
+
+
+def test_a_text_is_made_to_agree_without_a_second_search():
+    translator = scripted({ASKED: [DU], WHERE: [WOHNEN]}, rewrites=False)
+    assert translator.translate(f"{ASKED} {WHERE}").text == f"{SIE} {WOHNEN}"
+    assert len(translator._engine.asked) == 2
+
+
+def test_a_candidate_that_the_rules_doubt_gives_way_or_is_warned_of():
+    source, doubted = "Here is your zorglub.", "Voici votre zorgluble."
+    script = {source: [doubted, "Voici votre machine."]}
+    row = scripted(script, langs="en-fr").translate(source, formality="informal")
+    assert row.text == "Voici ta machine."
+    row = scripted({source: [doubted]}, langs="en-fr").translate(source, formality="informal")
+    assert "Check the gender" in "".join(row.warnings)
+
+
+def test_french_is_restyled_without_a_model():
+    translator = manyways.Translator(RulesOnly("fr"))
+    row = translator.restyle("Je <b>vous</b> prête {0}, si vous l’aimez.", formality="informal")
+    assert (row.text, row.warnings) == ("Je <b>te</b> prête {0}, si tu l’aimes.", ())
+    row = translator.restyle("Je t’attends. Ouvre ta porte\N{NO-BREAK SPACE}!", formality="formal")
+    assert row.text == "Je vous attends. Ouvrez votre porte\N{NO-BREAK SPACE}!"
+    with pytest.raises(manyways.InputError, match="Only German and French"):
+        RulesOnly("es")
+
+
+@pytest.mark.usefixtures("no_rules")
 @pytest.mark.parametrize("rank", [1, 4, 10])
 def test_on_a_miss_the_best_candidate_in_the_register_is_taken(rank):
     candidates = [DU] * rank + [NOBODY, "Hast du Ihre Zeit?", SIE, "Hätten Sie Zeit?"]
@@ -29,6 +69,7 @@ def test_on_a_miss_the_best_candidate_in_the_register_is_taken(rank):
     assert (row.text, row.warnings) == (SIE, ())
 
 
+@pytest.mark.usefixtures("no_rules")
 def test_a_miss_without_such_a_candidate_is_restyled_or_else_gets_a_warning():
     script = {ASKED: [DU, NOBODY], DU: [SIE]}
     assert scripted(script, rewrites=True).translate(ASKED, formality="formal").text == SIE
@@ -63,6 +104,7 @@ def test_alternatives_keep_to_the_register():
     assert [other.text for other in row.alternatives] == ["Hätten Sie einen Moment?"]
 
 
+@pytest.mark.usefixtures("no_rules")
 def test_a_model_without_the_switch_refuses_unless_asked_to_rerank():
     translator = scripted({ASKED: [DU, SIE]})
     with pytest.raises(manyways.InputError, match=r"train CORPUS --formality.*rerank=true"):
@@ -98,6 +140,7 @@ def test_a_single_sentence_keeps_its_alternative_in_the_other_register():
     assert scripted(MIXING).translate(ASKED, alternatives=1).alternatives[0].text == SIE
 
 
+@pytest.mark.usefixtures("no_rules")
 def test_without_the_switch_the_register_that_can_be_had_is_taken_or_there_is_a_warning():
     text, only_du = f"{ASKED} {WHERE}", MIXING | {ASKED: [DU]}
     row = scripted(only_du).translate(text)
@@ -146,6 +189,7 @@ def test_a_document_can_learn_a_register_and_go_on_in_it():
         (DU, ["Haben du Zeit?", "Guten Tag."], DU, "could not be made formal"),
     ],
 )
+@pytest.mark.usefixtures("no_rules")
 def test_restyling_changes_the_address_and_nothing_else(text, candidates, expected, warning):
     translator = scripted(
         {" ".join(text.split()).replace("’", "'"): candidates}, rewrites=True, address_only=True
@@ -192,6 +236,7 @@ def test_a_model_of_an_unlabelled_corpus_translates_and_restyles(polite_model, t
 @pytest.mark.parametrize(
     ("command", "phrase"), [("translate", "no formality switch"), ("restyle", "--rewrites")]
 )
+@pytest.mark.usefixtures("no_rules")
 def test_the_command_says_how_to_get_the_switch(toy_model, tmp_path, command, phrase):
     (text := tmp_path / "text").write_text("red dog\n")
     result = cli(command, text, "--model", toy_model, "--formality", "formal")

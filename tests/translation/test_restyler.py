@@ -1,5 +1,7 @@
 """Which of a model's rewrites restyling accepts. Every example is model-written."""
 
+from unittest import mock
+
 import pytest
 
 from manyways.text.diff import with_words_of
@@ -28,8 +30,10 @@ ROWS = [line.split(" | ") for line in CASES.strip().splitlines()]
 
 
 def restyled(text, candidates, register="formal", **settings):
+    """Restyle by the model alone, as in a language without a rewriter."""
     translator = scripted({text: candidates}, rewrites=True, address_only=True)
-    return translator.restyle(text, formality=register, settings=settings)
+    with mock.patch("manyways.translation.register.rewriter_for", return_value=None):
+        return translator.restyle(text, formality=register, settings=settings)
 
 
 @pytest.mark.parametrize(("register", "text", "wrong", "right"), ROWS)

@@ -30,7 +30,8 @@ def translation_search(
             return ConsistentRegister(engine, markers, preferred, settings, rewriter)
         return PlainSearch(engine, settings, preferred if has_switch else None)
     rerank = engine.capabilities.is_pretrained if settings.rerank is None else settings.rerank
-    if not has_switch and not rewriter and not (markers and rerank):
+    can_rewrite = rewriter and settings.rerank is not False
+    if not (has_switch or can_rewrite or (markers and rerank)):
         reranking = "--set rerank=true" if markers else "--format nbest and manyways rerank"
         raise InputError(
             "This model has no formality switch. Teach it one: manyways train CORPUS "

@@ -62,6 +62,7 @@ _AFTER_A_COMMAND = (_OBJECT_WORDS | PREPOSITIONS | LEAD_INS) | words(
 )
 # Notes drop "ich" before these: "Hoffe, es geht dir gut."
 _WITHOUT_ICH = words("hab habe hoffe glaube wünsche liebe vermisse werde freue brauche")
+_SPOKEN = words("haste biste kannste willste weißte")  # "hast du" in one word
 _SURE_OF_CASE = 0.75
 
 
@@ -189,7 +190,8 @@ class _Change:
         if token.before.low in PREPOSITIONS or clause.is_infinitival or clause.is_coordinated:
             return False
         others = [one for one in clause.words if one is not token]
-        if any(is_subject(one) or one.low == "sie" for one in others):
+        is_after_noun = token.before.is_capital and clause.is_subordinate
+        if is_after_noun or any(is_subject(one) or one.low == "sie" for one in others):
             return False
         singular = (one for one in others if not re.search("e[lr]?n$|^sind$|[^t]e$|^ge", one.low))
         return not any(map(is_verbal, singular))
@@ -246,7 +248,7 @@ class _Change:
         core = clause.core
         verb = clause.words[0] if clause.words[0].mark == "informal" or not core else core[0]
         is_taken = verb.new is not None or (clause in self.verb_of and verb.mark != "informal")
-        if is_taken or verb.kind != "word" or verb.is_capital:
+        if is_taken or verb.kind != "word" or verb.is_capital or verb.low in _SPOKEN:
             return
         forms = imperative(verb.low) if self.person == "Sie" else None
         is_plural = not forms and (verb.mark == "informal" or self._follows_command(clause))
@@ -296,11 +298,12 @@ class _Change:
         """Change a form that only du can have, wherever it stands."""
         if token.is_capital or token.kind != "word":
             return
-        forms = conjugate(token.low, "du") if is_verbal(token) else None
+        word = token.low[:-1] if token.low in _SPOKEN else token.low
+        forms = conjugate(word, "du") if is_verbal(token) or token.low in _SPOKEN else None
         if token.after.low == "bitte" and clause not in self.verb_of and is_usual_imperative(token.low):
             if (command := imperative(token.low)) and not any(map(is_subject, clause.words)):
                 self._conjugate(token, command, True)
-        elif forms and forms.du != forms.ihr and not re.search("[sßxz]en$", forms.Sie):
+        elif forms and (token.mark or not re.search("[sßxz]en$", forms.Sie)):
             self._conjugate(token, forms, False)
             if not any(one.low == "du" for one in self.clause_of):
                 token.new = f"{forms.Sie} Sie"  # speech drops the pronoun: "Kannst gehen."

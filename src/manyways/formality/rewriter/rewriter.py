@@ -38,9 +38,11 @@ class Rewriter:
         sentence = Sentence(unicodedata.normalize("NFC", text), self.markers, source)
         _RULES[self.markers.language](sentence, register)
         rewritten = sentence.render()
-        if self.markers.find(rewritten, source).has(other):
+        is_same = rewritten == sentence.text
+        result = sentence if is_same else Sentence(rewritten, self.markers, source)
+        if any(token.mark == other for token in result.tokens):
             return Rewrite(text, failed=True)
-        return Rewrite(text if rewritten == sentence.text else rewritten, sentence.warning)
+        return Rewrite(text if is_same else rewritten, sentence.warning)
 
 
 def rewriter_for(language: str, source_language: str | None = None) -> Rewriter | None:
