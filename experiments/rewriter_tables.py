@@ -16,10 +16,10 @@ from sklearn.linear_model import LogisticRegression
 
 from manyways import read_corpus
 from manyways.formality import rewriter
-from manyways.formality.rewriter.french import compound, feminine_share
+from manyways.formality.rewriter.french_gender import compound, feminine_share
 from manyways.formality.rewriter.french_verbs import starts_with_vowel
-from manyways.formality.rewriter.german import case_features
 from manyways.formality.rewriter.german_clauses import split_clauses
+from manyways.formality.rewriter.german_objects import case_features
 from manyways.formality.rewriter.sentence import tokenize
 
 TABLES = Path(rewriter.__file__).parent / "tables"
@@ -56,7 +56,9 @@ def learn_cases(data: Path) -> None:
     folder = data / "tatoeba/en-de"
     features, labels, _ = zip(*cases(targets(folder / "train.tsv.gz", "en-de")), strict=True)
     vectorizer = DictVectorizer()
-    model = LogisticRegression(C=3, l1_ratio=1, solver="liblinear", fit_intercept=False, random_state=0)
+    model = LogisticRegression(
+        C=3, l1_ratio=1, solver="liblinear", fit_intercept=False, random_state=0
+    )
     matrix = vectorizer.fit_transform(features)
     matrix.indices, matrix.indptr = matrix.indices.astype("int32"), matrix.indptr.astype("int32")
     model.fit(matrix, labels)
@@ -82,7 +84,10 @@ def genders(texts: Iterable[str]) -> Iterator[tuple[str, bool]]:
 
 
 def learn_genders(data: Path) -> None:
-    names = ["tatoeba/en-fr/train.tsv.gz", *(f"libreoffice/{one}.en-fr.tsv.gz" for one in ("ui", "help"))]
+    names = [
+        "tatoeba/en-fr/train.tsv.gz",
+        *(f"libreoffice/{one}.en-fr.tsv.gz" for one in ("ui", "help")),
+    ]
     counts = Counter(genders(text for name in names for text in targets(data / name, "en-fr")))
     shares = {
         noun: counts[noun, True] / (counts[noun, True] + counts[noun, False]) for noun, _ in counts

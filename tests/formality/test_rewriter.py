@@ -32,6 +32,7 @@ Sie haben Ihnen geholfen. | Sie haben dir geholfen. | They helped you.
 Wählen Sie Bearbeiten – Suchen und ersetzen… | Wähle Bearbeiten – Suchen und ersetzen…
 Wenn Sie auf „Ja, löschen“ klicken, verlieren Sie {0}. | Wenn du auf „Ja, löschen“ klickst, verlierst du {0}.
 Geben Sie /home/du/dein.txt ein. | Gib /home/du/dein.txt ein.
+<g1>Rudern Sie</g1> heim! | <g1>Rudere</g1> heim!
 Haben Sie beide Ihre Ruder? | Habt ihr beide eure Ruder? | Do you both have your oars?
 """,
     "fr": """

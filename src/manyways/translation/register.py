@@ -42,11 +42,6 @@ def translation_search(
     return PlainSearch(engine, settings, register)
 
 
-def takes_formality(engine: Engine) -> bool:
-    """Tell whether a register can be asked for: of the model itself, or through a rewriter."""
-    return engine.capabilities.formality or rewriter_for(engine.languages.target) is not None
-
-
 def restyling_search(
     engine: Engine, language: str, settings: TranslateSettings, register: Register
 ) -> Search:
@@ -152,7 +147,9 @@ class RequiredRegister:
             if not attempt.task.register or self._is_wrong(attempt, candidate):
                 yield_point()
                 new = self.rewriter.rewrite(candidate.text, self.register, attempt.task.text)
-                candidate = candidate._replace(text=new.text, warning=new.warning or candidate.warning)
+                candidate = candidate._replace(
+                    text=new.text, warning=new.warning or candidate.warning
+                )
             if candidate.text not in rewritten or not candidate.warning:
                 first = rewritten.get(candidate.text, candidate)
                 rewritten[candidate.text] = first._replace(warning=candidate.warning)
@@ -275,7 +272,9 @@ class ConsistentRegister:
                 if registers[text] == register
                 and attempt.address(self.markers).has(opposite(register))
             ]
-            search = RequiredRegister(self.engine, self.markers, register, self.settings, self.rewriter)
+            search = RequiredRegister(
+                self.engine, self.markers, register, self.settings, self.rewriter
+            )
             for attempt, found in zip(wrong, search.mend(wrong), strict=True):
                 attempt.candidates = found
         return copies

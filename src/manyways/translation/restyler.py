@@ -39,7 +39,10 @@ class Restyler:
         ruled: dict[int, Candidate] = {}
         for at in waiting if self.rewriter else ():
             yield_point()
-            if self.rewriter and not (new := self.rewriter.rewrite(tasks[at].text, self.register)).failed:
+            if (
+                self.rewriter
+                and not (new := self.rewriter.rewrite(tasks[at].text, self.register)).failed
+            ):
                 ruled[at] = Candidate(new.text, warning=new.warning)
         waiting = [at for at in waiting if at not in ruled]
         for settings in self.tries:
@@ -52,7 +55,9 @@ class Restyler:
                     failed.append(at)
             waiting = failed
         for at, (task, address, result) in enumerate(zip(tasks, addresses, results, strict=True)):
-            yield [ruled.get(at) or result._replace(warning=self._warning(task.text, address, result))]
+            yield [
+                ruled.get(at) or result._replace(warning=self._warning(task.text, address, result))
+            ]
 
     def _rewrite_task(self, task: Task, address: Address) -> Task:
         text = _lower_capitals(task.text, address)

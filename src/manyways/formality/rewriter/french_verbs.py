@@ -1,4 +1,4 @@
-"""French verbs in the forms of tu and vous. The dictionary lists the verbs; rules conjugate them."""
+"""French verbs in the forms of tu and vous. The dictionary lists them; rules conjugate them."""
 
 import functools
 import re
@@ -130,14 +130,18 @@ def _stressed(stem: str) -> str:
     if re.search("(?:appel|jet|ouvel|épel|ficel|feuillet)$", stem):
         return stem + stem[-1]
     stem = re.sub("(?<=[aou])y$", "i", stem)
-    return re.sub("é(?=(?:[^aeiouéy]|[bcdgtv][rl]|ch|gn|gu|qu)$)|e(?=(?:[^aeiouéyx]|vr)$)", "è", stem)
+    return re.sub(
+        "é(?=(?:[^aeiouéy]|[bcdgtv][rl]|ch|gn|gu|qu)$)|e(?=(?:[^aeiouéyx]|vr)$)", "è", stem
+    )
 
 
 @functools.cache
 def _verbs() -> frozenset[str]:
     known = lemmas("fr")
     infinitives = {known[form] for form in known if form.endswith(("ez", "ait"))}
-    found = {one for one in infinitives if one.endswith(("er", "ir", "haïr", "re")) and one.islower()}
+    found = {
+        one for one in infinitives if one.endswith(("er", "ir", "haïr", "re")) and one.islower()
+    }
     # "Alliez" is nearly always of "aller".
     return frozenset(found - {"allier"}) | words(" ".join(_IRREGULAR))
 

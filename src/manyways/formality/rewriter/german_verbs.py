@@ -32,9 +32,10 @@ _IRREGULAR = [
     )
 ]
 # The strong verbs whose vowel changes with du. Those in i keep it in the imperative.
-_STRONG = dict(
-    pair.split(":")
-    for pair in """
+_STRONG: dict[str, str] = dict(
+    re.findall(
+        r"(\w+):(\w+)",
+        """
     befehlen:befiehlst bergen:birgst blasen:bläst braten:brätst brechen:brichst empfehlen:empfiehlst
     erschrecken:erschrickst essen:isst fahren:fährst fallen:fällst fangen:fängst fechten:fichtst
     flechten:flichtst fressen:frisst geben:gibst gelten:giltst graben:gräbst halten:hältst
@@ -42,7 +43,8 @@ _STRONG = dict(
     raten:rätst saufen:säufst schlafen:schläfst schlagen:schlägst schmelzen:schmilzt sehen:siehst
     sprechen:sprichst stechen:stichst stehlen:stiehlst sterben:stirbst stoßen:stößt tragen:trägst
     treffen:triffst treten:trittst verderben:verdirbst vergessen:vergisst wachsen:wächst
-    waschen:wäschst werben:wirbst werfen:wirfst haben:hast werden:wirst tun:tust""".split()
+    waschen:wäschst werben:wirbst werfen:wirfst haben:hast werden:wirst tun:tust""",
+    )
 )
 _PREFIX = re.compile(
     """(?:ab|an|auf|aus|auseinander|be|bei|da|dabei|dar|davon|dazu|durch|ein|emp|ent|entgegen|er
@@ -63,7 +65,8 @@ _NO_VERBS = words(
     """einen keinen seinen ihren deinen unseren euren sieben morgen eben oben unten wegen gegen
     allen vielen diesen denen deren dessen ihnen selten offen zusammen gern sondern gestern
     eigenen anderen beiden selbst erst fast meist zunächst sonst längst jetzt nicht mit gut
-    recht leicht einst ernst fest zuerst äußerst höchst möglichst eine ein sein seine seit lange ob mehr anstelle"""
+    recht leicht einst ernst fest zuerst äußerst höchst möglichst eine ein sein seine seit
+    lange ob mehr anstelle"""
 )
 
 

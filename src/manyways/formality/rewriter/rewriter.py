@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from manyways.formality.markers import Markers, markers_for
-from manyways.formality.rewriter import french, german
+from manyways.formality.rewriter import french_to_tu, french_to_vous, german
 from manyways.formality.rewriter.sentence import Sentence
 from manyways.text.languages import Register, opposite
 
-_RULES: dict[str, Callable[[Sentence, Register], None]] = {
-    "de": german.rewrite,
-    "fr": french.rewrite,
+_RULES: dict[str, dict[Register, Callable[[Sentence], None]]] = {
+    "de": {"formal": german.to_formal, "informal": german.to_informal},
+    "fr": {"formal": french_to_vous.rewrite, "informal": french_to_tu.rewrite},
 }
 _MAX_LENGTH = 5000  # characters; the rules look along a sentence from each pronoun
 
@@ -36,7 +36,7 @@ class Rewriter:
         if len(text) > _MAX_LENGTH:
             return Rewrite(text, failed=self.markers.find(text, source).has(other))
         sentence = Sentence(unicodedata.normalize("NFC", text), self.markers, source)
-        _RULES[self.markers.language](sentence, register)
+        _RULES[self.markers.language][register](sentence)
         rewritten = sentence.render()
         is_same = rewritten == sentence.text
         result = sentence if is_same else Sentence(rewritten, self.markers, source)

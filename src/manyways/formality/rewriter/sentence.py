@@ -10,15 +10,17 @@ from manyways.formality.markers import Markers
 
 _TOKEN = r"""(?x)
     (?P<code> \{{[^{{}}\s]*\}} | `[^`]*` | <[^<>\s]*> | %[\w(][\w()$]* | &\#?\w+;
-            | [\w@\#$]*+ (?: [\\@]\w | /(?=\w++[/.]\w) | :// | \.[a-z]{{2}} ) [\w/\\@.:=?&%\#~-]*(?<![.:?])
+            | [\w@\#$]*+ (?: [\\@]\w | /(?=\w++[/.]\w) | :// | \.[a-z]{{2}} )
+              [\w/\\@.:=?&%\#~-]*(?<![.:?])
             | (?<!\w)/[\w/.-]*\w )
   | (?P<word> {word} ) | \S"""
 _WORDS = {
     "de": r"\w+(?:-\w+)*-?",
-    "fr": r"(?i:aujourd['’]hui|quelqu['’]une?)|\w+(?:['’](?=\s?[\w{{%]))?".replace("{{", "{"),
+    "fr": r"(?i:aujourd['’]hui|quelqu['’]une?)|\w+(?:['’](?=\s?[\w{%]))?",
 }
 _TOKENS = {code: re.compile(_TOKEN.format(word=word)) for code, word in _WORDS.items()}
-_OPENING_SIGNS = frozenset(".!?…:\"„“«»‚‘([-–—•*>")
+_TAG = re.compile(r"</?g\d+/?>")  # as an engine keeps them; they part no words
+_OPENING_SIGNS = frozenset('.!?…:"„“«»‚‘([-–—•*>')
 
 
 @dataclass(eq=False)
@@ -101,7 +103,7 @@ class Sentence:
                 pieces += [kept, new] if new else [kept.rstrip()]
                 done = token.end
                 if new.endswith(("'", "’")):
-                    done = token.after.start if token.after else done
+                    done += self.text[done : done + 1].isspace()
                 elif token.low.endswith("'") and token.after.start == token.end:
                     pieces.append("" if new.endswith("-") else " ")
         return "".join(pieces) + self.text[done:]
@@ -115,7 +117,7 @@ class Sentence:
 
 
 def tokenize(text: str, language: str) -> list[Token]:
-    found = _TOKENS[language].finditer(text)
+    found = (one for one in _TOKENS[language].finditer(text) if not _TAG.fullmatch(one[0]))
     tokens = [Token(one[0], one.start(), one.lastgroup or "sign") for one in found]
     edge, is_first, has_case = Token(""), True, not text.isupper()
     for before, token, after in zip([edge, *tokens], tokens, [*tokens[1:], edge], strict=False):
