@@ -365,9 +365,17 @@ def test_a_file_gives_its_context_and_keeps_what_a_dying_server_finished(server,
 
 
 def test_the_register_is_asked_for_and_checked(server):
-    server.answer = in_turn("Hast du Zeit?", *["Haben Sie Zeit?"] * 9)
-    assert translate(server, "Do you have time?", formality="formal").text == "Haben Sie Zeit?"
-    assert '"Sie"' in prompt_of(server.asked[0])
+    server.answer = in_turn("Hast <g1>du</g1> Zeit?")
+    row = translate(server, "Do <b>you</b> have time?", formality="formal")
+    assert (row.text, row.warnings) == ("Haben <b>Sie</b> Zeit?", ())
+    (body,) = server.asked
+    assert '"Sie"' in prompt_of(body)
+
+
+def test_without_a_rewriter_a_wrong_register_is_asked_for_again(server):
+    server.answer = in_turn("Heb je tijd?", *["Heeft u tijd?"] * 9)
+    translator = manyways.load(server.url, langs="en-nl")
+    assert translator.translate("Do you have time?", formality="formal").text == "Heeft u tijd?"
 
 
 def test_serve_answers_through_an_llm(server):

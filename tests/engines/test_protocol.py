@@ -120,8 +120,14 @@ def test_alternatives_keep_the_engines_order(translator):
 def test_what_the_engine_lacks_is_refused(translator):
     with pytest.raises(manyways.InputError, match="cannot sample"):
         translator.translate("I see.", sample="words")
+    engine = WordForWord()
+    engine.languages = engine.languages._replace(target="es")
     with pytest.raises(manyways.InputError, match="not learnt to rewrite"):
-        translator.restyle(DU, formality="formal")
+        manyways.Translator(engine).restyle("¿Tienes tiempo?", formality="formal")
+
+
+def test_german_is_restyled_whatever_the_engine(translator):
+    assert translator.restyle(DU, formality="formal").text == SIE
 
 
 def test_the_server_opens_it_by_the_same_name(registered):

@@ -83,7 +83,8 @@ def test_formality_on_an_ordinary_corpus(polite_model, tmp_path):
 
 
 def test_refusals(toy_model, contrastive, tmp_path):
-    result = cli("evaluate", contrastive, "--model", toy_model, "--formality", "formal")
+    flags = "--formality=formal", "--set=rerank=false"
+    result = cli("evaluate", contrastive, "--model", toy_model, *flags)
     assert_refused(result, str(toy_model), "no formality switch")
     result = cli("evaluate", contrastive, "--hypotheses", f"{contrastive},{tmp_path / 'absent'}")
     assert_refused(result, "FORMAL,INFORMAL")

@@ -32,7 +32,8 @@ Sie haben Ihnen geholfen. | Sie haben dir geholfen. | They helped you.
 Wählen Sie Bearbeiten – Suchen und ersetzen… | Wähle Bearbeiten – Suchen und ersetzen…
 Wenn Sie auf „Ja, löschen“ klicken, verlieren Sie {0}. | Wenn du auf „Ja, löschen“ klickst, verlierst du {0}.
 Geben Sie /home/du/dein.txt ein. | Gib /home/du/dein.txt ein.
-<g1>Rudern Sie</g1> heim! | <g1>Rudere</g1> heim!
+<g1>Rudern Sie</g1> heim! | <g1>Rudere</g1> heim! | <g1>Paddle</g1> the boat home!
+<g1>Sie</g1> helfen <g2>Ihrem</g2> Sohn. | <g1>Sie</g1> helfen <g2>deinem</g2> Sohn. | <g1>They</g1> help <g2>your</g2> son.
 Haben Sie beide Ihre Ruder? | Habt ihr beide eure Ruder? | Do you both have your oars?
 """,
     "fr": """

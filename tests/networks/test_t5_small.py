@@ -60,10 +60,10 @@ def test_alternatives_differ(t5):
     assert len({row.text, *(other.text for other in row.alternatives)}) == 3
 
 
-def test_untaught_formality_is_reranked_and_a_miss_is_reported(t5):
-    found, missed = t5.translate_all(["Can you help me?", PEN], formality="informal")
+def test_untaught_formality_is_rewritten(t5):
+    found, rewritten = t5.translate_all(["Can you help me?", PEN], formality="informal")
     assert (found.text, found.warnings) == ("Kannst du mir helfen?", ())
-    assert "Sie" in missed.text and "No informal translation" in missed.warnings[0]
+    assert " du " in rewritten.text and "Sie" not in rewritten.text and not rewritten.warnings
     assert t5.translate("Can you help me?", formality="formal").text == "Können Sie mir helfen?"
     with pytest.raises(manyways.InputError, match="no formality switch"):
         t5.translate(PEN, formality="formal", settings={"rerank": False})

@@ -33,7 +33,7 @@ def relabelled(polite_model, tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def server(polite_model, relabelled):
-    """Only en-de has formality."""
+    """Only en-de has the switch. The model of fr-de takes a formality through the rewriter."""
     others = [("fr", "de"), ("de", "en"), ("en", "pt-BR")]
     with serving(polite_model, *(relabelled(*pair) for pair in others), key=KEY) as running:
         yield running

@@ -45,6 +45,15 @@ def test_deepl_formality(client, formality, expected):
     assert result.text == expected
 
 
+def test_a_model_without_the_switch_is_served_with_formality_if_it_writes_german(relabelled):
+    with serving(relabelled("en", "de")) as server:
+        client = deepl.Translator(KEY, server_url=server.url)
+        assert [one.supports_formality for one in client.get_target_languages()] == [True]
+        for formality, expected in (("more", FORMAL), ("less", INFORMAL)):
+            answer = client.translate_text(QUESTION, target_lang="DE", formality=formality)
+            assert answer.text == expected
+
+
 def test_without_the_switch_more_is_refused_and_prefer_more_falls_back(client, server):
     with pytest.raises(deepl.DeepLException, match="no formality switch") as refusal:
         client.translate_text(QUESTION, target_lang="PT-BR", formality="more")

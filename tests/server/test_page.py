@@ -77,7 +77,10 @@ def test_everything_works_by_keyboard(visit, server):
 
     with page.expect_request("**/translate") as sent:
         press(page, "Shift+Tab", "Shift+Tab", "ArrowDown")
-    assert sent.value.post_data_json.items() >= {"source": "fr", "formality": ""}.items()
+    assert sent.value.post_data_json.items() >= {"source": "fr", "formality": "informal"}.items()
+    with page.expect_request(lambda request: '"target":"en"' in (request.post_data or "")) as sent:
+        press(page, "ArrowDown")
+    assert sent.value.post_data_json["formality"] == ""
     expect(page.get_by_text("no formality switch")).to_be_visible()
     expect(marks).to_have_count(0)
 

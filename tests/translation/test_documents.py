@@ -16,7 +16,7 @@ XLIFF = (
 )
 HTML = "<!DOCTYPE html><p>Do you have red dog</p>"
 DOCUMENTS = {"a.po": PO.format("de"), "a.xlf": XLIFF.format("de_AT"), "a.html": HTML}
-NO_SWITCH = FIXTURES / "model-v1-transformer"
+NO_SWITCH = "--model", FIXTURES / "model-v1-transformer"
 
 
 def saved(folder, name, content):
@@ -126,7 +126,7 @@ def test_alternatives_become_notes(tmp_path):
         ("a.po", PO.format("de"), ["--format", "jsonl"], "--format"),
         ("a.po", PO.format("de"), ["--set", "markup=none"], "markup"),
         ("a.html", HTML, ["--alternatives", "2"], "--alternatives"),
-        ("a.html", HTML, ["--formality", "formal", "--model", NO_SWITCH], "formality switch"),
+        ("a.html", HTML, ["--formality=formal", "--set=rerank=false", *NO_SWITCH], "switch"),
         ("a.tmx", "<tmx/>", [], "translation memory"),
         ("a.pptx", "PK", [], "XLIFF"),
         ("en.json5", '{"save": "Save"}', [], "is JSON"),

@@ -61,6 +61,14 @@ def test_french_is_restyled_without_a_model():
         RulesOnly("es")
 
 
+def test_the_command_restyles_a_language_by_its_rules(tmp_path):
+    (text := tmp_path / "text").write_text("Avez-vous  votre clé ?\n\nIl pleut.\n", "utf-8")
+    flags = text, "--formality=informal", "--lang"
+    assert cli("restyle", *flags, "fr-CA").out == "As-tu  ta clé ?\n\nIl pleut.\n"
+    assert_refused(cli("restyle", *flags, "es"), "Only German and French")
+    assert_refused(cli("restyle", *flags, "fr", "--model=starter"), "--model or --lang")
+
+
 @pytest.mark.usefixtures("no_rules")
 @pytest.mark.parametrize("rank", [1, 4, 10])
 def test_on_a_miss_the_best_candidate_in_the_register_is_taken(rank):

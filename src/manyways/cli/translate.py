@@ -118,6 +118,10 @@ def restyle(
     model: Annotated[
         str | None, Option("--model", metavar="MODEL", help="A model folder. By default starter.")
     ] = None,
+    lang: Annotated[
+        str | None,
+        Option(metavar="fr", help="The text's language, de or fr, to use rules and no model."),
+    ] = None,
     out: options.Out = Path("-"),
     output_format: Annotated[
         Literal["text", "jsonl"], Option("--format", case_sensitive=False, help="How to print.")
@@ -132,13 +136,19 @@ def restyle(
     from manyways.cli.lines import answer_lines
     from manyways.files import refuse_overwriting, using_encoding
     from manyways.formats.detection import format_of
+    from manyways.translation.restyler import RulesOnly
 
+    if model and lang:
+        raise InputError("A model restyles its own target language. Give --model or --lang.")
     if format_of(file):
         raise InputError(f"{file} is a document. restyle takes plain text, a segment on each line.")
     refuse_overwriting(out, file)
     request = {"formality": formality, "settings": options.settings_from(config, assignments)}
     with using_encoding(encoding), as_private_as(file):
-        translator = manyways.load(model or "starter", device=device)
+        if lang:
+            translator = manyways.Translator(RulesOnly(lang))
+        else:
+            translator = manyways.load(model or "starter", device=device)
         activity = f"Restyling {translator.languages.target}"
         answer_lines(translator.restyle_all, file, out, output_format, activity, **request)
 

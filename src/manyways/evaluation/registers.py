@@ -23,6 +23,7 @@ from manyways.evaluation.systems import (
 )
 from manyways.formats.units import Pair
 from manyways.text.languages import REGISTERS, Register
+from manyways.translation.register import takes_formality
 
 RegisterPairs = Mapping[Register, Sequence[Pair]]  # each source with that register's reference
 
@@ -50,7 +51,10 @@ def run_in_registers(
 ) -> ContrastiveSystem:
     name = model.engine.name
     systems: dict[Register, System] = {}
-    if settings.formality or settings.rerank or model.engine.capabilities.formality:
+    can = model.engine.capabilities
+    # A plain model of the user's own is a baseline, so it is rewritten only on request.
+    is_rewritten = can.is_pretrained and takes_formality(model.engine, settings.rerank)
+    if settings.formality or settings.rerank or can.formality or is_rewritten:
         for register in pairs:
             asked = settings.model_copy(update={"formality": register})
             systems[register] = run_model(model, pairs[register], asked)

@@ -12,7 +12,6 @@ from manyways.api.translate import translate_document
 from manyways.engines.protocol import Engine
 from manyways.engines.registry import open_engine
 from manyways.errors import InputError, SidesError
-from manyways.formality.markers import markers_for
 from manyways.formats import jsonl
 from manyways.formats.protocol import Tabular
 from manyways.formats.registry import named_languages, reader_of
@@ -24,6 +23,7 @@ from manyways.text.languages import Languages, Register, base_language, matches,
 from manyways.text.markup.marks import MarkupKind
 from manyways.translation.glossary import Glossary, read_glossary
 from manyways.translation.memory import Memory, open_memory
+from manyways.translation.register import takes_formality
 from manyways.translation.result import Translation
 from manyways.translation.settings import Splitting
 from manyways.translation.translator import Translator
@@ -165,8 +165,7 @@ def _serve(
     engine: Engine, terms: Glossary | None, memory: Memory | None, settings: ServeSettings
 ) -> ServedModel:
     translator = Translator(engine)
-    source, target = translator.languages
-    able = translator.has_formality or bool(settings.rerank and markers_for(target, source))
+    able = takes_formality(engine, settings.rerank)
     default = settings.formality if able else None
     return ServedModel(engine, translator, settings.for_translator(), able, default, terms, memory)
 

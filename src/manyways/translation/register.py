@@ -11,7 +11,7 @@ from manyways.formality.rewriter import Rewriter, rewriter_for
 from manyways.text.languages import REGISTERS, Languages, Register, opposite
 from manyways.text.prose import blank_markup
 from manyways.translation.candidates import PlainSearch, Search, Task, generate
-from manyways.translation.restyler import Restyler
+from manyways.translation.restyler import Restyler, RulesOnly
 from manyways.translation.settings import TranslateSettings
 from manyways.translation.streams import yield_point
 
@@ -29,9 +29,8 @@ def translation_search(
         if markers and settings.check_formality and (has_switch or settings.rerank is not False):
             return ConsistentRegister(engine, markers, preferred, settings, rewriter)
         return PlainSearch(engine, settings, preferred if has_switch else None)
-    rerank = engine.capabilities.is_pretrained if settings.rerank is None else settings.rerank
-    can_rewrite = rewriter and settings.rerank is not False
-    if not (has_switch or can_rewrite or (markers and rerank)):
+    may_rerank = markers and settings.rerank is None and engine.capabilities.is_pretrained
+    if not (takes_formality(engine, settings.rerank) or may_rerank):
         reranking = "--set rerank=true" if markers else "--format nbest and manyways rerank"
         raise InputError(
             "This model has no formality switch. Teach it one: manyways train CORPUS "
@@ -40,6 +39,20 @@ def translation_search(
     if markers and (settings.check_formality or not has_switch):
         return RequiredRegister(engine, markers, register, settings, rewriter)
     return PlainSearch(engine, settings, register)
+
+
+def takes_formality(engine: Engine, rerank: bool | None) -> bool:
+    """Tell whether a register can be promised: by the model, by a rewriter, or on request."""
+    target = engine.languages.target
+    if engine.capabilities.formality or (rerank and markers_for(target)):
+        return True
+    return rerank is None and rewriter_for(target) is not None
+
+
+def restyling_engine(engine: Engine) -> Engine:
+    """A model that cannot rewrite is left out, so that its vocabulary does not limit the rules."""
+    target = engine.languages.target
+    return RulesOnly(target) if rewriter_for(target) and not engine.capabilities.restyle else engine
 
 
 def restyling_search(

@@ -33,18 +33,11 @@ class Restyler:
     def find(self, tasks: Sequence[Task]) -> Iterator[list[Candidate]]:
         addresses = [self.markers.find(task.text) for task in tasks]
         results = [Candidate(task.text) for task in tasks]
+        ruled = [self._by_rule(task.text) for task in tasks]
         # The model sees only the sentences that may need a change.
         other = opposite(self.register)
         waiting = [at for at, one in enumerate(addresses) if one.has(other) or one.unclear]
-        ruled: dict[int, Candidate] = {}
-        for at in waiting if self.rewriter else ():
-            yield_point()
-            if (
-                self.rewriter
-                and not (new := self.rewriter.rewrite(tasks[at].text, self.register)).failed
-            ):
-                ruled[at] = Candidate(new.text, warning=new.warning)
-        waiting = [at for at in waiting if at not in ruled]
+        waiting = [at for at in waiting if not ruled[at]]
         for settings in self.tries:
             asked = [self._rewrite_task(tasks[at], addresses[at]) for at in waiting]
             failed = []
@@ -55,9 +48,14 @@ class Restyler:
                     failed.append(at)
             waiting = failed
         for at, (task, address, result) in enumerate(zip(tasks, addresses, results, strict=True)):
-            yield [
-                ruled.get(at) or result._replace(warning=self._warning(task.text, address, result))
-            ]
+            yield [ruled[at] or result._replace(warning=self._warning(task.text, address, result))]
+
+    def _by_rule(self, text: str) -> Candidate | None:
+        if not self.rewriter:
+            return None
+        yield_point()
+        new = self.rewriter.rewrite(text, self.register)
+        return None if new.failed else Candidate(new.text, warning=new.warning)
 
     def _rewrite_task(self, task: Task, address: Address) -> Task:
         text = _lower_capitals(task.text, address)

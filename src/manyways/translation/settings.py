@@ -14,7 +14,8 @@ Splitting = Literal["all", "punctuation", "none"]
 class TranslateSettings(SearchSettings, MarkupSettings):
     formality: Register | None = None
     check_formality: bool = True  # by the target language's markers of address
-    # Give a model without the switch what its candidates allow. None: if it is pretrained.
+    # Give a model without the switch what its candidates and a rewriter allow. None: if it is
+    # pretrained, or the language has a rewriter.
     rerank: bool | None = None
     margin: PositiveFloat = 5.0  # nats by which an alternative may be less likely than the text
     split: Splitting | None = None  # None: as all, but not where a line only wraps

@@ -17,7 +17,7 @@ from manyways.translation.finishing import Verifier
 from manyways.translation.glossary import Glossary, read_glossary
 from manyways.translation.memory import Lookup, Memories, Query, open_memory
 from manyways.translation.pipeline import Pipeline
-from manyways.translation.register import restyling_search, translation_search
+from manyways.translation.register import restyling_engine, restyling_search, translation_search
 from manyways.translation.restyler import restore_spelling
 from manyways.translation.result import Translation
 from manyways.translation.resume import Journal, ResumablePipeline, journal_for
@@ -143,7 +143,7 @@ class Translator:
         if isinstance(texts, str):
             raise TypeError("restyle_all takes several texts; give one to restyle")
         chosen = TranslateSettings.parse({"seed": 0, **(settings or {})})
-        engine, language = self._engine, self.languages.target
+        engine, language = restyling_engine(self._engine), self.languages.target
         search = restyling_search(engine, language, chosen, parse_register(formality))
         pipeline = Pipeline(engine, Languages(language, language), search, chosen)
         rows = pipeline.run(chunks(texts, live=live, most=engine.max_batch))

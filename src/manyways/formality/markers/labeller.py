@@ -11,7 +11,7 @@ from langcodes import Language
 from numpy.typing import NDArray
 
 from manyways.formality.markers.grammar import Swap, described_languages
-from manyways.formality.markers.matcher import Analysis, Matcher, Word, matcher_for
+from manyways.formality.markers.matcher import TAG, Analysis, Matcher, Word, matcher_for
 from manyways.formality.protocol import Label
 from manyways.text.languages import REGISTERS, Register, opposite, standard_code
 from manyways.text.words import Span
@@ -61,12 +61,12 @@ class Markers:
 
     def find(self, text: str, source: str | None = None) -> Address:
         origin = self._read_source(source)
-        marks = Analysis(self._matcher, text, origin).marks
-        if not marks:
+        analysis = Analysis(self._matcher, text, origin)
+        if not (marks := analysis.marks):
             return Address()
-        if not unicodedata.is_normalized("NFC", text):
-            at = _offsets_before_composing(text)
-            marks = {(at[start], at[end]): mark for (start, end), mark in marks.items()}
+        if len(analysis.text) != len(text):
+            at = _letters_read(text)
+            marks = {(at[start][0], at[end - 1][1]): mark for (start, end), mark in marks.items()}
 
         def spans(*kinds: str) -> tuple[Span, ...]:
             return tuple(span for span, mark in marks.items() if mark in kinds)
@@ -148,11 +148,10 @@ def _matcher_for_code(code: str) -> Matcher | None:
     return matcher_for(language.language, language.territory)
 
 
-def _offsets_before_composing(text: str) -> list[int]:
-    """Map each offset in the NFC form, which the rules read, to one in `text`."""
-    letters = regex.finditer(r"\X", text)
-    starts = [one.start() for one in letters for _ in unicodedata.normalize("NFC", one[0])]
-    return [*starts, len(text)]
+def _letters_read(text: str) -> list[Span]:
+    """Locate in `text` each character that the rules read: those of its NFC form, less tags."""
+    letters = (one for one in regex.finditer(rf"({TAG.pattern})|\X", text) if not one[1])
+    return [one.span() for one in letters for _ in unicodedata.normalize("NFC", one[0])]
 
 
 def _can_swap(

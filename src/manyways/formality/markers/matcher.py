@@ -17,7 +17,8 @@ from manyways.formality.markers.grammar import (
 from manyways.text.languages import Register
 from manyways.text.words import Span
 
-_TOKEN = re.compile(r"(\w+)|[\S\n]")
+_TOKEN = re.compile(r"(\w+)|(?<!\S)/[\w/.-]*\w|[\S\n]")  # a word, a path or a sign
+TAG = re.compile(r"</?g\d+/?>")  # as an engine keeps them; they part no words
 _ENDS_A_SENTENCE = frozenset(".!?…:—\n")
 _MAY_START_A_SENTENCE = frozenset("\"'„“”‚‘«»‹›([¿¡–-*•>")
 _OPENS_A_CLAUSE = frozenset(",;")
@@ -79,7 +80,7 @@ class Analysis:
     """One text in one language. Each fact is worked out only when a rule asks for it."""
 
     def __init__(self, matcher: Matcher, text: str, source: "Analysis | None" = None) -> None:
-        composed = unicodedata.normalize("NFC", text)
+        composed = unicodedata.normalize("NFC", TAG.sub("", text))
         self.text = composed.replace("’", "'").replace("ʼ", "'").replace("‑", "-")
         self.has_case = not (text.islower() or text.isupper())
         self._matcher = matcher

@@ -2,9 +2,7 @@
 
 import re
 
-from manyways.formality.rewriter.french_verbs import (
-    starts_with_vowel,
-)
+from manyways.formality.rewriter.french_verbs import starts_with_vowel
 from manyways.formality.rewriter.sentence import Sentence, Token, words
 
 CLITICS = words("ne n' me m' te t' se s' le la les l' lui leur y en nous vous")

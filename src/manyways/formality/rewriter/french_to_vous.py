@@ -34,7 +34,8 @@ _DESCRIBING = words(
 
 def rewrite(sentence: Sentence) -> None:
     address = sentence.address
-    if not (address.informal or address.unclear or sentence.source_shows("command")):
+    may_command = sentence.source_shows("command") or not (sentence.has_source or address.formal)
+    if not (address.informal or address.unclear or may_command):
         return
     for token in sentence.tokens:
         if token.mark == "informal" and token.low in ("tu", "toi", "te", "t'"):

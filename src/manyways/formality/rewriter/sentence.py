@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from importlib.resources import files
 
 from manyways.formality.markers import Markers
+from manyways.formality.markers.matcher import TAG
 
 _TOKEN = r"""(?x)
     (?P<code> \{{[^{{}}\s]*\}} | `[^`]*` | <[^<>\s]*> | %[\w(][\w()$]* | &\#?\w+;
@@ -19,7 +20,6 @@ _WORDS = {
     "fr": r"(?i:aujourd['’]hui|quelqu['’]une?)|\w+(?:['’](?=\s?[\w{%]))?",
 }
 _TOKENS = {code: re.compile(_TOKEN.format(word=word)) for code, word in _WORDS.items()}
-_TAG = re.compile(r"</?g\d+/?>")  # as an engine keeps them; they part no words
 _OPENING_SIGNS = frozenset('.!?…:"„“«»‚‘([-–—•*>')
 
 
@@ -117,7 +117,7 @@ class Sentence:
 
 
 def tokenize(text: str, language: str) -> list[Token]:
-    found = (one for one in _TOKENS[language].finditer(text) if not _TAG.fullmatch(one[0]))
+    found = (one for one in _TOKENS[language].finditer(text) if not TAG.fullmatch(one[0]))
     tokens = [Token(one[0], one.start(), one.lastgroup or "sign") for one in found]
     edge, is_first, has_case = Token(""), True, not text.isupper()
     for before, token, after in zip([edge, *tokens], tokens, [*tokens[1:], edge], strict=False):
