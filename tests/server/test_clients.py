@@ -47,7 +47,7 @@ def test_deepl_formality(client, formality, expected):
 
 def test_a_model_without_the_switch_is_served_with_formality_if_it_writes_german(relabelled):
     with serving(relabelled("en", "de")) as server:
-        client = deepl.Translator(KEY, server_url=server.url)
+        client = deepl.DeepLClient(KEY, server_url=server.url)
         assert [one.supports_formality for one in client.get_target_languages()] == [True]
         for formality, expected in (("more", FORMAL), ("less", INFORMAL)):
             answer = client.translate_text(QUESTION, target_lang="DE", formality=formality)
