@@ -8,7 +8,7 @@ from pathlib import Path
 from manyways.errors import InputError, SidesError
 from manyways.files import read_lines, splicing, split_compression, writing
 from manyways.formats.protocol import Reading
-from manyways.formats.units import Decide, Pair, Reject, Trim
+from manyways.formats.units import Decide, Pair, Reject, Revision, Trim
 from manyways.text.languages import Languages, matches
 
 log = logging.getLogger(__name__)
@@ -98,7 +98,7 @@ def rewrite(reading: Reading, out: Path, decide: Decide) -> None:
                 case Reject():
                     sources.replace(number, [])
                     targets.replace(number, [])
-                case Trim() as trim:
-                    trimmed = trim.apply(pair)
-                    sources.replace(number, [trimmed.source])
-                    targets.replace(number, [trimmed.target])
+                case Trim() | Revision() as edit:
+                    edited = edit.apply(pair)
+                    sources.replace(number, [edited.source])
+                    targets.replace(number, [edited.target])

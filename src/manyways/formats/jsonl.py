@@ -15,7 +15,7 @@ from manyways.formats.columns import find_sides, language_places
 from manyways.formats.keys import SAMPLE, Column, Fields, Keys
 from manyways.formats.protocol import Reading
 from manyways.formats.table import Row
-from manyways.formats.units import UNTRANSLATED, Decide, Pair, Reject, Side, Trim
+from manyways.formats.units import UNTRANSLATED, Decide, Pair, Reject, Revision, Side, Trim
 from manyways.text.languages import Languages
 
 _OBJECT = TypeAdapter(dict[str, Any])
@@ -177,10 +177,10 @@ def rewrite(reading: Reading, out: Path, decide: Decide) -> None:
             match decide(pair):
                 case Reject():
                     lines.replace(number, [])
-                case Trim() as trim:
-                    trimmed = trim.apply(pair)
-                    _substitute(row, {source}, pair.source, trimmed.source)
-                    _substitute(row, {target, "references"}, pair.target, trimmed.target)
+                case Trim() | Revision() as edit:
+                    edited = edit.apply(pair)
+                    _substitute(row, {source}, pair.source, edited.source)
+                    _substitute(row, {target, "references"}, pair.target, edited.target)
                     # An escape may spell what the file's encoding cannot.
                     lines.replace(number, [json.dumps(row, ensure_ascii=record.has_escapes)])
 
@@ -192,5 +192,5 @@ def _substitute(row: dict[str, Any], keys: set[str], old: str, new: str) -> None
             _substitute(value, keys, old, new)
         elif name in keys and isinstance(value, list):
             row[key] = [new if text == old else text for text in value] if new else [new]
-        elif name in keys and value == old:
+        elif name in keys and (value == old or (value is None and new and not old)):
             row[key] = new

@@ -29,6 +29,7 @@ from manyways.formats.units import (
     Edits,
     Pair,
     Reject,
+    Revision,
     Trim,
     Unit,
     WrongLanguagesError,
@@ -172,6 +173,9 @@ class UnitPairs:
                 case Trim() as trim:
                     span = direction.translation_span(trim, pair, reading.name)
                     edits[pair.id] = Draft(stored.target[slice(*span)], notes=(trim.note,))
+                case Revision() as revision:
+                    text = direction.orient(revision.apply(pair)).target
+                    edits[pair.id] = Draft(text, is_reviewed=True)
         self.format.write_edits(reading, out, edits)
 
     def _stated(self, path: Path) -> StatedLanguages:

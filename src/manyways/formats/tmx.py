@@ -15,7 +15,16 @@ from xml.sax.saxutils import quoteattr
 
 from manyways.errors import SidesError
 from manyways.formats.protocol import Reading
-from manyways.formats.units import ALTERNATIVE, UNTRANSLATED, Decide, Pair, Reject, Side, Trim
+from manyways.formats.units import (
+    ALTERNATIVE,
+    UNTRANSLATED,
+    Decide,
+    Pair,
+    Reject,
+    Revision,
+    Side,
+    Trim,
+)
 from manyways.formats.xml.inline import keep_only, read_pair
 from manyways.formats.xml.output import (
     add_note,
@@ -27,6 +36,7 @@ from manyways.formats.xml.output import (
     xml_text,
 )
 from manyways.formats.xml.pieces import XML_LANG, Element, XmlPiece, line_of, read_pieces
+from manyways.formats.xml.revision import revise
 from manyways.text.languages import Languages, base_language, matches, standard_code
 
 _SAMPLE = 1000  # units that are read to learn a memory's languages
@@ -230,6 +240,11 @@ def _edit(unit: Element, pairs: list[_VariantPair], decide: Decide) -> bool:
                 keep_only(source.segment, edit.source)
                 keep_only(target.segment, edit.target)
                 add_note(unit, unit.index(next(unit.iterchildren("{*}tuv"))), edit.note)
+            case Revision():  # a side that it leaves may have been revised with another variant
+                if (edit.source, edit.source_codes) != (pair.source, pair.source_codes):
+                    revise(source.segment, target.segment, edit.source, edit.source_codes)
+                if (edit.target, edit.target_codes) != (pair.target, pair.target_codes):
+                    revise(target.segment, source.segment, edit.target, edit.target_codes)
     return len(_variants(unit)) > 1
 
 

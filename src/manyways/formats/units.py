@@ -175,7 +175,35 @@ class Trim:
         return replace(pair, source=source, target=target, source_codes=(), target_codes=())
 
 
-Edit = Reject | Trim | None  # None keeps the pair as it is
+@dataclass(frozen=True, slots=True)
+class Revision:
+    """Give the pair a person's texts and, in a working file, mark it as done.
+
+    Each code is one that either side had, and those that go round text nest.
+    """
+
+    source: str
+    target: str
+    source_codes: tuple[Code, ...] = ()
+    target_codes: tuple[Code, ...] = ()
+
+    @classmethod
+    def of(cls, pair: Pair) -> "Revision":
+        return cls(pair.source, pair.target, pair.source_codes, pair.target_codes)
+
+    def apply(self, pair: Pair) -> Pair:
+        is_done = pair.check_only in (FUZZY, UNTRANSLATED, MISSING, OUTDATED)
+        return replace(
+            pair,
+            source=self.source,
+            target=self.target,
+            source_codes=self.source_codes,
+            target_codes=self.target_codes,
+            check_only=None if is_done else pair.check_only,
+        )
+
+
+Edit = Reject | Trim | Revision | None  # None keeps the pair as it is
 Decide = Callable[[Pair], Edit]  # called once for each pair, in the order of reading
 Edits = Mapping[str, Draft | Reject]  # by the id of a unit
 Translations = Callable[[SourceText], Draft]

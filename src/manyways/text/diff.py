@@ -8,7 +8,7 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 
-from rapidfuzz.distance import LCSseq
+from rapidfuzz.distance import LCSseq, Levenshtein
 
 from manyways.text.prose import blank_markup
 from manyways.text.words import Span, word_spans
@@ -57,6 +57,22 @@ def extend_links(links: Sequence[Link], one: Sequence[str], other: Sequence[str]
         theirs = [bisect_left(taken[1], j) for j in there[word]]
         extended += [(places[a], there[word][b]) for a, b in _nearest(ours, theirs)]
     return sorted(extended)
+
+
+def moved_offsets(old: str, new: str, offsets: Sequence[int]) -> list[int]:
+    """Say where these places of `old` are in `new`, so that each stays beside its words."""
+    words = [re.findall(r"\w+|\W", text) for text in (old, new)]
+    here, there = ([0, *itertools.accumulate(map(len, side))] for side in words)
+    places = {0: 0}
+    for change in Levenshtein.opcodes(*words):
+        for at in range(change.src_start, change.src_end):
+            partner = change.dest_start + at - change.src_start
+            start, end = (there[min(partner + step, change.dest_end)] for step in (0, 1))
+            for step in range(1, len(words[0][at])):
+                places[here[at] + step] = min(start + step, end)
+            places[here[at + 1]] = end
+    places[len(old)] = len(new) if old else 0
+    return [places[offset] for offset in offsets]
 
 
 def _places(words: Sequence[str], without: Collection[int] = ()) -> defaultdict[str, list[int]]:

@@ -144,8 +144,8 @@ def _data(summary: Summary, entries: list[ReportEntry]) -> dict[str, object]:
                 "unlisted": entry.unlisted,
                 "file": file_numbers[entry.verdict.file],
                 "place": escape_controls(entry.place),
-                "source": _segment(entry.source, entry.languages.source),
-                "target": _segment(entry.target, entry.languages.target),
+                "source": segment_data(entry.source, entry.languages.source),
+                "target": segment_data(entry.target, entry.languages.target),
             }
             for entry in entries
         ],
@@ -164,14 +164,15 @@ def _findings(entry: ReportEntry) -> list[dict[str, object]]:
             "severity": finding.severity,
             "reason": finding.reason,
             "message": escape_controls(finding.message),
-            "source": _segment(finding.source, source) if finding.source else None,
-            "target": _segment(finding.target, target) if finding.target else None,
+            "source": segment_data(finding.source, source) if finding.source else None,
+            "target": segment_data(finding.target, target) if finding.target else None,
         }
         for finding in entry.findings
     ]
 
 
-def _segment(segment: Excerpt, language: str) -> dict[str, object]:
+def segment_data(segment: Excerpt, language: str) -> dict[str, object]:
+    """Describe a segment for a page's script."""
     # Cut here, because JavaScript counts UTF-16 units and spans count code points.
     stretches = [
         stretch._replace(

@@ -47,6 +47,7 @@ from manyways.formats.units import (
     Edits,
     Pair,
     Reject,
+    Revision,
     SourceText,
     Translations,
     Trim,
@@ -261,16 +262,23 @@ def rewrite(reading: Reading, out: Path, decide: Decide) -> None:
     with writing(out, header.encoding) as stream:
         rows = Splicer(read_rows(reading.path, header.encoding), stream)
         for number, entry in enumerate(read_entries(reading.path, header.encoding)):
-            notes, trimmed = [], {}
+            notes, texts, is_revised = [], {}, False
             for keyword, stored in _pairs(entry, number, header, reading):
-                if edit := decide(pair := direction.orient(stored)):
+                edit = decide(pair := direction.orient(stored))
+                if isinstance(edit, Revision):
+                    is_revised = True
+                    if (text := direction.orient(edit.apply(pair)).target) != stored.target:
+                        texts[keyword] = text
+                elif edit:
                     notes.append(edit.note)
                 if isinstance(edit, Trim):
                     span = direction.translation_span(edit, pair, reading.name)
-                    trimmed[keyword] = stored.target[slice(*span)]
+                    texts[keyword] = stored.target[slice(*span)]
             if notes:
                 _reject(entry, notes, header.encoding, rows)
-            for keyword, text in trimmed.items():
+            elif is_revised:
+                mark_reviewed(entry, rows)
+            for keyword, text in texts.items():
                 replace_field(entry.fields[keyword], spell(keyword, text), rows)
         rows.finish()
 

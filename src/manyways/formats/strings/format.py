@@ -37,6 +37,7 @@ from manyways.formats.units import (
     Edits,
     Pair,
     Reject,
+    Revision,
     Trim,
     Unit,
 )
@@ -115,6 +116,9 @@ class StringFormat:
                 case Trim() as trim:
                     span = translation.direction.translation_span(trim, pair, reading.name)
                     translation.put(entry, entry.target[slice(*span)], "manyways")
+                case Revision() as revision:
+                    text = translation.direction.orient(revision.apply(pair)).target
+                    translation.put(entry, text, "person")
         translation.write(out, adds_constants=False)
 
     def open(self, reading: Reading) -> "TranslatedFile":

@@ -24,6 +24,7 @@ from manyways.formats.units import (
     Edits,
     Pair,
     Reject,
+    Revision,
     SourceText,
     Translations,
     Trim,
@@ -56,6 +57,7 @@ from manyways.formats.xml.pieces import (
     line_of,
     read_pieces,
 )
+from manyways.formats.xml.revision import revise
 from manyways.text.languages import Languages
 
 _SAMPLE = 1000  # pieces that are read to learn a file's languages
@@ -275,10 +277,18 @@ def rewrite(reading: Reading, out: Path, decide: Decide) -> None:
 
     def edit(pieces: Iterator[XmlPiece]) -> Iterator[XmlPiece]:
         for piece, found in _pairs_by_piece(reading, pieces):
-            for pair, segment, direction in found:
-                if (change := decide(pair)) is None:
+            changes = [decide(each.pair) for each in found]
+            is_rejected = any(isinstance(change, Reject | Trim) for change in changes)
+            for (pair, segment, direction), change in zip(found, changes, strict=True):
+                if change is None or segment.target is None:
                     continue
-                if isinstance(change, Trim) and segment.target is not None:
+                if isinstance(change, Revision):
+                    new = direction.orient(change.apply(pair))
+                    revise(segment.target, segment.source, new.target, new.target_codes)
+                    if not (is_rejected and segment.shares_state):
+                        segment.confirm()
+                    continue
+                if isinstance(change, Trim):
                     span = direction.translation_span(change, pair, reading.name)
                     keep_only(segment.target, span)
                 segment.reject(change.note, comments)

@@ -99,11 +99,15 @@ class XliffSegment(ABC):
             self._add_note(note)
 
     def review(self, text: str, language: str) -> None:
-        """Give the target a person's words, mark it as translated, and remove our notes on it."""
+        """Give the target a person's words."""
         target = _target_of(self, language)
         if _is_blank(target):
             target.text, target[:] = self.source.text, list(map(copy.deepcopy, self.source))
         reword(target, text)
+        self.confirm()
+
+    def confirm(self) -> None:
+        """Mark the segment as translated, and remove our notes on it."""
         if self.definition is not None:
             self.definition.set("conf", "Translated")
             return

@@ -25,7 +25,7 @@ from manyways.formats.table import (
     labels_for,
     languages_named,
 )
-from manyways.formats.units import Decide, Pair, Reject, Trim
+from manyways.formats.units import Decide, Pair, Reject, Revision, Trim
 from manyways.formats.xlsx.package import Package
 from manyways.formats.xlsx.sheet import Sheet
 from manyways.formats.xlsx.workbook import (
@@ -156,13 +156,19 @@ def rewrite(reading: Reading, out: Path, decide: Decide) -> None:
 
 
 def _apply(
-    edits: list[tuple[int, Pair, Reject | Trim]], sheet: Sheet, columns: Columns, name: str
+    edits: list[tuple[int, Pair, Reject | Trim | Revision]],
+    sheet: Sheet,
+    columns: Columns,
+    name: str,
 ) -> None:
     rejected = [row for row, _, edit in edits if isinstance(edit, Reject)]
     obstacle = sheet.obstacle(rejected[0]) if rejected else None
     spared = 0
     for row, pair, edit in edits:
-        if isinstance(edit, Trim) or obstacle:
+        if isinstance(edit, Revision):
+            sheet.reword(row, columns[0], pair.source, edit.source)
+            sheet.reword(row, columns[1], pair.target, edit.target)
+        elif isinstance(edit, Trim) or obstacle:
             spans = (edit.source, edit.target) if isinstance(edit, Trim) else (_NOTHING, _NOTHING)
             spared += spans.count(_NOTHING) == 1
             for column, text, span in zip(columns, (pair.source, pair.target), spans, strict=True):

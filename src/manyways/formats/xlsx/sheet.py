@@ -1,7 +1,8 @@
-"""Editing the XML of one worksheet: cutting the text of cells, and deleting rows."""
+"""Editing the XML of one worksheet: changing the text of cells, and deleting rows."""
 
 import bisect
 import copy
+import itertools
 import re
 from collections import defaultdict
 
@@ -14,6 +15,7 @@ from manyways.errors import InputError
 from manyways.formats.xlsx.package import Package, shared_indices
 from manyways.formats.xlsx.workbook import escape_cell, unescape_cell
 from manyways.formats.xml.pieces import XML_SPACE, Element, name_of
+from manyways.text.diff import moved_offsets
 from manyways.text.words import Span
 
 # Rows can move beside these. Any other element, known or not, may be tied to a row.
@@ -111,17 +113,33 @@ class Sheet:
         cell = self._rows[row].find(f"{{*}}c[@r='{address}']")
         if cell is None or text[slice(*span)] == text or self._heads_a_table(row, column):
             return
-        if address in self._array_cells:
-            raise InputError(
-                f"{self._title}!{address} is part of an array formula, so it cannot be changed "
-                "alone. Paste the column as values, or write .csv instead."
-            )
         string = self._string(cell, text)
         self._clear(cell)
         if text[slice(*span)]:
             _cut_runs(string, span)
             cell.set("t", "inlineStr")
             cell.insert(0, string)
+
+    def reword(self, row: int, column: int, old: str, new: str) -> None:
+        """Change the text that a cell shows. Its formatting stays with its words."""
+        if new == old:
+            return
+        address, cells = f"{get_column_letter(column)}{row}", self._rows[row]
+        if (cell := cells.find(f"{{*}}c[@r='{address}']")) is None:
+            cell = cells.makeelement(etree.QName(etree.QName(cells).namespace, "c"), r=address)
+            cells.insert(sum(_column(one) < column for one in cells.iterfind("{*}c")), cell)
+        string = self._string(cell, old)
+        self._clear(cell)
+        if not len(string):
+            etree.SubElement(string, etree.QName(etree.QName(cell).namespace, "t"))
+        holders = list(string.iter("{*}t"))
+        ends = itertools.accumulate(len(unescape_cell(one.text or "")) for one in holders[:-1])
+        edges = [0, *moved_offsets(old, new, list(ends)), len(new)]
+        for holder, (start, end) in zip(holders, itertools.pairwise(edges), strict=True):
+            holder.text = escape_cell(new[start:end])
+            holder.set(XML_SPACE, "preserve")
+        cell.set("t", "inlineStr")
+        cell.insert(0, string)
 
     def _heads_a_table(self, row: int, column: int) -> bool:
         """Excel takes a table for damaged if these cells differ from its own list of them."""
@@ -144,6 +162,11 @@ class Sheet:
 
     def _clear(self, cell: Element) -> None:
         """Remove the content, and leave the style."""
+        if (address := cell.get("r")) in self._array_cells:
+            raise InputError(
+                f"{self._title}!{address} is part of an array formula, so it cannot be changed "
+                "alone. Paste the column as values, or write .csv instead."
+            )
         self.released |= shared_indices(cell)
         if (formula := cell.find("{*}f")) is not None:
             self._package.drop_calculation_chain()

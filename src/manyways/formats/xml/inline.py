@@ -28,7 +28,7 @@ class TextRun(NamedTuple):
         return getattr(self.element, self.place) or ""
 
 
-class _Tag(NamedTuple):
+class InlineTag(NamedTuple):
     """A code, or one end of a code that goes round text."""
 
     element: Element
@@ -57,8 +57,8 @@ def read_pair(
 ) -> Pair:
     """`data` is the markup that XLIFF 2 keeps apart from its codes. `details` go to the pair."""
     try:
-        source_text, source_codes = _content(source, data or {})
-        target_text, target_codes = _content(target, data or {})
+        source_text, source_codes = read_content(source, data or {})
+        target_text, target_codes = read_content(target, data or {})
     except MarkupError as error:
         raise error.placed(file) from None
     return Pair(
@@ -73,7 +73,7 @@ def read_pair(
 
 
 def runs_of(segment: Element) -> list[TextRun]:
-    return [part for part in _parts(segment, {}) if isinstance(part, TextRun)]
+    return [part for part in parts_of(segment, {}) if isinstance(part, TextRun)]
 
 
 def keep_only(segment: Element, span: Span) -> None:
@@ -86,12 +86,12 @@ def keep_only(segment: Element, span: Span) -> None:
         start, end = start - len(text), end - len(text)
 
 
-def _content(segment: Element, data: Mapping[str, str]) -> tuple[str, tuple[Code, ...]]:
+def read_content(segment: Element, data: Mapping[str, str]) -> tuple[str, tuple[Code, ...]]:
     if len(segment) == 0 and len(text := segment.text or "") <= MAX_LINE:
         return text, ()  # as most segments are
     text, codes = "", []
-    for part in _parts(segment, {}):
-        if isinstance(part, _Tag):
+    for part in parts_of(segment, {}):
+        if isinstance(part, InlineTag):
             codes.append(Code(len(text), part.name, part.markup(data)))
         elif isinstance(entity := part.element, etree._Entity):
             raise MarkupError(
@@ -107,7 +107,7 @@ def _content(segment: Element, data: Mapping[str, str]) -> tuple[str, tuple[Code
     return text, tuple(codes)
 
 
-def _parts(element: Element, starts: dict[str, Element]) -> Iterator[TextRun | _Tag]:
+def parts_of(element: Element, starts: dict[str, Element]) -> Iterator[TextRun | InlineTag]:
     """Yield the runs of text and the codes, in reading order.
 
     `starts` gathers the `<bpt>` elements passed so far, by number.
@@ -116,13 +116,13 @@ def _parts(element: Element, starts: dict[str, Element]) -> Iterator[TextRun | _
     for child in element:
         name = name_of(child)
         if name in _WRAPPERS:
-            yield _Tag(child, f"<{_label(child)}>", "Start")
-            yield from _parts(child, starts)
-            yield _Tag(child, f"</{_label(child)}>", "End")
+            yield InlineTag(child, f"<{_label(child)}>", "Start")
+            yield from parts_of(child, starts)
+            yield InlineTag(child, f"</{_label(child)}>", "End")
         elif name in _CODES:
-            yield _Tag(child, _code_name(child, starts))
+            yield InlineTag(child, _code_name(child, starts))
         elif name and child.get("mtype") != "x-sdl-deleted":  # a tracked deletion
-            yield from _parts(child, starts)
+            yield from parts_of(child, starts)
         yield TextRun(child, "tail")
 
 

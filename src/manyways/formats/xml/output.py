@@ -190,7 +190,9 @@ class _FileText:
     def _start_tag(self, element: Element) -> str:
         if (old := self._spellings.get(element)) is None:
             return spellable(_tags_of(element)[0], self.encoding)
-        tag = old.raw_start
+        tag, removed = old.raw_start, old.attributes.keys() - element.keys()
+        if removed:
+            tag = _ATTRIBUTE.sub(lambda found: "" if found["name"] in removed else found[0], tag)
         for name, value in element.items():
             if old.attributes.get(name) != value:
                 tag = _with_attribute(tag, name, spellable(quoteattr(value), self.encoding))
