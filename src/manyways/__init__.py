@@ -14,13 +14,13 @@ if TYPE_CHECKING:
     from manyways.api.corpora import select as select
     from manyways.api.corpora import write_corpus as write_corpus
     from manyways.api.evaluate import evaluate as evaluate
+    from manyways.api.folders import translate_folder as translate_folder
     from manyways.api.models import Scoring as Scoring
     from manyways.api.models import export as export
     from manyways.api.models import score as score
     from manyways.api.models import train as train
     from manyways.api.translate import load as load
     from manyways.api.translate import translate_document as translate_document
-    from manyways.api.translate import translate_folder as translate_folder
     from manyways.checking.clean import Cleaning as Cleaning
     from manyways.checking.run import Check as Check
     from manyways.checking.verdict import Verdict as Verdict
@@ -43,8 +43,9 @@ _HOMES = {
     "api.check": ["check", "clean"],
     "api.corpora": ["read_corpus", "select", "write_corpus"],
     "api.evaluate": ["evaluate"],
+    "api.folders": ["translate_folder"],
     "api.models": ["Scoring", "export", "score", "train"],
-    "api.translate": ["load", "translate_document", "translate_folder"],
+    "api.translate": ["load", "translate_document"],
     "checking.clean": ["Cleaning"],
     "checking.run": ["Check"],
     "checking.verdict": ["Verdict"],

@@ -89,7 +89,8 @@ def _evaluate(
         reader_of(path)  # a mistyped name should not wait for a download
     check_servers(models)
     loaded = []
-    for name in models or ([] if files else [None]):
+    defaults: list[None] = [] if files else [None]
+    for name in models or defaults:
         route = default_route(languages) if name is None else [Leg(name, languages)]
         loaded.append(open_model(route, device, hardware, chosen))
         languages = languages or loaded[-1].engine.languages

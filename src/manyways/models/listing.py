@@ -75,7 +75,7 @@ def _default(pair: Languages, asked: Languages | None = None) -> PublishedModel 
 
 def _section(pair: Languages, asked: Languages) -> str:
     default = _default(pair, asked)
-    rows = [("Model", "Size", "Licence", "On disk", "Prompt", "Use")]
+    rows: list[tuple[str, ...]] = [("Model", "Size", "Licence", "On disk", "Prompt", "Use")]
     for model in candidates(pair):
         use = "default" if model is default else "fall-back" if default else "by name"
         if not model.is_eligible:

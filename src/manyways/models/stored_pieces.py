@@ -83,7 +83,7 @@ class SentencePieces:
         cutter, ids = self.spm_source, self._vocabulary
         if text is None:
             text, cutter, ids = text_target, self.spm_target, self._targets
-        pieces = []
+        pieces: list[str] = []
         for place, part in enumerate(self._added.split(text)):
             pieces += [part] if place % 2 else cutter.encode(part, out_type=str)
         return SimpleNamespace(input_ids=[ids.get(piece, self.unk_token_id) for piece in pieces])

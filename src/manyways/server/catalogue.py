@@ -130,7 +130,8 @@ def load_catalogue(
 ) -> ServedModels:
     """Open `NAME` or `NAME@en-fr` for each of `models`; `langs` is the pair of those without."""
     loaded: dict[Languages, Engine] = {}
-    for given, pair in [*map(_name_and_pair, models)] or [(None, None)]:
+    named: list[tuple[str | None, str | None]] = [*map(_name_and_pair, models)]
+    for given, pair in named or [(None, None)]:
         engine = open_engine(given, parse_languages(pair or langs), device, _WORKERS)
         if (languages := engine.languages) in loaded:
             raise InputError(

@@ -46,7 +46,7 @@ def says_the_same(other: str, best: str, source: str, languages: Languages) -> b
     The best may be wrong too, so an alternative that agrees with the source instead is kept.
     """
     texts = other, best, source
-    words = [_words(text) for text in texts]
+    words = _words(other), _words(best), _words(source)
     return not (
         _changes_meaning(*texts, languages)
         or _omits(*words)

@@ -126,7 +126,7 @@ class TermPlacer:
             return texts[0]
         scores = np.array(self.engine.score([(SourceSegment(source), text) for text in texts]))
         scores[0] += _LEAD
-        return texts[scores.argmax()]
+        return texts[int(scores.argmax())]
 
     def _slots_before(self, text: str, at: int) -> list[Slot]:
         language = self.languages.target

@@ -219,7 +219,8 @@ def _to_assessment(answer: Any, pair: Texts, calibrated: bool) -> Assessment:
     score = float(given)
     if not (0 <= score <= 1 if calibrated else math.isfinite(score)):
         raise ValueError(score)
-    return Assessment(score, *map(_to_spans, sides, pair))
+    source_spans, target_spans = map(_to_spans, sides, pair)
+    return Assessment(score, source_spans, target_spans)
 
 
 def _to_spans(given: Any, text: str) -> tuple[Span, ...]:

@@ -49,13 +49,14 @@ class LocalChat:
             explain_load_errors(name),
         ):
             self._pieces: Any = AutoTokenizer.from_pretrained(folder, **SAFE_LOADING)
-            network, loading = AutoModelForCausalLM.from_pretrained(
+            loaded: Any = AutoModelForCausalLM.from_pretrained(
                 folder,
                 dtype=hardware.dtype if size < _WIDENED_BYTES else "auto",
                 weights_only=True,
                 output_loading_info=True,
                 **SAFE_LOADING,
             )
+            network, loading = loaded
             if missing := loading["missing_keys"]:  # transformers would leave them random
                 raise ValueError(f"its weights lack {min(missing)}")
             self._network: Any = network.to(self._device).eval()

@@ -177,9 +177,9 @@ def _tagged_sentences(turns: Sequence[_Turn]) -> Iterator[tuple[str, list[_Fragm
         glyphs: list[Glyph] = []
         for fragment in sentence:
             # A style of a whole fragment belongs to its cue, and a lone tag to its place there.
-            own = [glyph for glyph in fragment.glyphs if not glyph.is_tag]
-            depth = len(shared_styles(*own))
-            glyphs = _join(glyphs, [Glyph(char, styles[depth:]) for char, styles in own])
+            letters = [glyph for glyph in fragment.glyphs if not glyph.is_tag]
+            depth = len(shared_styles(*letters))
+            glyphs = _join(glyphs, [Glyph(char, styles[depth:]) for char, styles in letters])
         kinds: dict[str, TokenKind] = {"open": "open", "close": "close"}
         tokens = [
             MarkupToken(kinds.get(kind, "text"), raw, "span", text=raw)

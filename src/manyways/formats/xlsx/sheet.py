@@ -171,12 +171,12 @@ class Sheet:
         if (formula := cell.find("{*}f")) is not None:
             self._package.drop_calculation_chain()
             if formula.get("t") == "shared" and formula.text:
-                self._unshare(formula, cell.get("r"))
+                self._unshare(formula, cell.get("r", ""))
         cell[:] = []
         for attribute in ("t", "cm", "vm"):  # the type, and the metadata of formula and value
             cell.attrib.pop(attribute, None)
 
-    def _unshare(self, master: Element, origin: str | None) -> None:
+    def _unshare(self, master: Element, origin: str) -> None:
         """A formula that was filled down is spelt out in its first cell only."""
         translator = Translator(f"={master.text}", origin)
         for formula in self._shared_formulas.pop(master.get("si")):

@@ -84,7 +84,7 @@ class Index:
     def same_words(self, text: str, context: Sequence[str]) -> list[Pair]:
         """Return pairs whose source has the words of `text`, which is without its markup."""
         keys = [_hash(" ".join(_words(text))), _hash(" ".join(text.split())), _hash(*context)]
-        rows = {}
+        rows: dict[int, Any] = {}
         # One key may have any number of units, among which the closest must not be missed.
         for count in (3, 2, 1):
             columns = ("key", "wording", "context")
