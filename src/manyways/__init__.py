@@ -19,6 +19,9 @@ if TYPE_CHECKING:
     from manyways.api.models import export as export
     from manyways.api.models import score as score
     from manyways.api.models import train as train
+    from manyways.api.ratings import RatingSheets as RatingSheets
+    from manyways.api.ratings import rating_sheets as rating_sheets
+    from manyways.api.ratings import rating_table as rating_table
     from manyways.api.translate import load as load
     from manyways.api.translate import translate_document as translate_document
     from manyways.checking.clean import Cleaning as Cleaning
@@ -27,6 +30,7 @@ if TYPE_CHECKING:
     from manyways.corpus.selection import Selection as Selection
     from manyways.errors import InputError as InputError
     from manyways.errors import JobError as JobError
+    from manyways.evaluation.ratings.table import RatingTable as RatingTable
     from manyways.evaluation.systems import Evaluation as Evaluation
     from manyways.formats.units import Pair as Pair
     from manyways.rules.findings import Finding as Finding
@@ -46,11 +50,14 @@ _HOMES = {
     "api.folders": ["translate_folder"],
     "api.models": ["Scoring", "export", "score", "train"],
     "api.translate": ["load", "translate_document"],
+    "api.ratings": ["RatingSheets", "rating_sheets", "rating_table"],
+    "api.translate": ["load", "translate_document", "translate_folder"],
     "checking.clean": ["Cleaning"],
     "checking.run": ["Check"],
     "checking.verdict": ["Verdict"],
     "corpus.selection": ["Selection"],
     "errors": ["InputError", "JobError"],
+    "evaluation.ratings.table": ["RatingTable"],
     "evaluation.systems": ["Evaluation"],
     "formats.units": ["Pair"],
     "rules.findings": ["Finding", "Reason"],

@@ -83,11 +83,17 @@ def choices_of(annotation):
 def commands():
     """From each command's name to its help and its flags, arguments first."""
     found = {}
-    for name, command in typer.main.get_command(app).commands.items():
+    for name, command in _leaves(typer.main.get_command(app)):
         hints = typing.get_type_hints(inspect.unwrap(command.callback))
         flags = [_flag(parameter, hints[parameter.name]) for parameter in command.params]
         found[name] = command.help, sorted(flags, key=lambda flag: flag.name.startswith("-"))
     return found
+
+
+def _leaves(group, prefix=""):
+    for name, command in group.commands.items():
+        is_group = hasattr(command, "commands")
+        yield from _leaves(command, f"{name} ") if is_group else [(prefix + name, command)]
 
 
 def _flag(parameter, annotation):
@@ -129,7 +135,8 @@ def routes():
 
 def python_names():
     exported = {name: getattr(manyways, name) for name in manyways.__all__}
-    return exported | {kind.__name__: kind for kind in _classes_in(manyways.Evaluation)}
+    results = manyways.Evaluation | manyways.RatingTable
+    return exported | {kind.__name__: kind for kind in _classes_in(results)}
 
 
 def _classes_in(annotation):

@@ -33,6 +33,8 @@ PAGES = {
     "rerank": ["formality"],
     "evaluate": ["evaluating"],
     "models": ["models", "llms"],
+    "ratings sheets": ["ratings"],
+    "ratings table": ["ratings"],
     "export": ["models"],
     "serve": ["serving"],
     "experiment": ["experiments"],
@@ -153,8 +155,8 @@ def python_page():
         "[objectives](objectives.md#your-own-objective) and\n"
         "[detectors](detectors.md#your-own-detector) may use. Everything else is internal.\n"
         "Arguments mean what the [flags](commands.md) of the same names do. Of the classes, build\n"
-        "only `Pair` yourself; the last six are reached through fields, and are not imported from\n"
-        "`manyways`. Notices go to the `manyways` logger."
+        "only `Pair` yourself; those from `Score` on are reached through fields, and are not\n"
+        "imported from `manyways`. Notices go to the `manyways` logger."
     )
     names = offered.python_names()
     for name in sorted(names, key=lambda name: inspect.isclass(names[name])):

@@ -79,13 +79,13 @@ def _share(values: NDArray[np.float64], system: int, sentences: int) -> Share:
     low, high = np.nanpercentile(values[system], [2.5, 97.5])
     if low == 0 or high == 1:
         # Resampling cannot draw an outcome that it never saw, so here it is too confident.
-        wilson_low, wilson_high = _wilson_interval(share, sentences)
+        wilson_low, wilson_high = wilson_interval(share, sentences)
         low, high = min(low, wilson_low), max(high, wilson_high)
-    p_value = _p_value(values[system] - values[0]) if system else None
+    p_value = bootstrap_p_value(values[system] - values[0]) if system else None
     return Share(share, float(low), float(high), p_value)
 
 
-def _wilson_interval(share: float, count: int) -> tuple[float, float]:
+def wilson_interval(share: float, count: int) -> tuple[float, float]:
     """The 95% score interval of Wilson (1927)."""
     shrinkage = _Z**2 / count
     centre = (share + shrinkage / 2) / (1 + shrinkage)
@@ -93,7 +93,7 @@ def _wilson_interval(share: float, count: int) -> tuple[float, float]:
     return max(centre - margin, 0.0), min(centre + margin, 1.0)
 
 
-def _p_value(differences: NDArray[np.float64]) -> float | None:
+def bootstrap_p_value(differences: NDArray[np.float64]) -> float | None:
     """The share of resamples that move the observed difference, the first, by its own size."""
     if np.isnan(seen := differences[0]):
         return None

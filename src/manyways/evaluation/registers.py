@@ -7,7 +7,7 @@ from statistics import fmean
 from typing import NamedTuple
 
 from manyways.corpus.contrastive import Contrast
-from manyways.errors import InputError
+from manyways.evaluation.hypotheses import two_files
 from manyways.evaluation.matched import Outcome, matched_shares, sentence_outcome
 from manyways.evaluation.metrics import Score, lepod
 from manyways.evaluation.systems import (
@@ -66,25 +66,11 @@ def run_in_registers(
 
 def read_in_registers(files: str | Path, pairs: RegisterPairs) -> ContrastiveSystem:
     """Read one file for every register, or `FORMAL,INFORMAL`."""
-    if paths := _two_files(str(files)):
+    if paths := two_files(str(files)):
         systems = {register: read_system(paths[register], pairs[register]) for register in pairs}
         return ContrastiveSystem(str(files), systems, is_switched=True)
     system = read_system(Path(files), next(iter(pairs.values())))
     return ContrastiveSystem(system.name, dict.fromkeys(pairs, system), is_switched=False)
-
-
-def _two_files(text: str) -> dict[Register, Path] | None:
-    """A comma may also be part of a name, so the files that exist decide."""
-    if "," not in text or Path(text).exists():
-        return None
-    for at in (at for at, char in enumerate(text) if char == ","):
-        paths = [Path(name.strip()).expanduser() for name in (text[:at], text[at + 1 :])]
-        if all(path.exists() and not path.is_dir() for path in paths):
-            return dict(zip(REGISTERS, paths, strict=True))
-    raise InputError(
-        f"{text} is neither one file nor two. Name a system's translations as FILE or as "
-        "FORMAL,INFORMAL."
-    )
 
 
 def compare_registers(

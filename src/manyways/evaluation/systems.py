@@ -1,6 +1,5 @@
 """Getting systems' outputs for a test set, and scoring them side by side."""
 
-import json
 import logging
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -13,6 +12,7 @@ from pydantic import Field
 from manyways.engines.protocol import Engine
 from manyways.engines.registry import is_llm, open_route
 from manyways.errors import InputError
+from manyways.evaluation.hypotheses import parse_outputs
 from manyways.evaluation.likelihood import Likelihood, measure_likelihood, scoring_batches
 from manyways.evaluation.matched import MatchedShares
 from manyways.evaluation.metrics import Coverage, LePoD, Score, measure_coverage, score_systems
@@ -177,16 +177,9 @@ def score_references(
 
 def read_system(path: Path, pairs: Sequence[Pair]) -> System:
     """Read one translation on each line, or what `translate` writes as text or JSONL."""
-    name, lines = describe(path), list(enumerate(read_lines(path), 1))
+    name, lines = describe(path), list(read_lines(path))
+    outputs = parse_outputs(lines, name)
     # A corpus's blank rows are not pairs, but translating its sources copies them.
-    filled = [(number, line) for number, line in lines if line.strip()]
-    if filled and _jsonl_outputs(filled[0][1]):
-        rows = [(number, _jsonl_outputs(line)) for number, line in filled]
-        if bad := [number for number, texts in rows if not texts]:
-            raise InputError(f"{name}:{bad[0]}: not a row of translate --format jsonl. Remove it.")
-        outputs = [texts for _, texts in rows]
-    else:
-        outputs = [[line] for _, line in lines]
     if len(outputs) != len(pairs):
         outputs = [texts for texts in outputs if texts[0].strip()]
     if len(outputs) != len(pairs):
@@ -195,16 +188,6 @@ def read_system(path: Path, pairs: Sequence[Pair]) -> System:
             "Give one translation for each, in order."
         )
     return System(name, list(map(_split_alternatives, outputs, pairs)))
-
-
-def _jsonl_outputs(line: str) -> list[str]:
-    """Return a row's translation and alternatives, or nothing if `line` is not such a row."""
-    try:
-        row = json.loads(line)
-        texts = [row["text"], *(other["text"] for other in row.get("alternatives", ()))]
-    except (ValueError, LookupError, TypeError, RecursionError):
-        return []
-    return texts if all(isinstance(text, str) for text in texts) else []
 
 
 def _split_alternatives(texts: list[str], pair: Pair) -> list[str]:

@@ -1,0 +1,1 @@
+"""People's ratings of formality difference and meaning preservation."""

@@ -1,0 +1,110 @@
+"""Writing the workbook that a rater fills in."""
+
+import random
+from pathlib import Path
+
+import openpyxl
+from openpyxl.cell import Cell
+from openpyxl.styles import Alignment, Font, PatternFill
+from openpyxl.utils import get_column_letter
+from openpyxl.worksheet.datavalidation import DataValidation
+from openpyxl.worksheet.worksheet import Worksheet
+
+from manyways.atomic import destination
+from manyways.evaluation.ratings.study import SCALES, Key, Scale
+from manyways.formats.units import Pair
+from manyways.formats.xlsx.workbook import set_text
+
+# Each heading, with its column's width in characters.
+_COLUMNS = {
+    "ID": 12,
+    "Text A": 55,
+    "Text B": 55,
+    **{f"{scale.name} (0 to {scale.top})": 16 for scale in SCALES},
+    "Comment": 35,
+}
+_FIRST_RATING = 4  # its column
+
+_TASK = (
+    "Each row of the sheet Ratings has two texts, in no particular order. Read both, and give the "
+    "row two ratings, as whole numbers in the yellow cells."
+)
+_ADVICE = (
+    "Formality shows in how the reader is addressed, in the choice of words, and in contractions, "
+    "slang, spelling and punctuation. A mistake matters only if it changes formality or meaning.",
+    "Rate each row by itself, and work alone. Some rows look alike.",
+    "If you are unsure, choose the nearest rating and say so under Comment.",
+    "You may sort and filter the rows. Leave the IDs, the texts and the headings as they are.",
+    "When every row has both ratings, send this file back, or the sheet Ratings as CSV.",
+)
+
+_BOLD = Font(bold=True)
+_WRAPPED = Alignment(wrap_text=True, vertical="top")
+_CENTRED = Alignment(horizontal="center", vertical="top")
+_TO_FILL = PatternFill("solid", fgColor="FFF8D6")
+
+
+def write_sheet(key: Key, rater: str, path: Path) -> None:
+    book = openpyxl.Workbook()
+    _write_instructions(book.worksheets[0])
+    _write_rows(book.create_sheet("Ratings"), key, rater)
+    with destination(path) as place:
+        book.save(place)
+
+
+def _write_instructions(sheet: Worksheet) -> None:
+    sheet.title = "Instructions"
+    sheet.sheet_view.showGridLines = False
+    sheet.column_dimensions["A"].width = 110
+    sections = {"How to rate": [_TASK]}
+    sections |= {scale.name: [scale.question, *_legend(scale)] for scale in SCALES}
+    sections["As you work"] = list(_ADVICE)
+    for heading, lines in sections.items():
+        for line in (heading, *lines, None):
+            cell = Cell(sheet, value=line)
+            cell.alignment, cell.font = _WRAPPED, Font(bold=line == heading)
+            sheet.append([cell])
+
+
+def _legend(scale: Scale) -> list[str]:
+    return [f"{rating} = {meaning}" for rating, meaning in enumerate(scale.points)]
+
+
+def _write_rows(sheet: Worksheet, key: Key, rater: str) -> None:
+    for column, (heading, width) in enumerate(_COLUMNS.items(), 1):
+        cell = sheet.cell(1, column, heading)
+        cell.font, cell.alignment = _BOLD, _WRAPPED
+        sheet.column_dimensions[get_column_letter(column)].width = width
+    # The ids are random, so their order is a shuffle, and another for each rater.
+    rows = {item.ids[rater]: item for item in key.items if rater in item.ids}
+    for name, item in sorted(rows.items()):
+        texts = name, *random.Random(name).sample(item.texts, 2), ""
+        pair = Pair(str(item.line), *item.texts)
+        *shown, comment = (set_text(Cell(sheet), text, pair) for text in texts)
+        for cell in (*shown, comment):
+            cell.alignment = _WRAPPED
+        ratings = [Cell(sheet) for _ in SCALES]
+        for cell in ratings:
+            cell.alignment, cell.fill = _CENTRED, _TO_FILL
+        sheet.append([*shown, *ratings, comment])
+    for column, scale in enumerate(SCALES, _FIRST_RATING):
+        letter = get_column_letter(column)
+        sheet.add_data_validation(_validation(scale, f"{letter}2:{letter}{sheet.max_row}"))
+    sheet.freeze_panes = "A2"
+    sheet.auto_filter.ref = sheet.dimensions
+
+
+def _validation(scale: Scale, cells: str) -> DataValidation:
+    """Offer the scale's points in a list, show their meanings, and refuse anything else."""
+    return DataValidation(
+        sqref=cells,
+        type="list",
+        formula1=f'"{",".join(map(str, range(scale.top + 1)))}"',
+        allow_blank=True,
+        showInputMessage=True,
+        promptTitle=scale.name,
+        prompt="\n".join(_legend(scale)),
+        showErrorMessage=True,
+        errorTitle=scale.name,
+        error=f"Give a whole number from 0 to {scale.top}.",
+    )
