@@ -4,7 +4,7 @@ import random
 from pathlib import Path
 
 import openpyxl
-from openpyxl.cell import Cell
+from openpyxl.cell import WriteOnlyCell
 from openpyxl.styles import Alignment, Font, PatternFill
 from openpyxl.utils import get_column_letter
 from openpyxl.worksheet.datavalidation import DataValidation
@@ -61,7 +61,7 @@ def _write_instructions(sheet: Worksheet) -> None:
     sections["As you work"] = list(_ADVICE)
     for heading, lines in sections.items():
         for line in (heading, *lines, None):
-            cell = Cell(sheet, value=line)
+            cell = WriteOnlyCell(sheet, line)
             cell.alignment, cell.font = _WRAPPED, Font(bold=line == heading)
             sheet.append([cell])
 
@@ -80,10 +80,10 @@ def _write_rows(sheet: Worksheet, key: Key, rater: str) -> None:
     for name, item in sorted(rows.items()):
         texts = name, *random.Random(name).sample(item.texts, 2), ""
         pair = Pair(str(item.line), *item.texts)
-        *shown, comment = (set_text(Cell(sheet), text, pair) for text in texts)
+        *shown, comment = (set_text(WriteOnlyCell(sheet), text, pair) for text in texts)
         for cell in (*shown, comment):
             cell.alignment = _WRAPPED
-        ratings = [Cell(sheet) for _ in SCALES]
+        ratings = [WriteOnlyCell(sheet) for _ in SCALES]
         for cell in ratings:
             cell.alignment, cell.fill = _CENTRED, _TO_FILL
         sheet.append([*shown, *ratings, comment])

@@ -84,7 +84,7 @@ class Key(BaseModel):
 
     @model_validator(mode="after")
     def _is_whole(self) -> Self:
-        systems = defaultdict(list)
+        systems: dict[int, list[str]] = defaultdict(list)
         for item in self.items:
             systems[item.line] += item.systems
             if item.is_same == bool(item.ids) or not item.ids.keys() <= set(self.raters):
