@@ -38,6 +38,7 @@ if TYPE_CHECKING:
     from manyways.training.run import TrainingResult as TrainingResult
     from manyways.translation.documents import TranslatedDocument as TranslatedDocument
     from manyways.translation.folders import TranslatedFolder as TranslatedFolder
+    from manyways.translation.memory import open_memory as open_memory
     from manyways.translation.result import Alternative as Alternative
     from manyways.translation.result import Suggestion as Suggestion
     from manyways.translation.result import Translation as Translation
@@ -63,6 +64,7 @@ _HOMES = {
     "training.run": ["TrainingResult"],
     "translation.documents": ["TranslatedDocument"],
     "translation.folders": ["TranslatedFolder"],
+    "translation.memory": ["open_memory"],
     "translation.result": ["Alternative", "Suggestion", "Translation"],
     "translation.translator": ["Translator"],
 }

@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+import manyways
 from tests.surface import offered, reference
 
 PAGES = [reference.DOCS.parent / name for name in ("README.md", "CHANGELOG.md")]
@@ -50,3 +51,11 @@ def test_the_code_that_a_page_names_exists(name):
     places = root, root / "src" / "manyways"
     assert paths
     assert not [path for path in paths if not any((at / path).exists() for at in places)]
+
+
+def test_every_python_name_in_the_manual_can_be_imported():
+    text = "".join(page.read_text(encoding="utf-8") for page in PAGES)
+    shown = set(re.findall(r"(?<![\w./-])manyways\.(\w+)\(", text))
+    assert shown
+    for name in shown | set(manyways.__all__):
+        assert getattr(manyways, name).__name__ == name
