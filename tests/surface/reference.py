@@ -15,6 +15,7 @@ WRITTEN = "<!-- Written by `make reference`. -->"
 # The pages that explain each command and its settings.
 PAGES = {
     "check": ["checking", "detectors", "string-files"],
+    "review": ["reviewing"],
     "clean": ["checking"],
     "select": ["selecting"],
     "score": ["selecting"],

@@ -67,6 +67,9 @@ class Baseline:
     def __len__(self) -> int:
         return len(self._lines)
 
+    def __contains__(self, key: _Key) -> bool:
+        return key in self._lines
+
     @property
     def stale(self) -> int:
         """How many entries have matched nothing so far."""
@@ -76,6 +79,10 @@ class Baseline:
         key = reason, fingerprint(pair)
         if key not in self._lines:
             self._lines[key] = " ".join([*key, _quoted(pair.source), _quoted(pair.target)])
+
+    def discard(self, reason: Reason, mark: str) -> None:
+        self._lines.pop((reason, mark), None)
+        self._met.discard((reason, mark))
 
     def apply(self, verdict: Verdict, unchecked: Collection[Reason] = ()) -> Verdict:
         """Return the verdict without its accepted findings. Its score stays.

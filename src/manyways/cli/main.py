@@ -15,6 +15,7 @@ from manyways.cli.corpora import convert, score, select
 from manyways.cli.evaluate import evaluate, experiment
 from manyways.cli.models import TrainCommand, export, models, train
 from manyways.cli.ratings import ratings
+from manyways.cli.review import review
 from manyways.cli.serve import serve
 from manyways.cli.translate import rerank, restyle, translate
 from manyways.errors import InputError, JobError
@@ -25,7 +26,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-_FOR_CORPORA = (check, clean, select, score, convert)
+_FOR_CORPORA = (check, review, clean, select, score, convert)
 _FOR_MODELS = (models, train, translate, restyle, rerank, evaluate, export, serve, experiment)
 for command in (*_FOR_CORPORA, *_FOR_MODELS):
     app.command(cls=TrainCommand if command is train else None)(command)

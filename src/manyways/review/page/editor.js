@@ -1,0 +1,104 @@
+// A field for one side of a unit. Its content is a list of parts: texts, and codes as objects.
+//
+// A code is an image. Every browser moves over, selects and deletes an image as one character, and
+// none can type into it. Changes go through execCommand, as nothing else joins the undo history.
+
+const PARTS = "application/x-manyways-parts";
+const FONT = '13px ui-monospace, "Liberation Mono", monospace';
+const [HEIGHT, PADDING, SCALE] = [20, 5, 3];
+
+const isCode = (part) => typeof part !== "string";
+export const labelOf = (code) => code.markup || code.name;
+
+function chip(code) {
+  const canvas = document.createElement("canvas");
+  const pen = Object.assign(canvas.getContext("2d"), { font: FONT });
+  const width = Math.ceil(pen.measureText(labelOf(code)).width) + 2 * PADDING;
+  Object.assign(canvas, { width: width * SCALE, height: HEIGHT * SCALE });
+  pen.scale(SCALE, SCALE);
+  const fillStyle = getComputedStyle(document.body).color;
+  Object.assign(pen, { font: FONT, fillStyle, textBaseline: "middle" });
+  pen.fillText(labelOf(code), PADDING, HEIGHT / 2 + 1);
+  const image = Object.assign(new Image(width, HEIGHT), { src: canvas.toDataURL(), alt: labelOf(code) });
+  Object.assign(image.dataset, code);
+  return image;
+}
+
+function partsIn(node) {
+  if (node.nodeType === Node.TEXT_NODE) return node.data ? [node.data] : [];
+  if (node.nodeName === "IMG") return [{ name: node.dataset.name, markup: node.dataset.markup }];
+  return node.nodeName === "BR" ? ["\n"] : [...node.childNodes].flatMap(partsIn);
+}
+
+// Return the codes of `wanted` for which `present` has no counterpart.
+function lacking(wanted, present) {
+  const names = present.filter(isCode).map((code) => code.name);
+  return wanted.filter(isCode).filter(({ name }) => {
+    const at = names.indexOf(name);
+    return at < 0 || !names.splice(at, 1);
+  });
+}
+
+export class Editor {
+  // `others` are the lists of parts whose codes belong in the text.
+  constructor(parts, others, { lang, dir, label }) {
+    const field = (this.field = document.createElement("div"));
+    Object.assign(field, { id: "editor", lang, dir, contentEditable: "true", spellcheck: false });
+    Object.assign(field, { role: "textbox", ariaMultiLine: "true", ariaLabel: label });
+    // A browser shows no last line break, so the content always ends in one that is not the text's.
+    field.append(...parts.map((part) => (isCode(part) ? chip(part) : part)), document.createElement("br"));
+    this.wanted = others.reduce((all, more) => [...all, ...lacking(more, all)], []);
+    field.addEventListener("beforeinput", (event) => this.#guard(event));
+    field.addEventListener("paste", (event) => this.#paste(event));
+    for (const kind of ["copy", "cut"]) field.addEventListener(kind, (event) => this.#copy(event));
+  }
+
+  get parts() {
+    const parts = partsIn(this.field);
+    const last = parts.pop() ?? "";
+    return [...parts, isCode(last) ? last : last.replace(/\n$/, "")];
+  }
+
+  get missing() {
+    return lacking(this.wanted, this.parts);
+  }
+
+  focus() {
+    this.field.focus();
+    getSelection().collapse(this.field, this.field.childNodes.length - 1);
+  }
+
+  insert(parts) {
+    this.field.focus();
+    for (const part of parts) {
+      if (isCode(part)) {
+        document.execCommand("insertHTML", false, chip(part).outerHTML);
+        continue;
+      }
+      part.split(/\r\n?|\n/).forEach((line, at) => {
+        if (at) document.execCommand("insertLineBreak");
+        if (line) document.execCommand("insertText", false, line);
+      });
+    }
+  }
+
+  #guard(event) {
+    if (/^format|Drop|Drag|Paragraph|List|Link|Rule/.test(event.inputType)) event.preventDefault();
+    // A phone's keyboard sends no key for Enter.
+    if (event.inputType === "insertParagraph") this.field.dispatchEvent(new Event("enter"));
+  }
+
+  #copy(event) {
+    event.preventDefault();
+    const parts = partsIn(getSelection().getRangeAt(0).cloneContents());
+    event.clipboardData.setData("text/plain", parts.filter((part) => !isCode(part)).join(""));
+    event.clipboardData.setData(PARTS, JSON.stringify(parts));
+    if (event.type === "cut" && parts.length) document.execCommand("delete");
+  }
+
+  #paste(event) {
+    event.preventDefault();
+    const own = event.clipboardData.getData(PARTS);
+    this.insert(own ? JSON.parse(own) : [event.clipboardData.getData("text/plain")]);
+  }
+}
