@@ -23,7 +23,7 @@ from manyways.server.access import Access
 from manyways.server.connections import Connection, url_of
 from manyways.server.failures import error_response
 from manyways.server.metrics import Metrics
-from manyways.server.routes import deepl, deepl_glossaries, files, libretranslate, opus_cat, status
+from manyways.server.routes import deepl, deepl_glossaries, files, libretranslate, opus_cat, page, status
 from manyways.server.service import Service
 from manyways.server.uploads import Uploads
 
@@ -102,7 +102,7 @@ def create_app(service: Service, access: Access) -> FastAPI:
     )
     app.state.service, app.state.access = service, access
     app.state.uploads, app.state.preorders = uploads, opus_cat.Preorders(service)
-    for router in (*ROUTERS, status.read_pages()):
+    for router in (*ROUTERS, page.router, status.read_pages()):
         app.include_router(router)
     app.add_middleware(Gateway, access, service.metrics, service.settings.log_requests)
     if access.origins:

@@ -22,10 +22,11 @@ from manyways.server.settings import ServeSettings
 from manyways.text.languages import Languages, Register, base_language, matches, parse_languages
 from manyways.text.markup.marks import MarkupKind
 from manyways.translation.glossary import Glossary, read_glossary
+from manyways.translation.interactive import InteractiveTranslator
 from manyways.translation.memory import Memory, open_memory
 from manyways.translation.register import takes_formality
 from manyways.translation.result import Translation
-from manyways.translation.settings import Splitting
+from manyways.translation.settings import Splitting, TranslateSettings
 from manyways.translation.translator import Translator
 
 log = logging.getLogger(__name__)
@@ -76,6 +77,14 @@ class ServedModel:
 
     def translate_document(self, path: Path, out: Path, options: RequestOptions) -> None:
         translate_document(path, out=out, model=self.translator, **self._arguments(options))
+
+    def interactive(
+        self, options: RequestOptions, prefer: Register | None = None
+    ) -> InteractiveTranslator:
+        settings = TranslateSettings.parse(self._arguments(options)["settings"])
+        return InteractiveTranslator(
+            self.translator, self.engine, settings, self.glossary, self.memory, prefer
+        )
 
     def _arguments(self, options: RequestOptions) -> dict[str, Any]:
         chosen = {name: one for name, one in options._asdict().items() if one}

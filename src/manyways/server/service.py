@@ -95,13 +95,13 @@ class Service:
         return self._route(asked, Detection(self.catalogue.code(asked.source, "source"), 1), target)
 
     def model_for(
-        self, asked: TranslationRequest, sample: str
+        self, asked: TranslationRequest, sample: str, kind: str = "file"
     ) -> tuple[ServedModel, RequestOptions, Sequence[str]]:
-        """Choose the model for a file that has this `sample`. The last are warnings."""
+        """Choose the model for a file or text that has this `sample`. The last are warnings."""
         target = self.catalogue.code(asked.target, "target")
         route = self.check_languages(asked) or self._detected_route(asked, sample, target)
         if route.call is None:
-            raise InputError(f"The file is in {language_name(str(target))} already.")
+            raise InputError(f"The {kind} is in {language_name(str(target))} already.")
         return *route.call, route.warnings
 
     async def stored_terms(self, ids: Sequence[str], source: str | None, target: str) -> Glossary:

@@ -1,4 +1,4 @@
-// Marking the words by which one text differs from another.
+// Where one text differs from another.
 
 const MOST_CELLS = 16e6; // of the table below; past it, nothing is marked
 const segmenter = new Intl.Segmenter(undefined, { granularity: "word" });
@@ -28,15 +28,37 @@ function changedWords(text, other) {
   return changed;
 }
 
-/** Return `text` as strings and <mark> elements, for `replaceChildren`. It is never parsed. */
-export function withChangesMarked(text, other) {
-  const nodes = [];
-  let end = 0;
-  for (const { segment, index } of changedWords(text, other)) {
-    const gap = text.slice(end, index);
-    if (nodes.length && /^ ?$/.test(gap)) nodes.at(-1).textContent += gap + segment;
-    else nodes.push(gap, Object.assign(document.createElement("mark"), { textContent: segment }));
-    end = index + segment.length;
+/** Return a mark for each run of words that `text` has and `other` lacks. */
+export function changeMarks(text, other) {
+  const marks = [];
+  for (const { segment, index } of text === other ? [] : changedWords(text, other)) {
+    const [last, end] = [marks.at(-1), index + segment.length];
+    if (last && /^ ?$/.test(text.slice(last.end, index))) last.end = end;
+    else marks.push({ start: index, end, name: "changed" });
   }
-  return [...nodes, text.slice(end)];
+  return marks;
+}
+
+/**
+ * Return the stretch of `old` that was replaced to give `now`, and the text put in its place.
+ * The `caret` of `now` settles which of two equal letters is the new one.
+ */
+export function replacement(old, now, caret = 0) {
+  const most = Math.min(old.length, now.length);
+  let [start, kept] = [0, 0];
+  while (kept < Math.min(most, now.length - caret) && old.at(-1 - kept) === now.at(-1 - kept)) kept++;
+  while (start < most - kept && old[start] === now[start]) start++;
+  return { start, end: old.length - kept, text: now.slice(start, now.length - kept) };
+}
+
+/** Return the word at `offset`, whole with its hyphens, if there is one. */
+export function wordAt(text, offset) {
+  const words = [];
+  for (const { segment, index, isWordLike } of segmenter.segment(text)) {
+    const [last, end] = [words.at(-1), index + segment.length];
+    if (!isWordLike) continue;
+    if (last && text.slice(last.end, index) === "-") last.end = end;
+    else words.push({ start: index, end });
+  }
+  return words.findLast(({ start, end }) => start <= offset && offset <= end);
 }

@@ -9,6 +9,7 @@ from pydantic import BaseModel
 
 from manyways.server.routes.common import AppService
 from manyways.text.languages import Register, language_name
+from manyways.text.typography import locale_of
 
 
 class ServedPair(BaseModel):
@@ -19,9 +20,15 @@ class ServedPair(BaseModel):
     default_formality: Register | None
 
 
+class ServedLanguage(BaseModel):
+    name: str
+    direction: str
+
+
 class ServerInfo(BaseModel):
     needs_key: bool
     pairs: list[ServedPair]
+    languages: dict[str, ServedLanguage]
 
 
 router = APIRouter(tags=["Server"])
@@ -54,7 +61,15 @@ async def pairs(request: Request, service: AppService) -> ServerInfo:
         )
         for model in service.catalogue.models
     ]
-    return ServerInfo(needs_key=request.app.state.access.key is not None, pairs=served)
+    languages = {code: _language(code) for pair in served for code in (pair.source, pair.target)}
+    needs_key = request.app.state.access.key is not None
+    return ServerInfo(needs_key=needs_key, pairs=served, languages=languages)
+
+
+def _language(code: str) -> ServedLanguage:
+    locale = locale_of(code)
+    direction = locale.text_direction if locale else "auto"
+    return ServedLanguage(name=language_name(code), direction=direction)
 
 
 # Windows may have told the mimetypes module that a script is plain text, which a browser refuses.
@@ -65,7 +80,8 @@ _PATHS = {"index.html": "/", "docs.html": "/docs"}
 def read_pages() -> APIRouter:
     swagger = files("fastapi_swagger.resources")
     router = APIRouter(include_in_schema=False)
-    for file in (*(files("manyways.server") / "page").iterdir(), *swagger.iterdir()):
+    page, look = files("manyways.server") / "page", files("manyways.pages") / "look.css"
+    for file in (*page.iterdir(), look, *swagger.iterdir()):
         if media_type := _TYPES.get(file.name.rpartition(".")[2]):
             _add(router, file, media_type)
     return router

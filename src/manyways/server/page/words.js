@@ -1,0 +1,51 @@
+// The menu under a word of the result: other words, each with the rest of its sentence.
+
+import { wordAt } from "./changes.js";
+import { byId, element, moveByArrows } from "./dom.js";
+import { boxOf } from "./fields.js";
+
+const menu = byId("words");
+
+moveByArrows(menu);
+
+export const hasFocus = () => menu.contains(document.activeElement);
+
+export function hideWords() {
+  if (hasFocus()) byId("translation").focus({ preventScroll: true });
+  menu.hidden = true;
+}
+
+export function showSearching() {
+  show(note(element("span", { className: "spinner" }), "Looking for other words…"));
+}
+
+export function showWords(continuations, choose) {
+  const { lang, dir } = byId("translation");
+  const items = continuations.map(([text, rest]) => {
+    const end = wordAt(rest, rest.search(/[\p{L}\p{N}]/u))?.end ?? 0;
+    const properties = { type: "button", role: "menuitem", tabIndex: -1, lang, dir, title: text };
+    const item = element("button", properties, element("b", {}, rest.slice(0, end)), rest.slice(end));
+    item.addEventListener("click", () => choose(text));
+    return item;
+  });
+  show(...(items.length ? items : [note("The model has no other word here.")]));
+}
+
+export const focusWords = () => menu.querySelector("button")?.focus();
+
+const note = (...children) =>
+  element("p", { className: "note", role: "menuitem", ariaDisabled: true }, ...children);
+
+/** Put it under the word, or above it where the window or a phone's panel leaves no room. */
+function show(...items) {
+  menu.replaceChildren(...items);
+  menu.hidden = false;
+  const [word, field] = [boxOf("word"), menu.parentElement.getBoundingClientRect()];
+  if (!word) return hideWords();
+  const { offsetWidth: width, offsetHeight: height } = menu;
+  const left = byId("translation").dir === "rtl" ? word.right - width : word.left;
+  const isAbove = word.bottom + height > innerHeight && word.top > height;
+  const last = document.documentElement.clientWidth - width - 8;
+  menu.style.left = `${Math.max(Math.min(left - 12, last), 8) - field.left}px`;
+  menu.style.top = `${(isAbove ? word.top - height - 4 : word.bottom + 4) - field.top}px`;
+}
