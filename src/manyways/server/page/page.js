@@ -103,7 +103,7 @@ function findWordings() {
   stop("wordings");
   searched = { sentence, formality: text.formality };
   if (isDue && !sentence.isOutdated) {
-    run("wordings", "", (signal) => translating.findAlternatives(sentence, signal)).then(draw);
+    run("wordings", "", (signal) => translating.findAlternatives(sentence, signal));
   }
   draw();
 }
@@ -337,6 +337,7 @@ function listen() {
   on("next-doubt", "click", () => goTo(doubtfulRows()));
   on("finish", "click", finishSentence);
   document.addEventListener("selectionchange", followCaret);
+  addEventListener("settled", draw);
   addEventListener("keydown", pressed);
   addEventListener("pointerdown", ({ target }) => target.closest("#result .field") || closeWords());
   addEventListener("pagehide", save);

@@ -44,7 +44,7 @@ export async function ask(route, parameters, signal) {
   return answer;
 }
 
-/** Run `work(signal, report)` in place of any that has this `name`. */
+/** Run `work(signal, report)` in place of any that has this `name`. A `settled` event follows. */
 export async function run(name, label, work) {
   stop(name); // the server then drops it from its queue
   const task = { controller: new AbortController(), label };
@@ -63,6 +63,7 @@ export async function run(name, label, work) {
   }
   if (running.get(name) === task) running.delete(name);
   show();
+  dispatchEvent(new Event("settled"));
 }
 
 export function stop(name) {
