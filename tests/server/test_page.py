@@ -261,7 +261,7 @@ def test_text_stays_text_and_doubts_and_matches_are_marked(visit, polite_model, 
         expect(page.get_by_label("Informal")).to_be_checked()
         expect(page.get_by_text("Auto", exact=True)).to_be_hidden()
         expect(page.get_by_label("API key")).to_be_hidden()
-        blank = "\n" * 20_000  # so that the text is sent in several parts
+        blank = "\n\n".join(["", *[" " * 5000] * 4, ""])  # so that the text is sent in several parts
         lines = ["I have old tree", f"Do you have {markup} dog", "7" * 100, "Red dog " * 40]
         text = translated(page, "\n\n".join(lines) + blank + QUESTION)
         assert markup in text
@@ -273,6 +273,7 @@ def test_text_stays_text_and_doubts_and_matches_are_marked(visit, polite_model, 
         expect(page.locator("#result .chosen.doubtful")).to_have_count(1)
         put_caret(page, len("Ich habe einen alten Baum") + 4)
         expect(page.locator("#wordings button").first).to_contain_text(markup)
+        expect(page.locator("#panel .spinner")).to_have_count(0)
         assert page.locator("main img").count() == 0
         assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
         fits = "(area) => area.scrollHeight <= area.clientHeight"

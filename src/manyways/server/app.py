@@ -23,7 +23,15 @@ from manyways.server.access import Access
 from manyways.server.connections import Connection, url_of
 from manyways.server.failures import error_response
 from manyways.server.metrics import Metrics
-from manyways.server.routes import deepl, deepl_glossaries, files, libretranslate, opus_cat, page, status
+from manyways.server.routes import (
+    deepl,
+    deepl_glossaries,
+    files,
+    libretranslate,
+    opus_cat,
+    page,
+    status,
+)
 from manyways.server.service import Service
 from manyways.server.uploads import Uploads
 

@@ -264,9 +264,7 @@ class InteractiveTranslator:
         if raws := sorted(filter(None, names), key=len, reverse=True):
             # A copied word counts only where it is whole, and not as the start of a longer one.
             whole = (re.escape(raw) + r"(?![a-z])" * raw.isalnum() for raw in raws)
-            prefix = re.sub(
-                "|".join(whole), lambda one: (names[one[0]] or [one[0]]).pop(0), prefix
-            )
+            prefix = re.sub("|".join(whole), lambda one: (names[one[0]] or [one[0]]).pop(0), prefix)
         if sentence.escape("&") != "&":
             prefix = html.unescape(prefix)
         count = self._engine.vocabulary.count_subwords
@@ -344,7 +342,9 @@ def _offsets_in(text: str, parts: Sequence[str]) -> list[int]:
     if (joined := "".join(parts)) == text:
         return ends
     blocks = list(Indel.opcodes(joined, text))
-    found = (blocks[bisect.bisect_right(blocks, end, key=lambda b: b.src_start) - 1] for end in ends)
+    found = (
+        blocks[bisect.bisect_right(blocks, end, key=lambda b: b.src_start) - 1] for end in ends
+    )
     return [
         min(block.dest_start + end - block.src_start, block.dest_end)
         for block, end in zip(found, ends, strict=True)

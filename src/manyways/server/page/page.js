@@ -131,6 +131,7 @@ function languagesChanged() {
 }
 
 function formalityChanged() {
+  stop("wordings");
   closeWords();
   text.setFormality(languages.formality);
   draw();

@@ -82,7 +82,7 @@ export function say(message) {
 }
 
 function show() {
-  const [failure] = failed.values();
+  const failure = [...failed.values()].at(-1);
   const label = [...running.values()].find((task) => task.label)?.label ?? "";
   byId("failure").hidden = !failure;
   setText(byId("error"), failure?.message ?? "");
