@@ -34,6 +34,14 @@ Wenn Sie auf „Ja, löschen“ klicken, verlieren Sie {0}. | Wenn du auf „Ja,
 Geben Sie /home/du/dein.txt ein. | Gib /home/du/dein.txt ein.
 <g1>Rudern Sie</g1> heim! | <g1>Rudere</g1> heim! | <g1>Paddle</g1> the boat home!
 <g1>Sie</g1> helfen <g2>Ihrem</g2> Sohn. | <g1>Sie</g1> helfen <g2>deinem</g2> Sohn. | <g1>They</g1> help <g2>your</g2> son.
+Sagen Sie, was Sie öffnen oder löschen wollen. | Sag, was du öffnen oder löschen willst.
+Sie sehen den von Ihnen gewählten See. | Du siehst den von dir gewählten See. | You see the lake you chose.
+Ich nehme Sie mit, um Ihnen den See zu zeigen. | Ich nehme dich mit, um dir den See zu zeigen.
+Rufen Sie, wenn Sie ins Wasser fallen. | Ruf, wenn du ins Wasser fällst.
+Haben Sie einen guten Abend! | Hab einen guten Abend!
+Zahl: Der Wert, den Sie runden. | Zahl: Der Wert, den du rundest. | Number: The value you round.
+Drücken Sie [Umschalt+F2]. | Drücke [Umschalt+F2]. | Press [Shift+F2].
+Doppelklicken Sie auf das Boot. | Doppelklicke auf das Boot. | Double-click the boat.
 Haben Sie beide Ihre Ruder? | Habt ihr beide eure Ruder? | Do you both have your oars?
 """,
     "fr": """
@@ -52,6 +60,10 @@ Vous aurez des chaises et des tables. | Tu auras des chaises et des tables.
 Pour finir, choisissez un nom, puis cliquez sur OK. | Pour finir, choisis un nom, puis clique sur OK.
 C'est vous qui avez la vôtre. | C'est toi qui as la tienne.
 Votre rendez-vous est sur un ton grave. | Ton rendez-vous est sur un ton grave.
+Choisissez Insertion - Table des marées. | Choisis Insertion - Table des marées. | Choose Insert - Tide Table.
+Tenez-en compte. | Tiens-en compte.
+"Votre canot fuit", déclare le maire. | "Ton canot fuit", déclare le maire.
+Ouvrez le menu pour voir, entre autres, la carte. | Ouvre le menu pour voir, entre autres, la carte.
 Vous et votre frère ramez bien. | Toi et ton frère ramez bien.
 """,
 }
@@ -80,6 +92,10 @@ def test_each_register_becomes_the_other(language, formal, informal, source):
         ("de", "Kopieren oder löschen Sie die Datei.", "Kopiere oder lösche die Datei.", None),
         ("de", "Habt ihr euch verirrt?", "Hast du dich verirrt?", "Are you lost?"),
         ("de", "Ihr seid Freunde.", "Ihr seid Freunde.", "You are friends."),
+        ("de", "Wo ist Dein Boot?", "Wo ist dein Boot?", "Where is your boat?"),
+        ("de", "Wo ist Dein Boot?", "Wo ist Dein Boot?", None),
+        ("fr", "Connaissez-vous le lac", "Connais-tu le lac", "Do you know the lake"),
+        ("fr", "Ramez-vous, Nagez-vous ?", "Rames-tu, Nages-tu ?", None),
         ("de", "Habt ihr Zeit?", "Habt ihr Zeit?", None),
         ("fr", "Veuillez ouvrir votre porte.", "Merci d'ouvrir ta porte.", None),
         ("fr", "Vous êtes prêts ?", "Tu es prêt ?", "Are you ready?"),
@@ -98,6 +114,14 @@ def test_changes_that_go_one_way(language, text, expected, source):
         ("de", "Fügt eine Zeile ein.", None),
         ("de", "Legt fest, ob es taut.", "Specifies whether it thaws. Untick this."),
         ("de", "Suche", None),
+        ("de", "Speichere die Datei...", "Saving the file..."),
+        ("de", "Wer das Boot nahm, sei noch unklar.", None),
+        ("de", "Der Cirque du Lac kommt.", None),
+        ("de", "Die 2. Spalte der Tabelle ist leer.", None),
+        ("fr", "Le cessez-le-feu tient, dit López.", None),
+        ("fr", "Suez reste ouvert.", None),
+        ("fr", "Si la liste est vide, renvoie la valeur nulle.", None),
+        ("fr", "Ne coupe pas le mot.", "Keeps the word whole."),
         ("de", "Ich rudere, esse und gehe schlafen.", None),
         ("fr", "Affiche la grille.", "Displays the grid."),
         ("fr", "Il ouvre la porte et ferme la fenêtre.", None),
@@ -120,6 +144,15 @@ def test_what_addresses_nobody_is_left_alone(language, text, source, register):
 )
 def test_a_guess_is_warned_of(language, text, phrase):
     assert phrase in rewrite(language, text, "informal").warning
+
+
+@pytest.mark.parametrize(
+    ("language", "text"),
+    [("fr", "Insère une image."), ("fr", "Ouvre le document."), ("de", "Passt die Breite an.")],
+)
+def test_what_may_describe_a_control_is_left_with_a_warning(language, text):
+    result = rewrite(language, text, "formal")
+    assert result.text == text and "may be a command" in result.warning
 
 
 def test_a_text_past_the_limit_stays_as_it_was():

@@ -29,8 +29,10 @@ _ADVERBS = words(
 _EPICENE = words(
     """propre jeune pauvre même brave superbe magnifique formidable véritable simple double triple
     drôle sale stupide terrible vaste riche faible large super très plus tout deuxième troisième
-    quatrième cinquième fidèle célèbre modeste sympathique merveilleusement"""
+    quatrième cinquième fidèle célèbre modeste sympathique merveilleusement proche
+    sincère énorme"""
 )
+_BEFORE_AN_OBJECT = SUBJECTS | words("ne quelqu'un personne rien")
 _SURE_OF_GENDER = 0.85
 
 
@@ -49,7 +51,7 @@ def rewrite(sentence: Sentence) -> None:
             token.new, token.after.after.new = "rends", "toi"
         elif word in ("faites", "dites") and mood and token.before.low in COORDINATORS | {","}:
             mood = _verb_to_tu(token, mood, sentence)
-        elif token.mark != "formal" or token.new is not None:
+        elif token.mark != "formal" or token.new is not None or _is_name(token):
             continue
         elif word == "vous":
             _vous(token, sentence)
@@ -72,11 +74,17 @@ def _is_go_to(token: Token) -> bool:
     return (token.low, token.tail) == ("rendez", "vous") and opens and place in ("sur", "dans")
 
 
+def _is_name(token: Token) -> bool:
+    """A word in -ez that the dictionary lacks is a verb only with an object: "Uploadez le tout"."""
+    is_unknown = token.text.istitle() and token.low.endswith("ez") and token.low not in lemmas("fr")
+    return is_unknown and not token.tail and token.after.low not in DETERMINERS | {"sur", "ici"}
+
+
 def _is_vous_form(token: Token) -> bool:
     return bool(token.mark) and (token.low.endswith("ez") or token.low.endswith(("êtes", "ites")))
 
 
-def _is_inverted(verb: Token) -> bool:
+def _is_inverted(verb: Token, sentence: Sentence) -> bool:
     """Tell "Souvenez-vous" from "Vous souvenez-vous ?" and "Avez-vous"."""
     if verb.tail != "vous":
         return False
@@ -87,7 +95,8 @@ def _is_inverted(verb: Token) -> bool:
         verb.low.endswith(("iez", "rez")) or verb.low in ("savez", "voyez", "devez")
     )
     end_mark = next((one.text for one in verb.following() if one.text in ".!?"), "")
-    return end_mark == "?" or not has_imperative
+    is_asked = sentence.source_shows("you_asked") and not sentence.source_shows("command")
+    return end_mark == "?" or is_asked or not has_imperative
 
 
 def _vous(token: Token, sentence: Sentence) -> None:
@@ -95,7 +104,7 @@ def _vous(token: Token, sentence: Sentence) -> None:
     if token.head:
         if _has_compound_subject(token.head):
             return
-        token.new = "tu" if _is_inverted(token.head) else "toi"
+        token.new = "tu" if _is_inverted(token.head, sentence) else "toi"
         if token.new == "toi" and token.tail in ("en", "y"):
             token.new, token.after.new, token.after.after.new = f"t'{token.tail}", "", ""
     elif token.tail == "même":
@@ -103,12 +112,12 @@ def _vous(token: Token, sentence: Sentence) -> None:
     elif _is_vous_form(verb):
         is_object = before.low in ("ne", "vous", "qui") and not before.head
         is_object = is_object and (before.low != "qui" or before.before.low == "vous")
-        token.new = "te" if is_object or _is_inverted(verb) else "tu"
+        token.new = "te" if is_object or _is_inverted(verb, sentence) else "tu"
         if _has_compound_subject(verb):
             token.new = "vous"
     elif before.low in PREPOSITIONS and before.low != "en":
         token.new = "te" if _is_bare_infinitive(token, verb) and before.low != "avec" else "toi"
-    elif verb.kind == "word" and (before.low in SUBJECTS | {"ne"} or _takes_object(verb.low)):
+    elif verb.kind == "word" and (before.low in _BEFORE_AN_OBJECT or _takes_object(verb.low)):
         token.new = "te"
     else:
         token.new = "toi"
@@ -145,7 +154,7 @@ def _verb_to_tu(verb: Token, last_mood: str, sentence: Sentence) -> str:
     if _has_compound_subject(verb):
         return last_mood
     subject = next((one for one in clitics if one.new == "tu"), None)
-    if subject or head.low == "qui" or _is_inverted(verb):
+    if subject or head.low == "qui" or _is_inverted(verb, sentence):
         mood = mood_after(subject, sentence) if subject else "indicative"
     elif last_mood and _continues(head, verb):
         mood = last_mood

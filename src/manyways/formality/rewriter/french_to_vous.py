@@ -26,24 +26,20 @@ _INFORMAL = {"ton": "votre", "ta": "votre", "tes": "vos", "stp": "svp"} | {
     f"tien{feminine}{plural}": f"vôtre{plural}" for feminine in ("", "ne") for plural in ("", "s")
 }
 _NO_COMMANDS = CLITICS | PREPOSITIONS | LEAD_INS
+_REPORTING = words("affirme confie déclare estime explique précise raconte souligne")
+_INSTRUCTING = words("appuie choisis clique procède saisis sélectionne")
 _FRONTED = words("si afin dans sous lorsque quand depuis allez une ensuite sinon")
-_DESCRIBING = words(
-    "active affiche ajoute applique crée dessine indique insère ouvre remplace supprime exporte"
-)
 
 
 def rewrite(sentence: Sentence) -> None:
-    address = sentence.address
-    may_command = sentence.source_shows("command") or not (sentence.has_source or address.formal)
-    if not (address.informal or address.unclear or may_command):
-        return
     for token in sentence.tokens:
         if token.mark == "informal" and token.low in ("tu", "toi", "te", "t'"):
             _subject_to_vous(token, sentence)
     for token in sentence.tokens:
         if token.new is not None or token.kind != "word":
             continue
-        if token.mark == "informal" and (new := _INFORMAL.get(token.low)):
+        is_verb = token.low == "tiens" and token.before.low not in ("les", "des", "aux")
+        if token.mark == "informal" and not is_verb and (new := _INFORMAL.get(token.low)):
             token.new = new
         elif _is_command(token, sentence):
             _command_to_vous(token, sentence)
@@ -127,13 +123,20 @@ def _is_command(token: Token, sentence: Sentence) -> bool:
     shows, is_addressed = sentence.source_shows, bool(sentence.address.informal)
     has_object = token.after.low in DETERMINERS | {"sur", "bonjour"} or bool(clitics)
     if first.is_first:
-        if shows("description") or token.after.low in ("de", "du", "d'", "est", "a"):
+        is_label = first.before.text in '-–>"«' and first.before.before.kind == "word"
+        if is_label or shows("description") or token.after.low in ("de", "du", "d'", "est", "a"):
             return False
         if shows("command") and (token.mark or has_object):
             return True
         is_verb_here = first is not token or not _is_noun(token, form, [])
-        return is_verb_here and has_object and (is_addressed or not sentence.has_source)
+        may_command = is_addressed or not (sentence.has_source or token.mark)
+        return is_verb_here and has_object and may_command
     if head.low not in LEAD_INS | {",", ";", "plaît", "plait"}:
+        return False
+    is_quoting = token.low in _REPORTING or head.before.text in ('"', "»", "”")
+    if head.text == "," and is_quoting and not shows("command"):
+        return False  # "…, déclare le maire"
+    if token.low == "entre" and not has_object:
         return False
     if first is token and (_is_noun(token, form, []) or (head.low == "mais" and not has_object)):
         return False
@@ -144,7 +147,10 @@ def _is_command(token: Token, sentence: Sentence) -> bool:
         if one.low in ("je", "j'", "il", "elle", "on", "qui") and one.before.low != "s'":
             is_listed = any(other.low == "et" for other in token.following())
             return head.text == "," and has_object and is_addressed and not is_listed
-    if head.text == "," and earlier[-1].low in PREPOSITIONS | _FRONTED:
+    # Without other signs, only a purpose calls for a command: "Si A est vide, renvoie 0" is none.
+    is_likely = is_addressed or shows("command") or token.low in _INSTRUCTING
+    openers = PREPOSITIONS | _FRONTED if is_likely else {"pour", "afin"}
+    if head.text == "," and earlier[-1].low in openers:
         return token.after.kind != "sign" and (
             has_object or not token.low.endswith("is") or token.after.is_capital
         )
@@ -161,5 +167,5 @@ def _command_to_vous(verb: Token, sentence: Sentence) -> None:
     # Help texts describe a control in the same words: "Affiche la grille."
     is_alone = all(one is verb or one.mark != "informal" for one in sentence.tokens)
     may_describe = verb.is_first and word.endswith("e") and not (sentence.has_source or verb.tail)
-    if may_describe and is_alone and (word in _DESCRIBING or verb.mark != "informal"):
+    if may_describe and is_alone and verb.mark != "informal":
         sentence.doubt(verb, "{} was taken for a command, but may be none.")

@@ -49,8 +49,7 @@ _SURE_OF_REFLEXIVE, _SURE_OF_OBJECT = 1.1, 3.0
 
 
 def to_formal(sentence: Sentence) -> None:
-    if sentence.address.informal or sentence.address.unclear or sentence.source_shows("command"):
-        _Change(sentence, "Sie").from_informal()
+    _Change(sentence, "Sie").from_informal()
 
 
 def to_informal(sentence: Sentence) -> None:
@@ -65,6 +64,10 @@ def to_informal(sentence: Sentence) -> None:
             _Change(sentence, "du").from_informal()
         if sentence.doubts:  # the plural is informal too, and better than a doubt
             sentence.undo()
+    # A model writes the "Dein" of letters now and then, which would clash with every other "dein".
+    for token in sentence.tokens if sentence.has_source else ():
+        if token.mark == "informal" and token.is_capital and token.text.istitle():
+            token.new = token.new or token.low
 
 
 class _Change:
@@ -84,7 +87,9 @@ class _Change:
                 token.new = _OBJECTS[self.person][1]
             else:
                 self._possessive(token)
-            if token.mark == "unclear" and not self.sentence.address.formal:
+            shows = self.sentence.source_shows
+            is_mistyped = token.low.startswith("ihr") and shows("her") and not shows("you")
+            if is_mistyped or (token.mark == "unclear" and not self.sentence.address.formal):
                 why = f"{token.text!r} was taken to address the reader, but may not."
                 self.sentence.doubt(token, why)
         for token, clause in self.clause_of.items():
@@ -107,7 +112,8 @@ class _Change:
             return is_only_one or bool(re.search(r"\b(?:sie|ihnen|ihre)", sentence.text))
         verb = conjugate(token.after.low, "Sie") if token.low == "sie" else None
         is_past = verb and not verb.imperative and verb.Sie not in ("sind", "hätten", "wissen")
-        if is_past and is_only_one and lemma(token.after.low) not in MODALS:
+        is_theirs = verb and re.search(r"\bihre?[mnrs]?\b", sentence.text)
+        if (is_past or is_theirs) and is_only_one and lemma(token.after.low) not in MODALS:
             sentence.doubt(token, "{} was taken to mean “they”, but may address the reader.")
             return False
         return True
@@ -176,7 +182,7 @@ class _Change:
         if is_taken or verb.kind != "word" or verb.is_capital or word in _SPOKEN:
             return
         forms = imperative(word) if self.person == "Sie" else None
-        if not forms and (is_marked or clause.follows_command):
+        if not forms and (verb.mark or clause.follows_command):
             forms = conjugate(word, "ihr")
         if not forms and is_marked and word.endswith("e") and word not in lemmas("de"):
             forms = present(f"{word}n")

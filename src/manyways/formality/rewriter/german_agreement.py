@@ -23,6 +23,7 @@ from manyways.formality.rewriter.german_verbs import Person, lemma
 from manyways.formality.rewriter.sentence import Token, words
 
 _OTHER_SUBJECTS = SUBJECTS | words("es das dies jemand niemand etwas nichts alles")
+_DEGREES = words("viel oft weit gut sehr schnell")  # after "wie"
 # Their object is mostly the person: "Dinge, die Sie interessieren".
 _OF_FEELING = words("interessieren betreffen stören faszinieren inspirieren ärgern überraschen")
 
@@ -32,7 +33,7 @@ def verbs_of(pronoun: Token, clause: Clause, person: Person) -> list[Token] | No
     at = clause.words.index(pronoun)
     before, after = clause.words[:at], clause.words[at + 1 :]
     may_be_object = person == "Sie"
-    if may_be_object and before and before[-1].low in PREPOSITIONS - {"seit"}:
+    if may_be_object and before and before[-1].low in PREPOSITIONS - {"seit", "außer"}:
         return None
     while before and before[-1].low in ("s", "es", "sich", "auch", "nur", "mir", "uns", "denn"):
         before = before[:-1]
@@ -92,6 +93,8 @@ def _opener(before: list[Token], clause: Clause) -> int | None:
         is_last = at == len(before) - 1
         if word in MAY_SUBORDINATE and (leads or is_last):
             return at
+        if is_last and before[at].before.low == "wie" and word in _DEGREES:
+            return at
         if word == "herum" and before[at].before.low in RELATIVES:
             return at
         if word in RELATIVES and is_last and (leads or before[at - 1].is_capital):
@@ -120,7 +123,8 @@ def _leading(head: Token, clause: Clause, person: Person) -> Iterator[Token]:
     if clause.words[0] is head and clause.is_coordinated:
         for other in clause.earlier:
             verb = other.words[-1]
-            is_alone = other.core == [verb] and not other.is_coordinated
+            is_joined = verb.after.low in COORDINATORS | {","}
+            is_alone = other.core == [verb] and is_joined and not other.is_coordinated
             if not (is_alone and finite(verb, person)) or (other.joint and verb.text.istitle()):
                 return
             yield verb
@@ -143,6 +147,8 @@ def _coordinated(head: Token, clause: Clause, person: Person) -> Iterator[Token]
             len(verb.before.before.text) > 1 and not rest and verb.before.before.is_first
         ):
             continue  # a menu: "Suchen und ersetzen"
+        if is_interrupted and rest and finite(rest[-1], person):
+            continue  # the end of the subordinate clause: "…, was Sie öffnen oder löschen wollen"
         if not finite(verb, person):
             if any(map(is_verbal, other.words[:-1])) and not is_verbal(other.words[-1]):
                 return  # a clause with a subject of its own
@@ -181,7 +187,7 @@ def _final_verbs(rest: list[Token], clause: Clause, person: Person) -> list[Toke
         verb = _final_verb(tokens, person)
         if verb and (not found or part.is_coordinated or (verb is tokens[-1] and _is_listed(part))):
             found.append((verb, part))
-        elif tokens and _ends_in_other_verb(tokens[-1]):
+        elif tokens and _ends_in_other_verb(tokens[-1]) and not _awaits_modal(part):
             break
     if not found:
         return []
@@ -205,6 +211,10 @@ def _is_new_clause(part: Clause) -> bool:
         return True
     is_passive = core[-1].low in ("werden", "wurden", "sind", "waren")
     return part.is_coordinated and is_passive and core[0].low in ARTICLES
+
+
+def _awaits_modal(part: Clause) -> bool:
+    return any(one.is_coordinated and lemma(one.words[-1].low) in MODALS for one in part.later[:1])
 
 
 def _ends_in_other_verb(last: Token) -> bool:

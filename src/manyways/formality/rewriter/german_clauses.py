@@ -105,6 +105,8 @@ def split_clauses(tokens: Sequence[Token]) -> list[Clause]:
     joint: str | None = ""
     _hide_labels(tokens)
     for token in tokens:
+        if token.before.text == "," and token.after.low == "du" and conjugate(token.low, "du"):
+            token.is_first, token.is_capital = True, False  # a sentence that runs on
         if token.kind == "code":
             pass
         elif token.text in "!?:;" or (token.text in ".…" and not _is_abbreviated(token)):

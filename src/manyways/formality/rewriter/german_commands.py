@@ -21,7 +21,9 @@ _OF_RESULTS = words(
 _OF_OUTCOMES = words("sein erscheinen erhalten bekommen gelangen verlieren")
 _OF_ASIDES = words("sehen verstehen meinen glauben denken")
 _BEFORE_A_QUESTION = words("sagen hören schauen entschuldigen verzeihen raten warten erzählen")
-_WISHES = words("angst geduld spaß schönen schönes nacht verständnis mitleid")  # with "haben"
+_WISHES = words(  # with "haben"
+    "angst geduld spaß schönen schönes abend tag nacht wochenende verständnis mitleid"
+)
 _AFTER_A_COMMAND = (OBJECT_WORDS | PREPOSITIONS | LEAD_INS) | words(
     "dich dir mich mir uns nicht hier dort rechts doppelt sicher daran darauf einfach zuerst alle"
 )
@@ -46,7 +48,8 @@ def is_polite_command(verb: Token, clause: Clause, sentence: Sentence) -> bool:
     if verb.low == "seien" or "bitte" in (verb.before.low, *rest[:3]):
         return True
     if not is_first or verb.low == "haben":
-        return is_first and not _WISHES.isdisjoint(rest[:3])
+        is_wish = not _WISHES.isdisjoint(rest[:4]) or (shows("command") and not shows("you"))
+        return is_first and is_wish and not (sequel and _is_condition(clause))
     is_pointing = verb.low == "sehen" and sequel and sequel.is_subordinate
     if verb.low in _OF_ASIDES and not (rest or is_pointing):
         return False
@@ -79,6 +82,8 @@ def is_bare_command(verb: Token, clause: Clause, sentence: Sentence) -> bool:
     rest, after = clause.after(verb), verb.after.low
     if verb.low in ("danke", "bitte", "siehe") or not is_verbal(verb):
         return False
+    if verb.low == "sei" and not clause.follows_command:
+        return False  # the markers know this one, and found it to be reported speech
     if not is_usual_imperative(verb.low):  # the plural, or a rare short form
         commands = (one.verb for one in clause.earlier if one.verb and one.is_command)
         is_alike = any(one.low.endswith("t") == verb.low.endswith("t") for one in commands)
@@ -95,12 +100,18 @@ def is_bare_command(verb: Token, clause: Clause, sentence: Sentence) -> bool:
         return False  # "Suche nach Dateien ist langsam"
     if after in ("dich", "dir", "bitte") or verb.before.low == "bitte":
         return True
+    is_addressed = bool(sentence.address.informal) or sentence.source_shows("command")
     if clause.joint:
-        is_introduced = clause.earlier[0].is_infinitival or clause.earlier[0].is_subordinate
+        opening = clause.earlier[0]
+        is_introduced = opening.is_infinitival or opening.is_subordinate
+        is_introduced = is_introduced and (is_addressed or clause.sentence[0].has("um"))
         has_reader = any(one.verb for one in clause.sentence)
         return is_introduced or (has_reader and after in _AFTER_A_COMMAND)
+    if not is_addressed and (clause.end_mark not in (".", "!") or sentence.text.endswith("..")):
+        return False  # a program reports its progress so: "Speichere die Datei…"
     is_nominal = lemmas("de").get(verb.text, "").istitle() or f"{verb.low}m" in lemmas("de")
     if not is_nominal and after in _AFTER_A_COMMAND:
         return not sentence.source_shows("first_person")
-    is_addressed = bool(sentence.address.informal) or sentence.source_shows("command")
-    return after in OBJECT_WORDS or (is_addressed and not is_nominal)
+    if after in OBJECT_WORDS:
+        return is_addressed or bool(verb.mark)
+    return is_addressed and not is_nominal

@@ -1,5 +1,6 @@
 """German object pronouns: whether one is reflexive, and the case that "sich" and "euch" hide."""
 
+import itertools
 import re
 from collections.abc import Iterator
 
@@ -27,12 +28,16 @@ def is_reflexive(pronoun: Token, clause: Clause) -> bool:
     """Tell whether the reader is the subject, spoken or understood, of a pronoun's clause."""
     if re.search("ende[mnrs]?$", pronoun.after.low) and pronoun.after.after.is_capital:
         return False  # "im sich öffnenden Menü"
+    if pronoun.before.low == "von" and re.search("(?:te|ene)[mnrs]?$", pronoun.after.low):
+        return False  # "die von dir gewählte Datei"
     if clause.verb:
         is_causative = any(lemma(one.low) == "lassen" for one in clause.words)
         return not (is_causative and clause.has("mich", "uns"))  # "Lass mich dir helfen"
     if clause.has("ich", "wir", "er", "man") or _has_finite_verb(clause):
         return False
-    for other in clause.earlier:
+    is_purpose = False  # "um zu" has the subject of the main clause, and never its object
+    for inner, other in itertools.pairwise([clause, *clause.earlier]):
+        is_purpose = is_purpose or inner.words[0].low in ("um", "ohne")
         if other.verb:
             return True
         is_relative = other.words[0].low.startswith("d") and other.words[0].low != "dass"
@@ -43,7 +48,7 @@ def is_reflexive(pronoun: Token, clause: Clause) -> bool:
                 return pronoun.low == "sich"
             # The object of "bitten" or "helfen" is the subject of the infinitive.
             promises = any(lemma(one.low) in ("versprechen", "danken") for one in other.words)
-            return clause.is_infinitival and not promises
+            return clause.is_infinitival and not (promises or is_purpose)
         if any(map(is_subject, other.words)) or _has_finite_verb(other):
             # "Es hilft, sich Ihre Ziele zu notieren"
             is_owned = pronoun.low == "sich" and any(one.mark for one in clause.words)

@@ -150,9 +150,10 @@ def present(infinitive: str) -> Forms:
 def _infinitives(word: str) -> tuple[str, ...]:
     """The dictionary gives one lemma for a form, and that of "leere" or "weißt" may be no verb."""
     stem = re.sub(r"(?:e?st|e?t|e)$", "", word)
-    guesses = [lemmas("de").get(word, ""), word, f"{word}en", f"{stem}en", f"{stem}n"]
+    # "Fällst" is of "fallen" far more often than of "fällen".
+    guesses = [word.removesuffix(du) + base for base, du in _STRONG.items() if word.endswith(du)]
+    guesses += [lemmas("de").get(word, ""), word, f"{word}en", f"{stem}en", f"{stem}n"]
     guesses += [f"{word[:-1]}en"] * word.endswith(("t", "e"))
-    guesses += [word.removesuffix(du) + base for base, du in _STRONG.items() if word.endswith(du)]
     return tuple(dict.fromkeys(filter(_is_infinitive, guesses)))
 
 

@@ -113,7 +113,9 @@ class Sentence:
         new = new.replace("'", "’") if "’" in self.text else new
         if self.text.isupper() or (token.text.isupper() and token.text[1:].isupper()):
             return new.upper()
-        return new[:1].upper() + new[1:] if token.is_first and token.text[0].isupper() else new
+        # In German, a capital inside a sentence belongs to the polite form.
+        is_own_capital = token.text[0].isupper() and (token.is_first or token.tail == "vous")
+        return new[:1].upper() + new[1:] if is_own_capital else new
 
 
 def tokenize(text: str, language: str) -> list[Token]:
