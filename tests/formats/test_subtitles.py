@@ -64,6 +64,8 @@ def test_words_are_translated_and_the_rest_is_copied(tmp_path, name, marked):
             ["We went to see Mr. Lee.", "He was out."],
         ),
         (["I think...", "...you know."], ["I think you know."]),
+        (["I think...\n...you know."], ["I think you know."]),
+        (["- I think...\n- ...you know."], ["I think...", "you know."]),
         (["I'm Ok.", "Get up.", "Well...", "Go."], ["I'm Ok.", "Get up.", "Well...", "Go."]),
         (
             ["- Wait\n- I was", "just going.", "[door]", "Go."],
@@ -150,3 +152,10 @@ def test_a_malformed_file_is_refused_with_its_line(tmp_path, name, text, message
     with pytest.raises(InputError, match=message):
         translated(tmp_path, name, text)
     assert not (tmp_path / f"out-{name}").exists()
+
+
+def test_no_comma_stands_before_the_dots_that_carry_a_sentence_on(tmp_path):
+    text = srt("I told you that...", "...we would stay.")
+    assert shared(tmp_path, "a.srt", text, "Ich sagte dir, dass wir bleiben.") == [
+        *("Ich sagte dir...", "...dass wir bleiben.")
+    ]

@@ -207,8 +207,11 @@ def _sentences(turns: Sequence[Sequence[_Fragment]]) -> Iterator[list[_Fragment]
 
 def _continues(last: _Fragment, fragment: _Fragment, is_punctuated: bool) -> bool:
     lead, before, text = _lead(shown(fragment.lead)), shown(last.glyphs), shown(fragment.glyphs)
-    if last.cue is fragment.cue or not (before and text) or shown(last.tail):
+    if not (before and text) or shown(last.tail):
         return False
+    is_taken_up = bool(lead["dots"]) and before.endswith(("...", "…"))
+    if last.cue is fragment.cue:
+        return is_taken_up and lead.end() == len(lead["dots"])
     is_other_voice = _voice(fragment) not in ("", _voice(last))
     if is_other_voice or lead["speaker"] or lead["name"] or lead["music"]:
         return False
@@ -217,7 +220,7 @@ def _continues(last: _Fragment, fragment: _Fragment, is_punctuated: bool) -> boo
     if is_elsewhere or _SOUND.fullmatch(before) or _SOUND.fullmatch(text):
         return False
     if _ends_sentence(before, text):
-        return bool(lead["dots"]) and before.endswith(("...", "…"))
+        return is_taken_up
     is_sign = before.isupper() != text.isupper() and min(len(before), len(text)) > 3  # or a title
     is_open = (is_punctuated or before[-1] in ",、，") and pause <= _PAUSE and not is_sign
     return is_open or text[0].islower()
@@ -252,6 +255,8 @@ def _share_out(glyphs: list[Glyph], sentence: Sequence[_Fragment], language: str
     for at, fragment in enumerate(sentence):
         # With fewer words than cues, a word stays on the screen for several.
         part = stripped(parts[at * len(parts) // len(sentence)])
+        if shown(fragment.tail).startswith((".", "…")) and part[1:] and part[-1].text == ",":
+            part.pop()  # the dots stand for the pause
         styles = shared_styles(*(glyph for glyph in fragment.glyphs if not glyph.is_tag))
         part = [Glyph(char, styles + inner) for char, inner in part]
         fragment.glyphs, fragment.is_changed = _with_tags(part, fragment.glyphs), True
@@ -264,7 +269,9 @@ def _with_tags(new: list[Glyph], old: Sequence[Glyph]) -> list[Glyph]:
     for glyph, passed in reversed(list(zip(old, words, strict=False))):
         if glyph.is_tag:
             at = starts[passed * len(starts) // (words[-1] + 1)]
-            new.insert(at, glyph._replace(styles=new[at].styles))
+            # A voice or a position that opens a cue stays outside the styles that follow it.
+            styles = new[at].styles if at else shared_styles(glyph, new[0])
+            new.insert(at, glyph._replace(styles=styles))
     return new
 
 
