@@ -218,6 +218,53 @@ def test_json_gets_the_target_languages_plural_keys(tmp_path):
     assert list(json.loads(filled(tmp_path, "b.json", older, "ru"))) == ["x_0", "x_1", "x_2"]
 
 
+@pytest.mark.parametrize(
+    ("target", "theirs", "added"),
+    [
+        ("ja", ["x"], []),
+        ("ja", ["x_0"], []),
+        ("ja", ["x", "x_plural"], []),
+        ("ja", [], ["x"]),
+        ("ru", ["x", "x_plural"], ["x_0", "x_1", "x_2"]),
+    ],
+)
+def test_older_plural_keys_that_i18next_finds_are_neither_hidden_nor_stale(
+    tmp_path, target, theirs, added
+):
+    older, existing = '{"x": "{{count}} cat", "x_plural": "{{count}} cats"}', "{{count}}"
+    text = filled(tmp_path, "a.json", older, target, json.dumps(dict.fromkeys(theirs, existing)))
+    assert sorted(json.loads(text)) == sorted(theirs + added)
+    verdicts = manyways.check(tmp_path / target / "a.json", detector="rules")
+    assert not {verdict.pair.check_only for verdict in verdicts} & {"missing", "obsolete"}
+
+
+def test_a_bare_key_stays_the_singular(tmp_path):
+    text = filled(tmp_path, "a.json", '{"x": "A cat", "x_other": "{{count}} cats"}')
+    assert json.loads(text) == {"x": "A CAT", "x_other": "{{count}} CATS"}
+
+
+def test_a_locales_conventions_are_not_left_to_the_model(tmp_path):
+    source = save(
+        tmp_path / "en.yml",
+        """en:
+  dir: ltr
+  switch: "true"
+  days: [Sun, Mon, Tue, Wed, Thu, Fri, Sat]
+  months: [~, Jan, Feb, Mar, Apr, May, Jun, Jul, Aug, Sep, Oct, Nov, Dec]
+  sky: [Sun, Moon]
+  number: {format: {separator: ".", delimiter: ","}}
+  formats: {short: "%m/%d/%Y", iso: "%Y-%m-%d"}
+""",
+    )
+    done = manyways.translate_document(source, out=tmp_path / "de.yml", model=speaking())
+    german = yaml.safe_load((tmp_path / "de.yml").read_bytes())["de"]
+    assert (german["days"][0], german["months"][5], german["sky"][0]) == ("So.", "Mai", "SUN")
+    assert (german["dir"], german["switch"]) == ("ltr", "true")
+    assert german["number"]["format"] == {"separator": ",", "delimiter": "."}
+    assert [one.split(": ")[1] for one in done.warnings if "date" in one] == ["key formats.short"]
+    assert yaml.safe_load(fill(source, tmp_path / "ar.yml", "ar"))["ar"]["dir"] == "rtl"
+
+
 def test_arb_keeps_its_metadata_and_translates_whole_sentences(tmp_path):
     content = json.loads(filled(tmp_path, "a.arb", ARB, "cs"))
     assert content == json.loads(ARB) | {
@@ -344,6 +391,16 @@ def test_a_catalogue_is_filled_in_place_as_xcode_would_write_it(tmp_path):
     assert findings(path, langs="en-fr")["Open"] == ("missing-key", "error")
 
 
+def test_a_catalogue_keeps_foundations_attributes_and_copies_no_spoken_phrases(tmp_path):
+    phrases = {"localizations": {"en": {"stringSet": {"state": "new", "values": ["Go"]}}}}
+    strings = {"Go": phrases, "^[%lld cat](inflect: true) left": {}}
+    path = save(tmp_path / "a.xcstrings", json.dumps({"sourceLanguage": "en", "strings": strings}))
+    spoken, inflected = json.loads(fill(path, path))["strings"].values()
+    assert spoken == phrases
+    unit = inflected["localizations"]["de"]["stringUnit"]
+    assert unit["value"] == "^[%lld CAT](inflect: true) LEFT"
+
+
 AWKWARD = st.lists(
     st.sampled_from([*"\"'\\<>&@?%#:=-|[]{}*!, \n\t\r", "]]>", "é", "😀", "yes", "<b>", "\u2028"]),
     min_size=1,
@@ -432,6 +489,62 @@ def test_a_record_names_the_source_but_no_unrelated_file(tmp_path):
         manyways.check(out, detector="rules")
 
 
+def missing(folder, *arguments, **request):
+    verdicts = manyways.check(*arguments, detector="rules", **request)
+    return {
+        (Path(one.file).relative_to(folder).as_posix(), one.pair.id)
+        for one in verdicts
+        if "missing-key" in one.reasons
+    }
+
+
+def test_a_check_of_folders_misses_no_file(tmp_path):
+    for name in ("en/a.json", "en/new.json", "en/admin/a.json"):
+        save(tmp_path / name, '{"open": "Open", "shut": "Shut"}')
+    save(tmp_path / "en/notes.txt", "No strings")
+    save(tmp_path / "de/a.json", '{"open": "Auf", "shut": "Zu"}')
+    save(tmp_path / "de/admin/a.json", '{"open": "Auf"}')
+    (tmp_path / "fr").mkdir()
+    expected = {("de/admin/a.json", "shut"), ("de/new.json", "open"), ("de/new.json", "shut")}
+    assert missing(tmp_path, tmp_path / "de", source=tmp_path / "en") == expected
+    assert missing(tmp_path, tmp_path, source=tmp_path / "en") == expected
+    assert len(missing(tmp_path, tmp_path / "fr", source=tmp_path / "en")) == 6
+    assert missing(tmp_path, tmp_path / "de/admin/a.json") == {("de/admin/a.json", "shut")}
+    with pytest.raises(InputError, match="no such file"):
+        missing(tmp_path, tmp_path / "de/new.json", source=tmp_path / "en")
+
+
+def test_one_folder_may_hold_the_sources_and_their_translations(tmp_path):
+    for name in ("en.yml", "mail.en.yml"):
+        save(tmp_path / name, "en:\n  open: Open\n  shut: Shut\n")
+        save(tmp_path / name.replace("en", "de"), "de:\n  open: Auf\n")
+    expected = {("de.yml", "shut"), ("mail.de.yml", "shut")}
+    assert missing(tmp_path, tmp_path, source=tmp_path) == expected
+    with pytest.raises(InputError, match="is its own --source"):
+        missing(tmp_path, tmp_path / "en.yml", source=tmp_path / "en.yml")
+
+
+@pytest.mark.parametrize(
+    ("name", "codes", "entry", "whole"),
+    [
+        ("m{}.properties", ("", "_de", "_de_AT", "_en_GB"), "{}=Text\n", "{}"),
+        ("app{}.arb", ("_en", "_de", "_de_AT", "_en_GB"), '"{}": "Text",', '{{{} "@a": {{}}}}'),
+        (
+            "values{}/strings.xml",
+            ("", "-de", "-de-rAT", "-en-rGB"),
+            '<string name="{}">Text</string>',
+            "<resources>{}</resources>",
+        ),
+    ],
+)
+def test_a_region_lacks_no_key_that_its_language_has(tmp_path, name, codes, entry, whole):
+    names = [name.format(code) for code in codes]
+    for one, keys in zip(names, ["abc", "ab", "a", "a"], strict=True):
+        save(tmp_path / one, whole.format("".join(map(entry.format, keys))))
+    found = missing(tmp_path, tmp_path, source=tmp_path / names[0])
+    assert found == {(names[1], "c"), (names[2], "c")}
+
+
 def test_commands_take_a_source(tmp_path, capsys):
     source = save(tmp_path / "texts.json", '{"a": "Open 3 files", "b": "Close it", "c": "Quit"}')
     german = save(tmp_path / "l/texts.de.json", '{"a": "4 Dateien öffnen", "b": "Schließ es"}')
@@ -470,6 +583,9 @@ def test_commands_take_a_source(tmp_path, capsys):
         ("devise.pt-BR.yml", "devise.en.yml", "pt-BR"),
         ("de/id.json", "en/id.json", "de"),
         ("sign_in.json", "en.json", None),
+        ("main-kab.json", "main.json", "kab"),
+        ("main-old.json", "main.json", None),
+        ("l/de/admin/users.json", "l/en/admin/users.json", "de"),
     ],
 )
 def test_names_give_languages(path, other, language):

@@ -118,8 +118,38 @@ def test_the_source_language_in_a_name_becomes_the_target(name, expected):
 def test_a_folder_needs_something_to_translate_and_another_folder(tmp_path):
     folder = tree(tmp_path / "in", {"a.png": ""})
     assert_refused(cli("translate", folder, "--out", tmp_path / "out"), "nothing to translate")
-    for flags in ([], ["--out", folder], ["--out", folder / "a.png"]):
-        assert_refused(cli("translate", folder, *flags), "another folder")
+    for flags in ([], ["--out", folder / "a.png"]):
+        assert_refused(cli("translate", folder, *flags), "Give --out a folder")
+    tree(folder, {"a.txt": "Hello."})
+    assert_refused(cli("translate", folder, "--out", folder, "--langs=en-de"), "another folder")
+
+
+def test_a_project_is_translated_in_place_and_a_second_run_adds_nothing(tmp_path, loaded):
+    android = '<resources><string name="a">Red</string></resources>'
+    sources = {
+        "web/en/admin/users.json": '{"a": "Red"}',
+        "config/devise.en.yml": "en:\n  a: Red\n",
+        "java/messages.properties": "a=Red\n",
+        "res/values/strings.xml": android,
+        "ios/en.lproj/Main.strings": '"a" = "Red";',
+        "guide.en.md": "Red\n",
+    }
+    others = {
+        "web/fr/admin/users.json": '{"a": "Rouge"}',
+        "java/messages_ast.properties": "a=Bermeyu\n",
+        "res/values/donottranslate.xml": android,
+        "README.md": "Red\n",
+    }
+    tree(tmp_path, sources | others)
+    for _ in range(2):
+        done = folders.translate_folder(tmp_path, out=tmp_path, langs="en-de")
+        assert not done.failed
+        made = {name for name in names(tmp_path) if not name.endswith(".manyways")}
+        assert made - {*sources, *others} == {
+            output_name(Path(name), Languages("en", "de")).as_posix() for name in sources
+        }
+    assert not any(one.filled for one in done.translated.values())
+    assert all((tmp_path / name).read_text("utf-8") == (sources | others)[name] for name in others)
 
 
 def test_only_an_apps_own_strings_are_taken_and_their_outputs_gain_keys(tmp_path, loaded):

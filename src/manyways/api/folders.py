@@ -33,6 +33,7 @@ _OTHER_FORMAT = "in other formats"
 _OTHER_LANGUAGE = "in other languages"
 _EXISTS = "whose output exists (delete it to translate again)"
 _NO_LANGUAGE = "that name no languages (give --langs)"
+_SAME_NAME = "that would keep their names (give --out another folder)"
 _SAME_OUTPUT = "whose output is that of another file"
 
 
@@ -55,12 +56,8 @@ def translate_folder(
     folder, out = Path(folder), Path(out)
     if not folder.is_dir():
         raise InputError(f"{folder} is not a folder.")
-    if (
-        str(out) == "-"
-        or (out.exists() and not out.is_dir())
-        or real_path(out) == real_path(folder)
-    ):
-        raise InputError(f"Give --out another folder for the translations of {folder}.")
+    if str(out) == "-" or (out.exists() and not out.is_dir()):
+        raise InputError(f"Give --out a folder for the translations of {folder}.")
     settings = TranslateSettings.parse(options.pop("settings", None) or {}, **options)
     wanted = parse_languages(langs)
     if isinstance(model, Translator):
@@ -103,6 +100,8 @@ def translate_folder(
                     raise
                 settled = {*done.translated, *done.left, *done.failed}
                 _fail(done, [path for path in paths if path not in settled], error)
+    if _SAME_NAME in done.left.values() and not (done.translated or done.failed):
+        raise InputError(f"Give --out another folder for the translations of {folder}.")
     return done
 
 
@@ -158,6 +157,8 @@ def _outputs(
         may_exist = journal_of(target).exists() or is_string_file(path)
         if not is_bilingual and folders.is_another_language(folder, name, languages.source):
             done.left[path] = _OTHER_LANGUAGE
+        elif real_path(target) == real_path(path) and path.suffix != ".xcstrings":
+            done.left[path] = _SAME_NAME
         elif target in sources:
             done.left[path] = _SAME_OUTPUT
         elif target.exists() and not may_exist:

@@ -14,7 +14,12 @@ from manyways.files import is_stream, is_text, split_compression, suffix_of
 from manyways.formats import aligned, tsv
 from manyways.formats.protocol import Format, HasColumns, PairFormat, Reading, UnitPairs, Writable
 from manyways.formats.strings.format import StringFormat
-from manyways.formats.strings.names import is_in_language_folder, is_translation
+from manyways.formats.strings.names import (
+    absent_translations,
+    is_absent_translation,
+    is_in_language_folder,
+    is_translation,
+)
 from manyways.formats.table import Columns
 from manyways.formats.units import FUZZY, Direction, NoPairsError, Pair, listed
 from manyways.text.languages import Languages, is_code, matches
@@ -64,7 +69,7 @@ _UNSUPPORTED |= {".pdf", ".sdlppx", ".zip"}
 
 def reader_of(path: Path) -> PairFormat:
     """Return the format of a corpus, and refuse a path that names none."""
-    if is_stream(path):
+    if is_stream(path) or _is_absent(path):
         return _by_name(path) or tsv
     if path.exists() and not path.is_dir():
         plain = split_compression(path)[0]
@@ -175,7 +180,11 @@ def write_pairs(pairs: Iterable[Pair], path: Path, languages: Languages | None =
 
 def named_languages(path: Path) -> Languages | None:
     """Return the languages that a file itself names. A pipe is left unread."""
-    return reader_of(path).named_languages(path) if path.is_file() else None
+    return reader_of(path).named_languages(path) if path.is_file() or _is_absent(path) else None
+
+
+def _is_absent(path: Path) -> bool:
+    return not path.exists() and is_string_file(path) and is_absent_translation(path)
 
 
 def table_header(
@@ -202,7 +211,8 @@ def marks_rejected(path: Path) -> bool:
 def source_files(path: Path) -> list[Path]:
     """Return the original that a string file is read with. Other corpora have none."""
     kind = _corpus_module(path)
-    return [kind.source_of(path)] if isinstance(kind, StringFormat) and path.is_file() else []
+    is_read = isinstance(kind, StringFormat) and (path.is_file() or _is_absent(path))
+    return [cast(StringFormat, kind).source_of(path)] if is_read else []
 
 
 def files_of(path: Path, languages: Languages | None) -> list[Path]:
@@ -219,11 +229,19 @@ def find_corpora(paths: Iterable[Path], languages: Languages | None) -> list[Pat
     """Put for each folder the corpora in and below it. Other paths stay as they are."""
     corpora = []
     for path in paths:
-        found = sorted(set(_corpora_in(path, languages))) if path.is_dir() else [path]
+        if not path.is_dir():
+            corpora.append(path)
+            continue
+        found = set(_corpora_in(path, languages))
+        absent = absent_translations(path, filter(is_string_file, found))
+        found |= {one for one in absent if _is_absent(one) and _may_hold(one, languages)}
         if not found:
             wanted = f" in {languages}" if languages else ""
-            raise InputError(f"{path} holds no corpus{wanted}. {_choices()} with --langs.")
-        corpora += found
+            raise InputError(
+                f"{path} holds no corpus{wanted}. {_choices()} with --langs. "
+                "String files in a folder need --source."
+            )
+        corpora += sorted(found)
     return list(dict.fromkeys(corpora))
 
 

@@ -92,7 +92,8 @@ def fill(
     if chooses_register:
         register = register_of(finished, languages) or register_of(unreviewed, languages)
         if register:
-            log.info(f"{reading.name} is translated in the {register} register; keeping it.")
+            name = describe(out) if is_string_file(path) else reading.name
+            log.info(f"{name} is translated in the {register} register; keeping it.")
 
     # A private file that is deleted on closing, so that memory stays bounded.
     with contextlib.closing(sqlite3.connect("")) as database, resuming(translator, out) as resumed:

@@ -10,9 +10,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from manyways.atomic import real_path
-from manyways.files import describe, read_chunks, split_compression, suffix_of, writing
+from manyways.files import STANDARD, describe, split_compression, suffix_of, writing
 from manyways.formats.registry import belongs_in_folder, document_by_name, is_string_file
-from manyways.formats.strings.names import language_of
+from manyways.formats.strings.names import holds_strings, language_of, usual_source
 from manyways.text.languages import Languages, base_language, is_code
 from manyways.translation.documents import TranslatedDocument
 from manyways.translation.result import FORMATTERS, MEMORY, Translation, tally
@@ -25,7 +25,6 @@ _FOLDERS_OF_TOOLS = {"node_modules", "__pycache__", "site-packages"}
 _TEXTS_FOR_PROGRAMS = re.compile(r"(?i)(?:cmakelists|robots|(?:requirements|constraints).*)\.txt")
 # A language's place in a name: `en`, `en.json`, `en.lproj`, `app_en.arb`, `guide.en-US.md`.
 _CODE = re.compile(r"(?:^|(?<=[._-]))[a-z]{2}(?:[-_][A-Z][A-Za-z]{1,3})?(?=\.|$)")
-_STRINGS = re.compile(rb"<(?:string|plurals)\b")
 
 
 @dataclass
@@ -64,13 +63,10 @@ def is_translatable(path: Path) -> bool:
     if suffix_of(path) == TEXT:
         return not _TEXTS_FOR_PROGRAMS.fullmatch(path.name)
     if is_string_file(path):
-        is_default_bundle = any(path.parent.glob(f"{glob.escape(path.stem)}_??.properties"))
-        if not (belongs_in_folder(path) or language_of(path) or is_default_bundle):
-            return False
-        # Android's `values` also holds colours and sizes.
-        return (
-            suffix_of(path) != ".xml" or _STRINGS.search(next(read_chunks(path), b"")) is not None
-        )
+        bundles = path.parent.glob(f"{glob.escape(path.stem)}_*.properties")
+        is_default_bundle = any(language_of(bundle, path) for bundle in bundles)
+        shows_language = belongs_in_folder(path) or language_of(path) or is_default_bundle
+        return bool(shows_language) and holds_strings(path)
     return document_by_name(path) is not None
 
 
@@ -78,7 +74,9 @@ def is_another_language(folder: Path, name: Path, source: str) -> bool:
     """Tell `a.de.md` beside `a.md`, or `de/a.md` beside `en/a.md`, from `it.md` on its own."""
     source, parts = base_language(source), name.parts
     if is_string_file(name):
-        return base_language(language_of(folder / name) or source) != source
+        path = folder / name
+        codes = (language_of(path, usual_source(path) or STANDARD), language_of(path))
+        return base_language(next(filter(None, codes), source)) != source
 
     def respell(code: str, found: re.Match[str]) -> str:
         return code if _is_other(found, source) else found[0]

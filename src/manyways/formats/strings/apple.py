@@ -32,8 +32,10 @@ _SPELLINGS = str.maketrans(
     {"\\": r"\\", '"': r"\"", **{char: f"\\{letter}" for letter, char in _CONTROLS.items()}}
 )
 # `%#@files@` stands for a plural that is written out elsewhere, and `%arg` for the number in that.
+# `^[%lld item](inflect: true)` has Foundation make the words agree.
+_ATTRIBUTE = r"\^\[|\]\(\w++: ?[^()]*+\)"
 _DIRECTIVES = FORMATS["objc"]._replace(
-    directive=rf"%(?:\d+\$)?#@\w+@|%arg\b|{FORMATS['objc'].directive}",
+    directive=rf"%(?:\d+\$)?#@\w+@|%arg\b|{_ATTRIBUTE}|{FORMATS['objc'].directive}",
     unnamed=r"%(?!\d+\$|arg\b)",
 )
 
@@ -79,7 +81,7 @@ class AppleFile(StringFile):
 
 
 def apple_format(text: str) -> tuple[str, FormatFlag] | None:
-    if "#@" in text or "%arg" in text:
+    if "#@" in text or "%arg" in text or "^[" in text:
         return "", _DIRECTIVES
     return ("objc-format", _DIRECTIVES) if has_conversion(text) else None
 

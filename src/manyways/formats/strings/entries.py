@@ -2,10 +2,11 @@
 
 from collections import Counter
 from collections.abc import Hashable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from manyways.formats.po.messages import Form
+from manyways.formats.strings.conventions import DATE_COPIED, is_date_pattern
 from manyways.formats.strings.messages import StringMessage
 from manyways.formats.strings.plurals import form_to_translate, source_category
 from manyways.formats.strings.record import Filled, Record, digest
@@ -50,10 +51,19 @@ class Entry(Unit):
         return self.state in (FUZZY, OUTDATED) or (self.state == UNTRANSLATED and bool(self.target))
 
     def texts(self) -> list[SourceText]:
-        return self._message.texts()
+        return [] if self._conventional else self._message.texts()
 
     def draft(self, translations: Translations) -> Draft:
-        return self._message.draft(translations)
+        if self._conventional:
+            return Draft(self._conventional)
+        draft = self._message.draft(translations)
+        if is_date_pattern(self.source) and self.languages.source != self.languages.target:
+            return replace(draft, warnings=(*draft.warnings, DATE_COPIED))
+        return draft
+
+    @property
+    def _conventional(self) -> str | None:
+        return self.original and self.original.conventional
 
     @cached_property
     def _message(self) -> StringMessage:

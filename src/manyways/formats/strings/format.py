@@ -1,11 +1,12 @@
 """A kind of string file as a format: a corpus with its source, or a document to translate."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from manyways.atomic import real_path
 from manyways.errors import InputError
 from manyways.files import (
     BOM,
@@ -18,8 +19,16 @@ from manyways.files import (
     writing,
 )
 from manyways.formats.protocol import Reading, StatedLanguages
+from manyways.formats.strings.conventions import apply_conventions
 from manyways.formats.strings.entries import Entry, Pairing
-from manyways.formats.strings.names import given_source, language_of, may_be_source, usual_source
+from manyways.formats.strings.names import (
+    fallback_of,
+    given_source,
+    is_absent_translation,
+    language_of,
+    may_be_source,
+    usual_source,
+)
 from manyways.formats.strings.plurals import counts_by_category, give_target_forms
 from manyways.formats.strings.record import Author, Filled, Record, digest, record_path
 from manyways.formats.strings.tree import Node, StringFile
@@ -44,6 +53,8 @@ from manyways.formats.units import (
 from manyways.text.languages import Languages
 
 log = logging.getLogger(__name__)
+
+_INHERITED = "left to the file without a region"
 
 
 @dataclass(frozen=True)
@@ -70,6 +81,8 @@ class StringFormat:
                 f"{describe(path)} holds one language. Name its original with --source, or make "
                 "a corpus of both with `convert --source`."
             )
+        if real_path(source) == real_path(path):
+            raise InputError(f"{path} is its own --source. Give the file that it translates.")
         if len({suffix_of(one).replace(".yaml", ".yml") for one in (source, path)}) > 1:
             raise InputError(f"{source} is not in the format of {path}. Give its own --source.")
         return source
@@ -87,7 +100,20 @@ class StringFormat:
     def read(self, reading: Reading) -> Iterator[Pair]:
         translation = self.open(reading)
         translation.warn_of_duplicates()
-        return (pair for _, pair in translation.pairs(reading) if pair.target or not self.output)
+        if self.output:
+            return (pair for _, pair in translation.pairs(reading) if pair.target)
+        return (pair for _, pair in translation.pairs(reading, self._inherited(reading.path)))
+
+    def _inherited(self, path: Path) -> set[str]:
+        """List the keys that a regional translation need not have, as its fallback has them."""
+        source = self.source_of(path)
+        if (fallback := fallback_of(path, source)) is None:
+            return set()
+        language = language_of(path, source) or ""
+        original, other = self.file.read(source), self.file.read_unless_blank(fallback)
+        languages = Languages(language_of(source, path) or "en", language)
+        entries = TranslatedFile(original, other, Record(), languages, Direction.FORWARD).entries
+        return {entry.id for entry in entries if entry.target}
 
     def write_edits(self, reading: Reading, out: Path, edits: Edits) -> None:
         translation = self.open(reading)
@@ -107,7 +133,7 @@ class StringFormat:
         """A rejected key is removed, so that the app shows the source and `translate` fills it."""
         translation = self.open(reading)
         refuse_overwriting(out, translation.record.source)
-        for entry, pair in translation.pairs(reading):
+        for entry, pair in translation.pairs(reading, self._inherited(reading.path)):
             match decide(pair):
                 case Reject(note) if self.file.has_states:
                     translation.flag(entry, note)
@@ -138,7 +164,8 @@ class StringFormat:
     def _read(self, path: Path) -> tuple[StringFile, StringFile | None, StatedLanguages]:
         first, second = (path, self.output) if self.output else (self.source_of(path), path)
         source = self.file.read(first)
-        is_there = not self.output or (second != STANDARD and second.is_file())
+        may_be_new = self.output or is_absent_translation(second)
+        is_there = not may_be_new or (second != STANDARD and second.is_file())
         target = self.file.read_unless_blank(second) if is_there else None
         stated = StatedLanguages(
             source.language or language_of(first, second),
@@ -161,6 +188,7 @@ class TranslatedFile:
         self._source, self._target, self._languages = source, target, languages
         self.record, self.direction = record, direction
         give_target_forms(source.root, languages, is_sorted=source.sorts_keys)
+        apply_conventions(source.root, languages)
         if source.locale and languages.source != languages.target:
             source.locale.respelled = source.spell_locale(languages.target)
         self.entries = Pairing(source, target, record, languages).entries()
@@ -171,9 +199,14 @@ class TranslatedFile:
         for warning in self._source.duplicates + (self._target.duplicates if self._target else []):
             log.warning(warning)
 
-    def pairs(self, reading: Reading) -> Iterator[tuple[Entry, Pair]]:
+    def pairs(
+        self, reading: Reading, inherited: Container[str] = ()
+    ) -> Iterator[tuple[Entry, Pair]]:
         """A key that either file lacks is a pair with an empty side, which is only checked."""
         for entry in self.entries:
+            if entry.translation is None and entry.id in inherited:
+                reading.skipped[_INHERITED] += 1
+                continue
             check_only = entry.state if entry.state in (FUZZY, OUTDATED, OBSOLETE) else None
             if entry.state == UNTRANSLATED:
                 is_old_draft = entry.filled and entry.filled.by == "manyways"

@@ -91,9 +91,10 @@ class StringMessage:
 
     def _build(self, translate: Callable[[Form], str]) -> str:
         def words(form: Form) -> str:
-            """A date's pattern or a separator has nothing to translate."""
+            """A date's pattern, a separator or a switch has nothing to translate."""
             prose = overwrite(form.message, find_markup(form.message), " ")
-            return translate(form) if has_letters(prose) else form.message
+            is_prose = has_letters(prose) and form.message not in ("true", "false")
+            return translate(form) if is_prose else form.message
 
         return self._message(self._parts, words, "") if self._parts else words(self._form)
 

@@ -1,17 +1,16 @@
 """The plural forms that a language needs, by CLDR, and what to translate for each."""
 
 import contextlib
-import copy
 import functools
 from collections.abc import Mapping
-from typing import Literal
+from dataclasses import replace
 
 from babel import Locale, UnknownLocaleError
 from babel.plural import PluralRule as CldrRule
 
 from manyways.formats.po.header import PluralRule
 from manyways.formats.po.messages import Form, plural_sources
-from manyways.formats.strings.tree import CATEGORIES, Node, PluralKey, WantedForm
+from manyways.formats.strings.tree import CATEGORIES, Need, Node, PluralKey, WantedForm
 from manyways.text.languages import Languages, base_language
 from manyways.text.syntax.gettext_flags import FormatFlag
 
@@ -107,16 +106,18 @@ def _target_forms(
     assert model
     wanted: dict[str, Node] = {}
     needed = set()
-    for category, (suffix, need) in _suffixes(model, forms, languages).items():
-        if model.stem + suffix in taken:
+    for category, suffix, need in _suffixes(model, forms, languages):
+        if model.stem + suffix in taken or suffix in wanted:
             continue
+        if category == "one" and "one" not in forms and model.stem in taken:
+            need = "never"  # i18next falls back on the bare key, which is the singular
         node = forms.get(category)
         if node is None or node.key != model.stem + suffix:
-            node = copy.deepcopy(node or forms["other"])
+            node = _clone(node or forms["other"])
             node.key, node.respelled = model.stem + suffix, suffix
             node.start, node.end, node.gap, node.anchor = node.head, node.value[1], None, None
         _texts_in(node)[0].wanted = WantedForm(model._replace(category=category), sources, need)
-        wanted[category] = node
+        wanted[suffix] = node
         if need != "never":
             needed.add(node)
     first, *rest = forms.values()
@@ -128,21 +129,35 @@ def _target_forms(
     return {first: list(wanted.values())} | {node: [] for node in rest}
 
 
+def _clone(node: Node) -> Node:
+    clones = {child: _clone(child) for child in node.children}
+    for clone in clones.values():  # a text's state is its sibling
+        clone.state = clone.state and clones.get(clone.state, clone.state)
+    return replace(node, children=list(clones.values()))
+
+
 def _suffixes(
     key: PluralKey, forms: Mapping[str, Node], languages: Languages
-) -> dict[str, tuple[str, Literal["always", "rare", "never"]]]:
-    """Map each category to the end of its key, and to whether a translation needs it."""
+) -> list[tuple[str, str, Need]]:
+    """List each category with the end of its key, and whether a translation needs it."""
     counts = counts_by_category(languages.target, key.is_ordinal)
     if key.is_numbered:
         used = [category for category, served in counts.items() if served]
+        # i18next falls back on the bare key, so a language with one form may use either.
+        if len(used) == 1:
+            return [("other", "", "rare"), ("other", "_0", "never"), ("other", "_plural", "never")]
         ends = ["", "_plural"] if len(used) == 2 else [f"_{at}" for at in range(len(used))]
-        return {category: (end, "always") for category, end in zip(used, ends, strict=True)}
+        return [
+            *((category, end, "always") for category, end in zip(used, ends, strict=True)),
+            ("one", "", "never"),
+            ("other", "_plural", "never"),
+        ]
 
-    def need(category: str) -> Literal["always", "rare", "never"]:
+    def need(category: str) -> Need:
         if is_one_language(languages):
             return "always" if category in forms else "never"
         if category not in counts:  # Rails, i18next and Apple use a `zero` in any language
             return "always" if category == "zero" and category in forms else "never"
         return "always" if counts[category] or category == "other" else "rare"
 
-    return {category: (key.joint + category, need(category)) for category in CATEGORIES}
+    return [(category, key.joint + category, need(category)) for category in CATEGORIES]

@@ -39,6 +39,8 @@ Kind = Literal[
     "metadata",  # goes into a translation only together with its group
     "source only",  # such as a string that is marked as not for translation
 ]
+# A rare plural form, such as French's for millions, is made only together with the others.
+Need = Literal["always", "rare", "never"]
 _LINE_END = re.compile(r"\r\n?|\n")
 
 
@@ -57,8 +59,7 @@ class WantedForm(NamedTuple):
 
     key: PluralKey
     sources: Mapping[str, str]  # the source's forms, by category
-    # A rare form, such as French's for millions, is made only together with the others.
-    need: Literal["always", "rare", "never"]
+    need: Need
 
 
 @dataclass(eq=False, slots=True)
@@ -85,6 +86,7 @@ class Node:
     plural: PluralKey | None = None
     wanted: WantedForm | None = None
     state: "Node | None" = None  # where the file itself says whether the text is reviewed
+    conventional: str | None = None  # the translation, where CLDR has it
     protected: tuple[str, ...] = ()  # stretches of the text that are not for translation
     anchor: str | None = None  # this and the next two are YAML's
     alias: str | None = None

@@ -159,7 +159,9 @@ def _made_up_source(content: _Object, existing: _Object, languages: Languages) -
         texts = dict(entry.get("localizations", {})) if theirs is None else dict.fromkeys(old, 0)
         texts.pop(languages.target, None)
         is_copy = languages.source == languages.target
-        if key and entry.get("extractionState") != "stale" and (own or not is_copy):
+        # The phrases of an App Shortcut are spoken commands, and each language has its own.
+        is_wanted = entry.get("extractionState") != "stale" and "stringSet" not in (own or {})
+        if key and is_wanted and (own or not is_copy):
             unit = {"stringUnit": {"state": "new", "value": key}}
             texts[languages.target] = _shaped(own or unit, old.get(languages.target))
         if texts:
