@@ -63,7 +63,7 @@ class Entry(Unit):
 
     @property
     def _conventional(self) -> str | None:
-        return self.original and self.original.conventional
+        return self.original.conventional if self.original else None
 
     @cached_property
     def _message(self) -> StringMessage:
