@@ -40,7 +40,10 @@ def echo(starter):
         ("Welcome to Visual Studio Code.", None),
         ("Open Google Drive.", None),
         ("Sign in with Apple", None),
-        ("“It’s here,” he said… twice", '"It\'s here," he said... twice'),
+        (
+            "“It’s here,” he said… twice",
+            "\"It's here,\" he said... twice|It's here, he said... twice",
+        ),
         ("“Go home.”", "Go home."),
         ("Ｇｏ ｈｏｍｅ！", "Go home!"),
         ("Tom & Mary like cats & dogs.", "Tom and Mary like cats and dogs."),
@@ -276,6 +279,19 @@ def test_an_acronym_that_no_form_keeps_is_reported():
 )
 def test_a_small_model_keeps_names_signs_and_quotes(starter, line, kept):
     assert kept in starter.translate(line).text
+
+
+@pytest.mark.parametrize("frame", ["Ann said", "sagte Ann"])
+def test_a_speech_that_is_copied_is_tried_without_its_quotation_marks(frame):
+    speech, german = "We will not go back to the old house", "Wir kehren nicht ins alte Haus zurück"
+
+    def answer(text):
+        return [f'"{speech}," {frame}.' if '"' in text else f"{german}, sagte Ann."]
+
+    row = scripted(answer).translate(f'"{speech}," Ann said.')
+    assert row.text.replace('"', "") == f"{german}, sagte Ann." and row.text.count('"') == 2
+    stubborn = scripted(lambda _: [f'"{speech}," {frame}.']).translate(f'"{speech}," Ann said.')
+    assert "left in its own language" in stubborn.warnings[0]
 
 
 def test_quotes_that_went_wrong_are_reported(starter):

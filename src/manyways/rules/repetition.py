@@ -153,8 +153,8 @@ def without_loops(text: str, source: str) -> str:
 
 
 def _is_partial_copy(text: str, source: str) -> bool:
-    """Tell whether much of `source` is left as it was. Names and quotations may be."""
-    ours, theirs = _WORD.findall(_QUOTED.sub(" ", source)), _WORD.findall(_QUOTED.sub(" ", text))
+    """Tell whether much of `source` is left as it was. Names and short quotations may be."""
+    ours, theirs = (_WORD.findall(_QUOTED.sub(_if_speech, side)) for side in (source, text))
     if any(aside in text and aside.islower() for aside in _ASIDE.findall(source)):
         return True
     old, new = ([word.lower() for word in side] for side in (ours, theirs))
@@ -163,6 +163,11 @@ def _is_partial_copy(text: str, source: str) -> bool:
     if size == len(ours) == len(theirs):
         return size > 1 and small > 0
     return small >= _LONG_COPY or (small >= 3 and 2 * size >= len(ours))
+
+
+def _if_speech(quoted: re.Match[str]) -> str:
+    """Keep what someone said, and drop a title or a command."""
+    return quoted[0] if sum(map(str.islower, quoted[0].split())) >= _LONG_COPY else " "
 
 
 def _is_copy(pair: Pair) -> bool:

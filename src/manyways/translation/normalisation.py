@@ -5,7 +5,7 @@ import itertools
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from decimal import Decimal
 from typing import NamedTuple
 
@@ -13,6 +13,7 @@ import numpy as np
 import regex
 
 from manyways.engines.protocol import Engine
+from manyways.rules.findings import Reason
 from manyways.text import typography
 from manyways.text.languages import Languages
 from manyways.text.markup import SLOT, Escape, Mark, Marked, parse
@@ -144,9 +145,12 @@ class Normaliser:
         changes = [(word.span, word.text) for word in self._vocabulary.truecase(text)]
         return Marked(text).replaced(changes).text
 
-    def hide_lost(self, sentence: Sentence, translation: str, has_odd_number: bool) -> Marked:
+    def hide_lost(
+        self, sentence: Sentence, translation: str, faults: Mapping[Reason, str]
+    ) -> Marked:
         """Make marks of the numbers, acronyms, names and brackets that the `translation` lost."""
         text, language = sentence.plain.text, self._languages.target
+        has_odd_number = bool(faults[Reason.NUMBERS])
         spans = [
             quantity.span
             for quantity in (find_quantities(text) if has_odd_number else ())
@@ -160,7 +164,11 @@ class Normaliser:
         ]
         spans += self.lost_acronyms(text, translation) + self.lost_names(text, translation)
         plain = self._hide(sentence.plain, merge_spans(spans), sentence.escape)
-        return self._brackets_to_tags(plain, sentence, translation)
+        # A model may also copy what stands in quotation marks, and then the rest as well.
+        copies_speech = faults[Reason.UNTRANSLATED] and '"' in text
+        if copies_speech or _loses_brackets(plain.text, translation):
+            return self._brackets_to_tags(plain, sentence)
+        return plain
 
     def lost_acronyms(self, text: str, translation: str) -> list[Span]:
         """Find the acronyms that the model reads as several subwords and failed to copy."""
@@ -271,13 +279,11 @@ class Normaliser:
         line = _apply(line, typography.plain_letters(line.text, self._languages.source))
         return _apply(line, typography.composed_letters(line.text))
 
-    def _brackets_to_tags(self, plain: Marked, sentence: Sentence, translation: str) -> Marked:
+    def _brackets_to_tags(self, plain: Marked, sentence: Sentence) -> Marked:
         """As tags, brackets and quotation marks go round the words that match theirs."""
         pairs = list(_BRACKETED.finditer(plain.text))
-        is_odd = typography.has_stray_quote(translation, plain.text)
-        if not pairs or (len(pairs) <= _count_pairs(translation) and not is_odd):
-            return plain
-        if any(mark.kind in ("open", "close") for mark in plain.marks):  # they might cross
+        # Among other tags they might cross.
+        if not pairs or any(mark.kind in ("open", "close") for mark in plain.marks):
             return plain
         marks, signs = [], []
         for element, pair in enumerate(pairs):
@@ -346,6 +352,13 @@ def _is_merged(notation: str, translation: str) -> bool:
     """Tell whether `[1]` lost its brackets, or `5-10` became `5.10`, as only a date may."""
     numbers = re.findall(r"\d+", notation)
     return len(numbers) < 3 and bool(re.search("[.,:]?".join(numbers), translation))
+
+
+def _loses_brackets(text: str, translation: str) -> bool:
+    pairs = len(_BRACKETED.findall(text))
+    return bool(pairs) and (
+        pairs > _count_pairs(translation) or typography.has_stray_quote(translation, text)
+    )
 
 
 def _count_pairs(translation: str) -> int:

@@ -8,7 +8,6 @@ import itertools
 from collections.abc import Iterable, Iterator, Sequence
 
 from manyways.engines.protocol import Candidate, Context, Engine
-from manyways.rules.findings import Reason
 from manyways.text.languages import Languages
 from manyways.text.markup import Escape, Marked, escaper, parse
 from manyways.text.words import has_letters
@@ -190,8 +189,7 @@ class Pipeline:
         for at, (masked, options, faults, *_) in choices.items():
             yield_point()
             sentence, translation = sentences[at], masked.blank(options[0].text)
-            has_odd_number = bool(faults.of_rules[Reason.NUMBERS])
-            plain = self._normaliser.hide_lost(sentence, translation, has_odd_number)
+            plain = self._normaliser.hide_lost(sentence, translation, faults.of_rules)
             plain = self._normaliser.in_sentence_case(plain, translation)
             if plain != sentence.plain:
                 forms[at] = (one for one in self._forms(plain, sentence.escape) if not one.guessed)
