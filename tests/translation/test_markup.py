@@ -215,3 +215,11 @@ def test_tags_go_round_the_matching_words(starter, line, tagged):
     assert all(part in row.text for part in tagged), row.text
     assert re.sub("<.*?>", "", row.text) == starter.translate(re.sub("<.*?>", "", line)).text
     assert {other.text.count("<") for other in row.alternatives} == {line.count("<")}
+
+
+@pytest.mark.parametrize(("value", "shown"), [("%(name)s", "{0}"), ("1042", "1042")])
+@pytest.mark.parametrize("attends_to", range(0, 12, 3))
+def test_a_tag_round_one_copied_word_stays_round_it_alone(value, shown, attends_to):
+    translator = scripted(lambda _: [f"Frag den Benutzer {shown} danach."], attends_to)
+    row = translator.translate(f"Ask the user <b>{value}</b> about it.")
+    assert row.text == f"Frag den Benutzer <b>{value}</b> danach."

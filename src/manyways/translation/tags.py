@@ -119,6 +119,7 @@ class _Placer:
     def __init__(self, alignment: Alignment) -> None:
         self.source, self.target, self.weights = alignment
         self._source_signs, self._target_signs = self.source.is_sign, self.target.is_sign
+        self._spellings = self.source.spellings, self.target.spellings
 
     def place(self, node: _TagNode, span: Span) -> Iterator[Insertion]:
         """Put an element at `span` of the translation, and its children within."""
@@ -193,6 +194,8 @@ class _Placer:
         if not (at and covered.any()):
             edge = room[pinned == "end"]
             return -np.inf, (edge, edge)
+        if not pinned and (copy := self._copy_of(covered)) in at:
+            return np.inf, spans[copy]
         gains = self.weights[at][:, covered].sum(1) - _MAJORITY
         # Round words alone, punctuation does not part a run, but is a poor start or end for it.
         signs, own = self._target_signs[at], self._source_signs[covered]
@@ -209,6 +212,15 @@ class _Placer:
             scores[:, :-1] = -np.inf
         first, last = divmod(int(scores.argmax()), len(at))
         return scores[first, last], (spans[at[first]][0], spans[at[last]][1])
+
+    def _copy_of(self, covered: NDArray[np.bool_]) -> int:
+        """Find the one place of a lone stand-in or number, which needs no guess, or return -1."""
+        if covered.sum() != 1:
+            return -1
+        ours, theirs = self._spellings
+        word = ours[covered.argmax()]
+        is_sure = any(map(str.isdigit, word)) and ours.count(word) == theirs.count(word) == 1
+        return theirs.index(word) if is_sure else -1
 
     def _find_gap(self, node: _TagNode, parent: _TagNode, room: Span) -> tuple[int, str, str]:
         """Find the place of a tag that holds no words, and the spaces before and after it."""
