@@ -264,6 +264,23 @@ def test_answers_outlive_a_failure_which_is_not_met_twice(server):
     assert len(server.asked) == 2 + 1 + settings.retries
 
 
+@pytest.mark.parametrize(
+    "declined",
+    [
+        (400, {"error": {"message": "Filtered.", "code": "content_filter"}}),
+        completion(None, "content_filter"),
+        (200, {"choices": [{"message": {"content": None, "refusal": "No."}}]}),
+    ],
+)
+def test_a_text_that_a_filter_stops_gets_a_warning_and_the_rest_go_on(server, declined):
+    server.answer = lambda body: declined if "old" in prompt_of(body) else word_for_word(body)
+    texts = ["I see the old house.", SOURCE]
+    stopped, other = manyways.load(server.url, langs="en-de").translate_all(texts)
+    assert (stopped.text, other.text) == (texts[0], TARGET)
+    assert any("gave no translation" in warning for warning in stopped.warnings)
+    assert all("logprobs" in body for body in server.asked)
+
+
 def test_fields_that_a_server_refuses_are_left_out(server):
     refusal = 400, {"error": {"message": "Unsupported parameter: logprobs"}}
     server.answer = lambda body: refusal if "logprobs" in body else word_for_word(body)

@@ -41,6 +41,8 @@ _SHORTEST_SECRET = 8  # a shorter key is a dummy such as `none`, which may be a 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 # Servers differ in which of these they take. One that is refused is left out from then on.
 _OPTIONAL = ("chat_template_kwargs", "logprobs", "seed", "top_p", "temperature", "max_tokens")
+# A content filter stops the same text on every run, so that must not end the job.
+_DECLINED = Reply("")
 
 
 def load(name: str | Path, languages: Languages | None, device: str, workers: int) -> Engine:
@@ -102,9 +104,9 @@ class _PassingError(Exception):
 
 
 class _RefusedError(JobError):
-    def __init__(self, message: str, status: int, said: str) -> None:
+    def __init__(self, message: str, status: int, said: str, code: object) -> None:
         super().__init__(message)
-        self.status, self.said = status, said
+        self.status, self.said, self.code = status, said, code
 
 
 class ChatServer:
@@ -205,6 +207,8 @@ class ChatServer:
         body |= {"model": self._model} if self._model else {}
         body |= {"seed": request.seed % 2**31, "top_p": 0.95} if request.temperature else {}
         reply = await self._post(body, seconds)
+        if reply is _DECLINED:
+            return reply
         if (
             reply.cut_off
             and not without_thoughts(reply.text)
@@ -214,7 +218,7 @@ class ChatServer:
             return await self._complete(request, attempt, seconds)
         if not without_thoughts(reply.text) and attempt:  # its likeliest answer may be none
             reply = await self._post(body | {"temperature": 0.7}, seconds)
-        if not without_thoughts(reply.text):
+        if reply is not _DECLINED and not without_thoughts(reply.text):
             raise _PassingError("gave an empty answer")
         return reply._replace(text=self._without_key(reply.text))
 
@@ -226,6 +230,8 @@ class ChatServer:
             try:
                 reply = _read_reply(await self._send("chat/completions", sent, seconds))
             except _RefusedError as error:
+                if error.code == "content_filter":
+                    return _DECLINED
                 optional = [name for name in _OPTIONAL if name in sent]
                 # An objection that names none is taken to be to the two least standard.
                 blamed = {name for name in optional if name in error.said}
@@ -266,9 +272,10 @@ class ChatServer:
         return answer
 
     def _error_for(self, response: httpx2.Response, answer: Any) -> Exception:
-        status, said = response.status_code, answer
+        status, said, code = response.status_code, answer, None
         for field in ("error", "detail", "message"):
-            said = said.get(field, said) if isinstance(said, dict) else said
+            if isinstance(said, dict):
+                said, code = said.get(field, said), said.get("code")
         said = str(said or "")
         problem = f"answered {status} {httpx2.codes.get_reason_phrase(status)}".strip()
         # A server that refuses a key may quote a part of it.
@@ -282,7 +289,7 @@ class ChatServer:
             remedy = "Redirects are not followed: give the final URL."
         else:
             remedy = "Check the URL, which mostly ends in /v1, and any model's name after its #."
-        return _RefusedError(f"The server at {self.name} {problem}. {remedy}", status, said)
+        return _RefusedError(f"The server at {self.name} {problem}. {remedy}", status, said, code)
 
     def _without_key(self, text: str, shortest: int = _SHORTEST_SECRET) -> str:
         values = (part.rpartition("=")[2] for part in self._address.query.split("&"))
@@ -300,6 +307,8 @@ class ChatServer:
 def _read_reply(answer: Any) -> Reply:
     try:
         choice = answer["choices"][0]
+        if choice.get("finish_reason") == "content_filter" or choice["message"].get("refusal"):
+            return _DECLINED
         text = choice["message"].get("content") or ""
         if isinstance(text, list):  # of parts, among which there may be thoughts
             text = "".join(part["text"] for part in text if part["type"] == "text")
