@@ -303,3 +303,12 @@ def test_a_form_that_serves_no_whole_number_is_not_taken_for_the_singular(tmp_pa
 
     text, _ = filled(tmp_path, plural([""] * 4), plural(forms), langs="en-ru")
     assert list(polib.pofile(text)[0].msgstr_plural.values())[:3] == forms[:3]
+
+
+def test_a_projects_folder_serves_with_one_notice_of_its_other_languages(tmp_path, caplog):
+    for code, text in {"de": "Nicht gefunden", "fr": "Absent", "it": "Assente", "en": ""}.items():
+        content = catalogue(("Not found", text), header=f"Language: {code}\\n")
+        (tmp_path / f"{code}.po").write_text(content, "utf-8")
+    row = manyways.Translator(Recording("en-de")).translate("Not found", memory=tmp_path)
+    assert row.text == "Nicht gefunden"
+    assert caplog.messages == [f"Files in {tmp_path} that are left out: 2, in en-fr, en-it."]

@@ -26,6 +26,8 @@ from manyways.text.languages import Languages, is_code, matches
 
 log = logging.getLogger(__name__)
 
+_LISTED_PAIRS = 5  # of languages, in a notice
+
 
 class Registration(NamedTuple):
     name: str  # for messages
@@ -232,9 +234,13 @@ def find_corpora(paths: Iterable[Path], languages: Languages | None) -> list[Pat
         if not path.is_dir():
             corpora.append(path)
             continue
-        found = set(_corpora_in(path, languages))
+        others: list[Languages] = []
+        found = set(_corpora_in(path, languages, others))
         absent = absent_translations(path, filter(is_string_file, found))
-        found |= {one for one in absent if _is_absent(one) and _may_hold(one, languages)}
+        found |= {one for one in absent if _is_absent(one) and _may_hold(one, languages, others)}
+        if pairs := sorted(set(map(str, others))):
+            listed = ", ".join(pairs[:_LISTED_PAIRS]) + ", …" * (len(pairs) > _LISTED_PAIRS)
+            log.info(f"Files in {path} that are left out: {len(others):,}, in {listed}.")
         if not found:
             wanted = f" in {languages}" if languages else ""
             raise InputError(
@@ -245,19 +251,26 @@ def find_corpora(paths: Iterable[Path], languages: Languages | None) -> list[Pat
     return list(dict.fromkeys(corpora))
 
 
-def _corpora_in(folder: Path, languages: Languages | None) -> Iterator[Path]:
+def _corpora_in(
+    folder: Path, languages: Languages | None, others: list[Languages]
+) -> Iterator[Path]:
+    """Note in `others` the languages of each file that is passed over for them."""
     for path in folder.iterdir():
         plain, suffix = split_compression(path)[0], suffix_of(path)
         if path.name.startswith((".", "~$")):  # hidden, or Office's lock on an open file
             continue
         if path.is_dir():
-            yield from () if path.is_symlink() else _corpora_in(path, languages)
+            yield from () if path.is_symlink() else _corpora_in(path, languages, others)
         elif is_string_file(path):
-            if is_translation(path) and _may_hold(path, languages):
+            if is_translation(path) and _may_hold(path, languages, others):
                 yield path
         elif _corpus_module(path):
             is_record = plain.name.endswith(REPAIRS)
-            if suffix not in (".txt", ".tbx") and not is_record and _may_hold(path, languages):
+            if (
+                suffix not in (".txt", ".tbx")
+                and not is_record
+                and _may_hold(path, languages, others)
+            ):
                 yield path
         elif languages and matches(languages.source, suffix[1:]):
             prefix = plain.with_suffix("")
@@ -265,12 +278,12 @@ def _corpora_in(folder: Path, languages: Languages | None) -> Iterator[Path]:
                 yield prefix
 
 
-def _may_hold(path: Path, languages: Languages | None) -> bool:
+def _may_hold(path: Path, languages: Languages | None, others: list[Languages]) -> bool:
     """A project's folder has a working file for each language, of which one is wanted."""
     named = named_languages(path) if languages and is_working_file(path) else None
     if named is None or Direction.of(languages, None, named.target):
         return True
-    log.info(f"{path} is in {named}, so it is left out.")
+    others.append(named)
     return False
 
 

@@ -202,13 +202,16 @@ def read(reading: Reading) -> Iterator[Pair]:
     with spooled(reading.path) as path:  # the header says how to decode itself
         header = read_header(path)
         direction = reading.direction(header.stated)
-        if direction is Direction.BACKWARD and header.source is None:
-            log.warning(
-                f"{reading.name} says Language: {header.target}, so msgstr is read as the source. "
-                "If that is wrong, correct its header."
-            )
+        # A project's English catalogue is mostly empty, and then nothing is read backwards.
+        must_warn = direction is Direction.BACKWARD and header.source is None
         for number, entry in enumerate(read_entries(path, header.encoding)):
             for _, pair in _pairs(entry, number, header, reading):
+                if must_warn:
+                    must_warn = False
+                    log.warning(
+                        f"{reading.name} says Language: {header.target}, so msgstr is read as the "
+                        "source. If that is wrong, correct its header."
+                    )
                 yield direction.orient(pair)
 
 
