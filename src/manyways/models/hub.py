@@ -19,7 +19,6 @@ from manyways.models.families import (
     is_language_model,
     missing_from,
 )
-from manyways.text.languages import Languages
 
 log = logging.getLogger(__name__)
 
@@ -45,10 +44,6 @@ class HubError(InputError):
     def __init__(self, name: str, reason: str, remedy: str, is_general: bool = False) -> None:
         super().__init__(f"Cannot get the model {name}: {reason}. {remedy}")
         self.reason, self.is_general = reason, is_general
-
-
-def default_model(languages: Languages | None) -> str:
-    return STARTER
 
 
 def local_folder(name: str | Path) -> Path | None:
