@@ -1,5 +1,6 @@
 """How often a run reads its corpus, and what it finds across batches."""
 
+import itertools
 from pathlib import Path
 
 import pytest
@@ -106,18 +107,25 @@ def test_only_the_same_texts_with_the_same_codes_are_copies():
         Pair("5", "Go", "Geh", target_codes=(Code(0, "g1"),)),
         Pair("6", "Go", "Geh"),
     ]
-    assert Duplicates().seen_before(pairs) == [False] * 5 + [True]
+    *others, [copy] = Duplicates(pairs).find(pairs)
+    assert (others, copy.message) == ([()] * 5, "The pair repeats unit 1.")
 
 
 def test_plural_forms_may_be_alike():
     form = Pair("1", "%d files", "%d fájl", is_plural_form=True)
-    assert Duplicates().seen_before([form, form]) == [False, False]
+    assert Duplicates().find([form, form]) == [(), ()]
 
 
 @given(st.lists(st.lists(st.integers(0, 60).map(str))))
 def test_any_batches_agree_with_a_list(batches):
-    duplicates = Duplicates()
-    found = [duplicates.seen_before([Pair("1", text, "x") for text in batch]) for batch in batches]
+    duplicates, lines = Duplicates(), itertools.count(1)
+    found = [
+        duplicates.find([Pair("1", text, "x", line=next(lines)) for text in batch])
+        for batch in batches
+    ]
     texts = [text for batch in batches for text in batch]
-    expected = [text in texts[:at] for at, text in enumerate(texts)]
-    assert [seen for batch in found for seen in batch] == expected
+    expected = [
+        [f"The pair repeats line {texts.index(text) + 1}."] * (text in texts[:at])
+        for at, text in enumerate(texts)
+    ]
+    assert [[one.message for one in each] for batch in found for each in batch] == expected

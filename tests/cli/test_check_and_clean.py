@@ -1,7 +1,10 @@
 import csv
 import gzip
+import html
 import json
 import os
+import re
+import shlex
 import sys
 from pathlib import Path
 
@@ -10,6 +13,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import manyways
+from manyways.formats.protocol import Reading
+from manyways.formats.registry import reader_of
 from manyways.formats.units import Code
 from tests.divergence.corpora import RIGHT
 from tests.support import FIXTURES, assert_refused, cli, read_jsonl, spawn, write_tsv
@@ -98,6 +103,47 @@ def test_kept_and_rejected_add_up_to_the_input_in_order(corpus, name):
     assert texts(f"rejected-{name}") == [NUMBERS, COPY, RIGHT[0]]
     assert "6 read, 3 kept, 3 rejected" in result.err and "1  numbers differ" in result.err
     assert corpus.with_name("s.txt").read_text().split() == ["1.0"] * 3
+
+
+@pytest.mark.parametrize("rejected", ["r.tsv", "r.csv", "r.xlsx", "r.jsonl"])
+@pytest.mark.parametrize("kind", [".tmx", None])
+def test_a_rejected_table_says_which_unit_and_why(corpus, kind, rejected):
+    name, odd = f"c{kind or Path(rejected).suffix}", ('="5", 6 cats\n', '-7 "Katzen"')
+    pairs = [manyways.Pair(str(at), *texts) for at, texts in enumerate([NUMBERS, odd], 1)]
+    manyways.write_corpus(pairs, name, langs="en-de")
+    ids = [pair.id for pair in manyways.read_corpus(name, langs="en-de")]
+    assert cli("clean", name, *RULES, f"--out=o{name}", f"--rejected={rejected}").status == 0
+    assert texts(rejected) == [NUMBERS, odd]
+    [(_, rows)] = [
+        (_, [*rows]) for _, rows in reader_of(Path(rejected)).sheets(Reading(Path(rejected)))
+    ]
+    first, second = (dict(zip(rows[0].cells, row.cells, strict=True)) for row in rows[1:])
+    assert [first["id"], second["id"], first["reason"]] == [*ids, "numbers-differ"]
+    assert first["message"] == "A number changed: 3 became 8."
+
+
+def test_a_rejected_row_keeps_its_other_columns(corpus):
+    Path("c.tsv").write_text(f"a.org\t{NUMBERS[0]}\t{NUMBERS[1]}\n")
+    cli("clean", "c.tsv", *RULES, "--columns=2,3", "--out=o.tsv", "--rejected=r.tsv")
+    header, row = (line.split("\t") for line in Path("r.tsv").read_text().splitlines())
+    assert header == ["column 1", "en", "de", "id", "reason", "message"]
+    assert row[:5] == ["a.org", *NUMBERS, "1", "numbers-differ"]
+
+
+def test_the_report_explains_its_findings_and_names_the_review_that_follows(corpus):
+    french = (
+        "The file could not be saved.",
+        "Le fichier ne peut pas être enregistré dans ce dossier.",
+    )
+    write_tsv(Path("my c.tsv"), [RIGHT[0], french, RIGHT[0]])
+    cli("check", "my c.tsv", *RULES, "--set=ignore=spacing,accelerator", "--report=r.html")
+    page = html.unescape(Path("r.html").read_text("utf-8"))
+    assert "The pair repeats line 1." in page and "seems to be in French, not German" in page
+    assert "A side is in another language, or garbled.</span>" in page
+    command = shlex.split(re.search("<code>manyways (review .*)</code>", page)[1])
+    assert command[1:4] == ["my c.tsv", "--out", "reviewed-my c.tsv"]
+    again = cli("check", command[1], *command[4:], "--format=jsonl")
+    assert (again.status, command[-1]) == (0, "ignore=spacing,accelerator")
 
 
 @pytest.mark.parametrize("name", ["c.po", "c.xlf"])

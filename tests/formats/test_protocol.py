@@ -61,7 +61,7 @@ def test_a_new_format_is_cleaned_in_place(strings):
     lines = content(out).split("\r\n")
     assert lines.pop(2).startswith("# manyways: ")
     assert "\r\n".join(lines) == STRINGS.replace("7 Dateien", "")
-    assert content(rejected) == "5 files\t7 Dateien\n"
+    assert content(rejected).splitlines()[1].startswith("5 files\t7 Dateien\t")
 
 
 def test_a_new_format_is_repaired(strings):

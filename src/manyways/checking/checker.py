@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from manyways.batches import batches
-from manyways.checking.file_checks import FileChecks
+from manyways.checking.file_checks import FileChecks, name_of
 from manyways.checking.inputs import Corpus
 from manyways.checking.repair import Repaired, Repairer
 from manyways.checking.request import CheckRequest
@@ -92,13 +92,16 @@ def _batches_of(
     corpus: Corpus, size: int, terms: TermChecker | None, ignored: frozenset[Reason]
 ) -> Iterator[PairBatch]:
     # In a working file, one string rightly stands in many places.
-    duplicates = None if corpus.original or Reason.DUPLICATE in ignored else Duplicates()
+    read = corpus.read()
+    duplicates = None
+    if not (corpus.original or Reason.DUPLICATE in ignored):
+        duplicates = Duplicates(read if isinstance(read, Sequence) else None)
     file_checks = FileChecks(corpus, ignored)
-    stream = file_checks.survey(corpus.read())
+    stream = file_checks.survey(read)
     for pairs in batches(stream, size, BATCH_CHARACTERS, lambda one: one.characters, _FIRST_BATCH):
-        repeated = duplicates.seen_before(pairs) if duplicates else [False] * len(pairs)
+        repeated = duplicates.find(pairs) if duplicates else [()] * len(pairs)
         findings = [
-            (DUPLICATE,) * again + (terms.find(pair) if terms else ()) + file_checks.find(pair)
+            again + (terms.find(pair) if terms else ()) + file_checks.find(pair)
             for pair, again in zip(pairs, repeated, strict=True)
         ]
         yield PairBatch(corpus.name, corpus.languages, pairs, findings)
@@ -110,29 +113,50 @@ class Duplicates:
     Among 100 million pairs, the chance that any two share a hash is 1 in 3,700.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, whole: Sequence[Pair] | None = None) -> None:
+        """With the `whole` file in memory, a first copy is named by its id as well as its line."""
+        self._whole, self._count = whole, 0
         # Sorted runs, each over twice the next one's size, so there are few to search or merge.
-        self._runs: list[NDArray[np.int64]] = []
+        # Beside each hash is the place of its first copy: its number in the file, or else its line.
+        self._runs: list[tuple[NDArray[np.int64], NDArray[np.uint32]]] = []
 
-    def seen_before(self, pairs: Sequence[Pair]) -> list[bool]:
-        """Tell which pairs repeat an earlier one, of this call or another, and remember them."""
+    def find(self, pairs: Sequence[Pair]) -> list[tuple[Finding, ...]]:
+        """Find the pairs that repeat an earlier one, of this call or another, and remember them."""
         hashes = np.fromiter(map(_hash, pairs), dtype=np.int64, count=len(pairs))
-        fresh, first = np.unique(hashes, return_index=True)
-        for run in self._runs:
-            is_new = run.take(run.searchsorted(fresh), mode="clip") != fresh
-            fresh, first = fresh[is_new], first[is_new]
-        if len(fresh):
-            self._remember(fresh)
-        seen = np.ones(len(pairs), dtype=np.bool_)
-        seen[first] = False
+        numbers = range(self._count, self._count + len(pairs))
+        self._count += len(pairs)
+        places = np.array(numbers if self._whole else [one.line or 0 for one in pairs], np.uint32)
+        distinct, first, which = np.unique(hashes, return_index=True, return_inverse=True)
+        places, is_new = places[first], np.ones(len(distinct), dtype=np.bool_)
+        for run, earlier in self._runs:
+            at = run.searchsorted(distinct).clip(max=len(run) - 1)
+            is_known = run[at] == distinct
+            places[is_known], is_new[is_known] = earlier[at[is_known]], False
+        if is_new.any():
+            self._remember(distinct[is_new], places[is_new])
+        is_copy = np.ones(len(pairs), dtype=np.bool_)
+        is_copy[first[is_new]] = False
         # Two plural forms of one entry are often alike, and the entry needs both.
-        return (seen & np.array([not pair.is_plural_form for pair in pairs], dtype=bool)).tolist()
+        return [
+            (self._finding(pair, place),) if again and not pair.is_plural_form else ()
+            for pair, again, place in zip(
+                pairs, is_copy.tolist(), places[which].tolist(), strict=True
+            )
+        ]
 
-    def _remember(self, run: NDArray[np.int64]) -> None:
-        while self._runs and len(self._runs[-1]) <= 2 * len(run):
-            run = np.concatenate([self._runs.pop(), run])
-            run.sort(kind="stable")  # which merges two sorted halves in linear time
-        self._runs.append(run)
+    def _finding(self, pair: Pair, place: int) -> Finding:
+        if self._whole:
+            return DUPLICATE._replace(message=f"The pair repeats {name_of(self._whole[place])}.")
+        if place in (0, pair.line):  # some tools write a whole file on one line
+            return DUPLICATE
+        return DUPLICATE._replace(message=f"The pair repeats line {place}.")
+
+    def _remember(self, run: NDArray[np.int64], places: NDArray[np.uint32]) -> None:
+        while self._runs and len(self._runs[-1][0]) <= 2 * len(run):
+            older, earlier = self._runs.pop()
+            at = older.searchsorted(run)
+            run, places = np.insert(older, at, run), np.insert(earlier, at, places)
+        self._runs.append((run, places))
 
 
 def _hash(pair: Pair) -> int:

@@ -21,6 +21,7 @@ import numpy as np
 
 from manyways.checking.checker import read_batches
 from manyways.checking.inputs import Corpus
+from manyways.checking.rejected import Rejection, is_table, write_rejected
 from manyways.checking.repair import Repaired
 from manyways.checking.report.summary import LONGEST
 from manyways.checking.report.text import escape_controls
@@ -31,7 +32,7 @@ from manyways.checking.verdict import Verdict, abridged
 from manyways.corpus.output import checked_outputs, extract, is_exported, rewrite
 from manyways.errors import InputError
 from manyways.files import describe, is_stream, spooled, using_encoding, writing
-from manyways.formats.protocol import HasVariants
+from manyways.formats.protocol import HasVariants, Reading
 from manyways.formats.registry import REPAIRS, is_working_file, marks_rejected, reader_of, writer_of
 from manyways.formats.units import Edit, Pair, Reject, Trim, listed
 from manyways.progress import tracked
@@ -223,7 +224,11 @@ def _write(
                 _write_change(verdict, edit, changes)
             return edit
 
-        if outputs.rejected:
+        if outputs.rejected and is_table(outputs.rejected):
+            write_rejected(
+                _rejections(corpus, spool), corpus, Reading(path, *how), outputs.rejected
+            )
+        elif outputs.rejected:
             kept = iter(spool.kept)
             extract(path, outputs.rejected, *how, lambda _: not next(kept), for_checking=every_pair)
         rewrite(path, outputs.out, *how, decide, for_checking=every_pair)
@@ -257,11 +262,24 @@ def _reason_names(verdict: Verdict) -> list[str]:
     return [reason.value for reason in verdict.reasons] or [LOW_SCORE]
 
 
+def _messages(verdict: Verdict) -> str:
+    words = " ".join(finding.message for finding in verdict.findings).split()
+    return escape_controls(abridged(" ".join(words), LONGEST))
+
+
+def _rejections(corpus: Corpus, spool: VerdictSpool) -> Iterator[Rejection]:
+    for pair, (stored, _), is_kept in zip(corpus.read(), spool, spool.kept, strict=True):
+        if not is_kept:
+            verdict = Verdict(pair, *stored)
+            message = _messages(verdict) or f"The score is {verdict.score:g}."
+            yield Rejection(pair, ", ".join(_reason_names(verdict)), message)
+
+
 def _rejection(verdict: Verdict) -> Reject:
     reasons = ", ".join(_reason_names(verdict)).replace("-", " ")
     note = f"manyways: {reasons} (score {verdict.score:.2f})"
-    if verdict.reasons and (messages := " ".join(one.message for one in verdict.findings).split()):
-        note += f": {escape_controls(abridged(' '.join(messages), LONGEST))}"
+    if verdict.reasons and (messages := _messages(verdict)):
+        note += f": {messages}"
     return Reject(note.translate(_PLAIN_MARKS), verdict.side)
 
 

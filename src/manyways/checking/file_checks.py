@@ -87,7 +87,7 @@ class FileChecks:
                 self._checks = [other for other in self._checks if other is not check]
                 log.info(
                     f"{self._corpus.name}: {finding.reason} was found {MOST_WARNINGS} times, so it "
-                    f"is left out after {_name_of(pair)}."
+                    f"is left out after {name_of(pair)}."
                 )
         return findings
 
@@ -144,7 +144,7 @@ class TranslationCheck:
         return Finding(
             Reason.INCONSISTENT_TRANSLATION,
             target_spans=_differing_words(pair.target, usual.text),
-            message=f"The same source is translated as {_quoted(usual.text)} in {_name_of(usual)}.",
+            message=f"The same source is translated as {_quoted(usual.text)} in {name_of(usual)}.",
             severity="warning",
         )
 
@@ -153,7 +153,7 @@ class TranslationCheck:
         size = _TRANSLATION_BYTES + len(pair.target) + len(pair.id)
         if 0 < self._room <= size and len(self._usual) < self._corpus.size:
             log.info(
-                f"{self._corpus.name}: sources that first come after {_name_of(pair)} are left "
+                f"{self._corpus.name}: sources that first come after {name_of(pair)} are left "
                 f"out of {Reason.INCONSISTENT_TRANSLATION}, to save memory."
             )
         self._room -= size
@@ -187,7 +187,7 @@ class RegisterCheck:
         if self._labels_left < 0:
             log.info(
                 f"{self._corpus.name}: {Reason.INCONSISTENT_REGISTER} is left out from "
-                f"{_name_of(pair)} on, to save time."
+                f"{name_of(pair)} on, to save time."
             )
             return None
         address, other = self._address(pair), opposite(self._register)
@@ -264,7 +264,7 @@ def _differing_words(text: str, other: str) -> tuple[Span, ...]:
     return ((marked[0].start(), marked[-1].end()),)
 
 
-def _name_of(unit: Pair | _UsualTranslation) -> str:
+def name_of(unit: Pair | _UsualTranslation) -> str:
     if unit.id == str(unit.line):
         return f"line {unit.line}"
     return f"unit {unit.id}" if unit.line is None else f"line {unit.line}, unit {unit.id}"

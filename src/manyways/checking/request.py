@@ -2,6 +2,8 @@
 
 import logging
 import os
+import shlex
+import subprocess
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -76,6 +78,26 @@ class CheckRequest:
                 )
             check_writable(self.baseline)
 
+    def command(self, *words: str | Path, source: Path | None = None) -> str:
+        """Spell a command line with the flags that make it look for the same as this request."""
+        given: dict[str, object] = {
+            "source": source,
+            "langs": self.langs,
+            "columns": self.columns and ",".join(map(str, self.columns)),
+            "encoding": self.encoding,
+            "detector": None if self.detector == "meaning" else self.detector,
+            "encoder": self.encoder,
+            "threshold": self.threshold,
+            "glossary": self.glossary,
+            "baseline": self.baseline,
+            "labels": self.labels,
+        }
+        flags = [*given.items(), *(("fit-on", path) for path in self.fit_on)]
+        flags += [("set", assignment) for assignment in _assignments(self.values)]
+        line = ["manyways", *map(str, words)]
+        line += [word for name, one in flags if one is not None for word in (f"--{name}", str(one))]
+        return subprocess.list2cmdline(line) if os.name == "nt" else shlex.join(line)
+
     @cached_property
     def settings(self) -> CheckSettings:
         device = None if self.device == "auto" else self.device
@@ -122,6 +144,16 @@ class CheckRequest:
     def _names_a_plugin(self) -> bool:
         # Unlike Path.is_dir, this never fails on text that is too long for a file name.
         return is_plugin(self.detector) and not os.path.isdir(self.detector)  # noqa: PTH112
+
+
+def _assignments(values: Mapping[str, Any], prefix: str = "") -> Iterator[str]:
+    """A cluster changes no finding, and its address is nothing to pass on."""
+    for name, value in values.items():
+        if isinstance(value, Mapping):
+            yield from _assignments(value, f"{prefix}{name}.")
+        elif not f"{prefix}{name}".startswith("cluster."):
+            spelled = ",".join(map(str, value)) if isinstance(value, list | tuple) else value
+            yield f"{prefix}{name}={spelled}"
 
 
 def fit_detectors(request: CheckRequest, corpora: Sequence[Corpus]) -> dict[Languages, Fitted]:

@@ -20,7 +20,8 @@ from manyways.checking.request import CheckRequest, fit_detectors
 from manyways.checking.rows import write_rows
 from manyways.checking.verdict import Verdict, reasons_of
 from manyways.errors import InputError, require_extra
-from manyways.files import refuse_overwriting, using_encoding
+from manyways.files import is_stream, refuse_overwriting, using_encoding
+from manyways.formats.strings.names import given_source
 from manyways.formats.units import Pair
 from manyways.progress import tracked
 from manyways.rules.findings import Reason
@@ -33,7 +34,14 @@ class Check:
     none of them.
     """
 
-    def __init__(self, corpora: Sequence[Corpus], request: CheckRequest, resources: ExitStack):
+    def __init__(
+        self,
+        corpora: Sequence[Corpus],
+        request: CheckRequest,
+        resources: ExitStack,
+        review: str = "",  # the command that the report names
+    ):
+        self._review = review
         self._summary = Summary(request.detector, request.settings.threshold)
         for corpus in corpora:
             self._summary.add_file(corpus.name, corpus.languages)
@@ -122,7 +130,7 @@ class Check:
         """Write one HTML page that holds all it needs."""
         summary = self._finish()
         with as_private_as(*self._files):
-            write_page(summary, Path(path))
+            write_page(summary, Path(path), self._review)
 
     def _finish(self) -> Summary:
         deque(self, maxlen=0)
@@ -144,7 +152,15 @@ def run_check(items: Sequence[str | Path | Pair], request: CheckRequest) -> Chec
             )
         else:
             corpora = [Corpus.of_pairs(pairs, languages)]
-        return Check(corpora, request, resources)
+        return Check(corpora, request, resources, _review_command(paths, request))
+
+
+def _review_command(paths: Sequence[Path], request: CheckRequest) -> str:
+    """`review` takes one file or folder, so for anything else the reader fills in the names."""
+    if len(paths) != 1 or is_stream(path := paths[0]) or path.name in ("", ".."):
+        return request.command("review", "CORPUS", "--out", "CORRECTED")
+    out = path.with_name(f"reviewed-{path.name}")
+    return request.command("review", path, "--out", out, source=given_source(path))
 
 
 @contextmanager

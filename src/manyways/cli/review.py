@@ -2,14 +2,11 @@
 
 import contextlib
 import logging
-import os
-import shlex
-import subprocess
 import threading
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Context, Option
+from typer import Argument, Option
 
 from manyways.cli import options
 from manyways.cli.check import Detector, Encoder, FitOn, Labels, SaveDetector, Threshold
@@ -17,13 +14,8 @@ from manyways.errors import InputError, require_extra
 
 log = logging.getLogger(__name__)
 
-# The options that `check` needs too, to find the same in the saved files.
-_OF_CHECK = {"source", "langs", "detector", "encoder", "threshold", "glossary", "fit_on", "labels"}
-_OF_CHECK |= {"columns", "encoding", "config", "assignments"}
-
 
 def review(
-    context: Context,
     corpus: Annotated[
         Path, Argument(metavar="CORPUS", help="A file as for check, or a folder of them.")
     ],
@@ -90,8 +82,7 @@ def review(
         raise InputError("review checks each edit in this process. Leave out the cluster.")
     with listen("127.0.0.1", port) as listener:
         project = Project(corpus, out, source, request)
-        words = [str(out), "--baseline", str(project.baseline), "--fail-on", "any"]
-        command = _check_command(context, words + project.flags_for_output())
+        command = project.check_command()
         with contextlib.closing(Journal(project.journal)) as journal:
             session = Review(project, request, journal)
             suggester = Suggester(session, model, memories or [], device)
@@ -105,13 +96,3 @@ def review(
                 log.info(f"To check what was saved: {command}")
             elif journal.last_step:
                 log.info(f"Decisions are kept in {journal.path}. The same command goes on.")
-
-
-def _check_command(context: Context, words: list[str]) -> str:
-    words = ["manyways", "check", *words]
-    for option in context.command.params:
-        given = context.params[option.name] if option.name in _OF_CHECK else None
-        if given is not None and given != option.default:
-            for value in given if isinstance(given, list | tuple) else [given]:
-                words += [option.opts[0], str(value)]
-    return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)

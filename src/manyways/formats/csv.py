@@ -158,6 +158,15 @@ def write(pairs: Iterable[Pair], path: Path, languages: Languages | None) -> Non
                 stream.write(f"{spell_row([_guard(pair.source), _guard(target)])}\r\n")
 
 
+def write_table(rows: Iterable[Sequence[str]], path: Path, *, is_guarded: bool = False) -> None:
+    """Write any cells. Those that come from a CSV file have their apostrophes already."""
+    with writing(path) as stream:
+        stream.write(BOM)
+        for row in rows:
+            cells = [cell if is_guarded and cell.startswith("'") else _guard(cell) for cell in row]
+            stream.write(f"{spell_row(cells)}\r\n")
+
+
 def rewrite(reading: Reading, out: Path, decide: Decide) -> None:
     table, separator = _table(reading)
     with splicing(reading.path, out, newline="") as lines:

@@ -8,7 +8,7 @@ import itertools
 import logging
 import re
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -226,16 +226,33 @@ def _all_wrapped(lines: list[str]) -> bool:
 def write(pairs: Iterable[Pair], path: Path, languages: Languages | None) -> None:
     rows = ((pair, [pair.source, target]) for pair in pairs for target in pair.targets)
     head = list(itertools.islice(rows, _SAMPLE))
-    # If the first rows could pass for a spreadsheet's, quotation marks are doubled as in one.
-    sample = [Row(0, [_cell(text, "") for text in texts]) for _, texts in head]
-    has_quoting = any(_must_be_wrapped(cell) for row in sample for cell in row.cells)
-    wrapped = '"' if has_quoting or _wraps_cells(sample) else ""
+    wrapped = _wrapping(texts for _, texts in head)
     with writing(path) as stream:
         lines = [_line(texts, pair, wrapped) for pair, texts in head]
         if _needs_header(lines[:HEADER_WINDOW], languages):
             stream.write("source\ttarget\n")
         rest = (_line(texts, pair, wrapped) for pair, texts in rows)
         stream.writelines(f"{line}\n" for line in itertools.chain(lines, rest))
+
+
+def write_table(rows: Iterable[Sequence[str]], path: Path) -> None:
+    """Write any cells, under a header."""
+    rows = iter(rows)
+    head = list(itertools.islice(rows, _SAMPLE))
+    wrapped = _wrapping(head)
+    with writing(path) as stream:
+        for row in itertools.chain(head, rows):
+            has_break = any("\t" in cell or "\n" in cell for cell in row)
+            stream.write(
+                "\t".join(_cell(cell, '"' if has_break else wrapped) for cell in row) + "\n"
+            )
+
+
+def _wrapping(head: Iterable[Sequence[str]]) -> str:
+    """If the first rows could pass for a spreadsheet's, quotation marks are doubled as in one."""
+    sample = [Row(0, [_cell(text, "") for text in texts]) for texts in head]
+    has_quoting = any(_must_be_wrapped(cell) for row in sample for cell in row.cells)
+    return '"' if has_quoting or _wraps_cells(sample) else ""
 
 
 def rewrite(reading: Reading, out: Path, decide: Decide) -> None:

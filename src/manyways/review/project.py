@@ -5,7 +5,7 @@ import json
 from collections import Counter
 from collections.abc import Container, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -95,13 +95,13 @@ class Project:
     def privately(self) -> AbstractContextManager[None]:
         return as_private_as(*self._inputs)
 
-    def flags_for_output(self) -> list[str]:
-        """Say for a saved string file what the input's name and place said."""
-        if not is_string_file(self.path):
-            return []
-        languages = ":".join(self.files[0].corpus.languages)
-        source = [] if self._source else ["--source", str(source_files(self.path)[0])]
-        return source + ([] if self._request.langs else ["--langs", languages])
+    def check_command(self) -> str:
+        """Spell the `check` that the saved files are to pass."""
+        request, source = replace(self._request, baseline=self.baseline), self._source
+        if is_string_file(self.path):  # its name and place may have said these
+            request = replace(request, langs=str(self.files[0].corpus.languages))
+            source = source_files(self.path)[0] if source is None else source
+        return request.command("check", self.out, "--fail-on", "any", source=source)
 
     def _open(self) -> list[ReviewedFile]:
         request, files = self._request, []

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from manyways.formats.units import Pair, Side
 from manyways.rules.findings import Fault
 from manyways.text.identification import guess_language, relatives
-from manyways.text.languages import Languages, base_language
+from manyways.text.languages import Languages, base_language, language_name
 from manyways.text.prose import count_words, plain_words, visible_text
 from manyways.text.words import word_frequencies
 
@@ -30,8 +30,11 @@ def find_wrong_language(pair: Pair, languages: Languages) -> Fault | None:
         return Fault("The target was read in the wrong encoding.")
     if _is_garbled(pair.source):
         return Fault("The source was read in the wrong encoding.", side="source")
-    side = _wrong_side(pair, languages)
-    return Fault(f"The {side} is in another language.", side=side) if side else None
+    if not (wrong := _wrong_side(pair, languages)):
+        return None
+    side, found = wrong
+    names = map(language_name, (found, base_language(getattr(languages, side))))
+    return Fault("The {} seems to be in {}, not {}.".format(side, *names), side=side)
 
 
 def _is_garbled(text: str) -> bool:
@@ -103,7 +106,8 @@ def _typical_words(language: str, other_language: str) -> frozenset[str]:
     )
 
 
-def _wrong_side(pair: Pair, languages: Languages) -> Side | None:
+def _wrong_side(pair: Pair, languages: Languages) -> tuple[Side, str] | None:
+    """Return the side at fault, and the language that it seems to be in."""
     source = _doubt(pair.source, pair.target, languages, _FEWEST_SWAPPED)
     # Two doubts that agree make a certainty. Without that, a short target can raise no alarm.
     may_be_swapped = source and source.suggests(languages.target)
@@ -112,8 +116,8 @@ def _wrong_side(pair: Pair, languages: Languages) -> Side | None:
     if target and (
         target.is_sure(languages.target) or (may_be_swapped and target.suggests(languages.source))
     ):
-        return "target"
-    return "source" if source and source.is_sure(languages.source) else None
+        return "target", target.language
+    return ("source", source.language) if source and source.is_sure(languages.source) else None
 
 
 def _own_words(text: str, other: str) -> list[str]:

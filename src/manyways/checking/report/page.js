@@ -1,7 +1,7 @@
 // Filters and lists the pairs. Users' text only ever becomes text nodes.
 
 const AT_A_TIME = 100;
-const TONES = { error: "divergent", warning: "warned" };
+const TONES = { divergent: "error", warned: "warning", passed: "accent" };
 
 const byId = (id) => document.getElementById(id);
 const data = JSON.parse(byId("data").textContent);
@@ -46,15 +46,16 @@ function drawSegment(side, { lang, dir, stretches }) {
 
 // A finding has texts of its own only where the pair's marks are shared with other findings.
 function drawFinding({ severity, reason, message, source, target }) {
+  const { label, description } = data.reasons[reason];
   return element(
     "div",
-    { className: `finding ${TONES[severity]}` },
+    { className: `finding ${severity}` },
     element(
       "div",
       { className: "says" },
       element("b", { className: "tag" }, severity),
       element("bdi", { className: "message", dir: "ltr" }, message),
-      element("span", { className: "note" }, data.reasons[reason].label),
+      element("span", { className: "note", title: description }, label),
     ),
     ...(source ? [drawSegment("own-source", source)] : []),
     ...(target ? [drawSegment("own-target", target)] : []),
@@ -66,7 +67,7 @@ function drawPair(pair) {
   const unlisted = pair.unlisted ? [counted(pair.unlisted, "more finding")] : [];
   return element(
     "li",
-    { className: pair.status, tabIndex: -1 },
+    { className: TONES[pair.status], tabIndex: -1 },
     element(
       "div",
       { className: "about" },

@@ -20,6 +20,7 @@ from manyways.checking.report.summary import BINS, STATUSES, FileSummary, Report
 from manyways.checking.report.text import escape_controls
 from manyways.errors import InputError
 from manyways.files import writing
+from manyways.pages import read_look
 from manyways.rules.findings import Reason
 from manyways.text.languages import language_name
 
@@ -48,7 +49,8 @@ def check_page_path(path: Path) -> None:
         raise InputError(f"The report {path} is a web page. End its name with .html.")
 
 
-def write_page(summary: Summary, path: Path) -> None:
+def write_page(summary: Summary, path: Path, command: str = "") -> None:
+    """`command` is the `review` with which a reader can go on."""
     check_page_path(path)
     entries, script = summary.entries(), _asset("page.js")
     page = _template().render(
@@ -58,7 +60,8 @@ def write_page(summary: Summary, path: Path) -> None:
         total=_by_status(summary),
         listed=Counter(entry.status for entry in entries),
         data=_data(summary, entries),
-        style=_asset("page.css"),
+        style=read_look() + _asset("page.css"),
+        command=command,
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )
@@ -132,7 +135,8 @@ def _data(summary: Summary, entries: list[ReportEntry]) -> dict[str, object]:
         "total": _by_status(summary),
         "files": list(map(_by_status, summary.files.values())),
         "reasons": {
-            reason: {"label": reason.label} | {one: summary.found[one, reason] for one in STATUSES}
+            reason: {"label": reason.label, "description": reason.description}
+            | {one: summary.found[one, reason] for one in STATUSES}
             for reason in Reason
         },
         "pairs": [

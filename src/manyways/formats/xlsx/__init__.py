@@ -4,12 +4,13 @@ import itertools
 import logging
 import zipfile
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 import openpyxl
 from openpyxl.cell import WriteOnlyCell
+from openpyxl.utils import get_column_letter
 
 from manyways.atomic import destination
 from manyways.errors import InputError, SidesError
@@ -118,19 +119,31 @@ def _pairs(
 
 
 def write(pairs: Iterable[Pair], path: Path, languages: Languages | None) -> None:
+    rows = ((pair, (pair.source, target)) for pair in pairs for target in pair.targets)
+    _write_sheet(labels_for(languages), rows, path)
+
+
+def write_table(rows: Iterable[Sequence[str]], path: Path) -> None:
+    """Write any cells, under a header."""
+    header = next(rows := iter(rows))
+    named = ((Pair(f"in row {number}", "", ""), row) for number, row in enumerate(rows, 2))
+    _write_sheet(header, named, path)
+
+
+def _write_sheet(
+    header: Sequence[str], rows: Iterable[tuple[Pair, Sequence[str]]], path: Path
+) -> None:
     book = openpyxl.Workbook(write_only=True)
     sheet = book.create_sheet("Pairs")
     sheet.freeze_panes = "A2"
-    for column in "AB":
-        sheet.column_dimensions[column].width = 80
-    rows = ((pair, target) for pair in pairs for target in pair.targets)
+    for number in range(1, len(header) + 1):
+        sheet.column_dimensions[get_column_letter(number)].width = 80 if len(header) == 2 else 40
     with destination(path) as place:
         try:
-            sheet.append(labels_for(languages))
-            for number, (pair, target) in enumerate(rows, 2):
+            headed = itertools.chain([(Pair("header", "", ""), header)], rows)
+            for number, (pair, texts) in enumerate(headed, 1):
                 if number > MAX_ROWS:
                     raise InputError(f"A sheet holds at most {MAX_ROWS:,} rows. Write .csv.")
-                texts = (pair.source, target)
                 sheet.append([set_text(WriteOnlyCell(sheet), text, pair) for text in texts])
         finally:
             book.save(place)  # nothing else makes openpyxl close and delete its scratch file
