@@ -61,6 +61,23 @@ def test_french_is_restyled_without_a_model():
         RulesOnly("es")
 
 
+def test_a_sentence_of_the_same_text_shows_whom_sie_stands_for():
+    first, second = "Die Kinder spielen.", "Sie sind müde."
+    rows = manyways.Translator(RulesOnly("de")).restyle_all(
+        [f"{first} {second}", first, second], formality="informal"
+    )
+    assert [row.text for row in rows] == [f"{first} {second}", first, "Du bist müde."]
+
+
+@pytest.mark.parametrize("between", [" ", "\n", "\\n", "<br>", " %s "])
+def test_restyling_finds_the_start_of_a_sentence_after_any_break(between):
+    translator = manyways.Translator(RulesOnly("de"))
+    informal = f"Bist du sicher?{between}Du verlierst dein Boot."
+    formal = f"Sind Sie sicher?{between}Sie verlieren Ihr Boot."
+    assert translator.restyle(informal, formality="formal").text == formal
+    assert translator.restyle(formal, formality="informal").text.lower() == informal.lower()
+
+
 def test_the_command_restyles_a_language_by_its_rules(tmp_path):
     (text := tmp_path / "text").write_text("Avez-vous  votre clé ?\n\nIl pleut.\n", "utf-8")
     flags = text, "--formality=informal", "--lang"

@@ -33,7 +33,7 @@ class Restyler:
     def find(self, tasks: Sequence[Task]) -> Iterator[list[Candidate]]:
         addresses = [self.markers.find(task.text) for task in tasks]
         results = [Candidate(task.text) for task in tasks]
-        ruled = [self._by_rule(task.text) for task in tasks]
+        ruled = list(map(self._by_rule, tasks, [None, *tasks]))
         # The model sees only the sentences that may need a change.
         other = opposite(self.register)
         waiting = [at for at, one in enumerate(addresses) if one.has(other) or one.unclear]
@@ -50,11 +50,12 @@ class Restyler:
         for at, (task, address, result) in enumerate(zip(tasks, addresses, results, strict=True)):
             yield [ruled[at] or result._replace(warning=self._warning(task.text, address, result))]
 
-    def _by_rule(self, text: str) -> Candidate | None:
+    def _by_rule(self, task: Task, before: Task | None) -> Candidate | None:
         if not self.rewriter:
             return None
         yield_point()
-        new = self.rewriter.rewrite(text, self.register)
+        previous = before.text if before and before.text_number == task.text_number else ""
+        new = self.rewriter.rewrite(task.text, self.register, previous=previous)
         return None if new.failed else Candidate(new.text, warning=new.warning)
 
     def _rewrite_task(self, task: Task, address: Address) -> Task:

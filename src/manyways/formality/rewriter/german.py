@@ -42,6 +42,11 @@ _SEVERAL = re.compile(
     | Damen\sund\sHerren )""",
     re.VERBOSE,
 )
+_THEY = re.compile(  # a plural subject and its verb, in a sentence that addresses nobody
+    r"""^(?!.*\b(?:Sie|Ihnen|Ihre?[mnrs]?)\b).*?
+    \b(?i:die|viele|alle|einige|beide|diese)\s(?:\w+\s)?[A-ZÄÖÜ][\w-]+\s(?:sind|[a-zäöü]\w+en)\b""",
+    re.VERBOSE,
+)
 _ONLY_PLURAL = words("seid wart beide beiden zwei alle allen leute jungs von einander")
 _SPOKEN = words("haste biste kannste willste weißte")  # "hast du" in one word
 # The log-odds at which a case is sure. Other objects vary more than reflexive ones do.
@@ -112,7 +117,9 @@ class _Change:
             return is_only_one or bool(re.search(r"\b(?:sie|ihnen|ihre)", sentence.text))
         verb = conjugate(token.after.low, "Sie") if token.low == "sie" else None
         is_past = verb and not verb.imperative and verb.Sie not in ("sind", "hätten", "wissen")
-        is_theirs = verb and re.search(r"\bihre?[mnrs]?\b", sentence.text)
+        is_theirs = verb and (
+            re.search(r"\bihre?[mnrs]?\b", sentence.text) or _THEY.search(sentence.previous)
+        )
         if (is_past or is_theirs) and is_only_one and lemma(token.after.low) not in MODALS:
             sentence.doubt(token, "{} was taken to mean “they”, but may address the reader.")
             return False

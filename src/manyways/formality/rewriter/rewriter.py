@@ -27,15 +27,16 @@ class Rewrite(NamedTuple):
 class Rewriter:
     markers: Markers
 
-    def rewrite(self, text: str, register: Register, source: str | None = None) -> Rewrite:
+    def rewrite(self, text: str, register: Register, source: str | None = None, previous: str = "") -> Rewrite:
         """Change pronouns, possessives and their verbs, and no other character.
 
         The `source` of a translation tells "you" from "they", and a command from a statement.
+        Without one, the `previous` sentence may show whom a pronoun stands for.
         """
         other = opposite(register)
         if len(text) > _MAX_LENGTH:
             return Rewrite(text, failed=self.markers.find(text, source).has(other))
-        sentence = Sentence(unicodedata.normalize("NFC", text), self.markers, source)
+        sentence = Sentence(unicodedata.normalize("NFC", text), self.markers, source, previous)
         _RULES[self.markers.language][register](sentence)
         rewritten = sentence.render()
         is_same = rewritten == sentence.text

@@ -70,8 +70,8 @@ class Token:
 
 
 class Sentence:
-    def __init__(self, text: str, markers: Markers, source: str | None = None) -> None:
-        self.text = text
+    def __init__(self, text: str, markers: Markers, source: str | None, previous: str = "") -> None:
+        self.text, self.previous = text, previous
         self.address = markers.find(text, source)
         self.has_source = bool(source and markers.source_language)
         self.source_shows = functools.cache(lambda cue: markers.source_shows(source, cue))
@@ -131,7 +131,8 @@ def tokenize(text: str, language: str) -> list[Token]:
         elif token.text in ".!?…:":
             is_first = True
         elif token.text in _OPENING_SIGNS and not (before and before.end == token.start):
-            is_first = is_first or token.text != "»" or after.start == token.end
+            opens_word = after.start == token.end and after.kind != "sign"
+            is_first = is_first or token.text != "»" or opens_word
     return tokens
 
 
