@@ -1,10 +1,12 @@
 """Uploading a file and fetching its translation, through both APIs."""
 
 import io
+import json
 import tempfile
 from urllib.parse import urlsplit
 
 import deepl
+import docx
 import polib
 import pytest
 
@@ -109,3 +111,34 @@ def test_a_long_file_holds_up_neither_a_text_nor_the_servers_end(polite_model, t
         assert text_of(server.libre("I have old tree")) == "Ich habe alt Baum"
         assert_error(ask(server, handle, "/result"), 503, "not translated yet")
         assert list(temporary.glob("manyways-*"))
+
+
+@pytest.mark.parametrize("source", ["EN", None])
+def test_every_kind_of_file_comes_back_in_its_format(server, source):
+    text = "I have old tree"
+    word, document = io.BytesIO(), docx.Document()
+    document.add_paragraph(text)
+    document.save(word)
+    files = {
+        "en.json": json.dumps({"a": text}),
+        "app_en.arb": json.dumps({"@@locale": "en", "a": text}),
+        "en.yml": f"en:\n  a: {text}\n",
+        "strings.xml": f'<resources><string name="a">{text}</string></resources>',
+        "Main.strings": f'"a" = "{text}";',
+        "a.xcstrings": json.dumps({"sourceLanguage": "en", "strings": {text: {}}}),
+        "a.properties": f"a={text}",
+        "a.md": f"# {text}",
+        "a.srt": f"1\n00:00:01,000 --> 00:00:02,000\n{text}\n",
+        "a.vtt": f"WEBVTT\n\n00:01.000 --> 00:02.000\n{text}\n",
+        "a.docx": word.getvalue(),
+    }
+    client = deepl.DeepLClient(KEY, server_url=server.url)
+    for name, content in files.items():
+        handle = client.translate_document_upload(
+            content, filename=name, source_lang=source, target_lang="DE"
+        )
+        status, out = client.translate_document_wait_until_done(handle), io.BytesIO()
+        assert (status.error_message, status.billed_characters) == (None, len(text)), name
+        client.translate_document_download(handle, out)
+        got = docx.Document(out).paragraphs[0].text if "docx" in name else out.getvalue().decode()
+        assert "Ich habe alt Baum" in got

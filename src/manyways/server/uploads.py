@@ -18,9 +18,16 @@ from typing import Literal, NamedTuple
 from starlette.exceptions import HTTPException
 
 from manyways.errors import InputError, JobError
-from manyways.files import read_lines, read_raw_lines, without_ending, without_mark, writing
-from manyways.formats.detection import format_of
-from manyways.formats.protocol import Reading
+from manyways.files import (
+    STANDARD,
+    read_lines,
+    read_raw_lines,
+    without_ending,
+    without_mark,
+    writing,
+)
+from manyways.formats.detection import document_format, format_of
+from manyways.formats.protocol import Format, Reading
 from manyways.formats.registry import document_suffixes
 from manyways.server.catalogue import RequestOptions, ServedModel
 from manyways.server.failures import QueueFullError, report_crash
@@ -153,15 +160,20 @@ class Uploads:
             job.file = job.file._replace(content=out.read_bytes())
 
 
+def _source_format(path: Path) -> Format | None:
+    """Without an output, a string file would be read as the translation of some other file."""
+    return format_of(path) and document_format(path, STANDARD)
+
+
 def _sample(path: Path, target: str) -> str:
     """A reader needs a source language, if only a supposed one."""
-    kind = format_of(path)
+    kind = _source_format(path)
     source = next((one.source for one in kind.stated(path)), None) if kind else None
     return "\n".join(itertools.islice(_texts(path, Languages(source or "en", target)), _SAMPLE))
 
 
 def _texts(path: Path, languages: Languages) -> Iterable[str]:
-    if kind := format_of(path):
+    if kind := _source_format(path):
         return (unit.source for unit in kind.units(Reading(path, languages)))
     return filter(None, read_lines(path))
 
