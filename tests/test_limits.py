@@ -89,6 +89,10 @@ def test_an_endless_corpus_is_refused(capped, tmp_path, name, start, repeated, c
     [
         ("line.txt.gz", "", "word ", "1,000,000 characters"),
         ("page.html.gz", "<html><body>", "<p>word</p>\n", "20 MB"),
+        ("page.md.gz", "", "A word.\n\n", "5,000,000 characters"),
+        ("film.srt.gz", "1\n00:00:01,000 --> 00:00:02,000\n", "A word\n", "5,000,000 characters"),
+        ("app.json.gz", "[", '"word",', "50 MB"),
+        ("app.yml.gz", "", "- word\n", "50 MB"),
     ],
 )
 def test_an_endless_text_is_refused(capped, tmp_path, name, start, repeated, cause):
@@ -109,12 +113,13 @@ def test_endless_settings_are_refused(capped, tmp_path):
     assert_refused(result, config.name, "1,000,000 characters")
 
 
-def test_a_workbook_is_refused_by_its_unpacked_size(capped, tmp_path):
+@pytest.mark.parametrize("name", ["big.xlsx", "big.docx"])
+def test_an_office_file_is_refused_by_its_unpacked_size(capped, tmp_path, name):
     with (
-        zipfile.ZipFile(path := tmp_path / "big.xlsx", "w", zipfile.ZIP_DEFLATED) as archive,
+        zipfile.ZipFile(path := tmp_path / name, "w", zipfile.ZIP_DEFLATED) as archive,
         archive.open("xl/sharedStrings.xml", "w") as part,
     ):
         for _ in range(201):
             part.write(b" " * 10**6)
-    result = capped("convert", path, "-", "--langs=en-de")
-    assert_refused(result, path.name, "200 MB")
+    command = ["convert", path, "-"] if name == "big.xlsx" else ["translate", path]
+    assert_refused(capped(*command, "--langs=en-de"), name, "200 MB")

@@ -307,6 +307,12 @@ def test_yaml_is_merged_into_a_file_with_other_indentation_and_merged_keys(tmp_p
     }
 
 
+@pytest.mark.parametrize(("ours", "theirs"), [("en:\n a: b", "a: c"), ("a: b", "de:\n a: c")])
+def test_yaml_under_a_locale_is_not_merged_with_yaml_that_has_none(tmp_path, ours, theirs):
+    with pytest.raises(InputError, match="under a locale's code"):
+        filled(tmp_path, "a.yml", ours, existing=theirs)
+
+
 def test_aliases_are_never_expanded(tmp_path):
     levels = "".join(f"k{n + 1}: &k{n + 1} [*k{n}, *k{n}, *k{n}]\n" for n in range(60))
     assert filled(tmp_path, "a.yml", f"k0: &k0 Laugh\n{levels}") == f"k0: &k0 LAUGH\n{levels}"
@@ -599,6 +605,8 @@ def test_names_give_languages(path, other, language):
         ("a.json", '{\n"a": "b\n}', ":2: malformed JSON"),
         ("a.json", "[" * 5000, "nested over 100 deep"),
         ("a.xcstrings", '{"strings": []}', "expected sourceLanguage"),
+        ("a.xcstrings", '{"sourceLanguage": "en.", "strings": {}}', "expected sourceLanguage"),
+        ("a.json", "// Note\n{}", ":1: malformed JSON .JSON has no comments"),
         ("a.yml", "a: b\n c: d\n", ":2: malformed YAML"),
         ("a.yml", "a: b\nc: *d\n", ":2: .*no anchor"),
         ("a.yml", "en:\n a: b\nde:\n a: c\n", ":3: a second locale"),

@@ -129,14 +129,16 @@ def test_a_project_is_translated_in_place_and_a_second_run_adds_nothing(tmp_path
     sources = {
         "web/en/admin/users.json": '{"a": "Red"}',
         "config/devise.en.yml": "en:\n  a: Red\n",
-        "java/messages.properties": "a=Red\n",
+        "java/app.properties": "a=Red\n",
+        "spring/messages.properties": "a=Red\n",
         "res/values/strings.xml": android,
         "ios/en.lproj/Main.strings": '"a" = "Red";',
         "guide.en.md": "Red\n",
     }
     others = {
         "web/fr/admin/users.json": '{"a": "Rouge"}',
-        "java/messages_ast.properties": "a=Bermeyu\n",
+        "java/app_ast.properties": "a=Bermeyu\n",
+        "spring/application.properties": "host=Red\n",
         "res/values/donottranslate.xml": android,
         "README.md": "Red\n",
     }

@@ -23,6 +23,7 @@ TEXT = ".txt"
 
 _FOLDERS_OF_TOOLS = {"node_modules", "__pycache__", "site-packages"}
 _TEXTS_FOR_PROGRAMS = re.compile(r"(?i)(?:cmakelists|robots|(?:requirements|constraints).*)\.txt")
+_BUNDLE = re.compile(r"(?i)(?:messages|bundle|strings|labels|i18n)\.properties$")
 # A language's place in a name: `en`, `en.json`, `en.lproj`, `app_en.arb`, `guide.en-US.md`.
 _CODE = re.compile(r"(?:^|(?<=[._-]))[a-z]{2}(?:[-_][A-Z][A-Za-z]{1,3})?(?=\.|$)")
 
@@ -64,7 +65,9 @@ def is_translatable(path: Path) -> bool:
         return not _TEXTS_FOR_PROGRAMS.fullmatch(path.name)
     if is_string_file(path):
         bundles = path.parent.glob(f"{glob.escape(path.stem)}_*.properties")
-        is_default_bundle = any(language_of(bundle, path) for bundle in bundles)
+        is_default_bundle = _BUNDLE.search(path.name) or any(
+            language_of(bundle, path) for bundle in bundles
+        )
         shows_language = belongs_in_folder(path) or language_of(path) or is_default_bundle
         return bool(shows_language) and holds_strings(path)
     return document_by_name(path) is not None

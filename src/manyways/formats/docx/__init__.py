@@ -1,6 +1,7 @@
 """Word documents. Each paragraph is a unit, wherever it stands.
 
-Only paragraphs that change are built anew, and every other part of the archive is copied.
+Only paragraphs that change are built anew, and every other part of the archive is copied. lxml
+reads the parts, since python-docx reaches neither footnotes, text boxes nor charts.
 """
 
 import zipfile

@@ -1,6 +1,8 @@
 """Android's string resources: strings, plurals and arrays, with text as aapt2 reads it.
 
 A text keeps its tags, but not those of `<xliff:g>`, which only marks what is not for translation.
+expat judges the XML. A tree would forget how entities, quotes and CDATA were spelled, so the
+positions come from tokens.
 """
 
 import html

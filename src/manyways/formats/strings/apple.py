@@ -1,4 +1,7 @@
-"""Apple's .strings: lines of `"key" = "text";`, with C's comments."""
+"""Apple's .strings: lines of `"key" = "text";`, with C's comments.
+
+`plistlib` does not read this old form of property list, and translate-toolkit, which does, is GPL.
+"""
 
 import re
 from pathlib import Path

@@ -167,6 +167,12 @@ class StringFormat:
         may_be_new = self.output or is_absent_translation(second)
         is_there = not may_be_new or (second != STANDARD and second.is_file())
         target = self.file.read_unless_blank(second) if is_there else None
+        if target and target.has_keys and source.is_under_locale != target.is_under_locale:
+            rooted, other = (source, target) if source.is_under_locale else (target, source)
+            raise InputError(
+                f"{rooted.name} has its keys under a locale's code, and {other.name} has not. "
+                "Give both the same layout."
+            )
         stated = StatedLanguages(
             source.language or language_of(first, second),
             (target and target.language) or language_of(second, first),

@@ -1,4 +1,8 @@
-"""JSON: nested keys and arrays, i18next's plurals, Flutter's ARB and browser extensions."""
+"""JSON: nested keys and arrays, i18next's plurals, Flutter's ARB and browser extensions.
+
+The standard library reads each string and number. It gives no positions, so the brackets and commas
+between those are read here.
+"""
 
 import json
 import re
@@ -39,7 +43,6 @@ class JsonFile(StringFile):
         return root
 
     def parse_tree(self) -> Node:
-        """Positions are found here. The standard library reads each string and number."""
         try:
             root = self._value("", start := self._skip(0), start, ())
         except json.JSONDecodeError as error:
@@ -62,6 +65,8 @@ class JsonFile(StringFile):
     def _value(self, key: str, head: int, start: int, path: tuple[str, ...]) -> Node:
         self.count_node(head, len(path))
         text = self.text
+        if text.startswith(("//", "/*"), start):
+            raise self.malformed(start, "JSON", "JSON has no comments")
         if not text.startswith(("{", "["), start) or self.is_opaque(path):
             try:
                 value, end = _DECODER.raw_decode(text, start)

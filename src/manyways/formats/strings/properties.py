@@ -1,4 +1,8 @@
-"""Java's .properties, as `java.util.Properties` reads them, with the quoting of MessageFormat."""
+"""Java's .properties, as `java.util.Properties` reads them, with the quoting of MessageFormat.
+
+The `javaproperties` library keeps a file's lines, but does not say where a value starts in one.
+Finding that is the whole of the grammar below.
+"""
 
 import re
 from functools import cached_property

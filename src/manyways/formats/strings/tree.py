@@ -180,6 +180,15 @@ class StringFile(ABC):
         is_escaped = self.text.isascii() and bool(re.search(r"\\[uU][\da-fA-F]{4}", self.text))
         return not self.encoding.startswith("utf") or (is_escaped and not is_new)
 
+    @property
+    def has_keys(self) -> bool:
+        return any(child.kind != "source only" for child in self.root.children)
+
+    @property
+    def is_under_locale(self) -> bool:
+        """Tell whether a locale's code is the key of all else, as it is for Rails."""
+        return self.locale is not None and not self.locale.key
+
     @cached_property
     def newline(self) -> str:
         return found[0] if (found := _LINE_END.search(self.text)) else "\n"

@@ -10,6 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from langcodes import tag_is_valid
+
 from manyways.errors import InputError
 from manyways.files import STANDARD, UTF8
 from manyways.formats.protocol import Reading, StatedLanguages
@@ -82,11 +84,11 @@ class CatalogueFile(JsonFile):
         try:
             entries = content["strings"].values()
             is_valid = all(isinstance(one.get("localizations", {}), dict) for one in entries)
-            if is_valid and isinstance(content["sourceLanguage"], str):
+            if is_valid and tag_is_valid(content["sourceLanguage"]):
                 return dict(content)
         except (LookupError, TypeError, AttributeError):
             pass
-        raise self.malformed(0, "string catalogue", "expected sourceLanguage and strings")
+        raise self.malformed(0, "string catalogue", "expected sourceLanguage, as en, and strings")
 
 
 @dataclass(frozen=True)

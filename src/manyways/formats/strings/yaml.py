@@ -1,5 +1,6 @@
 """YAML, as Rails and Symfony use it. libyaml gives the positions, as it does Ruby its values.
 
+A library that loads and dumps, even ruamel.yaml, changes the layout of many real files.
 An alias is copied as an alias and never expanded, so no file can grow by them.
 """
 

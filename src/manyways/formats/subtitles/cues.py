@@ -1,6 +1,7 @@
 """The cues of an SRT or WebVTT file, and their text as styled characters.
 
-Libraries that read subtitles forget the layout, settings and comments, so the lines are read here.
+pysubs2 drops WebVTT's settings, names and comments, and neither it, `srt` nor `webvtt-py` writes
+every real file back as it was or says where a cue's text stands. So `read_cues` finds the lines.
 """
 
 import html
