@@ -129,16 +129,18 @@ def _tokens(text: str, knows: Knows, in_glossary: Knows, *, has_keys: bool) -> l
     if not knows(prose := rest.replace(BARRIER, " ")):
         words += [span for span in word_spans(prose) if not knows(prose[slice(*span)])]
     others = [token for token in tokens if token.kind in _MARK_KINDS]
-    joined = [Token(span, "literal") for span in _compounds(rest, words)]
+    breaks = {end for _, end in words if text.endswith(("\\n", "\\r", "\\t"), 0, end)}
+    joined = [Token(span, "literal") for span in _compounds(rest, words, breaks)]
     return sorted([*others, *joined], key=lambda token: token.span)
 
 
-def _compounds(text: str, words: Sequence[Span]) -> tuple[Span, ...]:
-    """Make one word of those that only a sign parts, and give each its unit."""
+def _compounds(text: str, words: Sequence[Span], breaks: set[int]) -> tuple[Span, ...]:
+    """Make one word of those that only a sign parts, and give each but a line break its unit."""
     starts, more = {start for start, _ in words}, []
     for _, end in words:
         joint = _JOINT.match(text, end)
-        if glue := joint if joint and joint.end() in starts else _UNIT.match(text, end):
+        unit = None if end in breaks else _UNIT.match(text, end)
+        if glue := joint if joint and joint.end() in starts else unit:
             more.append(glue.span())
     return merge_spans([*words, *more])
 
