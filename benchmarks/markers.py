@@ -17,7 +17,6 @@ from manyways.files import read_lines
 from manyways.formality.markers import Address, Markers, markers_for
 from manyways.text.languages import REGISTERS
 
-
 MORE = ("es", "it", "nl", "pt", "pt-PT", "ru")
 
 

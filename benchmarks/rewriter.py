@@ -24,7 +24,8 @@ SAMPLE = 1500
 # These pick the sentences, so that the markers under test have no say in that.
 YOU = re.compile(r"(?i)\b(you|yours?|yourself|yourselves|please)\b")
 NO_COMMAND = re.compile(
-    r"(The|This|These|An?|It|They|She|He|Her|Their|[A-Z][a-z]+[^su]s (the|an?|whether)) [^.:,\"“]*\.?"
+    r"(The|This|These|An?|It|They|She|He|Her|Their|[A-Z][a-z]+[^su]s (the|an?|whether))"
+    r" [^.:,\"“]*\.?"
 )
 LOOKALIKE = {
     "de": re.compile(r"(?i)\b(sie|ihnen|ihre?[mnrs]?)\b"),

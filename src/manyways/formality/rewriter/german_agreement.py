@@ -42,7 +42,7 @@ def verbs_of(pronoun: Token, clause: Clause, person: Person) -> list[Token] | No
         if may_be_object and (verb.before.low in ("wir", "sie") or pronoun.after.low == "wir"):
             return None
         return [verb, *_leading(verb, clause, person), *_coordinated(verb, clause, person)]
-    is_first = all(one.low in LEAD_INS | FOCUS for one in before)
+    is_first = all(one.low in LEAD_INS | FOCUS or one.kind == "code" for one in before)
     if (opener := _opener(before, clause)) is not None:
         between = before[opener + 1 :]
         if may_be_object and _holds_subject(between, before[opener]):

@@ -27,7 +27,9 @@ class Rewrite(NamedTuple):
 class Rewriter:
     markers: Markers
 
-    def rewrite(self, text: str, register: Register, source: str | None = None, previous: str = "") -> Rewrite:
+    def rewrite(
+        self, text: str, register: Register, source: str | None = None, previous: str = ""
+    ) -> Rewrite:
         """Change pronouns, possessives and their verbs, and no other character.
 
         The `source` of a translation tells "you" from "they", and a command from a statement.
