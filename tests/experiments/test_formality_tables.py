@@ -73,6 +73,7 @@ def test_both_tables_run_from_one_baseline(data):
     assert len(list(work.glob("baseline-*"))) == len(list(work.glob("tags-*/manyways.json"))) == 1
     runs = runs_of(work, TABLES[1])
     assert runs["plain/test/1"]["figures"]["led"]["value"] == 0
+    assert runs["phrase-based/test/1"]["figures"]["matched_accuracy"]["value"] == 100
 
     (siblings,), (split,) = work.glob("siblings-*"), work.glob("cocoa_split-*")
     train, test = ((siblings / part / "formal").read_text("utf-8") for part in ("train", "test"))
@@ -88,9 +89,8 @@ def test_every_fine_tuned_system_gets_the_same_updates(tmp_path):
         return before + step.arguments.get("updates", 0)
 
     experiments = open_experiments(TABLES, {"updates": 40, "baseline_updates": 100}, tmp_path, None)
-    cells = [
-        cell for experiment in experiments for cell in experiment.cells if cell.system != "copy"
-    ]
+    cells = [cell for experiment in experiments for cell in experiment.cells]
+    cells = [cell for cell in cells if cell.system not in ("copy", "phrase-based")]
     assert {updates(cell.step) for cell in cells} == {140}
 
 
@@ -113,9 +113,9 @@ def test_the_same_files_accept_gyafc_and_other_languages(tmp_path):
     variables = {"source": "fr", "target": "en", "rewrites": domain, "corpora": corpus}
     variables |= dict.fromkeys(["dev", "plain_test", "contrastive_test", "contrastive_dev"], test)
     flags = [f"--set={name}={value}" for name, value in variables.items()]
-    only = "--only=copy,one-direction,both-directions,multi-task,select,reranking"
+    only = "--only=copy,one-direction,both-directions,multi-task,select,phrase-based"
     result = cli("experiment", *TABLES, "--work", work, *TINY_TABLE, *flags, only)
     assert result.status == 0, result.err
     assert "| Copy the input | 1 | 100.0 [100.0, 100.0] | 100.0 " in result.out
-    figures = runs_of(work, TABLES[1])["reranking/test/1"]["figures"]
+    figures = runs_of(work, TABLES[1])["phrase-based/test/1"]["figures"]
     assert figures["matched_accuracy"] is None and figures["formal_bleu"] is not None

@@ -14,6 +14,7 @@ import manyways
 from manyways.atomic import replace_bytes
 from manyways.checking.settings import CheckSettings
 from manyways.corpus.domain import SelectSettings
+from manyways.engines.protocol import Engine
 from manyways.errors import InputError
 from manyways.experiments.measures import MEASURES
 from manyways.experiments.results import Run, Training
@@ -59,6 +60,8 @@ def prepare_call(action: str, arguments: Values) -> Callable[[], object]:
         _check_training(arguments)
     elif function is measure:
         DecodeSettings.parse(arguments["decode"])
+        if engine := arguments.get("engine"):
+            _engine_opener(str(engine))
     elif function in (check, manyways.clean):
         CheckSettings.parse(arguments.get("settings", {}))
     elif function is manyways.select:
@@ -100,6 +103,19 @@ def _find(action: str) -> Callable[..., object]:
     if not inspect.isfunction(function):
         raise InputError(f"{action} is not a function. Name one that takes `out`.")
     return function
+
+
+def _engine_opener(name: str) -> Callable[[Path], Engine]:
+    plugin = Plugin.parse(name)
+    function = plugin.load()
+    plugin.check_call(function, "model")
+
+    def open_engine(model: Path) -> Engine:
+        if not isinstance(engine := function(model, **plugin.options), Engine):
+            raise InputError(f"{plugin} returned {type(engine).__name__}. Return an Engine.")
+        return engine
+
+    return open_engine
 
 
 @functools.wraps(manyways.train, assigned=("__annotations__",))
@@ -164,10 +180,14 @@ def measure(
     examples: list[str],
     curves: bool,
     device: str,
+    engine: str | None = None,
 ) -> None:
     """Write a run's figures, and its outputs for the user to read."""
     decoder, run, languages = None, Run(), Languages.parse(langs)
-    if model is not None:
+    if model is not None and engine is not None:
+        outside = _engine_opener(engine)(Path(model))
+        decoder = Decoder(outside, inference_hardware("cpu"), DecodeSettings.parse(decode))
+    elif model is not None:
         hardware = inference_hardware(device)
         loaded = load_any_model(model, None if restyle else languages)
         decoder = Decoder(loaded, hardware, DecodeSettings.parse(decode))

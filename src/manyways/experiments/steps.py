@@ -168,6 +168,7 @@ class _Planner:
         needs: list[ExperimentStep] = []
         arguments = test.model_dump(include={"corpus", "langs", "restyle"})
         arguments["model"] = system.model if system.train is None else f"{{{system_name}}}"
+        arguments |= system.model_dump(include={"engine"}, exclude_none=True)
         arguments["decode"] = flatten(self._table.decode) | flatten(system.decode)
         arguments = self._expand(arguments, needs, ())
         fingerprint = _fingerprint(arguments)

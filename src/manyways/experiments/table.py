@@ -30,6 +30,7 @@ class SystemSpec(_Spec):
     title: str | None = None
     train: Values | None = None
     model: str | None = None
+    engine: str | None = None  # the `module:name` of a function that opens an outside `model`
     decode: Values = Field(default_factory=dict)
     seeds: Seeds | None = None  # some of the table's
     tests: list[str] | None = None
@@ -145,6 +146,8 @@ def _check_names(table: TableSpec) -> None:
     for name, system in table.systems.items():
         if system.train is not None and system.model is not None:
             raise InputError(f"systems.{name} has both train and model. Keep one.")
+        if system.engine is not None and system.model is None:
+            raise InputError(f"systems.{name} has an engine but no model for it to open. Add one.")
         if strays := [seed for seed in system.seeds or () if seed not in table.seeds]:
             raise InputError(f"systems.{name} has seed {strays[0]}. Add it to the table's seeds.")
         for test_name in system.tests or ():

@@ -12,10 +12,15 @@ from pydantic import Field, ValidationInfo, field_validator
 
 from manyways.batches import group_by_length
 from manyways.corpus.contrastive import is_contrastive, read_contrastive
-from manyways.engines.protocol import Candidate, SearchSettings, SourceSegment
+from manyways.engines.protocol import (
+    Candidate,
+    Engine,
+    Matrix,
+    SearchSettings,
+    SourceSegment,
+    Words,
+)
 from manyways.engines.registry import engine_for
-from manyways.engines.seq2seq import Seq2SeqEngine
-from manyways.engines.torch import TorchBackend
 from manyways.errors import InputError
 from manyways.formality.nbest import RerankSettings, rank
 from manyways.formality.protocol import Scorer
@@ -28,7 +33,7 @@ from manyways.networks.folder import AnyModel, TranslationModel
 from manyways.networks.hardware import Hardware
 from manyways.text.languages import REGISTERS, Languages, Register
 from manyways.translation.settings import TranslateSettings
-from manyways.translation.translator import Translator, translator_for
+from manyways.translation.translator import Translator
 
 _SCORING_TOKENS = 4096  # in a batch
 
@@ -53,12 +58,17 @@ class DecodeSettings(TranslateSettings):
 class Decoder:
     """The ways in which a system can get outputs from its model."""
 
-    def __init__(self, model: AnyModel, hardware: Hardware, settings: DecodeSettings) -> None:
+    def __init__(
+        self, model: AnyModel | Engine, hardware: Hardware, settings: DecodeSettings
+    ) -> None:
         self._model, self.hardware, self.settings = model, hardware, settings
-        self._translator = translator_for(model, hardware)
+        self._engine = model if isinstance(model, Engine) else engine_for(model, hardware)
+        self._translator = Translator(self._engine)
 
     @property
     def model(self) -> TranslationModel:
+        if isinstance(self._model, Engine):
+            raise InputError("An outside system has no likelihood. Leave it out of this test.")
         if isinstance(self._model, ExportedModel):
             raise InputError(
                 "An exported model gives no likelihood and no whole beam. "
@@ -66,15 +76,19 @@ class Decoder:
             )
         return self._model
 
+    @property
+    def _beam_engine(self) -> Engine:
+        """An engine that gives its whole beam, which an exported model's does not."""
+        is_outside = isinstance(self._model, Engine)
+        return self._engine if is_outside else engine_for(self.model, self.hardware)
+
     def outputs(
         self, texts: Sequence[str], register: Register | None, *, restyle: bool
     ) -> list[list[str]]:
         """Return each text's outputs, the main one first."""
         settings, translator = self.settings, self._translator
         if register and settings.control == "rerank":
-            translator = Translator(
-                _RerankingEngine(self.model, self.hardware, register, self._scorer)
-            )
+            translator = Translator(_RerankingEngine(self._beam_engine, register, self._scorer))
         if settings.control != "tags":
             register = None
         if settings.outputs > 1 and not settings.sample:
@@ -96,7 +110,7 @@ class Decoder:
         self, texts: Sequence[str], register: Register | None, restyle: bool
     ) -> list[list[str]]:
         segments = [SourceSegment(text, register, rewrite=restyle) for text in texts]
-        beams = engine_for(self.model, self.hardware).translate(segments, self.settings)
+        beams = self._beam_engine.translate(segments, self.settings)
         return [[one.text for one in beam[: self.settings.outputs]] for beam in beams]
 
     @cached_property
@@ -104,24 +118,28 @@ class Decoder:
         rewrites = list(read_rewrites(self.settings.rewrites)) if self.settings.rewrites else []
         samples = [one.formal for one in rewrites], [one.informal for one in rewrites]
         return choose_scorer(
-            self.settings.scorer, self.model.languages, samples=samples, prefix="decode.scorer."
+            self.settings.scorer, self._engine.languages, samples=samples, prefix="decode.scorer."
         )
 
 
-class _RerankingEngine(Seq2SeqEngine):
-    """Orders each beam by formality, with no help from the model."""
+class _RerankingEngine(Engine):
+    """Orders each of another engine's beams by formality, with no help from its model."""
 
-    def __init__(
-        self, model: TranslationModel, hardware: Hardware, register: Register, scorer: Scorer
-    ) -> None:
-        backend = TorchBackend(model.network, model.tokenizer, hardware)
-        super().__init__(backend, model.tokenizer, model.languages, model.max_source_tokens)
-        self._register, self._scorer = register, scorer
+    def __init__(self, engine: Engine, register: Register, scorer: Scorer) -> None:
+        self.languages, self.vocabulary = engine.languages, engine.vocabulary
+        self.capabilities = engine.capabilities._replace(formality=False, scoring=False)
+        self._engine, self._register, self._scorer = engine, register, scorer
 
     def translate(
         self, segments: Sequence[SourceSegment], settings: SearchSettings
     ) -> list[list[Candidate]]:
-        return list(map(self._rerank, segments, super().translate(segments, settings)))
+        return list(map(self._rerank, segments, self._engine.translate(segments, settings)))
+
+    def check(self, settings: SearchSettings) -> None:
+        self._engine.check(settings)
+
+    def align(self, pairs: Sequence[tuple[Words, Words]]) -> list[Matrix]:
+        return self._engine.align(pairs)
 
     def _rerank(self, segment: SourceSegment, beam: list[Candidate]) -> list[Candidate]:
         texts, scores = [one.text for one in beam], [one.score for one in beam]
