@@ -10,7 +10,7 @@ from .system import load
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(prog="python -m phrase_based", description=__doc__)
+    parser = argparse.ArgumentParser(prog="phrase_based", description=__doc__)
     parser.add_argument("model", type=Path, help="the folder of a phrase_based:train step")
     parser.add_argument("file", type=Path, nargs="?", default=STANDARD, help="a sentence a line")
     parser.add_argument("--nbest", type=int, default=100, help="the most for each line")

@@ -328,6 +328,12 @@ def test_every_action_has_its_arguments_checked(action):
         ('run = "train"', 'run = "trian"', "Did you mean train?"),
         ('run = "train"', 'run = "nowhere:train"', "cannot be imported"),
         ("[systems.tuned]", "[systems.tuned]\ndecode.bean = 2", "Did you mean beam?"),
+        ("[systems.tuned]", '[systems.tuned]\nengine = "a:b"', "has an engine but no model"),
+        (
+            "[systems.tuned]",
+            '[systems.outside]\nmodel = "m"\nengine = "nowhere:load"\n[systems.tuned]',
+            "nowhere:load cannot be imported",
+        ),
         (
             "[systems.tuned]",
             "[systems.tuned]\ndecode.outputs = 9",

@@ -60,8 +60,8 @@ def sheets(
         encoding=encoding,
     )
     print(
-        f"Wrote {len(written.sheets)} sheets to {out}: {written.items:,} items from "
-        f"{written.sentences:,} sentences, each on {per_item} of them.\n"
+        f"Wrote a sheet for each rater to {out}. Sentences: {written.sentences:,}. "
+        f"Items: {written.items:,}. Raters: {len(written.sheets)}, and {per_item} for each item.\n"
         f"Keep {written.key} from the raters. `ratings table` needs it.",
         file=sys.stderr,
     )
