@@ -172,12 +172,12 @@ class Decoder:
         ranks = firsts.argsort().argsort()[state_of]  # of each arc's state, by its best arc
         arcs = ranks.argsort(kind="stable")[: np.sum(ranks < self.beam)]
         best, first_node = order[np.sort(firsts)[: self.beam]], earlier.nodes[-1] + 1
-        stack = (one[best] for one in (covered, start, end, contexts, scores, future))
-        edges = (one[order[arcs]] for one in (earlier.nodes[parent], words, features, scores))
-        return (
-            _States(*stack, first_node + np.arange(len(best))),
-            _Arcs(first_node + ranks[arcs], *edges),
+        nodes, kept = first_node + np.arange(len(best)), order[arcs]
+        stack = _States(
+            covered[best], start[best], end[best], contexts[best], scores[best], future[best], nodes
         )
+        tails = earlier.nodes[parent[kept]]
+        return stack, _Arcs(nodes[ranks[arcs]], tails, words[kept], features[kept], scores[kept])
 
     def _extensions(
         self, size: int, earlier: _States, options: _Options, futures: Values
@@ -238,7 +238,7 @@ def _best_paths(arcs: _Arcs, count: int) -> list[Hypothesis]:
     heap: list[tuple[float, int, tuple[int, ...], tuple[int, ...]]] = [
         (-scores[best], best, (), ())
     ]
-    seen, found = set(), []
+    seen, found = set(), list[Hypothesis]()
     while heap and len(found) < count:
         cost, arc, words, path = heapq.heappop(heap)
         if arc + 1 < firsts[heads[arc] + 1]:
