@@ -147,18 +147,25 @@ def test_saving_before_the_check_ends_applies_earlier_decisions():
 
 
 def test_a_finding_that_only_the_saved_file_has_is_opened():
+    other = (PAIRS["hours"][0], "Laden Sie es 7 Stunden auf.")
+    with reviewing(corpus(pairs={"hours": PAIRS["hours"], "other": other})) as review:
+        for one in review.worklist.items:
+            review.revise(one.number, 0, with_side(one.pair, "target", EIGHT, ()))
+        review.save()
+        review.check_saved()
+        assert (review.saved.errors, review.saved.reopened) == (1, 1)
+        assert [one.reason for one in review.item(1).pending] == [Reason.DUPLICATE]
+        review.accept_all(Filter(), 99)
+        review.save()
+        assert not rechecked(review).divergent
+
+
+def test_an_edit_that_copies_another_unit_is_told_at_once():
     with reviewing(
         corpus(pairs={"hours": PAIRS["hours"], "b": (PAIRS["hours"][0], EIGHT)})
     ) as review:
         edit(review, "hours", EIGHT)
-        review.accept_all(Filter(), 99)
-        review.save()
-        review.check_saved()
-        assert (review.saved.errors, review.saved.reopened) == (1, 1)
-        assert [one.reason for one in review.worklist.items[-1].pending] == [Reason.DUPLICATE]
-        review.accept_all(Filter(), 99)
-        review.save()
-        assert not rechecked(review).divergent
+        assert [one.reason for one in item(review, "hours").pending] == [Reason.DUPLICATE]
 
 
 def test_a_full_disk_refuses_a_decision_and_loses_none():

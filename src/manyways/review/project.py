@@ -61,14 +61,21 @@ class UnitKeys:
     """Names a file's pairs as they pass, by content, so that a name outlasts other changes."""
 
     def __init__(self, file: ReviewedFile) -> None:
-        self._name, self._seen = file.name, Counter[bytes]()
+        self._name, self._seen = file.name, Counter[str]()
 
     def next(self, pair: Pair) -> str:
-        own = pair.id.rpartition("[")[2] if pair.is_plural_form else ""
-        content = json.dumps([self._name, fingerprint(pair), pair.context, own])
-        digest = hashlib.blake2b(content.encode(), digest_size=10).digest()
-        self._seen[digest] += 1
-        return f"{digest.hex()}-{self._seen[digest]}"
+        self._seen[digest := self._digest(pair)] += 1
+        return f"{digest}-{self._seen[digest]}"
+
+    def like(self, pair: Pair) -> list[str]:
+        """Return the names of the pairs so far that have the same content."""
+        digest = self._digest(pair)
+        return [f"{digest}-{number + 1}" for number in range(self._seen[digest])]
+
+    def _digest(self, pair: Pair) -> str:
+        form = pair.id.rpartition("[")[2] if pair.is_plural_form else ""
+        content = json.dumps([self._name, fingerprint(pair), pair.context, form])
+        return hashlib.blake2b(content.encode(), digest_size=10).hexdigest()
 
 
 class Project:

@@ -25,6 +25,7 @@ from manyways.review.journal import UNDECIDED, Decision, Journal
 from manyways.review.project import Project, ReviewedFile, UnitKeys
 from manyways.review.worklist import Filter, Item, Worklist
 from manyways.rules.findings import Finding, Reason, parse_reasons
+from manyways.rules.registry import DUPLICATE
 
 log = logging.getLogger(__name__)
 
@@ -64,6 +65,7 @@ class Review:
         with project.reading():
             ignored = parse_reasons(request.settings.ignore)
             self._terms = term_checkers(request.glossary, languages, ignored)
+        self._walks = {file.corpus.name: _Walk(file) for file in project.files}
         self._checker: LocalChecker
         self._checker_lock, self._turnstile = threading.Lock(), threading.Lock()
         self._was_saved = threading.Event()
@@ -78,14 +80,13 @@ class Review:
                 self.check_saved()
 
     def check(self) -> None:
-        corpora = {file.corpus.name: file for file in self.project.files}
+        corpora = [file.corpus for file in self.project.files]
         with self.project.reading():
-            self._checker = self._fit([file.corpus for file in corpora.values()], self.request)
-            walks = {name: _Walk(file) for name, file in corpora.items()}
-            for verdicts in self._verdicts(self._checker, [one.corpus for one in corpora.values()]):
+            self._checker = self._fit(corpora, self.request)
+            for verdicts in self._verdicts(self._checker, corpora):
                 with self._changing():
                     for verdict in verdicts:
-                        walk = walks[verdict.file]
+                        walk = self._walks[verdict.file]
                         key = walk.step(verdict.pair)
                         verdict = self._baseline.apply(verdict)
                         if verdict.findings or self.journal.latest(key)[1] != UNDECIDED:
@@ -142,16 +143,27 @@ class Review:
         return step, decision
 
     def findings_in(self, item: Item, revisions: Iterable[Revision]) -> list[tuple[Finding, ...]]:
-        """Check other wordings of a unit. What compares it with its file waits for the save."""
+        """Check other wordings of a unit. Consistency with its file waits for the save."""
         corpus = item.file.corpus
         pairs = [revision.apply(item.verdict.pair) for revision in revisions]
         terms = self._terms.get(corpus.languages)
-        known = [terms.find(pair) if terms else () for pair in pairs]
+        known = [self._repeats(item, one) + (terms.find(one) if terms else ()) for one in pairs]
         with self._checking():
             (checked,) = self._checker.check(
                 [PairBatch(corpus.name, corpus.languages, pairs, known)]
             )
         return [self._baseline.apply(verdict).findings for verdict in checked]
+
+    def _repeats(self, item: Item, pair: Pair) -> tuple[Finding, ...]:
+        """Mending one of two translations in a memory often makes it a copy of the other."""
+        corpus = item.file.corpus
+        if corpus.original or Reason.DUPLICATE in self.request.unchecked:
+            return ()
+        keys = self._walks[corpus.name].keys.like(pair)
+        others = (self.journal.latest(key)[1] for key in keys if key != item.key)
+        if item.key in keys[:1] or all(one.revision or one.is_dropped for one in others):
+            return ()
+        return (DUPLICATE._replace(message="Another unit has these texts, so this one can go."),)
 
     def repair_of(self, item: Item) -> Trim | None:
         corpus = item.file.corpus
@@ -247,18 +259,18 @@ class Review:
             self._was_saved.clear()
             saved, decisions = self.saved, self.journal.decisions()
         assert saved
+        outcome = Saved(saved.step, "checked")
         try:
             with self.project.reading():
-                found = self._findings_in_saved()
-                with self._changing():
-                    saved.state = "checked" if self.is_saved else "unchecked"
-                    if saved is self.saved and self.is_saved:
-                        for file, verdicts in found.items():
-                            self._reopen(file, verdicts, decisions, saved)
+                for file, verdicts in self._findings_in_saved().items():
+                    outcome.errors += sum(verdict.divergent for verdict in verdicts.values())
+                    outcome.reopened += self._reopen(file, verdicts, decisions)
         except (InputError, OSError) as error:
             log.warning(f"The saved files were not checked: {error}")
-            with self._changing():
-                saved.state = "unchecked"
+            outcome.state = "unchecked"
+        with self._changing():
+            if self.saved is saved:
+                self.saved = outcome
 
     def _findings_in_saved(self) -> dict[ReviewedFile, dict[tuple[str, int], Verdict]]:
         """Return the verdicts with findings, each by its fingerprint and its count so far."""
@@ -283,10 +295,9 @@ class Review:
         file: ReviewedFile,
         verdicts: Mapping[tuple[str, int], Verdict],
         decisions: Mapping[str, Decision],
-        saved: Saved,
-    ) -> None:
-        saved.errors += sum(verdict.divergent for verdict in verdicts.values())
-        walk, counts = _Walk(file), Counter[str]()
+    ) -> int:
+        """Find the units from which the saved ones came. Count those that gain a finding."""
+        walk, counts, reopened = _Walk(file), Counter[str](), 0
         for pair in file.corpus.read():
             _, revision, is_dropped = decisions.get(key := walk.step(pair), UNDECIDED)
             if is_dropped and not file.corpus.original:
@@ -294,20 +305,24 @@ class Review:
             counts[mark := fingerprint(revision.apply(pair) if revision else pair)] += 1
             if not (verdict := verdicts.get((mark, counts[mark]))):
                 continue
-            if not (item := self.worklist.by_key.get(key)):
-                self._add(key, replace(verdict, pair=pair, file=file.corpus.name), walk)
-                saved.reopened += 1
-            elif new := [one for one in verdict.findings if _is_new(one, item.findings)]:
-                item.checked[revision] = (*item.findings, *new)
-                self._settle([item])
-                saved.reopened += 1
+            item = self.worklist.by_key.get(key)
+            known = item.checked[revision] if item else ()
+            if new := [one for one in verdict.findings if _is_new(one, known)]:
+                reopened += 1
+                with self._changing():
+                    if item:
+                        item.checked[revision] = (*known, *new)
+                        self._settle([item])
+                    else:
+                        self._add(key, replace(verdict, pair=pair, file=file.corpus.name), walk)
+        return reopened
 
 
 class _Walk:
     """Follows a file's pairs, to name each one and to give some their neighbours."""
 
     def __init__(self, file: ReviewedFile) -> None:
-        self.file, self._keys = file, UnitKeys(file)
+        self.file, self.keys = file, UnitKeys(file)
         self._recent = deque[Pair](maxlen=NEIGHBOURS + 1)
         self._waiting = deque[list[Pair]](maxlen=NEIGHBOURS)
 
@@ -316,7 +331,7 @@ class _Walk:
             if len(following) < NEIGHBOURS:
                 following.append(pair)
         self._recent.append(pair)
-        return self._keys.next(pair)
+        return self.keys.next(pair)
 
     def neighbours(self) -> tuple[list[Pair], list[Pair]]:
         self._waiting.append([])

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from manyways.checking.verdict import errors_among
+from manyways.checking.verdict import errors_among, reasons_of
 from manyways.errors import InputError
 from manyways.formats.units import Code, Pair, Revision
 from manyways.review.edits import Part, from_parts, nested_codes, to_parts, with_side
@@ -55,9 +55,8 @@ class Suggester:
 
     def at_hand(self, item: Item) -> list[Suggestion]:
         """Return the repairs, if they help, and the matches."""
-        errors = len(errors_among(item.checked[None]))
         found = self._checked(item, [*self._repairs(item), *self._matches(item)])
-        return [one for one in found if one.kind != "repair" or _errors(one) < errors]
+        return [one for one in found if one.kind != "repair" or _helps(one, item.checked[None])]
 
     def from_model(self, item: Item) -> list[Suggestion]:
         """The model is opened, and perhaps downloaded, when it is first asked."""
@@ -181,6 +180,11 @@ class _Tagged:
 
 def _errors(suggestion: Suggestion) -> int:
     return len(errors_among(suggestion.findings))
+
+
+def _helps(repair: Suggestion, findings: Sequence[Finding]) -> bool:
+    brings_none = {*reasons_of(repair.findings)} <= {*reasons_of(findings)}
+    return brings_none and _errors(repair) < len(errors_among(findings))
 
 
 def _wording(revision: Revision) -> object:
