@@ -25,7 +25,7 @@ from manyways.text import typography
 from manyways.text.languages import Register, opposite
 from manyways.text.markup import Escape, Mark, Marked, escaper, parse
 from manyways.text.prose import blank_markup
-from manyways.text.words import Span, merge_spans
+from manyways.text.words import Span, is_native, merge_spans
 from manyways.translation.alternatives import says_the_same
 from manyways.translation.candidates import Choice, Task, choose
 from manyways.translation.finishing import Finisher
@@ -43,6 +43,7 @@ from manyways.translation.translator import Translator, pipeline_for
 _OTHER_WORDS = 8
 _WORD_MARGIN = 9.0  # nats by which the sentence after another word may be less likely than the best
 _LONGEST_RUN = 12  # sentences and gaps that an element joins; past it, their paragraph is one
+_WORD = re.compile(r"\w[\w'’-]*")
 _LINE = re.compile(r"\S(?:[^\n]*\S)?")
 _PARAGRAPH = re.compile(r"\S(?:(?:[^\n]|\n(?![ \t\r]*\n))*\S)?")
 
@@ -130,8 +131,10 @@ class InteractiveTranslator:
         for other in self._continuations(source, prefix, other_words=True):
             if says_the_same(blank_markup(other.text), written, original, self._languages):
                 by_word.setdefault(_first_word(other.rest), other)
-        own = _first_word(text[len(prefix) :])
-        return [other for word, other in by_word.items() if word not in (own, "")][:_OTHER_WORDS]
+        words = _WORD.findall(original.casefold())
+        untranslated = {word for word in words if is_native(word, self._languages)}
+        unwanted = {"", _first_word(text[len(prefix) :]), *untranslated}
+        return [other for word, other in by_word.items() if word not in unwanted][:_OTHER_WORDS]
 
     def complete(self, source: str, prefix: str) -> list[Continuation]:
         """List the ways to finish a translation that someone has begun, the best first."""
@@ -315,7 +318,9 @@ def _least_faulty(choices: Sequence[Choice]) -> list[Choice]:
 
 
 def _first_word(text: str) -> str:
-    return "".join(re.findall(r"\w[\w'’-]*", blank_markup(text))[:1])
+    """It is empty if a comma or a full stop comes before any word."""
+    found = _WORD.match(blank_markup(text).lstrip(' "„“«\u00a0'))
+    return found[0].casefold() if found else ""
 
 
 def _letters(text: str) -> str:

@@ -2,7 +2,7 @@
 
 import { replacement, wordAt } from "./changes.js";
 import { byId, codeMarks, setText } from "./dom.js";
-import { boxOf, drawResult, drawSource } from "./fields.js";
+import { boxOf, drawResult, drawSource, levelSource } from "./fields.js";
 import { acceptFiles } from "./files.js";
 import { Languages } from "./languages.js";
 import { Text } from "./sentences.js";
@@ -65,6 +65,7 @@ function update() {
     if (!text.isSplit) await split(signal);
     text.setFormality(languages.formality);
     draw();
+    if (document.activeElement === source) revealBeside();
     const wasTranslated = text.isTranslated;
     for await (const share of translating.translate(signal)) {
       if (text.real.length > 10) report(`Translating… ${Math.floor(100 * share)}%`);
@@ -155,6 +156,15 @@ function select(sentence) {
   chosen = sentence;
   closeWords();
   findWordings();
+  levelSource();
+  if (document.activeElement === source) revealBeside();
+}
+
+/** In a long original, typing would otherwise go on far from where its translation is in sight. */
+function revealBeside() {
+  const [pane, box] = [byId("original"), boxOf("chosen")];
+  const isAway = box && (box.top < 0 || box.bottom > innerHeight);
+  if (isAway && pane.scrollHeight > pane.clientHeight) scrollBy(0, box.top - innerHeight / 2);
 }
 
 function followCaret() {
@@ -218,17 +228,18 @@ function atCaret() {
   const offset = result.selectionStart - row?.start;
   const isInside = row?.wording && offset >= 0 && offset <= row.text.length;
   const isCaret = result.selectionStart === result.selectionEnd;
-  return isInside && isCaret && translating.model.takes_prefix ? { row, offset } : {};
+  if (!(isInside && isCaret && translating.model.takes_prefix)) return {};
+  const codes = codeMarks(row.text, row.wording.codes ?? []);
+  return codes.some(({ start, end }) => start < offset && offset < end) ? {} : { row, offset, codes };
 }
 
 function offerWords({ takesFocus }) {
   followCaret();
-  const { row, offset } = atCaret();
+  const { row, offset, codes } = atCaret();
   const found = row && wordAt(row.text, offset);
   const isAgain = found && found.start === word?.start && !takesFocus;
   closeWords();
   if (!found || isAgain) return;
-  const codes = codeMarks(row.text, row.wording.codes ?? []);
   if (codes.some(({ start, end }) => start < found.end && found.start < end)) return;
   run("words", "", async (signal) => {
     word = found;
@@ -246,7 +257,7 @@ function offerWords({ takesFocus }) {
 
 function finishSentence() {
   const { row, offset } = atCaret();
-  if (!row) return;
+  if (!row) return say("Put the cursor in a sentence, outside its tags and placeholders.");
   closeWords();
   run("words", "Finishing the sentence…", async (signal) => {
     const prefix = row.text.slice(0, offset);
@@ -261,7 +272,7 @@ function pressed(event) {
   const [key, withControl] = [event.key.toLowerCase(), event.ctrlKey || event.metaKey];
   const isInResult = event.target === result;
   if (withControl && !event.altKey && (key === "z" || key === "y")) undo(key === "y" || event.shiftKey);
-  else if (isInResult && withControl && key === "enter") finishSentence();
+  else if (isInResult && withControl && key === "enter" && translating.model?.takes_prefix) finishSentence();
   else if (isInResult && key === "arrowdown" && event.altKey) offerWords({ takesFocus: true });
   else if (isInResult && key === "arrowdown" && byId("words").querySelector("button")?.offsetParent) focusWords();
   else if (isInResult && key === "tab" && !event.shiftKey && rowOf(chosen)?.wording) {
@@ -341,6 +352,7 @@ function listen() {
   addEventListener("settled", draw);
   addEventListener("keydown", pressed);
   addEventListener("pointerdown", ({ target }) => target.closest("#result .field") || closeWords());
+  addEventListener("scroll", levelSource);
   addEventListener("pagehide", save);
   document.addEventListener("visibilitychange", save);
 

@@ -44,7 +44,9 @@ function show(...items) {
   if (!word) return hideWords();
   const { offsetWidth: width, offsetHeight: height } = menu;
   const left = byId("translation").dir === "rtl" ? word.right - width : word.left;
-  const isAbove = word.bottom + height > innerHeight && word.top > height;
+  const panel = byId("panel").getBoundingClientRect();
+  const floor = panel.left < word.right && word.top < panel.top ? panel.top : Infinity;
+  const isAbove = word.bottom + height > Math.min(floor, innerHeight) && word.top > height;
   const last = document.documentElement.clientWidth - width - 8;
   menu.style.left = `${Math.max(Math.min(left - 12, last), 8) - field.left}px`;
   menu.style.top = `${(isAbove ? word.top - height - 4 : word.bottom + 4) - field.top}px`;
