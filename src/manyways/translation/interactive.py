@@ -19,7 +19,6 @@ from manyways.engines.protocol import Candidate, Context, Engine, SearchSettings
 from manyways.errors import InputError
 from manyways.formality.markers import markers_for
 from manyways.formats.units import Pair
-from manyways.rules.findings import Reason
 from manyways.rules.registry import Rules
 from manyways.text import typography
 from manyways.text.languages import Register, opposite
@@ -224,8 +223,7 @@ class InteractiveTranslator:
         choices = self._search(sentence, sentence.plain, prefix, other_words)
         if choices:  # as the pipeline does, hide the names and numbers that the model loses
             masked, (best, *_), faults, *_ = choices[0]
-            has_odd_number = bool(faults.of_rules[Reason.NUMBERS])
-            plain = normaliser.hide_lost(sentence, masked.blank(best.text), has_odd_number)
+            plain = normaliser.hide_lost(sentence, masked.blank(best.text), faults.of_rules)
             if plain != sentence.plain:
                 choices = self._search(sentence, plain, prefix, other_words) or choices
         settings = self._settings.model_copy(update={"warn_unsure": False})
