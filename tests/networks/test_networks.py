@@ -4,7 +4,8 @@ import torch.nn.functional as F
 from torch.testing import assert_close
 
 from manyways.models.protocol import Tokens
-from manyways.networks.layers import Dropout, KeysValues, _attend
+from manyways.networks.attention import KeysValues, _attend
+from manyways.networks.layers import Dropout
 from tests.support import KINDS, random_tokens, tiny_network
 
 every_kind = pytest.mark.parametrize(("arch", "latent"), KINDS)
@@ -61,6 +62,45 @@ def test_one_hot_rows_equal_ids_and_get_gradients_through_steps(arch, latent):
     hidden, _ = network.decode(network.embed(TARGET.ids[:, 1:]), state)
     network.logits(hidden)[..., 5].sum().backward()
     assert rows.grad[:, 0].any(dim=-1).all()
+
+
+def step_by_step(network, ids, state):
+    hidden = []
+    for column in ids.split(1, dim=1):
+        latest, state = network.decode(network.embed(column), state)
+        hidden.append(latest)
+    return torch.cat(hidden, 1), state
+
+
+def test_steps_have_the_gradients_of_the_full_pass_even_where_they_branch():
+    network = tiny_network()
+    trunk, *branches = (random_tokens([length] * 3, seed=length).ids for length in (5, 2, 14))
+    _, state = step_by_step(network, trunk, network.encode(SOURCE))
+    stepped = [step_by_step(network, branch, state)[0] for branch in branches]
+    whole = [network.force(SOURCE, torch.cat([trunk, one], 1)).hidden[:, 5:] for one in branches]
+
+    def gradients(hidden):
+        loss = network.logits(torch.cat(hidden, 1)).sin().mean()
+        return torch.autograd.grad(loss, list(network.parameters()))
+
+    assert_close(stepped, whole)
+    assert_close(gradients(stepped), gradients(whole))
+
+
+def test_a_transformers_steps_keep_memory_in_proportion_to_their_number():
+    def saved_bytes(length):
+        storages = {}
+
+        def keep(tensor):
+            storages[tensor.untyped_storage().data_ptr()] = tensor.untyped_storage()
+            return tensor
+
+        network, ids = tiny_network(), random_tokens([length] * 8)
+        with torch.autograd.graph.saved_tensors_hooks(keep, lambda tensor: tensor):
+            step_by_step(network, ids.ids, network.encode(ids))
+        return sum(storage.nbytes() for storage in storages.values())
+
+    assert saved_bytes(120) < 4.5 * saved_bytes(30)
 
 
 @every_kind

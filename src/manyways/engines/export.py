@@ -16,8 +16,8 @@ from manyways.models.manifest import ExportedManifest
 from manyways.models.native_tokenizer import NativeTokenizer
 from manyways.models.pretrained_tokenizer import PretrainedTokenizer
 from manyways.models.tokenizer import CONTROL_TAGS, Tokenizer
+from manyways.networks.attention import ROTARY_BASE, CrossAttention, SelfAttention
 from manyways.networks.folder import TranslationModel
-from manyways.networks.layers import ROTARY_BASE, CrossAttention, SelfAttention
 from manyways.networks.lstm import AttentionalLSTM
 from manyways.networks.transformer import DecoderLayer, EncoderLayer, FeedForward, Transformer
 from manyways.settings import Settings

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, NamedTuple, Self
 
-from manyways.models.protocol import Tokens
+from manyways.models.protocol import Tokens, sent_to
 
 if TYPE_CHECKING:
     import torch
@@ -19,7 +19,7 @@ class Batch(NamedTuple):
 
     def to(self, device: torch.device) -> Self:
         source, inputs, target, real = self
-        inputs, real = (tensor.to(device, non_blocking=True) for tensor in (inputs, real))
+        inputs, real = (sent_to(device, tensor) for tensor in (inputs, real))
         return type(self)(source.to(device), inputs, target.to(device), real)
 
     def unpadded(self, values: Tensor) -> Tensor:

@@ -24,7 +24,13 @@ class Tokens(NamedTuple):
     mask: Tensor  # (B, length)
 
     def to(self, device: torch.device) -> Self:
-        return type(self)(*(tensor.to(device, non_blocking=True) for tensor in self))
+        return type(self)(*(sent_to(device, tensor) for tensor in self))
+
+
+def sent_to(device: torch.device, tensor: Tensor) -> Tensor:
+    """Only from pinned memory does a copy to a GPU let the host go on to the next batch."""
+    is_upload = device.type == "cuda" and tensor.is_cpu
+    return tensor.pin_memory().to(device, non_blocking=True) if is_upload else tensor.to(device)
 
 
 class LatentTerms(NamedTuple):

@@ -12,15 +12,9 @@ from torch import Tensor, nn
 
 from manyways.models.manifest import ModelSettings
 from manyways.models.protocol import Tokens
+from manyways.networks.attention import CrossAttention, KeysValues, SelfAttention, rope_factors
 from manyways.networks.latent import ChainState
-from manyways.networks.layers import (
-    CrossAttention,
-    Dropout,
-    KeysValues,
-    SelfAttention,
-    rope_factors,
-    select_rows,
-)
+from manyways.networks.layers import Dropout, select_rows
 from manyways.networks.native import NativeNetwork
 
 
@@ -72,7 +66,9 @@ class DecoderLayer(nn.Module):
         self, x: Tensor, rope: Tensor, state: TransformerState, depth: int, keep_weights: bool
     ) -> tuple[Tensor, KeysValues, Tensor | None]:
         length, start = x.size(1), state.position
-        causal = x.new_ones(length, start + length, dtype=torch.bool).tril(start)
+        causal = None  # one new position may see all the others
+        if length > 1:
+            causal = x.new_ones(length, start + length, dtype=torch.bool).tril(start)
         attended, past = self.attention(x, rope, causal, state.past[depth])
         x = x + self.dropout(attended)
         weights = None
@@ -154,5 +150,5 @@ class Transformer(NativeNetwork):
         return hidden + self.merge(torch.cat([hidden, torch.stack(latents, 1)], dim=-1)), chain
 
     def _rope(self, x: Tensor, start: int) -> Tensor:
-        positions = torch.arange(start, start + x.size(1), device=x.device)
-        return rope_factors(positions, self.settings.width // self.settings.heads)
+        head_size = self.settings.width // self.settings.heads
+        return rope_factors(start, start + x.size(1), head_size, x.device)
