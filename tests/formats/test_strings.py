@@ -21,6 +21,7 @@ from manyways.formats.strings.names import language_of
 from manyways.formats.units import Draft, Reject
 from manyways.text.languages import Languages
 from tests.formats.helpers import speaking
+from tests.support import cli
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 
@@ -518,6 +519,36 @@ def test_a_check_of_folders_misses_no_file(tmp_path):
     assert missing(tmp_path, tmp_path / "de/admin/a.json") == {("de/admin/a.json", "shut")}
     with pytest.raises(InputError, match="no such file"):
         missing(tmp_path, tmp_path / "de/new.json", source=tmp_path / "en")
+
+
+GUIDE = (Path(__file__).parents[2] / "docs/guides/string-files.md").read_text("utf-8")
+SOURCES = {
+    "en.json": "en.json",
+    "config/locales": "config/locales/mail.en.yml",
+    "res/values": "res/values/strings.xml",
+    "App/en.lproj": "App/en.lproj/Main.strings",
+    "App.xcstrings": "App.xcstrings",
+    "l10n/app_en.arb": "l10n/app_en.arb",
+    "resources": "resources/messages.properties",
+    "locales/en": "locales/en/admin/users.json",
+}
+
+
+@pytest.mark.parametrize("given", SOURCES)
+def test_the_guides_commands_fill_a_project_and_notice_a_new_key(tmp_path, monkeypatch, given):
+    rows = re.findall(r"`([^`]+ --out [^`]+)` \| `([^`]+)`", GUIDE)
+    rows += re.findall(r"translate (.+)\nmanyways check (.+) --baseline", GUIDE)
+    [(translate, check)] = [row for row in rows if row[0].split()[0] == given]
+    monkeypatch.chdir(tmp_path)
+    for module in ("translate", "folders"):
+        monkeypatch.setattr(f"manyways.api.{module}.load", lambda *_, **__: speaking())
+    source = Path(SOURCES[given])
+    save(source, SAMPLES[f"a{source.suffix}"])
+    command = ["check", *check.split(), "--detector=rules", "--fail-on=missing-key"]
+    assert cli("translate", *translate.split()).status == cli(*command).status == 0
+    text = source.read_text("utf-8").replace('"strings" : {', '"strings" : {"New" : {},')
+    save(source, re.sub(r'(?<=")(?:last|left|html|save)(?=")|body|plain', "new", text))
+    assert cli(*command).status == 1
 
 
 def test_one_folder_may_hold_the_sources_and_their_translations(tmp_path):

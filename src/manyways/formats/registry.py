@@ -17,7 +17,6 @@ from manyways.formats.strings.format import StringFormat
 from manyways.formats.strings.names import (
     absent_translations,
     is_absent_translation,
-    is_in_language_folder,
     is_translation,
 )
 from manyways.formats.table import Columns
@@ -107,17 +106,6 @@ def document_suffixes() -> list[str]:
 def is_string_file(path: Path) -> bool:
     """Tell whether a name is that of an app's texts by key, whose translation is only added to."""
     return isinstance(_corpus_module(path), StringFormat)
-
-
-def belongs_in_folder(path: Path) -> bool:
-    """Tell whether to translate a file that was found in a folder.
-
-    JSON, YAML and XML hold much else, so they count only in a language's folder, such as `en`,
-    `en.lproj` or `values`.
-    """
-    if not is_string_file(path) or suffix_of(path) == ".xcstrings":
-        return True
-    return any(map(is_in_language_folder, (path, *path.parents[:2])))
 
 
 def document_choices() -> str:

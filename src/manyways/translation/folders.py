@@ -11,8 +11,13 @@ from pathlib import Path
 
 from manyways.atomic import real_path
 from manyways.files import STANDARD, describe, split_compression, suffix_of, writing
-from manyways.formats.registry import belongs_in_folder, document_by_name, is_string_file
-from manyways.formats.strings.names import holds_strings, language_of, usual_source
+from manyways.formats.registry import document_by_name, is_string_file
+from manyways.formats.strings.names import (
+    holds_strings,
+    is_in_language_folder,
+    language_of,
+    usual_source,
+)
 from manyways.text.languages import Languages, base_language, is_code
 from manyways.translation.documents import TranslatedDocument
 from manyways.translation.result import FORMATTERS, MEMORY, Translation, tally
@@ -60,17 +65,20 @@ def files_in(folder: Path, out: Path) -> Iterator[Path]:
 
 
 def is_translatable(path: Path) -> bool:
-    """JSON and the like hold much else, so their names or folders must show a language."""
     if suffix_of(path) == TEXT:
         return not _TEXTS_FOR_PROGRAMS.fullmatch(path.name)
-    if is_string_file(path):
-        bundles = path.parent.glob(f"{glob.escape(path.stem)}_*.properties")
-        is_default_bundle = _BUNDLE.search(path.name) or any(
-            language_of(bundle, path) for bundle in bundles
-        )
-        shows_language = belongs_in_folder(path) or language_of(path) or is_default_bundle
-        return bool(shows_language) and holds_strings(path)
+    if is_string_file(path) and suffix_of(path) != ".xcstrings":
+        return _shows_language(path) and holds_strings(path)
     return document_by_name(path) is not None
+
+
+def _shows_language(path: Path) -> bool:
+    """JSON, YAML and XML hold much else, so only their names or folders tell an app's strings."""
+    if language_of(path) or any(map(is_in_language_folder, (path, *path.parents[:2]))):
+        return True
+    # Java's default bundle has no code.
+    bundles = path.parent.glob(f"{glob.escape(path.stem)}_*.properties")
+    return bool(_BUNDLE.search(path.name)) or any(language_of(one, path) for one in bundles)
 
 
 def is_another_language(folder: Path, name: Path, source: str) -> bool:

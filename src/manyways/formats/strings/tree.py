@@ -41,7 +41,7 @@ Kind = Literal[
 ]
 # A rare plural form, such as French's for millions, is made only together with the others.
 Need = Literal["always", "rare", "never"]
-_LINE_END = re.compile(r"\r\n?|\n")
+LINE_END = re.compile(r"\r\n?|\n")
 
 
 class PluralKey(NamedTuple):
@@ -141,7 +141,7 @@ class StringFile(ABC):
         text = "".join(decode([bytes(content)], describe(path), declared))
         encoding = encoding_of(path, declared)
         if not is_text(text):
-            line = next(n for n, one in enumerate(_LINE_END.split(text), 1) if not is_text(one))
+            line = next(n for n, one in enumerate(LINE_END.split(text), 1) if not is_text(one))
             raise undecodable(path, line, encoding, is_declared=bool(declared))
         return text, encoding
 
@@ -191,11 +191,11 @@ class StringFile(ABC):
 
     @cached_property
     def newline(self) -> str:
-        return found[0] if (found := _LINE_END.search(self.text)) else "\n"
+        return found[0] if (found := LINE_END.search(self.text)) else "\n"
 
     @cached_property
     def _line_starts(self) -> list[int]:
-        return [0, *(found.end() for found in _LINE_END.finditer(self.text))]
+        return [0, *(found.end() for found in LINE_END.finditer(self.text))]
 
     def line_of(self, offset: int) -> int:
         return bisect.bisect_right(self._line_starts, offset)
@@ -231,7 +231,7 @@ class StringFile(ABC):
         """
         indent, notes = self.indent_at(node.head), []
         for start, end in reversed(comments):
-            is_above = len(_LINE_END.findall(self.text, end, node.start)) <= 1
+            is_above = len(LINE_END.findall(self.text, end, node.start)) <= 1
             if not is_above or indent is None or self.indent_at(start) != indent:
                 break
             node.start = start

@@ -4,14 +4,11 @@ A key that the translation lacks is copied from the source with its comments, af
 follows there, and takes the indentation and line ends of its new place.
 """
 
-import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
 from manyways.formats.strings.entries import children_by_key, is_vacant, takes_key
-from manyways.formats.strings.tree import Node, StringFile
-
-_LINE_END = re.compile(r"\r\n?|\n")
+from manyways.formats.strings.tree import LINE_END, Node, StringFile
 
 
 class _Piece(NamedTuple):
@@ -111,7 +108,7 @@ class Writer:
                 break
             if text is not None:
                 indent = file.indent_at(parent.body[0])
-                is_set_off = indent is not None and len(_LINE_END.findall(node.gap or "")) > 1
+                is_set_off = indent is not None and len(LINE_END.findall(node.gap or "")) > 1
                 gap = parent.separator + 2 * file.newline + (indent or "") if is_set_off else None
                 pieces.append(_Piece(gap, self._moved(text, node, indent)))
         return pieces
@@ -186,7 +183,7 @@ class Writer:
     def _moved(self, text: str, node: Node, indent: str | None) -> str:
         """Give a text from the source the target's line ends, and the indentation of its place."""
         assert self._target
-        first, *rest = _LINE_END.split(text)
+        first, *rest = LINE_END.split(text)
         old = self._source.indent_at(node.head)
         if self._source.is_indented and old is not None and indent is not None:
             rest = [line and indent + line.removeprefix(old) for line in rest]
