@@ -3,9 +3,10 @@
 // A code is an image. Every browser moves over, selects and deletes an image as one character, and
 // none can type into it. Changes go through execCommand, as nothing else joins the undo history.
 
-const PARTS = "application/x-manyways-parts";
 const FONT = '13px ui-monospace, "Liberation Mono", monospace';
 const [HEIGHT, PADDING, SCALE] = [20, 5, 3];
+
+let copied = { text: null, parts: [] }; // not every clipboard carries more than text
 
 const isCode = (part) => typeof part !== "string";
 export const labelOf = (code) => code.markup || code.name;
@@ -91,14 +92,14 @@ export class Editor {
   #copy(event) {
     event.preventDefault();
     const parts = partsIn(getSelection().getRangeAt(0).cloneContents());
-    event.clipboardData.setData("text/plain", parts.filter((part) => !isCode(part)).join(""));
-    event.clipboardData.setData(PARTS, JSON.stringify(parts));
+    copied = { text: parts.map((part) => (isCode(part) ? labelOf(part) : part)).join(""), parts };
+    event.clipboardData.setData("text/plain", copied.text);
     if (event.type === "cut" && parts.length) document.execCommand("delete");
   }
 
   #paste(event) {
     event.preventDefault();
-    const own = event.clipboardData.getData(PARTS);
-    this.insert(own ? JSON.parse(own) : [event.clipboardData.getData("text/plain")]);
+    const text = event.clipboardData.getData("text/plain").replaceAll("\r\n", "\n");
+    this.insert(text === copied.text ? copied.parts : [text]);
   }
 }
