@@ -1,6 +1,6 @@
 """The CPU time that `review` takes to answer each of a reviser's actions, with many findings.
 
-    python benchmarks/review.py [FINDINGS]
+python benchmarks/review.py [FINDINGS]
 """
 
 import json

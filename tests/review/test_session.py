@@ -1,14 +1,18 @@
+import errno
 import json
+import os
 import random
 import shutil
 import sqlite3
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 
 import manyways
 from manyways.errors import InputError, JobError
 from manyways.formats.units import Code
+from manyways.review import app
 from manyways.review.edits import with_side
 from manyways.review.journal import Journal
 from manyways.review.session import BrokenSyntaxError, ConflictError
@@ -177,6 +181,20 @@ def test_a_full_disk_refuses_a_decision_and_loses_none():
         assert statuses(review) == ["open", "open", "accepted", "open"]
     with reviewing("in.tmx") as review:
         assert statuses(review) == ["open", "open", "accepted", "open"]
+
+
+def test_a_save_that_fails_changes_no_file_and_can_be_repeated(monkeypatch):
+    with reviewing(corpus()) as review:
+        review.save()
+        before = {path: path.read_bytes() for path in Path().glob("out*")}
+        decide_each(review)
+        with monkeypatch.context() as patch, pytest.raises(JobError, match="decisions are kept"):
+            patch.setattr(os, "fsync", Mock(side_effect=[None, OSError(errno.ENOSPC, "Full")]))
+            app.save(review, app.View())
+        assert {path: path.read_bytes() for path in before} == before
+        assert not review.is_saved
+        review.save()
+        assert not rechecked(review).divergent
 
 
 def test_a_stale_tab_neither_overrules_nor_undoes():

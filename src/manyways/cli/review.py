@@ -92,7 +92,8 @@ def review(
             ):
                 log.info(f"Review at {address}\nOnly this address opens it. Ctrl+C stops it.")
                 session.work(threading.Event())
-            if session.is_saved:
-                log.info(f"To check what was saved: {command}")
-            elif journal.last_step:
-                log.info(f"Decisions are kept in {journal.path}. The same command goes on.")
+            with session.lock:  # a save that is under way ends first
+                if session.is_saved:
+                    log.info(f"To check what was saved: {command}")
+                elif journal.last_step:
+                    log.info(f"Decisions are kept in {journal.path}. The same command goes on.")
