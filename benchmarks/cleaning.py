@@ -55,9 +55,9 @@ class Benchmark:
         flags = "--langs", self.langs, "--detector", detector, "--set=cache=false"
         return command("check", corpus, *flags)
 
-    def repair(self) -> dict[str, object]:
+    def repair(self, size: int | None = None) -> dict[str, object]:
         """Each pair is tried as it is, and with a training sentence before or after one side."""
-        right = list(manyways.read_corpus(tatoeba(self.data, self.langs, "dev.tsv")))
+        right = list(manyways.read_corpus(tatoeba(self.data, self.langs, "dev.tsv")))[:size]
         padded = list(map(with_sentence, right, self.shuffled(), itertools.count()))
         learns = detector_class(self.detector).traits.knows_corpus_only
         options = {"langs": self.langs, "detector": self.detector}

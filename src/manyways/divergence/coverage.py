@@ -10,7 +10,7 @@ from torch import Tensor
 
 from manyways.batches import batches, group_by_length
 from manyways.divergence.encoder import Encoded, Encoder
-from manyways.divergence.word_errors import TextBatch, WordErrorNetwork, subword_shares
+from manyways.divergence.word_errors import WordErrorNetwork, interact, subword_shares
 from manyways.formats.units import Texts
 from manyways.text.words import Span, whole_word_spans
 
@@ -111,11 +111,7 @@ def _run_network(
     found: list[list[Tensor]] = [[] for _ in sides]
     lengths = [max(len(source.spans), len(target.spans)) for source, target in sides]
     for group in group_by_length(lengths, _NETWORK_SUBWORDS):
-        source, target = (
-            TextBatch.of([sides[at][side] for at in group], [words[at][side] for at in group])
-            for side in (0, 1)
-        )
-        logits = network(source, target)
+        logits = network(*interact([sides[at] for at in group], [words[at] for at in group]))
         for row, at in enumerate(group):
             found[at] = logits.of_pair(row, *map(len, words[at]))
     return found

@@ -9,7 +9,7 @@ the other, W for words and D for the encoder's width.
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 import safetensors.torch
@@ -32,32 +32,54 @@ MARKED = 1  # a professional rater would mark it, for any reason
 KIND = slice(2, None)
 KINDS = ("unmatched", "negation", "opposite", "word", "name", "grammar")
 
-_LAYERS = 1 + len(DEPTHS)
-_HEADS = 2
-_CONTEXTUAL, _LEXICAL, _SENTENCE, _MATCH, _HIDDEN = 80, 32, 16, 48, 96  # widths
-_MEASURES = 9 * _LAYERS + 4
-_SHARPNESS = 20  # turns cosines into logits
+_CONTEXTUAL, _LEXICAL, _GIST, _MATCH, _HIDDEN = 80, 32, 16, 64, 96  # widths
+_MEASURES = 9 * (1 + len(DEPTHS)) + 4
+_ALIGNING = (0.1, 0.2, 0.3, 0.2, 0.2)  # each layer's share in the soft alignment
+_SHARPNESS = 25  # turns cosines into logits
 _LONGEST = 100  # subwords; training had few longer texts
 _NEVER = -1e4
 
 
-class TextBatch(NamedTuple):
-    """One side of some pairs."""
+class Interactions(NamedTuple):
+    """One side of some pairs, seen against the other. Nothing in it is learnt."""
 
-    sentences: Tensor  # (B, D)
-    tokens: Tensor  # (B, L, T, D), zero where padded
-    mask: Tensor  # (B, T)
+    vectors: Tensor  # (B, T, 2 D): of the upper layers, then of the lower ones
+    measures: Tensor  # (B, T, measures): how well each subword is matched
+    alignment: Tensor  # (B, T, U): each row sums to 1
     shares: Tensor  # (B, W, T): each word's row sums to 1, and a padded word's to 0
+    gist: Tensor  # (B, D): this side's sentence vector less the other's
+    mask: Tensor  # (B, T)
 
-    @classmethod
-    def of(cls, texts: Sequence[Encoded], words: Sequence[Sequence[Span]]) -> Self:
-        tokens = pad_sequence([one.tokens.transpose(0, 1) for one in texts], batch_first=True)
-        shares = np.zeros((len(texts), max(map(len, words)), tokens.size(1)), dtype=np.float32)
-        for row, text, spans in zip(shares, texts, words, strict=True):
-            row[: len(spans), : len(text.spans)] = subword_shares(spans, text.spans)
-        mask = np.arange(tokens.size(1)) < np.array([[len(one.spans)] for one in texts])
-        arrays = (torch.from_numpy(array).to(tokens.device) for array in (mask, shares))
-        return cls(torch.stack([one.sentence for one in texts]), tokens.transpose(1, 2), *arrays)
+
+def interact(
+    pairs: Sequence[Sequence[Encoded]], words: Sequence[Sequence[Sequence[Span]]]
+) -> tuple[Interactions, Interactions]:
+    """Each pair has a source and a target, and `words` has the words of both."""
+    tokens, masks, shares, sentences = [], [], [], []
+    for side in (0, 1):
+        texts = [pair[side] for pair in pairs]
+        padded = pad_sequence([one.tokens.transpose(0, 1) for one in texts], batch_first=True)
+        tokens.append(padded.transpose(1, 2))  # (B, L, T, D)
+        mask = np.arange(padded.size(1)) < np.array([[len(one.spans)] for one in texts])
+        weights = np.zeros((len(texts), max(len(w[side]) for w in words), mask.shape[1]), "float32")
+        for row, text, spans in zip(weights, texts, words, strict=True):
+            row[: len(spans[side]), : len(text.spans)] = subword_shares(spans[side], text.spans)
+        masks.append(torch.from_numpy(mask).to(padded.device, non_blocking=True))
+        shares.append(torch.from_numpy(weights).to(padded.device, non_blocking=True))
+        sentences.append(torch.stack([one.sentence for one in texts]))
+    grid = tokens[0] @ tokens[1].mT  # (B, L, T, U)
+    cosine = (sentences[0] * sentences[1]).sum(1)
+
+    def seen_from(own: int, grid: Tensor) -> Interactions:
+        mask, their_mask, layers = masks[own], masks[1 - own], tokens[own].unbind(1)
+        mixed = torch.stack([share * grid[:, at] for at, share in enumerate(_ALIGNING)]).sum(0)
+        alignment = (_SHARPNESS * mixed).masked_fill(~their_mask[:, None], _NEVER).softmax(-1)
+        measures = _measures(tokens[own], mask, their_mask, grid, alignment, cosine)
+        vectors = torch.cat([layers[2] + layers[4], layers[0] + layers[1]], -1)
+        gist = sentences[own] - sentences[1 - own]
+        return Interactions(vectors, measures, alignment, shares[own], gist, mask)
+
+    return seen_from(0, grid), seen_from(1, grid.mT)
 
 
 def subword_shares(words: Sequence[Span], subwords: Sequence[Span]) -> NDArray[np.float32]:
@@ -67,6 +89,36 @@ def subword_shares(words: Sequence[Span], subwords: Sequence[Span]) -> NDArray[n
     shares = overlaps.astype(np.float32)
     shares[~shares.any(1)] = 1  # the tokenizer drops some characters
     return shares / shares.sum(1, keepdims=True)
+
+
+def _measures(
+    tokens: Tensor, mask: Tensor, their_mask: Tensor, grid: Tensor, alignment: Tensor, cosine: Tensor
+) -> Tensor:
+    length, their_length = (one.sum(1)[:, None, None] for one in (mask, their_mask))
+    real = mask[:, None, :, None] & their_mask[:, None, None]
+    cosines = grid.masked_fill(~real, -1)
+    (best, closest), their_best = cosines.max(3), cosines.amax(2)
+    usual = (best * mask[:, None]).sum(2, keepdim=True) / length
+    own_mean = (tokens @ tokens.sum(2)[..., None])[..., 0] / length
+    their_mean = grid.sum(3) / their_length
+    columns = [  # (B, L, T), or 1 for any of them
+        best,
+        # A word with no counterpart still has a closest subword, but that one is already taken.
+        their_best.gather(2, closest) - best,
+        ((_SHARPNESS * cosines).softmax(2) * real).sum(3).log1p(),  # how many choose this one
+        (grid * alignment[:, None]).sum(3),
+        best - their_mean,
+        own_mean - their_mean,
+        # In a free translation, or a distant language, every word matches less well.
+        best - usual,
+        usual,
+        (their_best * their_mask[:, None]).sum(2, keepdim=True) / their_length,
+        cosine[:, None, None],
+        length.clamp(max=_LONGEST).log(),
+        (length / their_length).log(),
+        alignment.amax(2)[:, None],
+    ]
+    return torch.cat([one.expand(-1, -1, grid.size(2)) for one in columns], 1).mT
 
 
 class Logits(NamedTuple):
@@ -86,17 +138,13 @@ class Logits(NamedTuple):
 class WordErrorNetwork(nn.Module):
     def __init__(self, width: int = 768, dropout: float = 0.0) -> None:
         super().__init__()
-        vector = _CONTEXTUAL + _LEXICAL
         self.contextual = nn.Linear(width, _CONTEXTUAL)
         self.lexical = nn.Linear(width, _LEXICAL)
-        self.sentence = nn.Linear(width, _SENTENCE)
-        # One head starts with the lower layers, which match words, and one with the upper.
-        self.layer_weights = nn.Parameter(torch.tensor([[2, 4, 3, 1, 0], [0, 0, 3, 3, 4]]) / 10)
-        self.standardise = nn.BatchNorm1d(_MEASURES, affine=False)
+        self.gist = nn.Linear(width, _GIST)
         self.match = nn.Linear(_MEASURES, _MATCH)
-        self.compare = nn.Linear(3 * vector + _MATCH + _SENTENCE, _HIDDEN)
+        self.compare = nn.Linear(3 * (_CONTEXTUAL + _LEXICAL) + _MATCH + _GIST, _HIDDEN)
         self.align = nn.Linear(_HIDDEN + _MATCH, _HIDDEN)
-        self.neighbours = nn.Conv1d(_HIDDEN, _HIDDEN, 5, padding=2, groups=4)
+        self.neighbours = nn.Conv1d(_HIDDEN, _HIDDEN, 3, padding=1)
         self.whole = nn.Linear(4 * _HIDDEN, _HIDDEN)
         self.words = nn.Sequential(
             nn.LayerNorm(_HIDDEN),
@@ -106,46 +154,44 @@ class WordErrorNetwork(nn.Module):
         )
         self.pair = nn.Sequential(nn.Linear(4 * _HIDDEN, 32), nn.GELU(), nn.Linear(32, 1))
         self.dropout = nn.Dropout(dropout)
-        self.register_buffer("format_version", torch.tensor(FORMAT_VERSION))
+        # Training sets these to the measures' means and deviations.
+        self.centre, self.spread = (nn.Buffer(torch.ones(_MEASURES)) for _ in range(2))
+        self.format_version = nn.Buffer(torch.tensor(FORMAT_VERSION))
 
-    def forward(self, source: TextBatch, target: TextBatch) -> Logits:
-        sides, grid = (source, target), source.tokens @ target.tokens.mT  # (B, L, T, U)
-        grids = grid, grid.mT
-        vectors = [self._project(side.tokens) for side in sides]
-        states, attentions = [], []
-        for own, other in ((0, 1), (1, 0)):
-            ours, theirs = sides[own], sides[other]
-            logits = torch.einsum("hl,bltu->bhtu", _SHARPNESS * self.layer_weights, grids[own])
-            attention = logits.masked_fill(~theirs.mask[:, None, None], _NEVER).softmax(-1)
-            attentions.append(attention.mean(1))  # (B, T, U)
-            measures = _measures(ours, theirs, grids[own], attentions[-1])
-            measures[ours.mask] = self.standardise(measures[ours.mask])
-            match = gelu(self.match(measures))
-            aligned = attentions[-1] @ vectors[other]
-            gist = self.sentence((ours.sentences - theirs.sentences) * ours.tokens.size(-1) ** 0.5)
-            interactions = [vectors[own], vectors[own] - aligned, vectors[own] * aligned]
-            features = [*interactions, match, gist[:, None].expand(-1, match.size(1), -1)]
-            states.append((gelu(self.compare(torch.cat(features, -1))), match))
+    def forward(self, source: Interactions, target: Interactions) -> Logits:
+        sides, scale = (source, target), source.gist.size(1) ** 0.5 / 4
+        vectors = []
+        for side in sides:
+            upper, lower = side.vectors.chunk(2, -1)
+            projected = torch.cat([self.contextual(upper), self.lexical(lower)], -1)
+            vectors.append(self.dropout(scale * projected))
 
-        # Each word now hears from its counterpart, its neighbours and both whole sentences.
-        pooled = [_pool(state, side.mask) for (state, _), side in zip(states, sides, strict=True)]
+        # Each subword is compared with what it is aligned to.
+        states, matches, pooled = [], [], []
+        for side, own, other in zip(sides, vectors, vectors[::-1], strict=True):
+            matches.append(gelu(self.match((side.measures - self.centre) / self.spread)))
+            aligned = side.alignment @ other
+            gist = self.gist(scale * side.gist)[:, None].expand(-1, own.size(1), -1)
+            features = [own, own - aligned, own * aligned, matches[-1], gist]
+            states.append(gelu(self.compare(torch.cat(features, -1))))
+            pooled.append(_pool(states[-1], side.mask))
+
+        # Each word then hears from its counterpart, its neighbours and both whole sentences.
         words, apart = [], []
-        for own, other in ((0, 1), (1, 0)):
-            (state, match), shares = states[own], sides[own].shares
-            heard = self.align(torch.cat([attentions[own] @ states[other][0], match], -1))
-            state = shares @ (state + gelu(heard))  # (B, W, hidden)
-            both = torch.cat([pooled[own], pooled[other]], -1)
+        for own, side in enumerate(sides):
+            heard = self.align(torch.cat([side.alignment @ states[1 - own], matches[own]], -1))
+            state = side.shares @ (states[own] + gelu(heard))  # (B, W, hidden)
+            both = torch.cat([pooled[own], pooled[1 - own]], -1)
             state = state + gelu(self.neighbours(state.mT).mT + self.whole(both)[:, None])
-            words.append(self.words(self.dropout(state)).masked_fill(~shares.any(-1, True), _NEVER))
+            words.append(self.words(state).masked_fill(~side.shares.any(-1, True), _NEVER))
             apart.append(self.pair(both)[:, 0])
         return Logits(words[0], words[1], apart[0] + apart[1])
 
-    def _project(self, tokens: Tensor) -> Tensor:
-        scale = tokens.size(-1) ** 0.5
-        upper, lower = tokens[:, 2] + tokens[:, 4], tokens[:, 0] + tokens[:, 1]
-        return self.dropout(
-            torch.cat([self.contextual(upper), self.lexical(lower)], -1) * scale / 2
-        )
+
+def _pool(states: Tensor, mask: Tensor) -> Tensor:
+    """Return each row's mean and maximum."""
+    real = states * mask[..., None]
+    return torch.cat([real.sum(1) / mask.sum(1, keepdim=True), real.amax(1).clamp(min=0)], -1)
 
 
 def save_network(network: WordErrorNetwork, path: Path) -> None:
@@ -161,32 +207,3 @@ def open_network(state: State) -> WordErrorNetwork:
     network = WordErrorNetwork(state["contextual.weight"].shape[1])
     network.load_state_dict({name: torch.tensor(array) for name, array in state.items()})
     return network.eval()
-
-
-def _measures(ours: TextBatch, theirs: TextBatch, grid: Tensor, attention: Tensor) -> Tensor:
-    """(B, T, measures): how well each subword is matched in each layer, and the sentence is."""
-    lengths = [side.mask.sum(1)[:, None, None] for side in (ours, theirs)]
-    real = ours.mask[:, None, :, None] & theirs.mask[:, None, None]
-    cosines = grid.masked_fill(~real, -1)
-    (best, closest), their_best = cosines.max(3), cosines.amax(2)
-    # A word with no counterpart still has a closest subword, but that one is already taken.
-    gap = their_best.gather(2, closest) - best
-    claimed = ((_SHARPNESS * cosines).softmax(2) * real).sum(3)
-    centre = ours.tokens.sum(2, keepdim=True) / lengths[0][..., None]
-    own_mean, their_mean = (ours.tokens * centre).sum(-1), grid.sum(3) / lengths[1]
-    usual = (best * ours.mask[:, None]).sum(2, keepdim=True) / lengths[0]
-    their_usual = (their_best * theirs.mask[:, None]).sum(2, keepdim=True) / lengths[1]
-    attended = (grid * attention[:, None]).sum(3)
-    by_layer = [best, gap, claimed.log1p(), attended, best - their_mean, own_mean - their_mean]
-    by_layer += [best - usual, usual, their_usual]
-    cosine = (ours.sentences * theirs.sentences).sum(1)[:, None, None]
-    size, ratio = lengths[0].clamp(max=_LONGEST).log(), (lengths[0] / lengths[1]).log()
-    others = [cosine, size, ratio, attention.amax(2)[:, None]]
-    columns = [one.expand(-1, -1, grid.size(2)) for one in by_layer + others]
-    return torch.cat(columns, 1).mT.contiguous()
-
-
-def _pool(states: Tensor, mask: Tensor) -> Tensor:
-    """Return each row's mean and maximum."""
-    real = states * mask[..., None]
-    return torch.cat([real.sum(1) / mask.sum(1, keepdim=True), real.amax(1).clamp(min=0)], -1)
