@@ -30,7 +30,9 @@ class Side(NamedTuple):
     alignment: NDArray[np.float16]
     shares: NDArray[np.float16]
     gist: NDArray[np.float16]
-    labels: NDArray[np.float16]  # (2, W): whether it is wrong, and the share of raters who marked it
+    labels: NDArray[
+        np.float16
+    ]  # (2, W): whether it is wrong, and the share of raters who marked it
 
 
 class Prepared(NamedTuple):

@@ -36,7 +36,7 @@ class _Chooser:
 
     def __init__(self, origin: str, texts: Translations, languages: int) -> None:
         self._origin, self._texts, self._languages = origin, texts, languages
-        self._counts, self._random = Counter[str](), random.Random(0)
+        self._counts = Counter[str]()
 
     def plain(self, count: int, shortest: int, longest: int) -> Iterator[Family]:
         texts = [text for text in self._texts if shortest <= len(text.split()) <= longest]
@@ -47,7 +47,8 @@ class _Chooser:
     def minimal(self, count: int, has_names: bool) -> Iterator[Family]:
         pairs = translations.minimal_pairs(self._texts, has_names)
         # Long pairs are rarer, and teach more.
-        pairs.sort(key=lambda pair: -min(len(pair.one), 70) * self._random.uniform(0.2, 1))
+        uniform = random.Random(0).uniform
+        pairs.sort(key=lambda pair: -min(len(pair.one), 70) * uniform(0.2, 1))
         for kind, share in _KINDS.items():
             rows, changes = [], Counter()
             for pair in (pair for pair in pairs if pair.kind == kind):
@@ -60,6 +61,7 @@ class _Chooser:
                 yield self._family(pair.one, languages)._replace(kind=kind, sibling=sibling)
 
     def _balanced(self, rows: list, count: int) -> Iterator[tuple]:
+        self._counts.clear()  # so that a small sample is the start of a larger one
         waiting: dict[str, list] = {}
         for at, (_, languages) in reversed(list(enumerate(rows))):
             for language in languages:
@@ -79,7 +81,8 @@ class _Chooser:
         return self._counts[language] / _WEIGHTS.get(language, 1)
 
     def _family(self, text: str, languages: list[str]) -> Family:
-        chosen = {name: prose(self._random.choice(self._texts[text][name])) for name in languages}
+        choose = random.Random(text).choice
+        chosen = {name: prose(choose(self._texts[text][name])) for name in languages}
         english = prose(text)
         kept = {name: one for name, one in chosen.items() if one and one != english}
         return Family(self._origin, english, kept)
@@ -91,16 +94,19 @@ def families(data: Path, sources: dict[str, Translations], scale: float) -> list
 
     everyday = _Chooser("tatoeba", sources["tatoeba"], 2)
     strings = _Chooser("strings", sources["strings"], 3)
+    free = translations.freest(sources["tatoeba"], 9)
     demetr = dict.fromkeys(row[1:3] for row in rated.demetr(data, held_out=False))
     return [
         *(Family("demetr", english, {"": source}) for source, english in demetr),
-        *(Family("edited", en, {name: x}) for name, en, x in rated.post_edits(data, some(400))),
-        *everyday.plain(some(3000), 9, 40),
+        *(Family("edited", en, {name: x}) for name, en, x in rated.post_edits(data, some(700))),
+        *(Family("talks", en, {name: x}) for name, en, x in rated.mqm_references(data)),
+        *everyday.plain(some(2400), 9, 40),
         *strings.plain(some(1100), 5, 30),
         *strings.plain(some(1300), 1, 4),
-        *_Chooser("help", sources["help"], 2).plain(some(350), 6, 30),
-        *_Chooser("cocoa", sources["cocoa"], 2).plain(some(700), 8, 35),
-        *everyday.minimal(some(3000), has_names=True),
+        *_Chooser("help", sources["help"], 2).plain(some(800), 6, 40),
+        *_Chooser("cocoa", sources["cocoa"], 4).plain(some(800), 8, 35),
+        *_Chooser("free", free, 2).plain(some(3500), 9, 45),
+        *everyday.minimal(some(2600), has_names=True),
         *strings.minimal(some(800), has_names=False),
     ]
 

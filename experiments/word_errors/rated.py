@@ -89,12 +89,16 @@ def demetr_examples(data: Path) -> Iterator[Example]:
         )
 
 
+def _is_held_out_document(name: str) -> bool:
+    return is_held_out(name.partition(":")[0])
+
+
 def mqm(data: Path, pair: str, held_out: bool) -> list[tuple[str, str, list[list[list]]]]:
     """Return each translation with the errors that each of its raters marked."""
     ratings = defaultdict(list)
     for path in sorted(data.glob(f"mqm/*.{pair}.tsv.gz")):
         for _, document, _, _, source, target, errors in read_rows(path)[1:]:
-            if is_held_out(document.partition(":")[0]) == held_out:
+            if _is_held_out_document(document) == held_out:
                 ratings[source, target].append(json.loads(errors))
     return shuffled([(*texts, raters) for texts, raters in ratings.items()])
 
@@ -116,13 +120,22 @@ def mqm_examples(data: Path, count: int) -> Iterator[Example]:
                 yield Example("mqm", source, target, None, None, None, None, marks)
 
 
+def mqm_references(data: Path) -> Iterator[tuple[str, str, str]]:
+    """Like `post_edits`, for people's translations whose meaning no rater faulted."""
+    for path in sorted(data.glob("mqm/ted.*.tsv.gz")):
+        for system, document, _, _, source, target, errors in read_rows(path)[1:]:
+            is_right = not any(error[3].startswith(_OF_MEANING) for error in json.loads(errors))
+            if system.startswith("ref") and is_right and not _is_held_out_document(document):
+                yield ("de", source, target) if "en-de" in path.name else ("zh", target, source)
+
+
 def _spans(errors: list[list], side: str) -> tuple[Span, ...]:
     return tuple((start, end) for where, start, end, *_ in errors if where == side)
 
 
 def critical_examples(data: Path, count: int) -> Iterator[Example]:
     """Half are errors. The texts stay tokenised, like those of the development set."""
-    for language, share in {"de": 1, "cs": 0.2, "ja": 0.15, "zh": 0.2}.items():
+    for language, share in {"de": 1, "cs": 0.1, "ja": 0.08, "zh": 0.1}.items():
         rows = shuffled(read_rows(data / f"mlqe-pe/critical.train.en-{language}.tsv.gz")[1:])
         for label in ("ERR", "NOT"):
             chosen = [row for row in rows if row[2] == label][: round(count * share / 2)]

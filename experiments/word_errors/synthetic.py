@@ -8,6 +8,7 @@ since changing a word that the translator left out makes no error.
 import itertools
 import random
 import re
+import zlib
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
@@ -58,20 +59,40 @@ _NEGATED = {
 # And the reverse: a common verb, with its negation.
 _NEGATABLE = {
     "cs": [(r"\bje\b", "není"), (r"\b(jsou|byl[aoy]?|bude|může|má|lze)\b", r"ne\1")],
-    "de": [(r"(?<!,) (werden|sein|worden)\b", r" nicht \1"), (r"\b(ist|sind|wird|wurde|kann|darf) (?=[a-zäöü]{5})", r"\1 nicht ")],
+    "de": [(r"(?<!,) (werden|sein|worden)\b", r" nicht \1"),
+           (r"\b(ist|sind|wird|wurde|kann|darf) (?=[a-zäöü]{5})", r"\1 nicht ")],
     "es": [(r"\b(es|son|está|están|fue|ha|han|puede|debe|tiene)\b", r"no \1")],
-    "fr": [(r"(?<= )(est|a|ont|était)\b", r"n'\1 pas"), (r"\b(sont|sera|peut|doit)\b", r"ne \1 pas")],
+    "fr": [(r"(?<= )(est|a|ont|était)\b", r"n'\1 pas"),
+           (r"\b(sont|sera|peut|doit)\b", r"ne \1 pas")],
     "hi": [(r"(?<=\s)(है|हैं|था|थी)(?=।)", r"नहीं \1")],
     "it": [(r"(?<= )(è|sono|ha|hanno|può|deve|era)\b", r"non \1")],
-    "ja": [("ました(?=。)", "ませんでした"), ("ます(?=。)", "ません"), ("ている(?=。)", "ていない")],
+    "ja": [("ました(?=。)", "ませんでした"), ("ます(?=。)", "ません"),
+           ("ている(?=。)", "ていない")],
     "nl": [(r"\b(is|zijn|wordt|kan|mag) (?=[a-z]{5})", r"\1 niet ")],
     "pl": [(r"\b(jest|są|był[aoy]?|będzie|może|można|ma)\b", r"nie \1")],
     "pt": [(r"\b(é|são|está|foi|pode|deve|tem)\b", r"não \1")],
     "ru": [(r"\b(был[аои]?|будет|может|должен|могут)\b", r"не \1")],
     "zh": [("(?<![但可于还就总或要])(是|应该|需要|可以)", r"不\1")],
 }  # fmt: skip
+# Liberties that translators rightly take, and what stands there without them.
+_LIBERTIES = [
+    (r"\b(?:also|just|really|even|still|already|actually|simply|currently|then|own|very) ", ""),
+    (r"^(?:And|But|So|Well|Now|Then|However|In fact|Please),? |\b(?:Mrs?|Ms|Dr)\.? ", ""),
+    (r"^(?:The|This|That) [a-z]+(?<!s)(?= (?:is|was|has|will|can|should)\b)", "It"),
+    (r"^(?:The|These) [a-z]+s(?= (?:are|were|have|had|will|can)\b)", "They"),
+    (r"(?<=[a-z] )(?:the|this) [a-z]+(?=[.,])", "it"),
+    (r"(?<=said )that |(?<=think )that |(?<=in )order (?=to)", ""),
+]
+_BEFORE_SURNAMES = set(
+    """President Minister King Queen Professor General Captain Sir Senator Governor Adam Alan Albert
+    Alexander Andrew Anna Anne Arthur Barack Ben Bill Bob Brian Carl Charles Chris Daniel David
+    Donald Edward Elizabeth Eric Francis Frank Fred George Harry Henry Isaac Jack James Jane Jean
+    Jim Joe John Jonathan Joseph Karl Kevin Louis Maria Mark Martin Mary Matthew Michael Mike Nick
+    Patrick Paul Peter Philip Richard Robert Roger Sam Samuel Sarah Scott Stephen Steve Thomas Tim
+    Tom Tony Vladimir Walter William""".split()  # noqa: SIM905
+)
 _COMMONEST = 70  # words of a language, which are taken to be grammar
-_EDITS = {"demetr": 3, "edited": 2.5, "mqm": 1.5, "cocoa": 1.5, "help": 2, "strings": 2}
+_EDITS = {"demetr": 5, "edited": 2, "free": 0.8, "strings": 2}  # of each text
 
 
 class Edit(NamedTuple):
@@ -128,6 +149,7 @@ class Synthesiser:
 
     def examples(self) -> Iterator[Example]:
         for family in self._families:
+            self._random.seed(family.english)  # so that a larger run reuses the encoded edits
             yield from self._right(family)
             if family.sibling:
                 yield from self._right(family.sibling)
@@ -136,12 +158,28 @@ class Synthesiser:
             elif family.translations:
                 count = _EDITS.get(family.origin, 1.6)
                 yield from self._edited(family, int(count + self._random.random()))
+                yield from self._with_liberty(family)
         yield from self._apart(len(self._families) // 4)
 
     def _right(self, family: Family) -> Iterator[Example]:
         texts = [family.english, *family.translations.values()]
-        for one, other in list(itertools.combinations(texts, 2))[: len(texts)]:
+        for one, other in list(itertools.combinations(texts, 2))[: 2 * len(texts) - 3]:
             yield Example(family.origin, one, other, False)
+
+    def _with_liberty(self, family: Family) -> Iterator[Example]:
+        """Make the English say less than its translations, in a way that is no error."""
+        text = family.english
+        edits = [
+            Edit("", found.span(), new)
+            for pattern, new in _LIBERTIES
+            for found in re.finditer(pattern, text)
+        ]
+        # A first name or a title, before a surname.
+        for found in re.finditer(r"\b([A-Z][a-z]+) (?=[A-Z][a-z]+)", text):
+            edits += [Edit("", found.span(), "")] * 3 * (found[1] in _BEFORE_SURNAMES)
+        for edit in self._one(edits, len(text.split()) > 6):
+            for other in family.translations.values():
+                yield Example(family.origin, other, edit.apply(text), False)
 
     def _crossed(self, family: Family, sibling: Family, kind: str | None) -> Iterator[Example]:
         """Pair each translation with the English that differs by a word."""
@@ -216,7 +254,7 @@ class Synthesiser:
                     rf"\b(?:{'|'.join(sorted(changes)[::-1])})\b(?!['’]| not)", text
                 )
             ],
-            (2.0, "name"): [
+            (3.5, "name"): [
                 Edit("name", words[at], self._other_name(spelt, at)) for at in self._one(names)
             ],
             (1.2, "roles"): [
@@ -254,14 +292,14 @@ class Synthesiser:
                 continue
             old = text[slice(*linked[0])]
             if self._usage["en"].is_name(word) and old == word:
-                options[2.0, "name"].append(
+                options[3.5, "name"].append(
                     Edit("name", linked[0], self._random.choice(self._names))
                 )
             elif linked[0] in words and word not in MODALS:
                 content.append(words.index(linked[0]))
             key = (3.0, "grammar") if word in MODALS else (2.6, "opposite")
             for rival in MODALS.get(word) or OPPOSITES.get(word.lower(), ()):
-                # Of the usual translations, the one that ends like the old word is inflected like it.
+                # The usual translation that ends like the old word is inflected like it.
                 known = [
                     w for w, _ in lexicon[rival].most_common(4) if w not in lexicon[word.lower()]
                 ]
@@ -303,7 +341,7 @@ class Synthesiser:
                 Edit("unmatched", words[at], "")
                 for at in (fluent if draw.random() < 0.6 else removable)
             ],
-            (1.8, "added"): [
+            (2.4, "added"): [
                 Edit("unmatched", (words[at][0],) * 2, new + gap)
                 for at in self._one([at for at in content if at], 4)
                 for new in fitting(padded[at], padded[at + 1])
@@ -319,7 +357,7 @@ class Synthesiser:
         return self._random.sample(options, min(len(options), count))
 
     def _other_name(self, words: list[str], at: int) -> str:
-        """Prefer a name that is used in the same place, as it is likelier to be of the same sort."""
+        """Prefer a name that is used in the same place, which is likely of the same sort."""
         left, right = ["", *words][at], [*words, ""][at + 1]
         fitting = filter(self._usage["en"].is_name, self._usage["en"].between(left, right))
         names = [name for name in fitting if is_content(name) and name[:3] != words[at][:3]]
@@ -334,7 +372,9 @@ class Synthesiser:
                     groups[family.origin, language].append((family.english, text))
         rows = [(key, pair) for key, pairs in groups.items() for pair in pairs]
         sentences = [row for row in rows if len(row[1][0].split()) > 4]
-        for key, pair in self._one(sentences, count):
+        sentences.sort(key=lambda row: zlib.crc32(row[1][1].encode()))
+        for key, pair in sentences[:count]:
+            self._random.seed(pair[1])
             side = self._random.randrange(2)
             text, other = pair[side], pair[1 - side]
             words = whole_word_spans(text)
@@ -360,7 +400,7 @@ class Synthesiser:
                     )
 
     def _linked(self, text: str, other: str, spans: Sequence[Span]) -> tuple[Span, ...]:
-        """Find the words of `other` whose subwords and those in `spans` are each other's closest."""
+        """Find the words of `other` that are mutually closest with a subword in `spans`."""
         if not spans:
             return ()
         if (text, other) not in self._links:

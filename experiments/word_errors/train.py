@@ -7,7 +7,6 @@ that was interrupted, or has other settings, encodes only what is new.
 """
 
 import argparse
-import functools
 import random
 import zlib
 from collections import Counter, defaultdict
@@ -17,9 +16,8 @@ from pathlib import Path
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
+from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy, softplus
 
-from manyways.batches import group_by_length
 from manyways.divergence.detectors.meaning import DEFAULT_ENCODER, NETWORK_FILE
 from manyways.divergence.encoder import Encoder
 from manyways.divergence.word_errors import (
@@ -32,7 +30,6 @@ from manyways.divergence.word_errors import (
     save_network,
 )
 from manyways.progress import tracked
-from manyways.text.words import overlapping, whole_word_spans
 
 from . import choose, rated
 from .batches import UNKNOWN, Prepared, batched, collate, padded, prepare
@@ -41,8 +38,9 @@ from .store import VectorStore
 from .synthetic import APART, Synthesiser, Usage
 
 LEARNING_RATE, DECAY, DROPOUT = 3e-3, 0.3, 0.1
-NOISE = 0.02  # the share of labels that is taken to be wrong
-RIGHT_WEIGHT = 1.5
+HARMLESS = 0.03  # the share of errors that is taken to change nothing
+RIGHT_WEIGHT = 3  # of a person's translation, since a false alarm costs more than a miss
+RATED_MARGIN = 1.5  # log-odds; raters' errors are subtle, and must still reach a warning
 WORD_WEIGHT, KIND_WEIGHT, MARK_WEIGHT, APART_WEIGHT = 0.25, 0.15, 0.15, 0.7
 
 
@@ -56,16 +54,19 @@ def make_examples(data: Path, catalogues: Path, store: VectorStore, scale: float
         *Synthesiser(store, families, usage).examples(),
         *rated.demetr_examples(data),
         *rated.mqm_examples(data, round(2200 * scale)),
-        *rated.critical_examples(data, round(1800 * scale)),
+        *rated.critical_examples(data, round(4000 * scale)),
     ]
     store.add(text for example in examples for text in (example.source, example.target))
     return examples
 
 
 def noisy_loss(logits: Tensor, labels: Tensor) -> Tensor:
-    """Cross-entropy that a few wrong labels cannot dominate, and zero for an unknown label."""
-    chances = NOISE + (1 - 2 * NOISE) * torch.where(labels > 0, logits, -logits).sigmoid()
-    return -chances.log() * (labels != UNKNOWN)
+    """Cross-entropy that harmless edits cannot dominate, and zero for an unknown label.
+
+    Right pairs get no such allowance: the free ones that look wrong are the ones to learn from.
+    """
+    missed = -(HARMLESS + (1 - HARMLESS) * logits.sigmoid()).log()
+    return torch.where(labels > 0, missed, softplus(logits)) * (labels != UNKNOWN)
 
 
 def loss(logits: Logits, batch: Sequence[Prepared]) -> Tensor:
@@ -75,13 +76,17 @@ def loss(logits: Logits, batch: Sequence[Prepared]) -> Tensor:
     # An error of one word is neither right nor far apart.
     apart = torch.tensor([1 if one.kind == APART else UNKNOWN for one in examples])
     apart[wrong == 0] = 0
-    pairs = noisy_loss(logits.wrong, wrong) + APART_WEIGHT * noisy_loss(logits.apart, apart)
-    total = torch.where(wrong == 0, RIGHT_WEIGHT, 1) @ pairs
+    is_rated = torch.tensor([one.origin in ("mqm", "critical") for one in examples])
+    pairs = noisy_loss(logits.wrong - RATED_MARGIN * is_rated, wrong)
+    pairs = pairs + APART_WEIGHT * noisy_loss(logits.apart, apart)
+    total = (torch.where((wrong == 0) & ~is_rated, RIGHT_WEIGHT, 1) * pairs).sum()
 
     kinds = torch.tensor([[KINDS.index(e.kind) if e.kind in KINDS else UNKNOWN] for e in examples])
     outputs = torch.cat([logits.source, logits.target], 1)
     sides = zip(*(one.sides for one in batch), strict=True)
-    labels, marks = torch.cat([padded([s.labels for s in side], UNKNOWN) for side in sides], 2).unbind(1)
+    labels, marks = torch.cat(
+        [padded([s.labels for s in side], UNKNOWN) for side in sides], 2
+    ).unbind(1)
     # A wrong phrase counts for little more than a wrong word.
     shares = torch.where(labels > 0, (labels > 0).sum(1, keepdim=True).clamp(min=1) ** -0.5, 1)
     total = total + WORD_WEIGHT * (shares * noisy_loss(outputs[..., WRONG], labels)).sum()
@@ -94,6 +99,7 @@ def loss(logits: Logits, batch: Sequence[Prepared]) -> Tensor:
 
 def train(network: WordErrorNetwork, examples: Sequence[Prepared], epochs: int) -> Iterator[int]:
     """Yield the number of each epoch when it ends."""
+    torch.set_flush_denormal(True)  # the gradients of easy examples would be slow to compute with
     measures = np.concatenate([one.sides[0].measures for one in examples[::10]], dtype=np.float32)
     network.spread[:], network.centre[:] = torch.std_mean(torch.from_numpy(measures), 0)
     # The projections are what could learn the examples by heart.
@@ -156,7 +162,7 @@ def main() -> None:
     parser.add_argument("--out", type=Path, default=NETWORK_FILE)
     arguments = parser.parse_args()
 
-    store = VectorStore(arguments.work, lambda: Encoder(DEFAULT_ENCODER))
+    store = VectorStore(arguments.work, lambda: Encoder(DEFAULT_ENCODER, precision="int8"))
     examples = make_examples(arguments.data, arguments.catalogues, store, arguments.scale)
     print(Counter(one.origin for one in examples))
     training, development = (prepare(store, part) for part in split(examples))

@@ -8,8 +8,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+from sklearn.feature_extraction.text import CountVectorizer
+
 from manyways.divergence.prose import Prose
-from manyways.text.words import wording
+from manyways.text.words import stems, wording
 
 from .rated import is_held_out, read_rows, shuffled
 
@@ -68,6 +71,7 @@ _SHORT_FORMS = {
 }
 _SHORT_FORM = re.compile("|".join(_SHORT_FORMS), re.IGNORECASE)
 _NEIGHBOURS = 4  # sentences that each is compared with, of those that differ in the same place
+_COUNTED = 12_000  # pairs of a language, in which the usual translations are counted
 _SYNONYMS_SHARE = 0.08  # of the minimal pairs of two words, that share a translation
 
 
@@ -142,6 +146,29 @@ def cocoa(data: Path) -> Translations:
         for path in sorted(data.glob("cocoa/more/*.train.tsv"))
         for number, row in enumerate(read_rows(path)[1:])
     )
+
+
+def freest(translations: Translations, shortest: int) -> Translations:
+    """Keep each language's translations that use the fewest of their words' usual translations."""
+    by_language, kept = defaultdict(list), []
+    for english in sorted(translations, key=len, reverse=True):
+        for language, versions in translations[english].items():
+            by_language[language] += [(language, english, text) for text in versions[:2]]
+    for rows in by_language.values():
+        rows = rows[:_COUNTED]
+        counter = CountVectorizer(analyzer=stems, binary=True, min_df=3)
+        ours, theirs = (counter.fit_transform(row[side] for row in rows) for side in (1, 2))
+        dice = (ours.T @ theirs).astype(float).tocoo()
+        dice.data *= 2 / (ours.sum(0).A1[dice.row] + theirs.sum(0).A1[dice.col])
+        dice, literalness = dice.tocsr(), {}
+        best = [dice.max(axis).toarray().ravel() for axis in (1, 0)]
+        for row, one, other in zip(rows, ours.tolil().rows, theirs.tolil().rows, strict=True):
+            if len(row[1].split()) >= shortest and one and other:
+                grid = dice[one][:, other].toarray()
+                shares = [grid.max(1) / best[0][one], grid.max(0) / best[1][other]]
+                literalness[row] = np.concatenate(shares).mean()
+        kept += sorted(literalness, key=literalness.get)[: len(literalness) // 3]
+    return _grouped(iter(kept))
 
 
 def english_words(text: str) -> tuple[str, ...]:

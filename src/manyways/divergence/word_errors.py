@@ -92,7 +92,12 @@ def subword_shares(words: Sequence[Span], subwords: Sequence[Span]) -> NDArray[n
 
 
 def _measures(
-    tokens: Tensor, mask: Tensor, their_mask: Tensor, grid: Tensor, alignment: Tensor, cosine: Tensor
+    tokens: Tensor,
+    mask: Tensor,
+    their_mask: Tensor,
+    grid: Tensor,
+    alignment: Tensor,
+    cosine: Tensor,
 ) -> Tensor:
     length, their_length = (one.sum(1)[:, None, None] for one in (mask, their_mask))
     real = mask[:, None, :, None] & their_mask[:, None, None]

@@ -71,7 +71,7 @@ def shipped_state(name: str = DEFAULT_ENCODER) -> State:
     for encoder, weights in stored.items():
         if _is_copy_of(encoder, name):
             state |= nested("calibration", weights)
-    if _is_copy_of(DEFAULT_ENCODER, name) and NETWORK_FILE.exists():
+    if _is_copy_of(DEFAULT_ENCODER, name):
         state |= nested("network", safetensors.numpy.load_file(NETWORK_FILE))
     return state
 
