@@ -47,6 +47,12 @@ def test_marks_count_code_points_and_each_side_has_its_direction(show):
     assert sides == ["en ltr", "ar rtl", "en ltr", "ar ltr"]
 
 
+def test_a_placeholder_stays_whole_in_right_to_left_text(show):
+    page = show([verdict(0.1, "%s has 5", "لدى %s 7", file="ar.po")])
+    expect(page.locator(".target")).to_have_text("لدى %s 7")
+    expect(page.locator(".inline-code")).to_have_text(["%s"])
+
+
 def test_markup_stays_text_and_long_text_stays_in_the_window(show):
     text = "</script><script>alert(1)</script><!--<img src=x>\"'{{ 1 }}&amp;"
     page = show([verdict(0.1, text, "\0\udcff", id=text, file=text), verdict(0.2, "x" * 9000)])

@@ -5,6 +5,7 @@ import hashlib
 import math
 import unicodedata
 from collections import Counter
+from collections.abc import Iterator
 from functools import cache
 from importlib import resources
 from pathlib import Path
@@ -15,7 +16,7 @@ from langcodes import Language
 
 from manyways.atomic import check_writable
 from manyways.checking.report import text as phrases
-from manyways.checking.report.excerpt import Excerpt
+from manyways.checking.report.excerpt import Excerpt, Stretch
 from manyways.checking.report.summary import BINS, STATUSES, FileSummary, ReportEntry, Summary
 from manyways.checking.report.text import escape_controls
 from manyways.errors import InputError
@@ -23,6 +24,7 @@ from manyways.files import writing
 from manyways.pages import read_look
 from manyways.rules.findings import Reason
 from manyways.text.languages import language_name
+from manyways.text.syntax import find_markup
 
 _RIGHT_TO_LEFT = {"Adlm", "Arab", "Aran", "Hebr", "Mand", "Nkoo", "Rohg", "Samr", "Syrc", "Thaa"}
 _DIRECTIONS = {"L": "ltr", "R": "rtl", "AL": "rtl"}  # of Unicode's strong bidirectional classes
@@ -177,6 +179,13 @@ def _findings(entry: ReportEntry) -> list[dict[str, object]]:
 
 def segment_data(segment: Excerpt, language: str) -> dict[str, object]:
     """Describe a segment for a page's script."""
+    if (direction := _direction(segment, language)) == "rtl":
+        segment = tuple(
+            part
+            for stretch in segment
+            for part in _with_syntax_apart(stretch)
+            if part.head or part.omitted
+        )
     # Cut here, because JavaScript counts UTF-16 units and spans count code points.
     stretches = [
         stretch._replace(
@@ -185,7 +194,19 @@ def segment_data(segment: Excerpt, language: str) -> dict[str, object]:
         )
         for stretch in segment
     ]
-    return {"lang": language, "dir": _direction(segment, language), "stretches": stretches}
+    return {"lang": language, "dir": direction, "stretches": stretches}
+
+
+def _with_syntax_apart(stretch: Stretch) -> Iterator[Stretch]:
+    """Show a placeholder or tag as a code, or right-to-left text would tear `%s` in two."""
+    done, text = 0, stretch.head
+    for token in () if stretch.is_code else find_markup(text):
+        start, end = token.span
+        if start >= done and text[start:end].isascii():
+            yield Stretch(stretch.marked, text[done:start])
+            yield Stretch(stretch.marked, text[start:end], is_code=True)
+            done = end
+    yield stretch._replace(head=text[done:])
 
 
 def _direction(segment: Excerpt, language: str) -> str:

@@ -31,6 +31,11 @@ function partsIn(node) {
   return node.nodeName === "BR" ? ["\n"] : [...node.childNodes].flatMap(partsIn);
 }
 
+function withoutLastBreak(parts) {
+  const last = parts.at(-1) ?? "";
+  return isCode(last) ? parts : [...parts.slice(0, -1), last.replace(/\n$/, "")];
+}
+
 // Return the codes of `wanted` for which `present` has no counterpart.
 function lacking(wanted, present) {
   const names = present.filter(isCode).map((code) => code.name);
@@ -55,9 +60,7 @@ export class Editor {
   }
 
   get parts() {
-    const parts = partsIn(this.field);
-    const last = parts.pop() ?? "";
-    return [...parts, isCode(last) ? last : last.replace(/\n$/, "")];
+    return withoutLastBreak(partsIn(this.field));
   }
 
   get missing() {
@@ -91,10 +94,15 @@ export class Editor {
 
   #copy(event) {
     event.preventDefault();
-    const parts = partsIn(getSelection().getRangeAt(0).cloneContents());
+    const [selected, rest] = [getSelection().getRangeAt(0), new Range()];
+    if (selected.collapsed) return;
+    rest.selectNodeContents(this.field);
+    rest.setStart(selected.endContainer, selected.endOffset);
+    let parts = partsIn(selected.cloneContents());
+    if (!partsIn(rest.cloneContents()).length) parts = withoutLastBreak(parts);
     copied = { text: parts.map((part) => (isCode(part) ? labelOf(part) : part)).join(""), parts };
     event.clipboardData.setData("text/plain", copied.text);
-    if (event.type === "cut" && parts.length) document.execCommand("delete");
+    if (event.type === "cut") document.execCommand("delete");
   }
 
   #paste(event) {

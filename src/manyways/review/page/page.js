@@ -12,7 +12,7 @@ const OFFLINE =
 const STRANGER = "Open the whole address that manyways review printed, with the part after the #.";
 
 const secret = location.hash.slice(1);
-const form = byId("filters");
+const [form, reading] = ["filters", "reading"].map(byId);
 const recalled = JSON.parse(sessionStorage.getItem("place")) ?? {};
 const filter = recalled.secret === secret ? recalled.filter : {};
 let about, state;
@@ -72,7 +72,7 @@ function show(answer) {
   if (!unit) return;
   if (hasMoved) {
     known = state.known;
-    byId("reading").scrollTop = 0;
+    reading.scrollTop = 0;
     const messages = unit.findings.map((finding) => finding.message);
     byId("spoken").textContent = [`${state.position + 1} of ${state.shown}.`, unit.place, ...messages].join(" ");
   }
@@ -337,6 +337,9 @@ function onKey(event) {
   if (withControl) return name === "z" && (() => act("undo"));
   if (heldKeys) return () => event.key.length === 1 && heldKeys.push(event.key);
   if (event.repeat && (waiting || !MAY_REPEAT.includes(KEYS[name]))) return name in KEYS && (() => {});
+  if (name === " " && !target.matches("button") && reading.scrollHeight > reading.clientHeight) {
+    return () => reading.scrollBy(0, reading.clientHeight * (event.shiftKey ? -0.8 : 0.8));
+  }
   if (/^[1-9]$/.test(name)) return () => act("take", name - 1);
   return name in KEYS && (() => act(KEYS[name]));
 }
@@ -353,6 +356,7 @@ document.addEventListener("click", ({ target }) => {
   if (button) act(button.dataset.do);
   if (row) {
     act("select", Number(row.id.slice("row-".length)));
+    if (!editing) byId("unit").focus({ preventScroll: true });
     byId("unit").scrollIntoView({ block: "nearest" });
   }
 });
