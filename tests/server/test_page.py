@@ -5,8 +5,9 @@ import re
 import pytest
 from playwright.sync_api import expect
 
+from manyways.formality.markers import markers_for
 from tests.browser import browser  # noqa: F401
-from tests.server.serving import KEY, serving
+from tests.server.serving import KEY, serving, text_of
 from tests.support import write_tsv
 
 expect.set_options(timeout=30_000)
@@ -130,6 +131,16 @@ def test_picks_and_edits_combine_and_outlast_typing_formality_and_a_reload(visit
     assert translated(page).split("\n")[1:] == informal
     page.get_by_label("Formal", exact=True).check()
     assert translated(page).split("\n")[1:] == lines
+
+
+def test_a_text_keeps_to_one_register_though_its_sentences_go_apart(visit, starter_server):
+    def registers(lines):
+        return {markers_for("de").find(line).register for line in lines} - {None}
+
+    sources = ["Can you help me?", "Can you send me the report?", "I love you.", "Are you tired?"]
+    assert len(registers(text_of(starter_server.libre(sources)))) == 2
+    page = visit(starter_server)
+    assert len(registers(translated(page, "\n".join(sources)).split("\n"))) == 1
 
 
 def test_another_word_brings_the_rest_of_its_sentence(visit, starter_server):

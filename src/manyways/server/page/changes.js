@@ -20,7 +20,7 @@ function changedWords(text, other) {
     }
   }
   const changed = [];
-  for (let i = 0, j = 0; i < words.length; ) {
+  for (let i = 0, j = 0; i < words.length;) {
     if (j < others.length && same(i, j)) [i, j] = [i + 1, j + 1];
     else if (j < others.length && common[i][j + 1] > common[i + 1][j]) j++;
     else changed.push(words[i++]);
@@ -46,7 +46,8 @@ export function changeMarks(text, other) {
 export function replacement(old, now, caret = 0) {
   const most = Math.min(old.length, now.length);
   let [start, kept] = [0, 0];
-  while (kept < Math.min(most, now.length - caret) && old.at(-1 - kept) === now.at(-1 - kept)) kept++;
+  while (kept < Math.min(most, now.length - caret) && old.at(-1 - kept) === now.at(-1 - kept))
+    kept++;
   while (start < most - kept && old[start] === now[start]) start++;
   return { start, end: old.length - kept, text: now.slice(start, now.length - kept) };
 }

@@ -21,7 +21,11 @@ export function marked(text, marks) {
     const names = marks.filter((mark) => mark.start < end && end <= mark.end).map((m) => m.name);
     const part = text.slice(cuts[at], end);
     if (!names.length) return part;
-    return element(names.includes("changed") ? "mark" : "span", { className: names.join(" ") }, part);
+    return element(
+      names.includes("changed") ? "mark" : "span",
+      { className: names.join(" ") },
+      part,
+    );
   });
 }
 

@@ -39,13 +39,21 @@ export const boxOf = (name) =>
  */
 export function levelSource() {
   const pane = byId("original");
-  const [most, pageMost] = [pane, document.documentElement].map((one) => one.scrollHeight - one.clientHeight);
+  const [most, pageMost] = [pane, document.documentElement].map(
+    (one) => one.scrollHeight - one.clientHeight,
+  );
   if (most < 1 || pageMost < 1 || document.activeElement === byId("source")) return;
   const [ours, theirs] = [pane.querySelector(".chosen")?.getBoundingClientRect(), boxOf("chosen")];
   // Where the page is when the sentence is in mid-window, and where the pane should then be.
   const knee = theirs ? scrollY + theirs.top - innerHeight / 2 : 0;
-  const level = ours ? pane.scrollTop + ours.top - pane.getBoundingClientRect().top - innerHeight / 2 : 0;
-  const points = [[0, 0], ...(ours && knee > 0 && knee < pageMost ? [[knee, level]] : []), [pageMost, most]];
+  const level = ours
+    ? pane.scrollTop + ours.top - pane.getBoundingClientRect().top - innerHeight / 2
+    : 0;
+  const points = [
+    [0, 0],
+    ...(ours && knee > 0 && knee < pageMost ? [[knee, level]] : []),
+    [pageMost, most],
+  ];
   const [[x0, y0], [x1, y1]] = scrollY <= points[1][0] ? points : points.slice(-2);
   pane.scrollTop = y0 + ((y1 - y0) * (scrollY - x0)) / (x1 - x0);
 }
@@ -59,7 +67,9 @@ function draw({ sentence, wording, gap, text }, isChosen, word) {
     remembered: wording?.match,
     picked: sentence.pick,
   };
-  const className = Object.keys(classes).filter((name) => classes[name]).join(" ");
+  const className = Object.keys(classes)
+    .filter((name) => classes[name])
+    .join(" ");
   const { codes = [], match } = wording ?? {};
   const look = JSON.stringify([gap, text, className, codes, match, sentence.replaced, word]);
   const { node = element("span"), look: before } = drawn.get(sentence) ?? {};

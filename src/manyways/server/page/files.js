@@ -40,7 +40,12 @@ async function translate(file, options, row) {
     URL.revokeObjectURL(row.querySelector("a")?.href);
     row.remove();
   };
-  show("", element("span", { className: "spinner" }), element("p", {}, "Translating…"), button("Cancel", close));
+  show(
+    "",
+    element("span", { className: "spinner" }),
+    element("p", {}, "Translating…"),
+    button("Cancel", close),
+  );
   if (!row.isConnected) byId("files").append(row);
   row.scrollIntoView({ block: "nearest" });
 
@@ -48,11 +53,21 @@ async function translate(file, options, row) {
   const watch = setInterval(() => send("health").catch((error) => controller.abort(error)), WATCH);
   try {
     const { source, target, formality } = options();
-    const { content, warnings } = await upload(file, { source, target, formality }, controller.signal);
+    const { content, warnings } = await upload(
+      file,
+      { source, target, formality },
+      controller.signal,
+    );
     const download = file.name.replace(/(\.[^.]*)?$/, `.${target}$1`);
     const href = URL.createObjectURL(content);
     const link = element("a", { className: "button primary", href, download }, `Save ${download}`);
-    show("good", element("p", {}, "Translated."), link, button("Close", close), ...details(warnings));
+    show(
+      "good",
+      element("p", {}, "Translated."),
+      link,
+      button("Close", close),
+      ...details(warnings),
+    );
     link.click();
   } catch (error) {
     const retry = button("Retry", () => translate(file, options, row));
@@ -69,12 +84,19 @@ async function upload(file, { source, target, formality }, signal) {
   const answer = await call("translate_file", { method: "POST", body, signal, isTimed: false });
   // Behind a proxy, the server does not know the address by which it is reached.
   const token = answer.translatedFileUrl.split("/").at(-1);
-  return { content: await send(`download_file/${token}`, { signal }), warnings: answer.warnings ?? [] };
+  return {
+    content: await send(`download_file/${token}`, { signal }),
+    warnings: answer.warnings ?? [],
+  };
 }
 
 function details(warnings) {
   if (!warnings.length) return [];
-  const summary = element("summary", {}, `${warnings.length} warning${warnings.length > 1 ? "s" : ""}`);
+  const summary = element(
+    "summary",
+    {},
+    `${warnings.length} warning${warnings.length > 1 ? "s" : ""}`,
+  );
   const list = element("ul", {}, ...warnings.map((warning) => element("li", {}, warning)));
   return [element("details", { className: "notice warning" }, summary, list)];
 }

@@ -19,7 +19,8 @@ export class Languages {
     from.replaceChildren(...options("source"));
     into.replaceChildren(...options("target"));
     if (from.length > 1) from.append(element("option", { value: "" }));
-    if (this.#serves(saved?.source, saved?.target)) [from.value, into.value] = [saved.source ?? "", saved.target];
+    if (this.#serves(saved?.source, saved?.target))
+      [from.value, into.value] = [saved.source ?? "", saved.target];
     (radio(saved?.formality) ?? radio("")).checked = true;
     this.draw();
   }
@@ -60,7 +61,10 @@ export class Languages {
 
   draw() {
     const { source, target, takes_formality, default_formality } = this.pair;
-    for (const [code, ...ids] of [[source, "source", "sentence"], [target, "translation"]]) {
+    for (const [code, ...ids] of [
+      [source, "source", "sentence"],
+      [target, "translation"],
+    ]) {
       const mirror = byId(ids[0]).previousElementSibling;
       for (const node of [mirror, ...ids.map(byId)]) {
         Object.assign(node, { lang: code, dir: this.languages[code].direction });
@@ -70,7 +74,9 @@ export class Languages {
     const found = !from.value && this.#detected && `${this.languages[source].name} (detected)`;
     if (detect) detect.textContent = found || "Detect language";
     byId("swap").disabled = !this.#reverse;
-    byId("swap").title = this.#reverse ? "Swap languages" : "No model here translates the other way";
+    byId("swap").title = this.#reverse
+      ? "Swap languages"
+      : "No model here translates the other way";
     byId("formality").hidden = !takes_formality;
     byId("no-formality").hidden = takes_formality;
     // Where the server has a default, a request without formality gets that.
@@ -82,13 +88,15 @@ export class Languages {
   get #reverse() {
     const { source, target } = this.pair;
     const base = (code) => code.split("-")[0];
-    const isBack = (pair) => base(pair.source) === base(target) && base(pair.target) === base(source);
+    const isBack = (pair) =>
+      base(pair.source) === base(target) && base(pair.target) === base(source);
     return this.#serves(target, source) ?? this.pairs.find(isBack);
   }
 
   /** Find a pair. A side that is empty may be any language. */
   #serves(source, target) {
-    const fits = (pair) => (!source || pair.source === source) && (!target || pair.target === target);
+    const fits = (pair) =>
+      (!source || pair.source === source) && (!target || pair.target === target);
     return source || target ? this.pairs.find(fits) : undefined;
   }
 }

@@ -111,7 +111,9 @@ function findWordings() {
 
 function sayChanges() {
   if (!text.real.some((sentence) => sentence.replaced !== null)) return;
-  const changed = text.real.filter(({ replaced, shown }) => replaced !== null && replaced !== shown);
+  const changed = text.real.filter(
+    ({ replaced, shown }) => replaced !== null && replaced !== shown,
+  );
   const count = changed.length === 1 ? "1 sentence" : `${changed.length || "No"} sentences`;
   say(`${count} changed.`);
 }
@@ -140,7 +142,8 @@ function formalityChanged() {
 }
 
 function swap() {
-  if (source.value.trim() && !text.isTranslated) return say("Wait for the translation, to swap it.");
+  if (source.value.trim() && !text.isTranslated)
+    return say("Wait for the translation, to swap it.");
   source.value = result.value;
   languages.swap();
   languagesChanged();
@@ -170,13 +173,15 @@ function revealBeside() {
 function followCaret() {
   const area = document.activeElement;
   if (area === result) select(rowAt(result.selectionStart, "start")?.sentence);
-  if (area === source && text.isSplit) select(rowAt(source.selectionStart, "sourceStart")?.sentence);
+  if (area === source && text.isSplit)
+    select(rowAt(source.selectionStart, "sourceStart")?.sentence);
 }
 
 /** Go to the next of `among`, or with a `step` of -1 to the one before. */
 function goTo(among, step = 1) {
   const at = rowOf(chosen)?.start ?? -1;
-  const next = step > 0 ? among.find((row) => row.start > at) : among.findLast((row) => row.start < at);
+  const next =
+    step > 0 ? among.find((row) => row.start > at) : among.findLast((row) => row.start < at);
   const row = next ?? among.at(step > 0 ? 0 : -1);
   result.setSelectionRange(row.start, row.start);
   select(row.sentence);
@@ -230,7 +235,9 @@ function atCaret() {
   const isCaret = result.selectionStart === result.selectionEnd;
   if (!(isInside && isCaret && translating.model.takes_prefix)) return {};
   const codes = codeMarks(row.text, row.wording.codes ?? []);
-  return codes.some(({ start, end }) => start < offset && offset < end) ? {} : { row, offset, codes };
+  return codes.some(({ start, end }) => start < offset && offset < end)
+    ? {}
+    : { row, offset, codes };
 }
 
 function offerWords({ takesFocus }) {
@@ -246,10 +253,12 @@ function offerWords({ takesFocus }) {
     draw();
     showSearching();
     const prefix = row.text.slice(0, found.start);
-    const others = await translating.continuations(row.sentence, prefix, row.text, signal).catch((error) => {
-      if (!signal.aborted) hideWords();
-      throw error;
-    });
+    const others = await translating
+      .continuations(row.sentence, prefix, row.text, signal)
+      .catch((error) => {
+        if (!signal.aborted) hideWords();
+        throw error;
+      });
     showWords(others, (wording) => choose(wording, found.start));
     if (takesFocus) focusWords();
   });
@@ -271,10 +280,13 @@ function pressed(event) {
   if (!byId("output").contains(event.target) || event.isComposing) return;
   const [key, withControl] = [event.key.toLowerCase(), event.ctrlKey || event.metaKey];
   const isInResult = event.target === result;
-  if (withControl && !event.altKey && (key === "z" || key === "y")) undo(key === "y" || event.shiftKey);
-  else if (isInResult && withControl && key === "enter" && translating.model?.takes_prefix) finishSentence();
+  if (withControl && !event.altKey && (key === "z" || key === "y"))
+    undo(key === "y" || event.shiftKey);
+  else if (isInResult && withControl && key === "enter" && translating.model?.takes_prefix)
+    finishSentence();
   else if (isInResult && key === "arrowdown" && event.altKey) offerWords({ takesFocus: true });
-  else if (isInResult && key === "arrowdown" && byId("words").querySelector("button")?.offsetParent) focusWords();
+  else if (isInResult && key === "arrowdown" && byId("words").querySelector("button")?.offsetParent)
+    focusWords();
   else if (isInResult && key === "tab" && !event.shiftKey && rowOf(chosen)?.wording) {
     closeWords();
     byId("wordings").querySelector("[aria-selected=true]").focus();
@@ -343,7 +355,6 @@ function listen() {
   on("copy", "click", copy);
   for (const type of ["copy", "cut", "dragstart"]) on("translation", type, refuseOutdated);
   on("translation", "input", resultTyped);
-  on("translation", "click", () => offerWords({ takesFocus: false }));
   on("previous", "click", () => goTo(realRows(), -1));
   on("next", "click", () => goTo(realRows()));
   on("next-doubt", "click", () => goTo(doubtfulRows()));
@@ -355,14 +366,23 @@ function listen() {
   addEventListener("scroll", levelSource);
   addEventListener("pagehide", save);
   document.addEventListener("visibilitychange", save);
+}
 
-  // On a narrow screen the panel lies over the page, from a tap on the result until it is closed.
+/** On a narrow screen the panel lies over the page, from a tap on the result until it is closed. */
+function listenToPanel() {
   const setOpen = (isOpen) => byId("panel").classList.toggle("open", isOpen);
-  on("translation", "focus", () => setOpen(!result.readOnly));
+  on("translation", "click", ({ clientY }) => {
+    setOpen(!result.readOnly && result.inputMode !== "text");
+    const isCovered = byId("close").offsetParent && clientY > innerHeight / 2;
+    if (isCovered) scrollBy(0, clientY - innerHeight / 2);
+    offerWords({ takesFocus: false });
+  });
+  on("translation", "keyup", () => setOpen(!result.readOnly && result.inputMode !== "text"));
   on("source", "focus", () => setOpen(false));
   on("close", "click", () => setOpen(false));
-  // There a tap chooses, and only Edit brings up the keyboard, which would hide the wordings.
-  const keepKeyboardDown = () => (result.inputMode = matchMedia("(pointer: coarse)").matches ? "none" : "");
+  // A tap chooses, and only Edit brings up a phone's keyboard, which would hide the wordings.
+  const keepKeyboardDown = () =>
+    (result.inputMode = matchMedia("(pointer: coarse)").matches ? "none" : "");
   keepKeyboardDown();
   on("translation", "blur", keepKeyboardDown);
   on("edit", "click", () => {
@@ -383,6 +403,7 @@ async function start(signal) {
   if (offer.needs_key && !byId("key").value && !source.value) byId("key").focus();
   text.restore(state.text ?? []);
   listen();
+  listenToPanel();
   acceptFiles(() => ({ ...languages.choices, formality: languages.formality }));
   languagesChanged();
 }

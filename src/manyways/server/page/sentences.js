@@ -58,7 +58,8 @@ export class Text {
   #typedAt = 0;
 
   get isTranslated() {
-    return this.isSplit && this.sentences.every((one) => one.wording(this.formality));
+    const isWhole = this.sentences.every((one) => one.wording(this.formality));
+    return this.isSplit && isWhole && this.undrafted().every((one) => one.pick);
   }
 
   /** Those that have words. */
@@ -121,7 +122,7 @@ export class Text {
 
   setFormality(formality) {
     if (formality === this.formality) return;
-    for (const sentence of this.sentences) sentence.replaced = sentence.shown || null;
+    for (const one of this.sentences) one.replaced = one.wording(this.formality)?.text ?? null;
     this.formality = formality;
   }
 
@@ -129,7 +130,9 @@ export class Text {
   register(without) {
     if (this.formality) return null;
     const found = this.sentences.map((one) => one !== without && one.drafts.get("")?.address);
-    const [formal, informal] = ["formal", "informal"].map((one) => found.filter((its) => its === one));
+    const [formal, informal] = ["formal", "informal"].map((one) =>
+      found.filter((its) => its === one),
+    );
     return informal.length > formal.length ? "informal" : (formal[0] ?? null);
   }
 
@@ -138,7 +141,9 @@ export class Text {
     const register = this.register();
     return this.real.filter(({ drafts }) => {
       const draft = drafts.get(this.formality);
-      return !draft || (register && draft.address && ![draft.address, draft.prefer].includes(register));
+      return (
+        !draft || (register && draft.address && ![draft.address, draft.prefer].includes(register))
+      );
     });
   }
 
@@ -165,7 +170,10 @@ export class Text {
     const taker = (start < end && covered[0]) || around.find((cell) => !cell.isGap) || around[0];
     const touched = [...new Set([taker, ...covered])];
     if (!taker || touched.some(({ row }) => !row.wording)) return false;
-    this.#record(touched.map(({ row }) => row.sentence), true);
+    this.#record(
+      touched.map(({ row }) => row.sentence),
+      true,
+    );
     for (const cell of touched) {
       const [before, after] = [start, end].map((offset) => Math.max(offset - cell.from, 0));
       const now = cell.old.slice(0, before) + (cell === taker ? text : "") + cell.old.slice(after);
@@ -206,8 +214,10 @@ export class Text {
 
   #record(sentences, isTyping = false) {
     const last = this.#undo.at(-1)?.map(([sentence]) => sentence) ?? [];
-    const goesOn = Date.now() - this.#typedAt < TYPING_PAUSE && sentences.every((s) => last.includes(s));
-    if (!(isTyping && goesOn)) this.#undo = [...this.#undo.slice(-UNDO_STEPS), sentences.map(stateOf)];
+    const goesOn =
+      Date.now() - this.#typedAt < TYPING_PAUSE && sentences.every((s) => last.includes(s));
+    if (!(isTyping && goesOn))
+      this.#undo = [...this.#undo.slice(-UNDO_STEPS), sentences.map(stateOf)];
     this.#typedAt = isTyping ? Date.now() : 0;
     this.#redo = [];
   }

@@ -19,12 +19,16 @@ export async function send(path, { signal, isTimed = true, ...options } = {}) {
     const response = await fetch(path, { ...options, signal: AbortSignal.any(signals) });
     const body = await response.blob();
     if (response.ok) return body;
-    const { error } = await body.text().then(JSON.parse).catch(() => ({}));
+    const { error } = await body
+      .text()
+      .then(JSON.parse)
+      .catch(() => ({}));
     throw new Refusal(error ?? `The server answered ${response.status}.`);
   } catch (error) {
     signal?.throwIfAborted();
     if (error instanceof Refusal) throw error;
-    if (!timer?.aborted) throw new Error("The server does not answer. Is manyways serve still running?");
+    if (!timer?.aborted)
+      throw new Error("The server does not answer. Is manyways serve still running?");
     timeout = 2 * seconds;
     throw new Error(`The server took more than ${seconds} seconds. Retry waits longer.`);
   }

@@ -35,7 +35,7 @@ export class Translating {
   /** Yield after each answer, with the share of the sentences that is done. */
   async *translate(signal) {
     const { text } = this;
-    for (let size = BATCH.first; ; ) {
+    for (let size = BATCH.first; ;) {
       const [started, [picked], waiting] = [performance.now(), text.unchecked(), text.undrafted()];
       if (picked) await this.#check(picked, signal);
       else if (waiting.length) await this.#draft(upTo(size, waiting), signal);
@@ -71,7 +71,11 @@ export class Translating {
   async #check(sentence, signal) {
     const { formality } = this.text;
     const { versions, source, pick } = sentence;
-    const asked = { sentence: source, text: pick.text, restyle: sentence.needsRestyling(formality) };
+    const asked = {
+      sentence: source,
+      text: pick.text,
+      restyle: sentence.needsRestyling(formality),
+    };
     versions.set(formality, await ask("wording", { ...this.#options(), ...asked }, signal));
   }
 
@@ -100,7 +104,9 @@ function upTo(size, sentences) {
 /** Cut a text after a paragraph, or else a line, a sentence or a word. */
 function* blocksOf(text) {
   while (text.length > BLOCK) {
-    const ends = ["\n\n", "\n", ". ", "。", " "].map((end) => text.lastIndexOf(end, BLOCK) + end.length);
+    const ends = ["\n\n", "\n", ". ", "。", " "].map(
+      (end) => text.lastIndexOf(end, BLOCK) + end.length,
+    );
     const cut = ends.find((end) => end > BLOCK / 4) ?? BLOCK;
     yield text.slice(0, cut);
     text = text.slice(cut);

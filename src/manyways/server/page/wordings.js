@@ -13,7 +13,8 @@ export function drawWordings(row, formality, isSearching, choose) {
   const options = row?.wording ? optionsOf(row, formality) : [];
   const warnings = row?.wording?.warnings ?? [];
   const note = noteOf(row, options, formality, isSearching);
-  const look = JSON.stringify([row?.sentence.source, row?.text, options, warnings, note]);
+  const original = row && !row.sentence.isOutdated ? row.sentence.source : "";
+  const look = JSON.stringify([original, row?.text, options, warnings, note]);
   list.onclick = ({ target }) => {
     const item = target.closest("button");
     if (item) choose(item.value);
@@ -23,11 +24,13 @@ export function drawWordings(row, formality, isSearching, choose) {
 
   const focused = list.contains(document.activeElement) && document.activeElement.value;
   const codes = row?.wording?.codes ?? [];
-  byId("sentence").textContent = row?.sentence.source ?? "";
+  byId("sentence").textContent = original;
   byId("warnings").replaceChildren(
     ...warnings.map((warning) => element("li", { className: "notice warning" }, warning)),
   );
-  list.replaceChildren(...options.map((option) => item(option, options[0].text, row.wording.text, codes)));
+  list.replaceChildren(
+    ...options.map((option) => item(option, options[0].text, row.wording.text, codes)),
+  );
   list.hidden = !options.length;
   byId("panel-note").replaceChildren(
     ...(isSearching ? [element("span", { className: "spinner" })] : []),
@@ -64,7 +67,13 @@ function item({ text, match, source, isOwn }, first, current, codes) {
   const isSelected = text === current;
   const button = element(
     "button",
-    { type: "button", value: text, role: "option", ariaSelected: isSelected, tabIndex: isSelected ? 0 : -1 },
+    {
+      type: "button",
+      value: text,
+      role: "option",
+      ariaSelected: isSelected,
+      tabIndex: isSelected ? 0 : -1,
+    },
     element("span", { lang, dir, className: "text", translate: false }, ...marked(text, marks)),
   );
   if (isOwn) button.append(element("span", { className: "tag" }, "Yours"));

@@ -24,7 +24,12 @@ export function showWords(continuations, choose) {
   const items = continuations.map(([text, rest]) => {
     const end = wordAt(rest, rest.search(/[\p{L}\p{N}]/u))?.end ?? 0;
     const properties = { type: "button", role: "menuitem", tabIndex: -1, lang, dir, title: text };
-    const item = element("button", properties, element("b", {}, rest.slice(0, end)), rest.slice(end));
+    const item = element(
+      "button",
+      properties,
+      element("b", {}, rest.slice(0, end)),
+      rest.slice(end),
+    );
     item.addEventListener("click", () => choose(text));
     return item;
   });
@@ -47,7 +52,6 @@ function show(...items) {
   const panel = byId("panel").getBoundingClientRect();
   const floor = panel.left < word.right && word.top < panel.top ? panel.top : Infinity;
   const isAbove = word.bottom + height > Math.min(floor, innerHeight) && word.top > height;
-  const last = document.documentElement.clientWidth - width - 8;
-  menu.style.left = `${Math.max(Math.min(left - 12, last), 8) - field.left}px`;
+  menu.style.left = `${Math.max(Math.min(left - field.left - 12, field.width - width - 4), 4)}px`;
   menu.style.top = `${(isAbove ? word.top - height - 4 : word.bottom + 4) - field.top}px`;
 }
