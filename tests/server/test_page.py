@@ -120,7 +120,10 @@ def test_picks_and_edits_combine_and_outlast_typing_formality_and_a_reload(visit
     assert translated(page).split("\n") == lines
     assert lines[0] != lines[2] == drafts[0]
 
-    with page.expect_request("**/page/drafts") as sent:
+    def asks_for_drafts(request):
+        return request.url.endswith("/drafts") and "alternatives" not in request.post_data_json
+
+    with page.expect_request(asks_for_drafts) as sent:
         assert translated(page, f"Good morning!\n{source}").split("\n")[1:] == lines
     assert [one["text"] for one in sent.value.post_data_json["sentences"]] == ["Good morning!"]
 
@@ -272,7 +275,9 @@ def test_text_stays_text_and_doubts_and_matches_are_marked(visit, polite_model, 
         expect(page.get_by_label("Informal")).to_be_checked()
         expect(page.get_by_text("Auto", exact=True)).to_be_hidden()
         expect(page.get_by_label("API key")).to_be_hidden()
-        blank = "\n\n".join(["", *[" " * 5000] * 4, ""])  # so that the text is sent in several parts
+        blank = "\n\n".join(
+            ["", *[" " * 5000] * 4, ""]
+        )  # so that the text is sent in several parts
         lines = ["I have old tree", f"Do you have {markup} dog", "7" * 100, "Red dog " * 40]
         text = translated(page, "\n\n".join(lines) + blank + QUESTION)
         assert markup in text

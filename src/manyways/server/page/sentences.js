@@ -122,7 +122,9 @@ export class Text {
 
   setFormality(formality) {
     if (formality === this.formality) return;
-    for (const one of this.sentences) one.replaced = one.wording(this.formality)?.text ?? null;
+    for (const sentence of this.sentences) {
+      sentence.replaced = sentence.wording(this.formality)?.text ?? sentence.replaced;
+    }
     this.formality = formality;
   }
 
