@@ -2,6 +2,7 @@
 
 import pytest
 
+import manyways
 from manyways.formats.units import Code
 from manyways.rules.findings import Reason
 from tests.rules.test_rules import find, rows
@@ -113,3 +114,17 @@ def test_a_warning_hides_no_error():
 def test_a_candidate_with_a_slip_loses_or_is_warned_of(source, bad, good):
     assert scripted(lambda _: [bad, good]).translate(source).text == good
     assert scripted(lambda _: [bad]).translate(source).warnings
+
+
+@pytest.mark.parametrize(
+    ("name", "form"),
+    [("json", '{{"day": "{}", "size": "{} files"}}'), ("properties", "day={}\nsize={} files\n")],
+)
+def test_cleaning_keeps_a_locales_own_setting(name, form, tmp_path):
+    source, target, out = (tmp_path / f"{stem}.{name}" for stem in ("en", "de", "out"))
+    source.write_text(form.format(7, 5), encoding="utf-8")
+    target.write_text(form.format(1, 6).replace("files", "Dateien"), encoding="utf-8")
+    manyways.clean(target, out=out, source=source, langs="en-de", detector="rules")
+    kept = out.read_text(encoding="utf-8")
+    assert "day" in kept
+    assert "size" not in kept

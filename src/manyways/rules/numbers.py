@@ -71,6 +71,8 @@ def _severity(pair: Pair, odd: OddNumbers, languages: Languages) -> Severity:
     """Translators convert prices, and put a lone number in other words, as `Notruf` for `911`."""
     if any(_UNKNOWN_SCALE.match(pair.source, end) for _, end in odd[0]):
         return "warning"
+    if pair.context and pair.source.strip().isdecimal() and pair.target.strip().isdecimal():
+        return "warning"  # under a key, it may be a locale's setting, such as the week's first day
     lost, added = map(_units_at, (pair.source, pair.target), odd, languages)
     if lost and added:
         currencies = [
