@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from fastapi import APIRouter, Depends, Request
-from pydantic import BaseModel, Field
+from pydantic import BaseModel
 
 from manyways.engines.protocol import Context
 from manyways.errors import InputError
@@ -20,7 +20,6 @@ T = TypeVar("T")
 
 _ALTERNATIVES = 5
 _SAMPLE = 2000  # characters, by which a text's language is told
-_LONGEST_TO_SHAPE = 2000  # characters of one sentence
 
 
 class Asked(BaseModel):
@@ -52,8 +51,8 @@ class AskedWording(Asked):
 
 
 class AskedWords(Asked):
-    sentence: str = Field(max_length=_LONGEST_TO_SHAPE)
-    prefix: str = Field(max_length=_LONGEST_TO_SHAPE)
+    sentence: str
+    prefix: str
     text: str | None = None  # whose word after the prefix is to be replaced; None to finish it
 
 
