@@ -98,7 +98,7 @@ def test_markup_stays_text_and_an_edit_keeps_what_it_does_not_touch(show):
         assert tab.locator("#texts .target").text_content() == text
         expect(tab.locator("#texts .target")).to_have_attribute("dir", "rtl")
         assert tab.evaluate("!document.images.length && document.body.scrollWidth <= innerWidth")
-        for key in ["e", "x", "y", "Backspace", "Enter"]:
+        for key in ["?", "d", "Escape", "e", "x", "y", "Backspace", "Enter"]:
             tab.keyboard.press(key)
         expect(tab.locator("#status")).to_contain_text("Edited")
         assert item(review, "Tom has 5").pair.target == f"{text}x"

@@ -345,7 +345,7 @@ function onKey(event) {
 }
 
 document.addEventListener("keydown", (event) => {
-  if (event.altKey || event.isComposing || event.target.closest("dialog")) return;
+  if (event.altKey || event.isComposing || document.querySelector("dialog[open]")) return;
   const response = onKey(event);
   if (!response) return;
   event.preventDefault();
