@@ -2,6 +2,7 @@
 
 import pytest
 
+from manyways.errors import InputError
 from manyways.text.agreement import plural_of
 from manyways.text.languages import Languages
 from manyways.translation.glossary import Glossary, read_glossary
@@ -117,3 +118,11 @@ def test_a_term_may_be_untranslatable(tmp_path, rows):
 def test_of_two_glossaries_the_second_wins():
     both = Glossary({"dog": "Hund", "car": "Wagen"}) | Glossary({"dog": "Köter"})
     assert [term.target for term in both.find("dog car")] == ["Köter", "Wagen"]
+
+
+@pytest.mark.parametrize("option", ["glossary", "memory"])
+@pytest.mark.parametrize("rows", ["", "dog,,\ncar,,\n", ",Hund,\n,Wagen,\n"])
+def test_a_table_without_a_whole_pair_is_refused(tmp_path, option, rows):
+    (path := tmp_path / "table.csv").write_text(f"en,de,DNT\n{rows}", "utf-8")
+    with pytest.raises(InputError, match=r"table\.csv"):
+        scripted(lambda _: ["Hund"]).translate("dog", **{option: path})

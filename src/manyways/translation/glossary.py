@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from manyways.files import read_raw_lines, without_mark
+from manyways.files import describe, read_raw_lines, without_mark
 from manyways.formats import jsonl, tbx
 from manyways.formats.columns import words_of
 from manyways.formats.protocol import Reading, Tabular
@@ -207,6 +207,10 @@ def read_entries(path: Path, languages: Languages | None) -> tuple[list[Glossary
     entries = [
         one._replace(target=one.source) if _says_not_to_translate(one) else one for one in entries
     ]
+    if not any(
+        one.target and (one.source or one.status is TermStatus.FORBIDDEN) for one in entries
+    ):
+        raise NoPairsError(f"{describe(path)} holds no terms. Give terms and their translations.")
     is_named = reader_of(path) is tbx or named_languages(path)
     is_headed = is_named or table_header(path, languages, None)
     order = "right" if is_headed else _order_of([entry[:2] for entry in entries], languages)
@@ -255,10 +259,7 @@ def _listed_entries(path: Path, languages: Languages | None) -> Iterator[Glossar
 
 
 def _entries_of_termbase(reading: Reading) -> Iterator[GlossaryEntry]:
-    concepts = [concept for concept in tbx.concepts(reading) if concept.targets]
-    if not concepts:
-        raise NoPairsError(f"{reading.name} holds no terms. Give terms and their translations.")
-    for concept in concepts:
+    for concept in tbx.concepts(reading):
         for source in [term.text for term in concept.sources] or [""]:
             for at, (target, status) in enumerate(concept.targets):
                 status = max(status, TermStatus.ADMITTED) if at else status  # a synonym

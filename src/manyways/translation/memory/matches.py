@@ -107,10 +107,14 @@ def _pairs_in(name: Path, corpora: list[Path], languages: Languages) -> Iterator
 
 def _pairs_of(corpus: Path, languages: Languages) -> Iterator[Pair]:
     """A memory in `pt` serves for `pt-BR`, and one in `pt-PT` does not."""
-    base, named, is_empty = _base_languages(languages), None, True
+    base, named = _base_languages(languages), None
+    is_empty, has_text = True, False
     for wanted in dict.fromkeys([base._replace(target=languages.target), base]):
         try:
             for pair in read_pairs(corpus, wanted, skipped=Counter()):
+                if not (pair.source.strip() and pair.target.strip()):
+                    continue
+                has_text = True
                 if is_empty and not named:
                     named = named_languages(corpus) or languages
                 if is_variety(languages.target, (pair.languages or named or languages).target):
@@ -122,6 +126,10 @@ def _pairs_of(corpus: Path, languages: Languages) -> Iterator[Pair]:
                 raise
         else:
             break
+    if not has_text:
+        raise NoPairsError(
+            f"{describe(corpus)} holds no pairs. Give sources and their translations."
+        )
     if is_empty:
         raise WrongLanguagesError(
             f"{describe(corpus)} is in another variety than {languages.target}, such as another "
