@@ -53,7 +53,7 @@ def recording(function, calls):
         (["check", "--detector=lexical"], 1, 3),
         (["clean", "--out=out.tsv", *SIDE_FILES], 2, 3),
         (["clean", "--out=out.tmx", "--keep=0.5", *SIDE_FILES], 2, 3),
-        (["clean", "--out=out.tsv", "--rejected=bad.tsv", *SIDE_FILES], 3, 4),
+        (["clean", "--out=out.tsv", "--rejected=bad.tsv", *SIDE_FILES], 2, 4),
     ],
 )
 def test_the_corpus_is_read_no_more_often_than_needed(size, passes, command, small, large):
