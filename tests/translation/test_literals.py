@@ -38,6 +38,8 @@ def test_an_escape_is_read_as_its_character_and_written_back(apostrophe, markup)
         ("Tom &amp; Mary work at AT&amp;T.", "Tom and Mary work at {0}."),
         (r"It isn\'t <b>%s</b> or \"%d\" at caf&eacute;s", "It isn't {0} or {1} at {2}"),
         ("Don''t open ''{0}'' now", "Don't open {0} now"),
+        ("Don''t type '{' or '}' here", "Don't type {0} or {1} here"),
+        ("It''s '{name}' for ''{0}'' now", "It's {0} for {1} now"),
         ("Write &amp; for &", "Write {0} for &"),
         (r"It's `\'` or \" in C:\Users\.ssh now", "It's {0} or {1} in {2} now"),
         ("Use &#123; or &lt; now", "Use {0} or {1} now"),

@@ -22,7 +22,7 @@ from manyways.text.prose import takes_next_argument
 from manyways.text.syntax import BARRIER, Token, overwrite, scan
 from manyways.text.syntax.escapes import ESCAPE, find_escapes
 from manyways.text.typography import with_quotes
-from manyways.text.words import Span, merge_spans, word_spans
+from manyways.text.words import Span, merge_spans, overlapping, word_spans
 
 Knows = Callable[[str], bool]
 
@@ -31,6 +31,7 @@ _SPACED_LETTER = regex.compile(
     r"(?V1)[\p{L}--[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]]"
 )
 _JOINT = re.compile(r"[-/:.,_=+*@#\\x]{1,2}")  # as in `%H:%M`
+_QUOTED_BRACES = re.compile(r"(?<!')'[{}][^'\n]{0,80}+'")
 _UNIT = re.compile(r"[A-Za-z]{1,2}\b")  # as in `%dms`
 # The mark that each kind of token becomes. Every other kind counts as a word.
 _MARK_KINDS: dict[str, MarkKind] = {
@@ -64,7 +65,7 @@ def parse(
     if settings.markup == "none":
         return Marked(text)
     outline = _Outline(text, settings)
-    tokens = _tokens(outline.text, knows, in_glossary, has_keys=settings.markup != "html")
+    tokens = _tokens(outline, knows, in_glossary, has_keys=settings.markup != "html")
     parts = _unpair_crossing(list(_cut(outline, tokens)))
     return _to_marked(_join_enclosed(parts, outline.escape, language))
 
@@ -107,14 +108,26 @@ class _Outline:
         """Return a stretch that holds no tag, as the source spells it."""
         return self._escape_markup(self._undecoded[self._old_offset(start) : self._old_offset(end)])
 
+    def quoted_braces(self) -> list[Span]:
+        """Where an apostrophe is written twice, a single one makes braces text, as in `'{'`."""
+        if self._spellings.get(ord("'")) != "''":
+            return []
+        spans = (found.span() for found in _QUOTED_BRACES.finditer(self.text))
+        return [(start, end) for start, end in spans if self.raw(start, start + 1) == "'"]
+
     def _old_offset(self, offset: int) -> int:
         new, old = self._offsets[bisect.bisect_left(self._offsets, (offset + 1, 0)) - 1]
         return old + offset - new
 
 
-def _tokens(text: str, knows: Knows, in_glossary: Knows, *, has_keys: bool) -> list[Token]:
+def _tokens(outline: _Outline, knows: Knows, in_glossary: Knows, *, has_keys: bool) -> list[Token]:
     """Scan the text, and join what the model is to move as one word."""
+    text, quoted = outline.text, outline.quoted_braces()
     tokens = [token for token in scan(text) if has_keys or token.kind != "key"]
+    if quoted:
+        inside = overlapping([token.span for token in tokens], quoted)
+        tokens = [*itertools.compress(tokens, ~inside), *(Token(one, "literal") for one in quoted)]
+        tokens.sort(key=lambda token: token.span)
     key_edges = {edge for token in tokens if token.kind == "key" for edge in token.span}
 
     def is_for_the_model(name: Span) -> bool:
