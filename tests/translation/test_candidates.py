@@ -108,6 +108,7 @@ def test_real_repetition_stays(source, text):
         ("Take 5 mg.", "Nimm 5 g.", "Nimm 5 Milligramm.", "unit of 5 mg"),
         ("It has 8 GB.", "Es hat 8 MB.", "Es hat 8 GB.", "unit of 8 GB"),
         ("Error", "Er macht Fehler.", "Fehler", "label is much longer"),
+        ("Ok", "Wo denn?", "Okay", "or a question"),
         ("Status", "Status dich!", "Status", "label is much longer"),
     ],
 )

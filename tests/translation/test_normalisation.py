@@ -40,10 +40,9 @@ def echo(starter):
         ("Welcome to Visual Studio Code.", None),
         ("Open Google Drive.", None),
         ("Sign in with Apple", None),
-        (
-            "“It’s here,” he said… twice",
-            "\"It's here,\" he said... twice|It's here, he said... twice",
-        ),
+        ("OK", None),
+        ("CLICK OK NOW", "Click OK now"),
+        ("“It’s here,” he said… twice", '"It\'s here," he said... twice'),
         ("“Go home.”", "Go home."),
         ("Ｇｏ ｈｏｍｅ！", "Go home!"),
         ("Tom & Mary like cats & dogs.", "Tom and Mary like cats and dogs."),

@@ -170,6 +170,8 @@ class Truecaser:
         stem, lower = word[1], self._lower(word[1])
         if self._language == "en" and _WORDLIKE_ACRONYMS.fullmatch(stem):
             return _before(word, 4).upper() == "THE "
+        if stem == "OK":  # a model that is shown `Ok` makes a word of it
+            return True
         if self._cost(stem) < min(self._cost(lower), self._cost(stem[0] + lower[1:])):
             return True
         subwords = min(len(self._ranks(form)) for form in (lower, stem[0] + lower[1:]))

@@ -24,7 +24,7 @@ _MAX_CANDIDATES = 10_000  # held at once
 _ACRONYM_MARGIN = 1.4  # nats
 _CAPITALS = re.compile(r"[A-Z]{2}\w*")
 _STUTTER = re.compile(r"([^\W\d_]{3,12})\1+", re.IGNORECASE)
-_PADDED = "The translation of a label is much longer than it, and may add something."
+_PADDED = "The translation of a label is much longer than it or a question; it may add something."
 _CUT_OFF = "The translation reached its length limit and may be incomplete."
 _MADE_UP = "A placeholder or brace was added by the model, and removed; check the sentence."
 _REORDERED = "Placeholders without a number were put back in their order; check the sentence."
@@ -257,10 +257,12 @@ def _without_stutters(text: str, source: str, language: str) -> str:
 
 
 def _is_padded(label: str, text: str) -> bool:
-    """Tell whether a word or two came back as a sentence, as from a model that knows no labels."""
+    """Tell whether a word or two came back as a sentence or a question."""
     ours, theirs = plain_words(label), plain_words(text)
     if not 0 < len(ours) == rough_word_count(label) <= 2 or not label[-1].isalpha():
         return False
+    if text.endswith(("?", "？")):
+        return True
     # `Password` is `Mot de passe`, so it takes a full stop to make two more words too many.
     allowed = 3 if text[-1:] not in ".!?" else 0 if set(ours) <= set(theirs) else len(ours)
     return len(theirs) - len(ours) > allowed

@@ -165,7 +165,7 @@ class Normaliser:
         spans += self.lost_acronyms(text, translation) + self.lost_names(text, translation)
         plain = self._hide(sentence.plain, merge_spans(spans), sentence.escape)
         # A model may also copy what stands in quotation marks, and then the rest as well.
-        copies_speech = faults[Reason.UNTRANSLATED] and '"' in text
+        copies_speech = faults[Reason.UNTRANSLATED] and _has_speech(text)
         if copies_speech or _loses_brackets(plain.text, translation):
             return self._brackets_to_tags(plain, sentence)
         return plain
@@ -352,6 +352,10 @@ def _is_merged(notation: str, translation: str) -> bool:
     """Tell whether `[1]` lost its brackets, or `5-10` became `5.10`, as only a date may."""
     numbers = re.findall(r"\d+", notation)
     return len(numbers) < 3 and bool(re.search("[.,:]?".join(numbers), translation))
+
+
+def _has_speech(text: str) -> bool:
+    return any(one[0] == '"' and len(one.split()) > 2 for one in _BRACKETED.findall(text))
 
 
 def _loses_brackets(text: str, translation: str) -> bool:
