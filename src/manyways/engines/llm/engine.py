@@ -154,7 +154,7 @@ def _ranked(beam: list[Candidate], segment: SourceSegment) -> list[Candidate]:
     """Drop the doubtful answers if there are others, lest they be chosen for a lesser merit."""
     kept = [one for one in beam if not one.warning] or beam
     if gives_orders(segment.text):
-        return [one._replace(warning=one.warning or ORDERS) for one in kept]
+        return [one._replace(warning=f"{one.warning} {ORDERS}".lstrip()) for one in kept]
     return kept
 
 
