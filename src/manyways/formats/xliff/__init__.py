@@ -260,7 +260,7 @@ def _pairs(
             check_only=segment.check_only or (PROTECTED if protection.is_default else None),
             unit_number=number if segment.shares_state else None,
         )
-        is_copy = segment.check_only and pair.target.split() == pair.source.split()
+        is_copy = pair.target.split() == pair.source.split()
         if not pair.target.strip() or (is_copy and segment.is_new):
             reading.skipped[UNTRANSLATED] += 1
         else:
