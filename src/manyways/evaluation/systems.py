@@ -56,6 +56,7 @@ class System(NamedTuple):
     outputs: list[list[str]]  # for each sentence, its translation and then any alternatives
     likelihood: Likelihood | None = None
     formality: Register | None = None  # that a model was asked for
+    sought_alternatives: bool = False  # it may still have found none
 
     @property
     def texts(self) -> list[str]:
@@ -71,7 +72,7 @@ class Evaluation:
     bleu: Score
     chrf: Score
     likelihood: Likelihood | None  # for a model
-    coverage: Coverage | None  # where any system gave alternatives
+    coverage: Coverage | None  # where any system was asked for alternatives, or gave them
     formality: Register | None = None  # the one register that these results are for
     # The rest is for a contrastive set.
     matched: MatchedShares | None = None
@@ -85,7 +86,7 @@ def compare(
     references = [pair.targets for pair in pairs]
     language = language or unspaced_language(pair.target for pair in pairs)
     firsts = [system.texts for system in systems]
-    varied = any(len(texts) > 1 for system in systems for texts in system.outputs)
+    varied = any(one.sought_alternatives or max(map(len, one.outputs)) > 1 for one in systems)
     return [
         Evaluation(
             system.name,
@@ -136,7 +137,7 @@ def run_model(model: EvaluatedModel, pairs: Sequence[Pair], settings: EvaluateSe
         for row in tracked(rows, len(pairs), f"Translating with {name}")
     ]
     likelihood = score_references(model, pairs, settings)
-    return System(name, outputs, likelihood, settings.formality)
+    return System(name, outputs, likelihood, settings.formality, settings.alternatives > 0)
 
 
 def _translate(

@@ -87,7 +87,10 @@ def _repeats(other: list[str], best: list[str], source: list[str], language: str
     if new - old and not original:
         return True
     counts = _counts(best)
-    allowed = max((count for word, count in _counts(source).items() if len(word) > 3), default=1)
+    allowed = max(
+        (count for word, count in _counts(source).items() if len(word) > 3 or word in original),
+        default=1,
+    )
     return any(
         count > max(counts[word], allowed)
         and len(word) > 3
