@@ -43,7 +43,7 @@ def test_one_line_comes_out_for_each_line_in_and_no_needless_library_is_loaded()
     result = spawn("translate", stdin=lines, env=os.environ | environment)
     assert re.fullmatch(".*Nacht.*\n\n  \t\n.*bald.*\n", result.out)
     imported = set(re.findall(r"(?m)\| +(\w+)", result.err))
-    assert "torch" in imported
+    assert "ctranslate2" in imported
     assert not imported & {"huggingface_hub", "openpyxl", "scipy", "sklearn", "transformers"}
 
 
@@ -73,6 +73,7 @@ def test_the_three_output_formats_agree(tmp_path):
         "score": 0,
         "alternatives": [],
         "warnings": [],
+        "origin": "starter",
     }
     texts = [row["text"], *(other["text"] for other in row["alternatives"])]
     assert text.splitlines() == ["\t".join(texts), "|||"]
@@ -132,7 +133,7 @@ def test_convert_passes_through_every_format(tmp_path, pipe_in):
         ("check a.tsv --langs en-de --device tpu", "tpu"),
         ("clean a.tsv --langs en-de --out b.tsv --device tpu", "tpu"),
         ("translate absent.txt", "no such file"),
-        ("translate .", "Cannot read"),
+        ("translate .", "give --out a folder"),
         ("translate a.txt --out a.txt", "an input too"),
         ("translate a.txt --out absent/b", "folder that exists"),
         ("translate a.txt --model starter --langs en-fr", "translates en-de"),
@@ -190,7 +191,9 @@ def test_a_link_to_itself_is_reported_or_replaced(tmp_path, monkeypatch, command
 def test_an_input_is_not_overwritten_under_another_name(tmp_path, link):
     link(tmp_path / "b.tsv", write_tsv(tmp_path / "a.tsv", toy_pairs(3)))
     assert_refused(cli("convert", tmp_path / "a.tsv", tmp_path / "b.tsv"), "an input too")
-    assert_refused(cli("translate", tmp_path / "a.tsv", "--out", tmp_path / "b.tsv"), "input too")
+    (tmp_path / "a.txt").write_text("Good night.\n")
+    link(tmp_path / "b.txt", tmp_path / "a.txt")
+    assert_refused(cli("translate", tmp_path / "a.txt", "--out", tmp_path / "b.txt"), "input too")
 
 
 @pytest.mark.parametrize("arguments", [["--help"], ["train", "--help"], ["convert", "-", "-"]])

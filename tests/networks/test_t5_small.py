@@ -16,7 +16,7 @@ def t5():
 def test_blank_lines_and_symbols_are_copied(t5):
     lines = ["Good night.", "", "  \t", "★", "→", "***", "See you soon."]
     first, *copied, last = t5.translate_all(lines, beam=1)
-    assert copied == [manyways.Translation(line, line, 0) for line in lines[1:-1]]
+    assert copied == [manyways.Translation(one, one, 0, origin=first.origin) for one in lines[1:-1]]
     assert "Nacht" in first.text and "Sie" in last.text
 
 

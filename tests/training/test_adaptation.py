@@ -93,7 +93,9 @@ def test_an_adapted_folder_stands_alone(base, tmp_path):
     assert not any(loading.values())
 
 
-def test_a_stored_model_still_gives_its_translation():
+@pytest.mark.parametrize("engine", ["torch", "float32"])  # int8 would round the score
+def test_a_stored_model_still_gives_its_translation(engine, monkeypatch):
+    monkeypatch.setenv("MANYWAYS_ENGINE", engine)
     expected = json.loads((ADAPTED / "expected.json").read_bytes())
     row = manyways.load(ADAPTED, device="cpu").translate(expected["source"], formality="informal")
     assert (row.text, row.score) == (expected["text"], pytest.approx(expected["score"], abs=1e-4))

@@ -7,7 +7,7 @@ import torch
 from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
 import manyways
-from manyways.engines.ctranslate2 import CTranslate2Backend
+from manyways.engines.ctranslate2 import CTranslate2Backend, Device
 from manyways.engines.export import ExportSettings, write_exported
 from manyways.engines.seq2seq import Request
 from manyways.engines.torch import TorchBackend
@@ -68,7 +68,7 @@ def test_each_family_gains_letters_and_keeps_them(tiny_pretrained, tmp_path, fam
         engine.generate(requests, TranslateSettings(beam=1))[0][0].tokens
         for engine in (
             TorchBackend(model.network.eval(), tokenizer, cpu),
-            CTranslate2Backend(fast, cpu),
+            CTranslate2Backend(fast, Device()),
         )
     )
     assert exported == ours

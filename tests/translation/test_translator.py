@@ -34,7 +34,8 @@ def test_segments_join_up_and_only_words_reach_the_model(line, limit):
 
 @pytest.mark.parametrize("line", ["", "  \t", "★", "→", "***", "12:30", "; " * 5000], ids=len)
 def test_lines_without_letters_are_copied(starter, line):
-    assert starter.translate(line, alternatives=2) == manyways.Translation(line, line, 0)
+    copied = manyways.Translation(line, line, 0, origin="starter")
+    assert starter.translate(line, alternatives=2) == copied
 
 
 def test_sentences_are_put_back_with_their_spacing(starter):

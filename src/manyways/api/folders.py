@@ -57,7 +57,7 @@ def translate_folder(
     if not folder.is_dir():
         raise InputError(f"{folder} is not a folder.")
     if str(out) == "-" or (out.exists() and not out.is_dir()):
-        raise InputError(f"Give --out a folder for the translations of {folder}.")
+        raise InputError(f"{folder} is a folder, so give --out a folder for its translations.")
     settings = TranslateSettings.parse(options.pop("settings", None) or {}, **options)
     wanted = parse_languages(langs)
     if isinstance(model, Translator):
