@@ -2,6 +2,8 @@
 
 import contextlib
 import dataclasses
+import json
+import socket
 import threading
 import time
 from urllib.parse import urlsplit
@@ -50,6 +52,24 @@ class Server:
         return sum(
             s.value for s in samples if s.name == name and labels.items() <= s.labels.items()
         )
+
+    @contextlib.contextmanager
+    def accepting(self):
+        """Wait, at the end of the block, until the request that it sent is in the queue."""
+        before = self.metric("manyways_queued_characters")
+        yield
+        until(lambda: self.metric("manyways_queued_characters") > before)
+
+    @contextlib.contextmanager
+    def sending(self, path, **parameters):
+        """Send a request, and leave at the end of the block without its answer."""
+        languages = {"source": "en", "target": "de", "source_lang": "EN", "target_lang": "DE"}
+        body = json.dumps(languages | parameters)
+        head = f"POST {path} HTTP/1.1\r\nHost: localhost\r\nContent-Length: {len(body)}\r\n\r\n"
+        with socket.create_connection(self.address) as client:
+            with self.accepting():
+                client.sendall((head + body).encode())
+            yield
 
 
 @contextlib.contextmanager

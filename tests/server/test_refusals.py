@@ -72,7 +72,7 @@ def test_no_parameter_value_fails_the_server(server, path, changes):
 
 
 def test_unknown_paths_and_methods_are_refused_in_their_apis_form(server):
-    for path in ["/v2/document", "/v3/nothing", "/nothing", "/translate/?q=red"]:
+    for path in ["/v2/nothing", "/v3/nothing", "/nothing", "/translate/?q=red"]:
         assert_error(server.call("POST", path), 404)
     for path in PATHS:
         assert_error(response := server.call("DELETE", path), 405)

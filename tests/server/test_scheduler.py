@@ -2,18 +2,14 @@
 
 import contextlib
 import functools
-import json
-import socket
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import pytest
 
 import manyways
+from manyways.engines import automatic
 from manyways.engines import torch as torch_engines
-from manyways.engines.ctranslate2 import CTranslate2Backend
-from manyways.engines.torch import TorchBackend
 from manyways.errors import InputError
 from manyways.server import scheduler
 from manyways.translation import tags
@@ -26,7 +22,10 @@ QUESTIONS = [f"Do you have {source}" for source, _ in toy_pairs(40)]
 UNBROKEN = " ".join(SENTENCES)
 
 
-class Held(TorchBackend):
+only_torch = pytest.mark.parametrize("engine", ["torch"])  # which can pause within a search
+
+
+class Held:
     """A real engine that notes its work, stops where it is told to, and fails on two texts."""
 
     def __init__(self, *arguments):
@@ -37,7 +36,7 @@ class Held(TorchBackend):
     def steps(self, requests, settings):
         texts = [self.tokenizer.decode(request.source) for request in requests]
         self.batches.append(texts)
-        for finished in super().steps(requests, settings):
+        for finished in self._steps(super().steps(requests, settings)):
             self._note(texts)
             if "refused" in texts:
                 raise InputError("This text is refused.")
@@ -60,13 +59,36 @@ class Held(TorchBackend):
         until(lambda: self.is_stopped or not steps)
 
 
+class HeldTorch(Held, torch_engines.TorchBackend):
+    _steps = staticmethod(iter)
+
+
+class HeldCTranslate2(Held, automatic.ConvertedBackend):
+    def __init__(self, model, *arguments):
+        super().__init__(model, *arguments)
+        self.tokenizer = model.tokenizer
+
+    def _steps(self, steps):
+        """One step of waiting, and one for each search, however long the machine takes."""
+        yield {}
+        yield from filter(None, steps)
+
+
+@pytest.fixture(params=["auto", "torch"])
+def engine(request):
+    return request.param
+
+
 @pytest.fixture
-def held(polite_model, monkeypatch):
+def held(polite_model, monkeypatch, engine):
     """Start a server whose model is busy. `queue` returns once its request is accepted."""
     engines = []
-    monkeypatch.setattr(
-        torch_engines, "TorchBackend", lambda *of: engines.append(Held(*of)) or engines[0]
-    )
+    module, name, backend = {
+        "auto": (automatic, "ConvertedBackend", HeldCTranslate2),
+        "torch": (torch_engines, "TorchBackend", HeldTorch),
+    }[engine]
+    monkeypatch.setenv("MANYWAYS_ENGINE", engine)
+    monkeypatch.setattr(module, name, lambda *of: engines.append(backend(*of)) or engines[-1])
     # The time for which a test holds the model must not count against anybody.
     monkeypatch.setattr(scheduler, "_SHORT_SECONDS", 1e9)
     monkeypatch.setattr(scheduler, "_STEP_SECONDS", 1e9)
@@ -78,10 +100,8 @@ def held(polite_model, monkeypatch):
             stack.callback(model.run)
 
             def queue(send, *arguments, **parameters):
-                before = server.metric("manyways_queued_characters")
-                future = pool.submit(send, *arguments, **parameters)
-                until(lambda: server.metric("manyways_queued_characters") > before)
-                return future
+                with server.accepting():
+                    return pool.submit(send, *arguments, **parameters)
 
             model.batches, model.log, model.stop_at = [], [], 1
             queue(server.libre, "first")
@@ -89,17 +109,6 @@ def held(polite_model, monkeypatch):
             return server, model, queue
 
         yield start
-
-
-@contextlib.contextmanager
-def sending(server, queue, path, **parameters):
-    """Send a request, and leave at the end of the block without its answer."""
-    languages = {"source": "en", "target": "de", "source_lang": "EN", "target_lang": "DE"}
-    body = json.dumps(languages | parameters)
-    head = f"POST {path} HTTP/1.1\r\nHost: localhost\r\nContent-Length: {len(body)}\r\n\r\n"
-    with socket.create_connection(server.address) as client:
-        queue(client.sendall, (head + body).encode())
-        yield
 
 
 def steps_with(text, model):
@@ -149,7 +158,7 @@ LARGE = {
 def test_a_short_request_passes_large_ones_in_mid_search_and_they_stop_when_left(held, kind):
     server, model, queue = held(batch_characters=500)
     path, parameters = LARGE[kind]
-    with sending(server, queue, path, **parameters), sending(server, queue, path, **parameters):
+    with server.sending(path, **parameters), server.sending(path, **parameters):
         while len(model.batches) < 2:
             model.run(1)
         short, arrived = queue(server.libre, "old red cat"), len(model.log)
@@ -187,6 +196,7 @@ def test_every_batch_is_bounded_and_a_text_gets_what_the_translator_gives_it(hel
     assert max(map(len, model.log)) <= 30
 
 
+@only_torch
 def test_a_request_is_answered_when_its_own_rows_of_a_batch_are_finished(held):
     server, model, queue = held()
     slow, quick = queue(server.libre, "I have old red dog"), queue(server.libre, "cat")
@@ -197,6 +207,7 @@ def test_a_request_is_answered_when_its_own_rows_of_a_batch_are_finished(held):
     assert (quick.result().ok, slow.done(), len(model.batches[1])) == (True, False, 2)
 
 
+@only_torch
 def test_a_small_request_that_proves_slow_loses_its_place(held, monkeypatch):
     server, model, queue = held()
     model.run(1)  # "first" has now taken some time, and is in the middle of its search
@@ -248,7 +259,7 @@ def test_a_large_request_is_paused_and_dropped_in_its_own_code_too(
         return function(*arguments, **options)
 
     monkeypatch.setattr(owner, name, noted)
-    with sending(server, queue, "/v2/translate", text=text, tag_handling="html"):
+    with server.sending("/v2/translate", text=text, tag_handling="html"):
         model.run()
         until(lambda: len(calls) == 3)
         short = queue(server.libre, "cat")
@@ -285,7 +296,7 @@ def test_a_full_queue_gets_429_but_large_requests_never_shut_out_a_short_one(hel
 
 def test_a_client_that_leaves_a_shared_batch_does_not_harm_the_others(held):
     server, model, queue = held()
-    with sending(server, queue, "/translate", q="I have red dog"):
+    with server.sending("/translate", q="I have red dog"):
         staying = queue(server.libre, "I have old tree")
         while len(model.batches) < 2:
             model.run(1)
@@ -295,23 +306,10 @@ def test_a_client_that_leaves_a_shared_batch_does_not_harm_the_others(held):
     assert [len(batch) for batch in model.batches] == [1, 2]
 
 
-def test_a_short_request_runs_beside_an_exported_models_long_batch(monkeypatch):
-    folder = Path(__file__).parents[1] / "fixtures" / "model-v1-exported"
-    run, started, resume = CTranslate2Backend._run, threading.Event(), threading.Event()
-
-    def slow(engine, batch, *arguments, **options):
-        if len(batch) > 1:
-            started.set()
-            resume.wait(60)
-        return run(engine, batch, *arguments, **options)
-
-    translator = manyways.load(folder, device="cpu")
-    expected = [one.text for one in translator.translate_all(SENTENCES)]
-    monkeypatch.setattr(CTranslate2Backend, "_run", slow)
-    with serving(folder) as server, ThreadPoolExecutor() as pool:
-        large = pool.submit(server.libre, SENTENCES)
-        assert started.wait(60)
-        assert text_of(server.libre(SENTENCES[0])) == expected[0]
-        assert not large.done()
-        resume.set()
-        assert text_of(large.result()) == expected
+def test_an_accepted_request_may_finish_once_the_server_is_stopping(held):
+    server, model, queue = held(shutdown_seconds=600)
+    accepted = queue(server.libre, "I have old tree")
+    server.uvicorn.should_exit = True
+    until(lambda: not server.uvicorn.servers[0].is_serving())
+    model.run()
+    assert text_of(accepted.result()) == "Ich habe alt Baum"

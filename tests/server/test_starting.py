@@ -16,8 +16,8 @@ from manyways.server.catalogue import load_catalogue
 from manyways.server.connections import listen
 from manyways.server.languages import LanguageCode
 from manyways.server.settings import ServeSettings
-from tests.server.serving import KEY, Server, assert_error, serving, text_of, until
-from tests.support import COMMAND, assert_refused, cli, write_tsv
+from tests.server.serving import KEY, Server, assert_error, serving, text_of
+from tests.support import assert_refused, cli, toy_pairs, write_tsv
 
 
 def catalogue_of(*models, glossaries=(), **settings):
@@ -25,10 +25,26 @@ def catalogue_of(*models, glossaries=(), **settings):
     return load_catalogue(names, files, ServeSettings.parse(settings), device="cpu")
 
 
+WITH_AN_ENDLESS_SEARCH = """
+import sys, threading
+from manyways.cli.main import main
+from manyways.engines.ctranslate2 import CTranslate2Backend
+
+def search(backend, batch, settings, real=CTranslate2Backend._search):
+    if len(batch) > 10:
+        print("searching", file=sys.stderr)
+        threading.Event().wait()
+    return real(backend, batch, settings)
+
+CTranslate2Backend._search = search
+main()
+"""
+
+
 @pytest.mark.skipif(sys.platform == "win32", reason="SIGTERM cannot be caught there")
-def test_on_sigterm_short_requests_finish_and_long_ones_are_refused(polite_model):
-    command = [*COMMAND, "serve", "--model", polite_model, "--port=0", "--formality=informal"]
-    command.append("--set=batch_characters=1")  # slow, so that the signal finds it at work
+def test_on_sigterm_the_server_ends_without_waiting_for_a_search(polite_model):
+    command = [sys.executable, "-c", WITH_AN_ENDLESS_SEARCH, "serve", "--model", polite_model]
+    command += ["--port=0", "--formality=informal", "--set=shutdown_seconds=0.1"]
     environment = os.environ | {"MANYWAYS_API_KEY": f"{KEY}\n"}
     with contextlib.ExitStack() as stack:
         process = stack.enter_context(
@@ -40,15 +56,12 @@ def test_on_sigterm_short_requests_finish_and_long_ones_are_refused(polite_model
         assert_error(Server(url, None).deepl("red"), 403)
         server = Server(url, KEY)
         pool = stack.enter_context(ThreadPoolExecutor())
-        endless = pool.submit(server.libre, "red dog\n" * 14_000, alternatives=10)
-        until(lambda: server.metric("manyways_queued_characters"))
-        queued = server.metric("manyways_queued_characters")
-        short = pool.submit(server.libre, ["Do you have red dog"] * 6)
-        until(lambda: short.done() or server.metric("manyways_queued_characters") > queued)
+        endless = pool.submit(server.libre, [source for source, _ in toy_pairs(200)])
+        assert process.stderr.readline() == "searching\n"
+        assert text_of(server.libre(["Do you have red dog"] * 6)) == ["Hast du rot Hund"] * 6
         process.send_signal(signal.SIGTERM)
-        assert text_of(short.result()) == ["Hast du rot Hund"] * 6
         assert_error(endless.result(), 503, "stopping")
-        assert (process.stderr.read(), process.wait(60)) == ("", 0)
+        assert (process.wait(60), process.stderr.read()) == (0, "")
 
 
 def test_a_busy_port_is_one_line():

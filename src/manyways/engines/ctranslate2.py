@@ -8,9 +8,8 @@ import math
 import os
 import re
 import sys
-from collections import deque
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -18,7 +17,14 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import ctranslate2
 
 from manyways.batches import group_by_length
-from manyways.engines.protocol import Engine, Sampling, SearchSettings, Steps, wait_in_steps
+from manyways.engines.protocol import (
+    STEP_SECONDS,
+    Engine,
+    Sampling,
+    SearchSettings,
+    Steps,
+    work_level,
+)
 from manyways.engines.seq2seq import Attention, Request, Seq2SeqEngine, halving
 from manyways.errors import InputError, first_line
 from manyways.models.folder import ExportedModel, find_model, load_exported
@@ -35,6 +41,9 @@ log = logging.getLogger(__name__)
 _FRAMED = {"return_end_token": True, "max_input_length": 0}  # as our own search frames a sentence
 # Source tokens times the beam. A CPU's steps have little overhead, so more would only add padding.
 _BATCH_TOKENS = {"cpu": 4096, "cuda": 16_384}
+# A search cannot be stopped, so a server's are small: tokens times the bytes of the weights are at
+# most this, which is about a second of one core. Below the floor, a search is hardly quicker.
+_SERVED_WORK, _MIN_SERVED_TOKENS = 2**35, 256
 _MAX_PARALLEL = 4  # batches; further cores share the work of each
 _GPU_DRIVERS = ("/dev/nvidiactl", "/dev/kfd")  # NVIDIA's and AMD's, on Linux
 
@@ -106,7 +115,7 @@ class CTranslate2Backend:
     sampling: Sampling | None = None
 
     def __init__(self, model: ExportedModel, device: Device, workers: int = 1) -> None:
-        """As many searches as there are `workers` can run at once. They share the weights."""
+        """Each of the `workers` searches for one `work_level`, and the last for all the rest."""
         folder, tokenizer = model.folder, model.tokenizer
         self._sources, self._targets = _vocabularies(folder)
         self._ids = {piece: index for index, piece in enumerate(self._targets)}
@@ -121,17 +130,23 @@ class CTranslate2Backend:
         self._lead = [] if first == tokenizer.start else [tokenizer.start]
         self._is_on_cpu = device.kind == "cpu"
         self._batch_tokens = _BATCH_TOKENS[device.kind]
+        if workers > 1 and self._is_on_cpu:
+            with explain_damage(folder / "model.bin") as path:
+                fitting = _SERVED_WORK // max(path.stat().st_size, 1)
+            self._batch_tokens = min(max(fitting, _MIN_SERVED_TOKENS), self._batch_tokens)
         # Cores do more with a batch each than with a share of one.
         cores = _count_cores() if device.kind == "cpu" else 1
         threads = math.ceil(cores / _MAX_PARALLEL)
         self._parallel = cores // threads
-        searches = self._parallel * workers
-        self._callers = ThreadPoolExecutor(searches, "manyways-ctranslate2")
+        searches = [self._parallel] * workers
+        if workers > 1:  # small work may prove slow, or be dropped, and then keeps its threads
+            searches[0] *= 2
+        self._workers = [ThreadPoolExecutor(count, "manyways-ctranslate2") for count in searches]
         options = {
             "device": device.kind,
             "device_index": device.number,
             "compute_type": device.precision,
-            "inter_threads": searches + (workers > 1),  # alignment must not queue behind them
+            "inter_threads": sum(searches) + (workers > 1),  # and one for alignment
             "intra_threads": threads,
         }
         if device.kind == "cpu":
@@ -162,7 +177,10 @@ class CTranslate2Backend:
     def steps(
         self, requests: Sequence[Request], settings: SearchSettings
     ) -> Steps[list[Hypothesis]]:
-        """CTranslate2 cannot pause a batch, so it runs in the background while a step waits."""
+        """CTranslate2 cannot pause a beam search, so it runs in the background while a step waits.
+
+        Only a step starts a search, so the work pauses or ends once those under way are done.
+        """
 
         def search(rows: list[int]) -> Steps[list[Hypothesis]]:
             beams = self._search([requests[row] for row in rows], settings)
@@ -170,14 +188,13 @@ class CTranslate2Backend:
 
         # The longest go first, so that the cores finish together.
         batches = (halving(search, rows) for rows in reversed(self._group(requests, settings)))
-        started = (self._callers.submit(list, batch) for batch in batches)
-        running = deque(itertools.islice(started, 2 * self._parallel - 1))
+        running = set(map(self._start, itertools.islice(batches, self._parallel)))
         try:
             while running:
-                yield from wait_in_steps(running[0])
-                done = running.popleft().result()
-                running.extend(itertools.islice(started, 1))
-                yield from done
+                done, running = wait(running, STEP_SECONDS, FIRST_COMPLETED)
+                found = {row: beam for one in done for row, beam in one.result().items()}
+                running.update(map(self._start, itertools.islice(batches, len(done))))
+                yield found
         finally:  # the caller may drop the search
             for batch in running:
                 batch.cancel()
@@ -215,6 +232,10 @@ class CTranslate2Backend:
             rows = result.attention[0][len(self._lead) :][: len(request.prefix) + 1]
             matrices.append([*rows[1:], rows[-1]] if self._reads_attention else rows)
         return matrices
+
+    def _start(self, batch: Steps[list[Hypothesis]]) -> Future[dict[int, list[Hypothesis]]]:
+        worker = self._workers[min(work_level.get(), len(self._workers) - 1)]
+        return worker.submit(lambda: {row: beam for step in batch for row, beam in step.items()})
 
     def _group(self, requests: Sequence[Request], settings: SearchSettings) -> list[list[int]]:
         """Return the rows of each batch, the shortest first."""

@@ -7,6 +7,7 @@ pipeline does without whatever is not in the engine's `Capabilities`.
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextvars import ContextVar
 from typing import Any, Literal, NamedTuple, TypeVar
 
 import numpy as np
@@ -27,6 +28,9 @@ Matrix = NDArray[np.float64]
 Steps = Iterator[dict[int, T]]
 
 STEP_SECONDS = 0.02  # for which a step waits on work in the background
+# How large the work is that a server is stepping, from 0 for the smallest. An engine that works in
+# the background keeps the levels apart, so that small work never queues behind large.
+work_level: ContextVar[int] = ContextVar("work_level", default=0)
 _BYTES_IN_A_TOKEN = 4  # roughly, in most subword vocabularies
 
 

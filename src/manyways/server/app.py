@@ -5,8 +5,10 @@ import contextlib
 import functools
 import gc
 import logging
+import os
 import signal
 import socket
+import threading
 import time
 from collections.abc import AsyncIterator
 from importlib.metadata import version
@@ -40,6 +42,7 @@ log = logging.getLogger(__name__)
 ROUTERS = [one.router for one in (deepl, deepl_glossaries, libretranslate, files, opus_cat, status)]
 _BACKLOG = 128  # also the most that are accepted at once, before idle ones can make room
 _LAST_ANSWERS_SECONDS = 1
+_EXIT_SECONDS = 0.5
 _HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; "
@@ -68,6 +71,10 @@ def run(service: Service, access: Access, listener: socket.socket) -> None:
     log.info(f"Serving at {url}, with the API described at {url}/docs. Ctrl+C stops it.")
     gc.freeze()  # or each full collection would walk torch's objects, and hold everybody up
     server.run([listener])
+    if server.should_exit:  # Python would wait for searches that cannot be stopped, however long
+        deadline = threading.Timer(_EXIT_SECONDS, os._exit, [0])
+        deadline.daemon = True
+        deadline.start()
 
 
 def create_server(service: Service, access: Access) -> uvicorn.Server:

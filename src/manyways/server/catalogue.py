@@ -32,7 +32,9 @@ from manyways.translation.translator import Translator
 log = logging.getLogger(__name__)
 
 _WITH_PAIR = re.compile(r"(.+)@([A-Za-z]{2,3}[-:_][-:\w]+)")
-_WORKERS = 4  # for an engine whose batches cannot be paused: short ones run beside long
+_WORKERS = (
+    3  # for an engine that cannot be paused: short, medium and long requests run side by side
+)
 
 
 class RequestOptions(NamedTuple):

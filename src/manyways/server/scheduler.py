@@ -7,6 +7,8 @@ of one batch, or a job's own code up to a `yield_point`. Before each turn the sc
 Jobs are ranked in levels by their size, or by the time that they have taken if that is more. The
 lowest level goes first, so a short request waits for one step of a long one, whatever that holds.
 The levels that are passed over get a share of the time, so that none starves.
+
+An engine that cannot be paused searches in the background, and its step is a short wait for that.
 """
 
 import asyncio
@@ -26,7 +28,7 @@ from typing import Any, TypeVar
 
 from greenlet import GreenletExit, greenlet
 
-from manyways.engines.protocol import Steps
+from manyways.engines.protocol import Steps, work_level
 from manyways.errors import InputError, JobError
 from manyways.server.failures import QueueFullError, StoppingError, report_crash
 from manyways.server.metrics import Metrics
@@ -261,6 +263,7 @@ class RequestScheduler:
         served = list(job.batch.jobs) if job.batch else [job]
         started = time.perf_counter()
         if job.batch:
+            work_level.set(level)
             self._step(job.batch)
         else:
             job.resume()
