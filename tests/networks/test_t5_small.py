@@ -14,10 +14,10 @@ def t5():
 
 
 def test_blank_lines_and_symbols_are_copied(t5):
-    lines = ["Good night.", "", "  \t", "★", "→", "***", "See you soon."]
+    lines = ["Good night.", "", "  \t", "★", "→", "***", "The door is red."]
     first, *copied, last = t5.translate_all(lines, beam=1)
     assert copied == [manyways.Translation(one, one, 0, origin=first.origin) for one in lines[1:-1]]
-    assert "Nacht" in first.text and "Sie" in last.text
+    assert "Nacht" in first.text and "Tür" in last.text
 
 
 def test_the_end_of_a_900_word_sentence_is_translated_with_a_warning(t5):

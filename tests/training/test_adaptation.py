@@ -8,6 +8,7 @@ from transformers import AutoModelForSeq2SeqLM
 import manyways
 from manyways.engines.seq2seq import Request
 from manyways.engines.torch import TorchBackend
+from manyways.networks.base import padded_batch, sentence_log_probs
 from manyways.networks.folder import load_model
 from manyways.networks.hardware import inference_hardware
 from manyways.text.languages import REGISTERS, Languages
@@ -93,12 +94,22 @@ def test_an_adapted_folder_stands_alone(base, tmp_path):
     assert not any(loading.values())
 
 
-@pytest.mark.parametrize("engine", ["torch", "float32"])  # int8 would round the score
+@pytest.mark.parametrize("engine", ["torch", "auto"])
 def test_a_stored_model_still_gives_its_translation(engine, monkeypatch):
     monkeypatch.setenv("MANYWAYS_ENGINE", engine)
     expected = json.loads((ADAPTED / "expected.json").read_bytes())
     row = manyways.load(ADAPTED, device="cpu").translate(expected["source"], formality="informal")
-    assert (row.text, row.score) == (expected["text"], pytest.approx(expected["score"], abs=1e-4))
+    assert row.text == expected["text"]
+
+
+def test_a_stored_model_still_gives_its_probabilities():
+    """They are forced, because a search also shares out that of Marian's padding."""
+    expected, model = json.loads((ADAPTED / "expected.json").read_bytes()), load_model(ADAPTED)
+    source = model.tokenizer.encode_source(expected["source"], "informal")
+    target = model.tokenizer.encode_target(expected["text"], "informal")
+    batch = padded_batch([source], [target], model.tokenizer)
+    log_prob, _ = sentence_log_probs(model.network, batch)
+    assert log_prob.item() / len(target) == pytest.approx(expected["score"], abs=1e-4)
 
 
 def test_a_stored_run_still_resumes(base, tmp_path):
