@@ -119,7 +119,7 @@ def test_a_folder_needs_something_to_translate_and_another_folder(tmp_path):
     folder = tree(tmp_path / "in", {"a.png": ""})
     assert_refused(cli("translate", folder, "--out", tmp_path / "out"), "nothing to translate")
     for flags in ([], ["--out", folder / "a.png"]):
-        assert_refused(cli("translate", folder, *flags), "Give --out a folder")
+        assert_refused(cli("translate", folder, *flags), "give --out a folder")
     tree(folder, {"a.txt": "Hello."})
     assert_refused(cli("translate", folder, "--out", folder, "--langs=en-de"), "another folder")
 
