@@ -1,5 +1,6 @@
 """The page and the API's documentation, in a real browser."""
 
+import os
 import re
 
 import pytest
@@ -265,6 +266,26 @@ def test_a_dropped_file_comes_back_translated(visit, server):
     expect(page.locator("#files b")).to_have_text("<i>notes.txt")
     page.evaluate(drop, ["photo.png", ""])
     expect(page.locator("#files").get_by_role("alert")).to_contain_text("must end in one of")
+
+
+def test_retry_sends_a_file_again_or_says_that_it_has_changed(visit, server, tmp_path):
+    page, path = visit(server), tmp_path / "notes.txt"
+    path.write_text(QUESTION)
+    expect(page.get_by_label("API key")).to_be_visible()
+    page.locator("#file").set_input_files(path)
+    files = page.locator("#files")
+    expect(files.get_by_role("alert")).to_contain_text("key")
+    page.get_by_label("API key").fill(KEY)
+    with page.expect_download():
+        files.get_by_role("button", name="Retry").press("Enter")
+    expect(files.get_by_role("link")).to_be_focused()
+    files.get_by_role("button", name="Close").click()
+    page.locator("#file").set_input_files(path := path.rename(tmp_path / "notes.json"))
+    expect(files.get_by_role("alert")).to_contain_text("JSON")
+    path.write_text("{}")
+    os.utime(path, (1, 1))
+    files.get_by_role("button", name="Retry").click()
+    expect(files.get_by_role("alert")).to_contain_text("has changed")
 
 
 def test_text_stays_text_and_doubts_and_matches_are_marked(visit, polite_model, tmp_path):

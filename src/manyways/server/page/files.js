@@ -32,8 +32,10 @@ async function translate(file, options, row) {
   const controller = new AbortController();
   const button = (label, onclick) => element("button", { type: "button", onclick }, label);
   const show = (tone, ...children) => {
+    const hadFocus = row.contains(document.activeElement);
     row.className = `card ${tone}`;
     row.replaceChildren(element("b", {}, file.name), ...children);
+    if (hadFocus) row.querySelector("a, button").focus();
   };
   const close = () => {
     controller.abort();
@@ -78,6 +80,10 @@ async function translate(file, options, row) {
 }
 
 async function upload(file, { source, target, formality }, signal) {
+  // A browser reads only the version that it was given. Sending another fails as if the server had.
+  await file.slice(0, 1).arrayBuffer().catch(() => {
+    throw new Error("This has changed since it was dropped, or is a folder. Drop the file again.");
+  });
   const body = new FormData();
   const fields = { source: source ?? "auto", target, formality, api_key: byId("key").value, file };
   for (const [name, value] of Object.entries(fields)) body.append(name, value);
