@@ -86,12 +86,14 @@ def test_a_code_copied_from_the_source_gets_a_number_of_its_own(tmp_path):
     assert "<bpt i='1' x='2'>&lt;i></bpt>B" in out.read_text()
 
 
-@pytest.mark.parametrize("other", [None, Reject("wrong")])
-def test_a_revised_entry_is_no_longer_fuzzy_unless_another_form_is_rejected(tmp_path, other):
+@pytest.mark.parametrize(
+    ("other", "is_fuzzy"), [(None, True), (Reject("wrong"), True), (Revision("a", "x"), False)]
+)
+def test_an_entry_is_no_longer_fuzzy_once_all_its_forms_are_revised(tmp_path, other, is_fuzzy):
     entry = '#, fuzzy\nmsgid "a"\nmsgid_plural "b"\nmsgstr[0] "x"\nmsgstr[1] "y"\n'
     (path := tmp_path / "in.po").write_text(entry)
     out = revised(path, lambda pair: with_target("z")(pair) if pair.target == "y" else other)
-    assert [(p.target, bool(p.check_only)) for p in read(out)] == [(t, bool(other)) for t in "xz"]
+    assert [(p.target, bool(p.check_only)) for p in read(out)] == [(t, is_fuzzy) for t in "xz"]
 
 
 def test_moved_offsets_keep_their_order_and_bounds():

@@ -265,11 +265,11 @@ def rewrite(reading: Reading, out: Path, decide: Decide) -> None:
     with writing(out, header.encoding) as stream:
         rows = Splicer(read_rows(reading.path, header.encoding), stream)
         for number, entry in enumerate(read_entries(reading.path, header.encoding)):
-            notes, texts, is_revised = [], {}, False
+            notes, texts, revised = [], {}, set()
             for keyword, stored in _pairs(entry, number, header, reading):
                 edit = decide(pair := direction.orient(stored))
                 if isinstance(edit, Revision):
-                    is_revised = True
+                    revised.add(keyword)
                     if (text := direction.orient(edit.apply(pair)).target) != stored.target:
                         texts[keyword] = text
                 elif edit:
@@ -279,7 +279,8 @@ def rewrite(reading: Reading, out: Path, decide: Decide) -> None:
                     texts[keyword] = stored.target[slice(*span)]
             if notes:
                 _reject(entry, notes, header.encoding, rows)
-            elif is_revised:
+            elif revised and revised == entry.translations.keys():
+                # One flag covers all plural forms, and those that nobody read must not ship.
                 mark_reviewed(entry, rows)
             for keyword, text in texts.items():
                 replace_field(entry.fields[keyword], spell(keyword, text), rows)
