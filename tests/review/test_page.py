@@ -91,6 +91,22 @@ def test_a_code_goes_whole_and_must_come_back(show):
         assert [code[:2] for code in pair.target_codes] == [(6, "<2>"), (15, "</2>"), (16, "<1/>")]
 
 
+@pytest.mark.parametrize(("language", "word", "images"), [("ar", "مرحبا", 2), ("de", "Hallo", 0)])
+def test_a_placeholder_is_put_in_by_key_and_stays_whole_right_to_left(show, language, word, images):
+    pairs = {"1": ("Hello %(first)s %(last)s", "Hello %(first)s ")}
+    with reviewing(corpus("in.jsonl", pairs), langs=f"en-{language}") as review:
+        tab = show(review)
+        tab.keyboard.press("e")
+        expect(tab.locator("#codes button")).to_have_text(["%(last)s"])
+        tab.keyboard.press("Control+,")
+        expect(tab.locator("#codes")).to_be_hidden()
+        expect(tab.locator("#editor img")).to_have_count(images)
+        tab.keyboard.type(f" {word}\n")
+        expect(tab.locator("#status")).to_contain_text("Edited")
+        pair = review.item(0).pair
+        assert (pair.target, pair.target_codes) == (f"Hello %(first)s %(last)s {word}", ())
+
+
 def test_markup_stays_text_and_an_edit_keeps_what_it_does_not_touch(show):
     text = " </script><img src=x onerror=alert(1)>\u00a0 😀 عنده 7\n\n"
     with reviewing(corpus("in.jsonl", {text: ("Tom has 5", text)}), langs="en-ar") as review:

@@ -12,7 +12,7 @@ import pytest
 import manyways
 from manyways.errors import InputError, JobError
 from manyways.formats.units import Code
-from manyways.review import app
+from manyways.review import app, views
 from manyways.review.edits import with_side
 from manyways.review.journal import Journal
 from manyways.review.session import BrokenSyntaxError, ConflictError
@@ -277,6 +277,45 @@ def test_suggestions_come_from_repairs_memories_and_a_model_with_their_codes():
         assert [one.revision.target for one in found] == [EIGHT, "Lade es 8 Stunden."]
 
 
+def test_an_edit_is_held_to_the_register_of_its_file():
+    pairs = {str(n): (f"Can you see room {n}?", f"Sehen Sie Raum {n}?") for n in range(10, 18)}
+    pairs["du"] = "Can you hear me?", "Hörst du mich?"
+    with reviewing(corpus(pairs=pairs)) as review:
+        for text, status in [("Kannst du mich hören?", "open"), ("Hören Sie mich?", "edited")]:
+            edit(review, "Can you hear me?", text)
+            assert statuses(review) == [status]
+
+
+def polish_plural(forms, flag=""):
+    rule = "(n==1 ? 0 : n%10>=2 && n%10<=4 && (n%100<12 || n%100>14) ? 1 : 2)"
+    header = f'msgid ""\nmsgstr "Plural-Forms: nplurals=3; plural={rule};\\n"\n\n'
+    entry = f'{flag}msgid "Found %d file"\nmsgid_plural "Found %d files"\n'
+    translations = "".join(f'msgstr[{n}] "Znaleziono {form}"\n' for n, form in enumerate(forms))
+    Path("in.po").write_text(header + entry + translations)
+    return reviewing("in.po", langs="en-pl")
+
+
+def test_another_plural_form_is_no_ready_translation():
+    with polish_plural(["%d plik", "%d pliki", "%s licznych akt"]) as review:
+        only = review.item(0)
+        assert views.unit(only)["plural"] == "plural form for 0, 5, 6, 7, 8, 9, …"
+        found = Suggester(review, None, [], "cpu").at_hand(only)
+        matches = [one for one in found if one.kind == "memory"]
+        assert matches and all(one.other_source for one in matches)
+
+
+def test_a_plural_entry_is_fuzzy_until_all_its_forms_are_edited():
+    with polish_plural(["%s folder", "%s foldery", "%s folderow"], "#, fuzzy\n") as review:
+        for one, word in zip(review.worklist.items, ["plik", "pliki", "akt"], strict=True):
+            review.save()
+            assert "fuzzy" in Path("out.po").read_text()
+            revision = with_side(one.pair, "target", f"Znaleziono %d {word}", ())
+            review.revise(one.number, one.step, revision)
+            assert views.unit(one)["state"] == "fuzzy until each form is edited"
+        review.save()
+        assert "fuzzy" not in Path("out.po").read_text()
+
+
 def test_a_journal_of_version_1_opens():
     shutil.copytree(FIXTURES / "review-v1", ".", dirs_exist_ok=True)
     with reviewing("in.tmx") as review:
@@ -306,9 +345,9 @@ def test_a_journal_is_private_and_refused_if_busy_newer_or_damaged():
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ("in.tmx --out=in.tmx", "an input too"),
+        ("in.tmx --out=./in.tmx", "such as reviewed-in.tmx"),
         ("in.tmx --out=out.tsv", "keeps the format"),
-        ("in.tmx --out=missing/out.tmx", "folder that exists"),
+        ("in.tmx --out=missing/out.tmx", "missing/out.tmx. Name a file in a folder that exists"),
         ("in.tmx --out=out.tmx --baseline=in.tmx", "an input too"),
         ("in.tmx --out=out.tmx --baseline=out.tmx", "of its own"),
         ("- --out=out.tsv", "not pipes"),

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
+from manyways.checking.report.excerpt import split_syntax
 from manyways.errors import InputError
 from manyways.files import MAX_LINE, encoding_of
 from manyways.formats import aligned, csv, jsonl, po, tsv, xlsx
@@ -14,7 +15,8 @@ from manyways.formats.units import Code, Pair, Revision, Side
 from manyways.formats.xlsx.workbook import MAX_CELL
 from manyways.review.project import ReviewedFile
 
-Part = str | dict[str, str]  # a stretch of text, or a code's `name` and `markup`
+# A stretch of text, or a code's `name` and `markup`. Syntax in the text, such as `%s`, has no name.
+Part = str | dict[str, str]
 
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]")
 
@@ -40,13 +42,26 @@ def to_parts(text: str, codes: Sequence[Code]) -> list[Part]:
     return [part for part in (*parts, text[done:]) if part]
 
 
+def editor_parts(pair: Pair, side: Side) -> list[Part]:
+    parts: list[Part] = []
+    for part in to_parts(*side_of(pair, side)):
+        if isinstance(part, str):
+            pieces = (piece for piece in split_syntax(part) if piece[0])
+            parts += ({"markup": text, "kind": kind} if kind else text for text, kind in pieces)
+        else:
+            parts.append(part)
+    return parts
+
+
 def from_parts(parts: Sequence[Part]) -> tuple[str, tuple[Code, ...]]:
     text, codes = "", []
     for part in parts:
         if isinstance(part, str):
             text += part
+        elif "name" in part:
+            codes.append(Code(len(text), part["name"], part.get("markup", "")))
         else:
-            codes.append(Code(len(text), part.get("name", ""), part.get("markup", "")))
+            text += part.get("markup", "")
     return text, tuple(codes)
 
 

@@ -126,12 +126,20 @@ class Project:
     def _check_outputs(self) -> None:
         """Refuse now what could not be saved after an afternoon's work."""
         out, request = self.out, self._request
-        check_writable(self.journal)
+        if not self.path.is_dir():
+            check_writable(out)
         check_writable(self.baseline)
+        check_writable(self.journal)
         if self.path.is_dir() and (
             out.is_file() or real_path(out).is_relative_to(real_path(self.path))
         ):
             raise InputError(f"{self.path} is a folder. Give --out another one, outside it.")
+        if real_path(out) == real_path(self.path):
+            raise InputError(
+                f"{out} is the input, which stays as it is so that every decision can be undone. "
+                f"Give --out another name, such as {out.with_name(f'reviewed-{out.name}')}, and "
+                "move that file over it when you are done."
+            )
         outputs = []
         for file in self.files:
             if suffix_of(file.path) == ".tbx":

@@ -3,6 +3,9 @@
 The check runs in the thread that calls `work`. The rest is called from the server's threads.
 """
 
+import copy
+import functools
+import itertools
 import logging
 import threading
 from collections import Counter, deque
@@ -13,12 +16,14 @@ from typing import Literal
 
 from manyways.checking.baseline import Baseline, fingerprint
 from manyways.checking.checker import LocalChecker, PairBatch, read_batches
+from manyways.checking.file_checks import SURVEYED_PAIRS, RegisterCheck
 from manyways.checking.inputs import Corpus
 from manyways.checking.report.text import counted
 from manyways.checking.request import CheckRequest, fit_detectors
 from manyways.checking.terms import term_checkers
 from manyways.checking.verdict import Verdict, errors_among, reasons_of
 from manyways.errors import InputError
+from manyways.formality.markers import markers_for
 from manyways.formats.units import Pair, Revision, Trim
 from manyways.review.edits import check_revision
 from manyways.review.journal import UNDECIDED, Decision, Journal
@@ -143,11 +148,16 @@ class Review:
         return step, decision
 
     def findings_in(self, item: Item, revisions: Iterable[Revision]) -> list[tuple[Finding, ...]]:
-        """Check other wordings of a unit. Consistency with its file waits for the save."""
+        """Check other wordings of a unit. Comparing translations of a source waits for the save."""
         corpus = item.file.corpus
         pairs = [revision.apply(item.verdict.pair) for revision in revisions]
         terms = self._terms.get(corpus.languages)
-        known = [self._repeats(item, one) + (terms.find(one) if terms else ()) for one in pairs]
+        known = [
+            self._repeats(item, one)
+            + (terms.find(one) if terms else ())
+            + self._other_register(item, one)
+            for one in pairs
+        ]
         with self._checking():
             (checked,) = self._checker.check(
                 [PairBatch(corpus.name, corpus.languages, pairs, known)]
@@ -164,6 +174,13 @@ class Review:
         if item.key in keys[:1] or all(one.revision or one.is_dropped for one in others):
             return ()
         return (DUPLICATE._replace(message="Another unit has these texts, so this one can go."),)
+
+    def _other_register(self, item: Item, pair: Pair) -> tuple[Finding, ...]:
+        if Reason.INCONSISTENT_REGISTER in self.request.unchecked:
+            return ()
+        check = self._walks[item.file.corpus.name].register_check
+        finding = check and copy.copy(check).find(pair)  # it counts down as it reads a file
+        return (finding,) if finding else ()
 
     def repair_of(self, item: Item) -> Trim | None:
         corpus = item.file.corpus
@@ -325,6 +342,15 @@ class _Walk:
         self.file, self.keys = file, UnitKeys(file)
         self._recent = deque[Pair](maxlen=NEIGHBOURS + 1)
         self._waiting = deque[list[Pair]](maxlen=NEIGHBOURS)
+
+    @functools.cached_property
+    def register_check(self) -> RegisterCheck | None:
+        """It is None if the file keeps to neither du nor Sie, or their like."""
+        corpus = self.file.corpus
+        if not (markers := markers_for(corpus.languages.target, corpus.languages.source)):
+            return None
+        check = RegisterCheck(corpus, markers)
+        return check if check.survey([*itertools.islice(corpus.read(), SURVEYED_PAIRS)]) else None
 
     def step(self, pair: Pair) -> str:
         for following in self._waiting:

@@ -102,13 +102,10 @@ class Suggester:
             revision = Revision(source, target, source_codes, target_codes)
             yield Suggestion("repair", "Without the extra words", revision)
         for finding in errors_among(item.checked[None]):
-            spans = finding.source_spans, finding.target_spans
-            if finding.reason in (Reason.NUMBERS, Reason.PLACEHOLDERS) and [*map(len, spans)] == [
-                1,
-                1,
-            ]:
-                right = pair.source[slice(*spans[0][0])]
-                yield Suggestion("repair", "As in the source", _replaced(pair, spans[1][0], right))
+            match finding.reason, finding.source_spans, finding.target_spans:
+                case Reason.NUMBERS | Reason.PLACEHOLDERS, [(start, end)], [wrong]:
+                    revision = _replaced(pair, wrong, pair.source[start:end])
+                    yield Suggestion("repair", "As in the source", revision)
 
     def _matches(self, item: Item) -> Iterator[Suggestion]:
         pair, languages = item.pair, item.file.corpus.languages
@@ -117,12 +114,18 @@ class Suggester:
             memory = self._memories[languages]
             if not self._review.is_checking:
                 memory = self._with_own(languages)
-        query = Query(source.text, source.markup, pair.context, original=pair.source)
+        count = next(iter(pair.plural_counts), None)
+        query = Query(
+            source.text, source.markup, pair.context, quantity=count, original=pair.source
+        )
         reused, others, _ = Lookup(memory, languages, TranslateSettings().min_match).find(query)
         if reused:
             yield Suggestion("memory", f"{reused.match}% match", source.read(reused.text))
         for other in others:
-            is_exact = other.source == pair.source and not pair.source_codes
+            # The same source may be that of another plural form, which needs other endings.
+            is_exact = other.source == pair.source and not (
+                pair.source_codes or pair.is_plural_form
+            )
             revision = with_side(pair, "target", other.text, ())
             near = "" if is_exact else other.source
             yield Suggestion("memory", f"{other.match}% match", revision, near)

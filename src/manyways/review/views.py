@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from dataclasses import asdict
 
 from manyways.checking.report.excerpt import excerpt, placed_codes
-from manyways.checking.report.page import segment_data
+from manyways.checking.report.page import segment_data, usual_direction
 from manyways.checking.report.text import counted, escape_controls, score_text
 from manyways.checking.verdict import abridged, errors_among, reasons_of, spans_of
 from manyways.files import describe
 from manyways.formats.registry import marks_rejected
-from manyways.formats.units import Pair, Side
-from manyways.review.edits import side_of, to_parts
+from manyways.formats.units import FUZZY, Pair, Side
+from manyways.review.edits import editor_parts, side_of
 from manyways.review.session import Review
 from manyways.review.suggestions import Suggestion
 from manyways.review.worklist import Filter, Item, position_of
@@ -21,7 +21,9 @@ from manyways.text.words import Span, merge_spans, word_spans
 
 PAGE = 50  # rows of the list
 _IN_A_ROW, _IN_A_NEIGHBOUR, _IN_FULL = 160, 400, 20_000  # characters of a segment
-_LONGEST_MESSAGE, _MOST_FINDINGS = 500, 50
+_LONGEST_MESSAGE, _MOST_FINDINGS, _MOST_COUNTS = 500, 50, 6
+
+_SIDES: tuple[Side, Side] = ("source", "target")
 
 Json = dict[str, object]
 _Marks = tuple[Sequence[Span], Sequence[Span]]
@@ -86,23 +88,31 @@ def _row(item: Item) -> Json:
 def unit(item: Item) -> Json:
     pair, old, file = item.pair, item.verdict.pair, item.file
     context = [] if pair.shared and pair.languages else pair.context
+    shares_flag = old.is_plural_form and old.check_only == FUZZY and marks_rejected(file.path)
     return {
         "number": item.number,
         "step": item.step,
         "status": item.status,
         "place": escape_controls(item.verdict.place),
         "score": None if item.decision.revision else score_text(item.verdict.score),
-        "state": pair.check_only,
+        "state": "fuzzy until each form is edited" if shares_flag else pair.check_only,
+        "plural": _counts_served(pair.plural_counts),
         "context": [escape_controls(abridged(one, 200)) for one in context if one != pair.id][:5],
         "languages": list(map(language_name, _languages(item, pair))),
+        "directions": dict(zip(_SIDES, map(usual_direction, _languages(item, pair)), strict=True)),
         **checked(item, pair, item.findings),
         "was": item.decision.revision and _changed_sides(item, old, pair),
-        "parts": {side: to_parts(*side_of(pair, side)) for side in ("source", "target")},
+        "parts": {side: editor_parts(pair, side) for side in _SIDES},
         "editable": file.editable(pair),
         "marksDropped": marks_rejected(file.path),
         "before": [_neighbour(item, one) for one in item.before],
         "after": [_neighbour(item, one) for one in item.after],
     }
+
+
+def _counts_served(counts: Sequence[int]) -> str:
+    listed = ", ".join(map(str, counts[:_MOST_COUNTS])) + ", …" * (len(counts) > _MOST_COUNTS)
+    return listed and f"plural form for {listed}"
 
 
 def checked(item: Item, pair: Pair, findings: Sequence[Finding]) -> Json:
@@ -129,7 +139,7 @@ def suggestion(item: Item, one: Suggestion) -> Json:
         "label": one.label,
         **_changed_sides(item, pair, item.pair),
         "near": one.other_source and segment_data(source, _languages(item, pair).source),
-        "parts": {side: to_parts(*side_of(pair, side)) for side in ("source", "target")},
+        "parts": {side: editor_parts(pair, side) for side in _SIDES},
         "findings": checked(item, pair, one.findings)["findings"],
     }
 
@@ -159,16 +169,15 @@ def _sides(
         side: segment_data(
             excerpt(texts[at], spans[at], limit, codes[at]), _languages(item, pair)[at]
         )
-        for at, side in enumerate(("source", "target"))
+        for at, side in enumerate(_SIDES)
     }
 
 
 def _changed_sides(item: Item, pair: Pair, other: Pair) -> Json:
     """Describe the sides of `pair` that are not those of `other`, with what is new marked."""
     marks = _differing(pair.source, other.source), _differing(pair.target, other.target)
-    sides: list[Side] = ["source", "target"]
     described = _sides(item, pair, _IN_FULL, marks=marks)
-    return {side: described[side] for side in sides if side_of(pair, side) != side_of(other, side)}
+    return {side: described[side] for side in _SIDES if side_of(pair, side) != side_of(other, side)}
 
 
 def _differing(text: str, other: str) -> tuple[Span, ...]:

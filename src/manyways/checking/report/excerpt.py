@@ -7,6 +7,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from manyways.formats.units import Code
+from manyways.text.syntax import find_markup
+from manyways.text.syntax.tokens import Kind
 from manyways.text.words import Span
 
 _SHORTEST = 40  # characters left of a stretch; fewer would say nothing
@@ -45,6 +47,16 @@ def excerpt(
             start = offset
         stretches.append(Stretch(number % 2 == 1, text[start:end]))
     return shorten(tuple(stretch for stretch in stretches if stretch.head), limit)
+
+
+def split_syntax(text: str) -> Iterator[tuple[str, Kind | None]]:
+    """Set placeholders and tags apart, since right-to-left text would tear `%s` in two."""
+    done = 0
+    for (start, end), kind, *_ in find_markup(text):
+        if start >= done and text[start:end].isascii():
+            yield from [(text[done:start], None), (text[start:end], kind)]
+            done = end
+    yield text[done:], None
 
 
 def placed_codes(ours: Sequence[Code], theirs: Sequence[Code], marking: bool) -> list[PlacedCode]:

@@ -16,7 +16,7 @@ from langcodes import Language
 
 from manyways.atomic import check_writable
 from manyways.checking.report import text as phrases
-from manyways.checking.report.excerpt import Excerpt, Stretch
+from manyways.checking.report.excerpt import Excerpt, Stretch, split_syntax
 from manyways.checking.report.summary import BINS, STATUSES, FileSummary, ReportEntry, Summary
 from manyways.checking.report.text import escape_controls
 from manyways.errors import InputError
@@ -24,7 +24,6 @@ from manyways.files import writing
 from manyways.pages import read_look
 from manyways.rules.findings import Reason
 from manyways.text.languages import language_name
-from manyways.text.syntax import find_markup
 
 _RIGHT_TO_LEFT = {"Adlm", "Arab", "Aran", "Hebr", "Mand", "Nkoo", "Rohg", "Samr", "Syrc", "Thaa"}
 _DIRECTIONS = {"L": "ltr", "R": "rtl", "AL": "rtl"}  # of Unicode's strong bidirectional classes
@@ -198,15 +197,9 @@ def segment_data(segment: Excerpt, language: str) -> dict[str, object]:
 
 
 def _with_syntax_apart(stretch: Stretch) -> Iterator[Stretch]:
-    """Show a placeholder or tag as a code, or right-to-left text would tear `%s` in two."""
-    done, text = 0, stretch.head
-    for token in () if stretch.is_code else find_markup(text):
-        start, end = token.span
-        if start >= done and text[start:end].isascii():
-            yield Stretch(stretch.marked, text[done:start])
-            yield Stretch(stretch.marked, text[start:end], is_code=True)
-            done = end
-    yield stretch._replace(head=text[done:])
+    *pieces, (last, _) = [(stretch.head, None)] if stretch.is_code else split_syntax(stretch.head)
+    yield from (Stretch(stretch.marked, text, is_code=bool(kind)) for text, kind in pieces)
+    yield stretch._replace(head=last)
 
 
 def _direction(segment: Excerpt, language: str) -> str:
@@ -214,9 +207,9 @@ def _direction(segment: Excerpt, language: str) -> str:
     text = "".join(stretch.head + stretch.tail for stretch in segment if not stretch.is_code)
     classes = set(map(unicodedata.bidirectional, set(text)))
     directions = {direction for name, direction in _DIRECTIONS.items() if name in classes}
-    return directions.pop() if len(directions) == 1 else _usual_direction(language)
+    return directions.pop() if len(directions) == 1 else usual_direction(language)
 
 
 @cache
-def _usual_direction(language: str) -> str:
+def usual_direction(language: str) -> str:
     return "rtl" if Language.get(language).maximize().script in _RIGHT_TO_LEFT else "ltr"

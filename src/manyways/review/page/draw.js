@@ -136,7 +136,7 @@ export function drawUnit(unit, editor) {
   const severity = open.some((finding) => finding.severity === "error") ? "error" : "warning";
   const tone = status === "open" ? severity : "good";
   byId("place").textContent = unit.place;
-  const facts = [unit.state, ...unit.context, unit.score && `score ${unit.score}`];
+  const facts = [unit.state, unit.plural, ...unit.context, unit.score && `score ${unit.score}`];
   byId("facts").textContent = facts.filter(Boolean).join(" · ");
   let label = status === "open" && unit.was ? "Edited, with findings" : STATUSES[status];
   if (status === "dropped" && unit.marksDropped) label = "Marked as needing review";
@@ -168,7 +168,7 @@ export function drawEditor(editor, side) {
 export function drawCodes(editor) {
   const { missing } = editor;
   const button = (code) => element("button", { dir: "ltr", onclick: () => editor.insert([code]) }, labelOf(code));
-  const hint = element("span", { className: "note" }, "Missing. ", key("Ctrl ,"), " puts in the next:");
+  const hint = element("span", { className: "note" }, "Missing ", key("Ctrl ,"));
   byId("codes").hidden = !missing.length;
   byId("codes").replaceChildren(hint, ...missing.map(button));
 }

@@ -1,7 +1,10 @@
 // A field for one side of a unit. Its content is a list of parts: texts, and codes as objects.
 //
 // A code is an image. Every browser moves over, selects and deletes an image as one character, and
-// none can type into it. Changes go through execCommand, as nothing else joins the undo history.
+// none can type into it. A placeholder such as `%s` is a code with no name. It stays text, except
+// where right-to-left text would tear it apart.
+//
+// Changes go through execCommand, as nothing else joins the undo history.
 
 const FONT = '13px ui-monospace, "Liberation Mono", monospace';
 const [HEIGHT, PADDING, SCALE] = [20, 5, 3];
@@ -27,7 +30,7 @@ function chip(code) {
 
 function partsIn(node) {
   if (node.nodeType === Node.TEXT_NODE) return node.data ? [node.data] : [];
-  if (node.nodeName === "IMG") return [{ name: node.dataset.name, markup: node.dataset.markup }];
+  if (node.nodeName === "IMG") return [{ ...node.dataset }];
   return node.nodeName === "BR" ? ["\n"] : [...node.childNodes].flatMap(partsIn);
 }
 
@@ -38,22 +41,24 @@ function withoutLastBreak(parts) {
 
 // Return the codes of `wanted` for which `present` has no counterpart.
 function lacking(wanted, present) {
-  const names = present.filter(isCode).map((code) => code.name);
-  return wanted.filter(isCode).filter(({ name }) => {
-    const at = names.indexOf(name);
-    return at < 0 || !names.splice(at, 1);
+  const spell = (part) => (part.name ? `\0${part.name}` : (part.markup ?? part));
+  let rest = present.map(spell).join("");
+  return wanted.filter((code) => {
+    const isLacking = !rest.includes(spell(code));
+    rest = rest.replace(spell(code), "");
+    return isLacking;
   });
 }
 
 export class Editor {
-  // `others` are the lists of parts whose codes belong in the text.
-  constructor(parts, others, { lang, dir, label }) {
+  // The codes of `other`, the unit's other side, belong in the text.
+  constructor(parts, other, { lang, dir, label }) {
     const field = (this.field = document.createElement("div"));
     Object.assign(field, { id: "editor", lang, dir, contentEditable: "true", spellcheck: false });
     Object.assign(field, { role: "textbox", ariaMultiLine: "true", ariaLabel: label });
     // A browser shows no last line break, so the content always ends in one that is not the text's.
-    field.append(...parts.map((part) => (isCode(part) ? chip(part) : part)), document.createElement("br"));
-    this.wanted = others.reduce((all, more) => [...all, ...lacking(more, all)], []);
+    field.append(...parts.map((part) => this.#node(part)), document.createElement("br"));
+    this.wanted = other.filter(({ name, kind }) => name || ["placeholder", "tag"].includes(kind));
     field.addEventListener("beforeinput", (event) => this.#guard(event));
     field.addEventListener("paste", (event) => this.#paste(event));
     for (const kind of ["copy", "cut"]) field.addEventListener(kind, (event) => this.#copy(event));
@@ -74,16 +79,21 @@ export class Editor {
 
   insert(parts) {
     this.field.focus();
-    for (const part of parts) {
-      if (isCode(part)) {
-        document.execCommand("insertHTML", false, chip(part).outerHTML);
+    for (const node of parts.map((part) => this.#node(part))) {
+      if (node instanceof Image) {
+        document.execCommand("insertHTML", false, node.outerHTML);
         continue;
       }
-      part.split(/\r\n?|\n/).forEach((line, at) => {
+      node.split(/\r\n?|\n/).forEach((line, at) => {
         if (at) document.execCommand("insertLineBreak");
         if (line) document.execCommand("insertText", false, line);
       });
     }
+  }
+
+  #node(part) {
+    if (!isCode(part)) return part;
+    return part.name || this.field.dir === "rtl" ? chip(part) : part.markup;
   }
 
   #guard(event) {

@@ -137,8 +137,10 @@ function openEditor(side, parts = state.unit.parts[side]) {
   const { unit } = state;
   if (!unit.editable.includes(side)) throw new Error(`The ${side} cannot be changed in this file.`);
   if (editing) closeEditor();
-  const others = [unit.parts[side === "source" ? "target" : "source"]];
-  const editor = new Editor(parts, others, { ...unit[side], label: `Edit the ${side}` });
+  const other = unit.parts[side === "source" ? "target" : "source"];
+  // An untranslated copy is shown in its own direction, but what is typed over it has the language's.
+  const [lang, dir] = [unit[side].lang, unit.directions[side]];
+  const editor = new Editor(parts, other, { lang, dir, label: `Edit the ${side}` });
   const mine = (editing = { editor, side, unit });
   mine.start = JSON.stringify(editedParts());
   editor.field.addEventListener("enter", () => act("keep"));
