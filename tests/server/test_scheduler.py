@@ -12,6 +12,7 @@ from manyways.engines import automatic
 from manyways.engines import torch as torch_engines
 from manyways.errors import InputError
 from manyways.server import scheduler
+from manyways.text.markup import lexer
 from manyways.translation import tags
 from manyways.translation.normalisation import Normaliser
 from tests.server.serving import assert_error, serving, text_of, until
@@ -235,8 +236,9 @@ def test_short_requests_do_not_starve_a_large_one(held, monkeypatch):
         (Normaliser, "parse", ["I have red dog"] * 300),
         (Normaliser, "normalise", "<p>I have red dog</p>" * 300),
         (tags._Placer, "_find_gap", "I have " + "<b></b>" * 300 + " red dog"),
+        (lexer.MarkupToken, "_replace", "<b>red</b> " * 300),
     ],
-    ids=["texts", "sentences", "tags"],
+    ids=["texts", "sentences", "tags", "markup"],
 )
 def test_a_large_request_is_paused_and_dropped_in_its_own_code_too(
     held, monkeypatch, owner, name, text

@@ -242,7 +242,9 @@ class Normaliser:
 
     def _parse(self, text: str) -> Marked:
         """A name, or a word that the model cannot read, is copied unless the glossary has it."""
-        read = functools.partial(parse, text, self._settings, language=self._languages.target)
+        read = functools.partial(
+            parse, text, self._settings, language=self._languages.target, pause=yield_point
+        )
         if not self._glossary:
             return read(self._knows)
         whole = self._plain_letters(read(lambda _: True, in_glossary=lambda _: True)).text

@@ -4,6 +4,7 @@ import bisect
 import itertools
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import TypeVar
 
 import regex
 
@@ -24,7 +25,9 @@ from manyways.text.syntax.escapes import ESCAPE, find_escapes
 from manyways.text.typography import with_quotes
 from manyways.text.words import Span, merge_spans, overlapping, word_spans
 
+T = TypeVar("T")
 Knows = Callable[[str], bool]
+Pause = Callable[[], None]  # called often, so that a server can turn to other requests
 
 # A letter of a script with spaces, where a token that touches it belongs to its word.
 _SPACED_LETTER = regex.compile(
@@ -60,14 +63,16 @@ def parse(
     *,
     language: str = "",  # whose typographic quotes are to go round placeholders
     in_glossary: Knows = lambda _: False,  # such words are not copied as names
+    pause: Pause = lambda: None,
 ) -> Marked:
     """Take out tags and all that must be copied, with any word that the model cannot read."""
     if settings.markup == "none":
         return Marked(text)
-    outline = _Outline(text, settings)
+    outline = _Outline(text, settings, pause)
+    pause()
     tokens = _tokens(outline, knows, in_glossary, has_keys=settings.markup != "html")
-    parts = _unpair_crossing(list(_cut(outline, tokens)))
-    return _to_marked(_join_enclosed(parts, outline.escape, language))
+    parts = _unpair_crossing(_collect(_cut(outline, tokens), pause))
+    return _to_marked(_join_enclosed(parts, outline.escape, language), pause)
 
 
 def escaper(source: str, markup: MarkupKind) -> Escape:
@@ -77,15 +82,25 @@ def escaper(source: str, markup: MarkupKind) -> Escape:
     return _Outline(source, MarkupSettings(markup=markup)).escape
 
 
+def _collect(items: Iterable[T], pause: Pause) -> list[T]:
+    collected = []
+    for item in items:
+        pause()
+        collected.append(item)
+    return collected
+
+
 class _Outline:
     """A text with its escapes decoded and one character for each tag.
 
     It is read whole, since a plural's branches or a link's words may have tags in them.
     """
 
-    def __init__(self, source: str, settings: MarkupSettings) -> None:
-        lexed = [token for token in lexer.lex(source, settings.markup) if token.raw]
-        parts = list(to_pieces(lexed, settings))
+    def __init__(self, source: str, settings: MarkupSettings, pause: Pause = lambda: None) -> None:
+        lexed = [
+            token for token in _collect(lexer.lex(source, settings.markup), pause) if token.raw
+        ]
+        parts = _collect(to_pieces(lexed, settings), pause)
         texts = [part.raw if part.kind == "text" else BARRIER for part in parts]
         self._undecoded = "".join(texts)
         self._escape_markup = lexer.escaper(source, settings.markup)
@@ -248,7 +263,7 @@ def _typeset(opening: str, closing: str, language: str) -> list[str]:
     return quoted.split("x")
 
 
-def _to_marked(parts: Sequence[Piece]) -> Marked:
+def _to_marked(parts: Sequence[Piece], pause: Pause) -> Marked:
     parts = [*_join_words(part for part in parts if part.raw or part.kind != "text")]
     # A tag takes no room, so the words on its two sides touch.
     solid = [at for at, part in enumerate(parts) if part.kind not in ("open", "close")]
@@ -269,12 +284,13 @@ def _to_marked(parts: Sequence[Piece]) -> Marked:
             text = SLOT if kind == "word" else text
         texts.append(text)
         length += len(text)
-    return Marked("".join(texts), _keep_argument_order(marks))
+    return Marked("".join(texts), _keep_argument_order(marks, pause))
 
 
-def _keep_argument_order(marks: list[Mark]) -> list[Mark]:
+def _keep_argument_order(marks: list[Mark], pause: Pause) -> list[Mark]:
     """End the sentence where attention could carry one `%s` past another, as in `<a href="%s">`."""
-    in_order = {at for at, mark in enumerate(marks) if takes_next_argument(mark.raw)}
+    takes = _collect((takes_next_argument(mark.raw) for mark in marks), pause)
+    in_order = set(itertools.compress(range(len(marks)), takes))
     kinds = {marks[at].kind for at in in_order}
     if len(in_order) < 2 or kinds in ({"word"}, {"aside"}):
         return marks
