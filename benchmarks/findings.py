@@ -7,7 +7,6 @@ People's translations hold real errors too, so read the findings before calling 
 
 import argparse
 import os
-import resource
 import subprocess
 import sys
 from collections.abc import Iterable, Iterator, Sequence
@@ -211,12 +210,12 @@ def mcc(labels: Iterable) -> float:
 
 def processor_seconds(tree: Path, corpus: Path) -> float:
     command = [sys.executable, "-m", "manyways", "check", corpus, "--langs=en-de"]
-    before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+    before = sum(os.times()[2:4])
     environment = os.environ | {"PYTHONPATH": str(tree / "src")}
     subprocess.run(
         [*command, "--set=cache=false"], env=environment, capture_output=True, check=True
     )
-    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
+    return sum(os.times()[2:4]) - before
 
 
 def print_shares(name: str, verdicts: list[Verdict]) -> None:

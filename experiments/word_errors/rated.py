@@ -155,6 +155,15 @@ def post_edits(data: Path, count: int) -> Iterator[tuple[str, str, str]]:
                 yield languages[0], edited, source
 
 
+def tagged_examples(data: Path, count: int) -> Iterator[Example]:
+    """Machine translations, marked where a person changed them."""
+    for path in sorted(data.glob("mlqe-pe/words.test20.*.tsv")):
+        for source, target, _, _, tags, _ in shuffled(read_rows(path)[1:])[:count]:
+            tokens = [found.span() for found in re.finditer("[^ ]+", target)]
+            marks = marked_spans(tokens, (tag == "BAD" for tag in tags.split()))
+            yield Example("tagged", _detokenise(source), target, None, None, None, None, (marks,))
+
+
 def _detokenise(text: str) -> str:
     text = re.sub(
         r"(?<=[\u3000-\u9fff，：；（）]) | (?=[\u3000-\u9fff，：；（）])",

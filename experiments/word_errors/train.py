@@ -1,6 +1,6 @@
 """Train the network that finds errors of a word or two, and store it inside the package.
 
-python -m experiments.word_errors.train DATA CATALOGUES WORK [--scale 1] [--epochs 6]
+python -m experiments.word_errors.train DATA CATALOGUES WORK [--scale 1] [--epochs 4]
 
 CATALOGUES holds LibreOffice's compiled catalogues. WORK keeps the encoder's vectors, so that a run
 that was interrupted, or has other settings, encodes only what is new.
@@ -37,11 +37,12 @@ from .rated import Example
 from .store import VectorStore
 from .synthetic import APART, Synthesiser, Usage
 
-LEARNING_RATE, DECAY, DROPOUT = 3e-3, 0.3, 0.1
+LEARNING_RATE, DECAY, DROPOUT = 3e-3, 0.3, 0.15
 HARMLESS = 0.03  # the share of errors that is taken to change nothing
 RIGHT_WEIGHT = 3  # of a person's translation, since a false alarm costs more than a miss
-RATED_MARGIN = 1.5  # log-odds; raters' errors are subtle, and must still reach a warning
-WORD_WEIGHT, KIND_WEIGHT, MARK_WEIGHT, APART_WEIGHT = 0.25, 0.15, 0.15, 0.7
+RATED_MARGIN = 1.5  # log-odds; what raters pass is machine translation, with lesser errors
+UNRATED_WEIGHT = 0.1  # of a right pair, in learning which errors are grave
+WORD_WEIGHT, KIND_WEIGHT, MARK_WEIGHT, APART_WEIGHT = 0.25, 0.15, 0.25, 0.7
 
 
 def make_examples(data: Path, catalogues: Path, store: VectorStore, scale: float) -> list[Example]:
@@ -54,6 +55,7 @@ def make_examples(data: Path, catalogues: Path, store: VectorStore, scale: float
         *Synthesiser(store, families, usage).examples(),
         *rated.demetr_examples(data),
         *rated.mqm_examples(data, round(2200 * scale)),
+        *rated.tagged_examples(data, round(500 * scale)),
         *rated.critical_examples(data, round(4000 * scale)),
     ]
     store.add(text for example in examples for text in (example.source, example.target))
@@ -79,6 +81,9 @@ def loss(logits: Logits, batch: Sequence[Prepared]) -> Tensor:
     is_rated = torch.tensor([one.origin in ("mqm", "critical") for one in examples])
     pairs = noisy_loss(logits.wrong - RATED_MARGIN * is_rated, wrong)
     pairs = pairs + APART_WEIGHT * noisy_loss(logits.apart, apart)
+    # A script's errors are not known to be grave.
+    grave = wrong.masked_fill((wrong > 0) & ~is_rated, UNKNOWN)
+    pairs = pairs + torch.where(is_rated, 1, UNRATED_WEIGHT) * noisy_loss(logits.grave, grave)
     total = (torch.where((wrong == 0) & ~is_rated, RIGHT_WEIGHT, 1) * pairs).sum()
 
     kinds = torch.tensor([[KINDS.index(e.kind) if e.kind in KINDS else UNKNOWN] for e in examples])
@@ -158,7 +163,7 @@ def main() -> None:
     for name in ("data", "catalogues", "work"):
         parser.add_argument(name, type=Path)
     parser.add_argument("--scale", type=float, default=1, help="multiplies the amount of data")
-    parser.add_argument("--epochs", type=int, default=6)
+    parser.add_argument("--epochs", type=int, default=4)
     parser.add_argument("--out", type=Path, default=NETWORK_FILE)
     arguments = parser.parse_args()
 

@@ -59,8 +59,8 @@ def test_a_pair_gets_the_same_logits_alone_in_a_batch_and_with_its_sides_swapped
     encoder, network, pairs = meaning.Encoder(ENCODER, "cpu", "fp32"), untrained(0), RIGHT + ODD
     for batched in compare(encoder, pairs, network):
         (alone,) = compare(encoder, [batched.pair[::-1]], network)
-        target, source, apart = alone.logits
-        for ours, theirs in zip(batched.logits, (source, target, apart), strict=True):
+        target, source, *whole = alone.logits
+        for ours, theirs in zip(batched.logits, (source, target, *whole), strict=True):
             np.testing.assert_allclose(ours, theirs, atol=2e-3)
 
 
@@ -120,6 +120,20 @@ def test_the_weights_ship_for_labse_alone_and_a_later_format_is_refused():
             "После голосования министр вылетел в Мадрид.",
             "После голосования министр вылетел в Варшаву.",
             "Варшаву",
+        ),
+        (
+            "ja",
+            "You can change the password later.",
+            "パスワードは後で変更できます。",
+            "パスワードは後で変更できません。",
+            "できません",
+        ),
+        (
+            "zh",
+            "My brother bought a new bicycle yesterday.",
+            "我哥哥昨天买了一辆新自行车。",
+            "我哥哥昨天买了一辆新卡车。",
+            "卡车",
         ),
     ],
 )

@@ -130,6 +130,7 @@ class Logits(NamedTuple):
     source: Tensor  # (B, W, outputs): `WRONG`, `MARKED`, then one for each kind
     target: Tensor
     apart: Tensor  # (B,): the sides are unrelated, or one has a whole clause more
+    grave: Tensor  # (B,): a rater would find a major or critical error
 
     @property
     def wrong(self) -> Tensor:
@@ -137,7 +138,8 @@ class Logits(NamedTuple):
         return torch.cat([self.source, self.target], 1)[..., WRONG].logsumexp(1)
 
     def of_pair(self, row: int, source_words: int, target_words: int) -> list[Tensor]:
-        return [self.source[row, :source_words], self.target[row, :target_words], self.apart[row]]
+        words = self.source[row, :source_words], self.target[row, :target_words]
+        return [*words, self.apart[row], self.grave[row]]
 
 
 class WordErrorNetwork(nn.Module):
@@ -157,7 +159,7 @@ class WordErrorNetwork(nn.Module):
             nn.GELU(),
             nn.Linear(_HIDDEN, 2 + len(KINDS)),
         )
-        self.pair = nn.Sequential(nn.Linear(4 * _HIDDEN, 32), nn.GELU(), nn.Linear(32, 1))
+        self.pair = nn.Sequential(nn.Linear(4 * _HIDDEN, 48), nn.GELU(), nn.Linear(48, 2))
         self.dropout = nn.Dropout(dropout)
         # Training sets these to the measures' means and deviations.
         self.centre, self.spread = (nn.Buffer(torch.ones(_MEASURES)) for _ in range(2))
@@ -169,7 +171,9 @@ class WordErrorNetwork(nn.Module):
         for side in sides:
             upper, lower = side.vectors.chunk(2, -1)
             projected = torch.cat([self.contextual(upper), self.lexical(lower)], -1)
-            vectors.append(self.dropout(scale * projected))
+            # Whole subwords are dropped too, so that no word is doubted for what it is.
+            kept = self.dropout(torch.ones_like(side.mask[..., None], dtype=projected.dtype))
+            vectors.append(self.dropout(projected) * (scale * kept))
 
         # Each subword is compared with what it is aligned to.
         states, matches, pooled = [], [], []
@@ -182,15 +186,15 @@ class WordErrorNetwork(nn.Module):
             pooled.append(_pool(states[-1], side.mask))
 
         # Each word then hears from its counterpart, its neighbours and both whole sentences.
-        words, apart = [], []
+        words, pairs = [], []
         for own, side in enumerate(sides):
             heard = self.align(torch.cat([side.alignment @ states[1 - own], matches[own]], -1))
             state = side.shares @ (states[own] + gelu(heard))  # (B, W, hidden)
             both = torch.cat([pooled[own], pooled[1 - own]], -1)
             state = state + gelu(self.neighbours(state.mT).mT + self.whole(both)[:, None])
             words.append(self.words(state).masked_fill(~side.shares.any(-1, True), _NEVER))
-            apart.append(self.pair(both)[:, 0])
-        return Logits(words[0], words[1], apart[0] + apart[1])
+            pairs.append(self.pair(both))
+        return Logits(words[0], words[1], *(pairs[0] + pairs[1]).unbind(1))
 
 
 def _pool(states: Tensor, mask: Tensor) -> Tensor:
