@@ -108,6 +108,13 @@ def test_the_weights_ship_for_labse_alone_and_a_later_format_is_refused():
             "cannot",
         ),
         (
+            "es",
+            "You can’t undo this step.",
+            "No puede deshacer este paso.",
+            "Puede deshacer este paso.",
+            "can’t",
+        ),
+        (
             "fr",
             "The museum is open on Sundays.",
             "Le musée est ouvert le dimanche.",
@@ -130,10 +137,10 @@ def test_the_weights_ship_for_labse_alone_and_a_later_format_is_refused():
         ),
         (
             "zh",
-            "My brother bought a new bicycle yesterday.",
-            "我哥哥昨天买了一辆新自行车。",
-            "我哥哥昨天买了一辆新卡车。",
-            "卡车",
+            "Prices rose sharply last year.",
+            "去年物价大幅上涨。",
+            "去年物价大幅下跌。",
+            "下跌",
         ),
     ],
 )

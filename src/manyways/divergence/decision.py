@@ -21,7 +21,7 @@ from manyways.text.words import Span, marked_spans, merge_spans, overlapping
 # The score.
 _APART_WEIGHT, _WRONG_WEIGHT, _LENIENCE = 0.25, 0.05, 2.15
 _SURELY_APART = 1.5  # beyond it, good coverage of the other words is no excuse
-_SURE_NEGATION = 6.0
+_SURE_NEGATION = 4.5
 _WARNED_SHARE = 0.5  # of its log-odds, that a pair with a wrong word keeps
 
 # Warnings.
@@ -55,11 +55,12 @@ def decide(comparison: Comparison, calibration: Calibration) -> Assessment:
 
     odds = _odds_of_kinds(comparison, coverage)
     by_kind = np.logaddexp.reduce(np.concatenate(odds))
+    same_polarity = _SURE_NEGATION - by_kind[_NEGATION]
     errors: tuple[WordError, ...] = ()
-    if by_kind[_NEGATION] > _SURE_NEGATION:
+    if same_polarity < 0:
         # A low score makes every word error an error, so the less certain ones are left out.
         odds = [np.where(np.arange(len(KINDS)) == _NEGATION, side, -np.inf) for side in odds]
-        errors, together = (next(_word_errors(comparison, odds)),), _SURE_NEGATION - by_kind.max()
+        errors = tuple(_word_errors(comparison, odds))
     elif np.logaddexp.reduce(by_kind) > _WARNING or grave > _GRAVE:
         errors, together = tuple(_word_errors(comparison, odds)), _WARNED_SHARE * together
     elif together < _DOUBTFUL and any(marks):
@@ -68,7 +69,7 @@ def decide(comparison: Comparison, calibration: Calibration) -> Assessment:
     objections = target[:, MARKED] + _RATER_WRONG_WEIGHT * target[:, WRONG]
     rated = marked_spans(comparison.words[1], objections > _RATER_MARKS)
     return Assessment(
-        float(sigmoid(together)),
+        float(sigmoid(min(together, same_polarity))),
         merge_spans([*marks[0], *(span for one in errors for span in one.source_spans)]),
         merge_spans([*marks[1], *rated, *(span for one in errors for span in one.target_spans)]),
         errors,
