@@ -51,7 +51,7 @@ def test_the_end_of_a_900_word_sentence_is_translated_with_a_warning(starter):
 
 
 def test_one_huge_line_does_not_stop_the_others(starter):
-    lines = ["Thank you."] * 25 + ["no; " * 500] + ["Thank you."] * 25
+    lines = ["Good morning."] * 25 + ["no; " * 500] + ["Good morning."] * 25
     rows = list(starter.translate_all(lines, beam=1))
     assert [bool(row.warnings) for row in rows] == [False] * 25 + [True] + [False] * 25
     assert len({row.text for row in rows}) == 2
