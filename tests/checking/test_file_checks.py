@@ -150,3 +150,17 @@ XLIFF = (
 def test_a_working_file_has_contexts_of_its_own(tmp_path, name, text, ids):
     (tmp_path / name).write_text(text, encoding="utf-8")
     assert [one[0] for one in found(tmp_path / name, TRANSLATION)] == ids
+
+
+@pytest.mark.parametrize(
+    "unit",
+    [
+        ("Change history: %s.", "Änderung der Geschichte: %s."),
+        ("Sort order of the list.", "Reihenfolge der Liste."),
+        ("Search for a pattern?", "Suche nach einem Muster?"),
+        ("Your option --compare is ignored.", "Die Option --prüfe wird ignoriert."),
+        ("Check that the list is full.", "Sicherstellen, dass die\nsuche die Liste füllt."),
+    ],
+)
+def test_a_noun_an_option_or_a_wrapped_line_is_no_command(unit):
+    assert [one[0] for one in found([*FORMAL * 2, INFORMAL[0], unit], REGISTER)] == ["11"]

@@ -183,3 +183,16 @@ def test_pairs_make_a_termbase(tmp_path):
 def test_a_termbase_that_cannot_serve_is_refused(tmp_path, text, message):
     with pytest.raises(InputError, match=message):
         read_glossary(written(tmp_path, "a.tbx", text), EN_DE)
+
+
+def test_the_parts_of_an_option_are_no_terms(tmp_path):
+    (path := tmp_path / "terms.csv").write_text("en,de,forbidden\nfile,Datei,File\n")
+    pairs = [
+        Pair("1", "Use --post-file here.", "Hier --post-file verwenden."),
+        Pair("2", "Use --post-file for a file.", "Hier --post-file verwenden."),
+    ]
+    verdicts = manyways.check(pairs, langs="en-de", detector="rules", glossary=path)
+    assert [[one.source_spans for one in verdict.findings] for verdict in verdicts] == [
+        [],
+        [((22, 26),)],
+    ]

@@ -38,6 +38,21 @@ SOUND = """
     en-zh | See https://a.org/help. | 见https://a.org/help。
     en-de | Status | Status
     en-de | Pi is 3.142 | Pi ist 3,142
+    en-ar | Page %u of %d | صفحة %Iu من %I2d
+    en-fa | %s: %.0f | %2$I.0f :%1$s
+    en-es | SCHEMA[:PATH] KEY | ESQUEMA[:RUTA] CLAVE
+    en-de | Usage: %s [OPTION]... {script} | Aufruf: %s [OPTION]... {Skript}
+    en-de | Use one of {ascii,ebcdic,ibm} | Nur ascii, ebcdic oder ibm verwenden
+    en-de | Use the `soft' limit (`-S') | Die „weiche“ Grenze verwenden („-S“)
+    en-de | It ends with a dot (`.`) here | Es endet hier mit einem Punkt
+    en-ja | |FILE|run it from there | |FILE|そこから実行する
+    en-de | pushd [-n] [-N] | pushd [-n] [-Anzahl]
+    en-cs | At 16 Mbps | Rychlostí 16 Mb/s
+    en-de | Page_Down | Bild ab
+    en-de | and when_clause is: | und die Bedingung ist:
+    en-de | A folder cannot be called “..” | Ein Ordner darf nicht »..« heißen
+    en-de | Berber (Morocco, Tifinagh phonetic, alt.) | Berberisch (Marokko, phonetisch, alternativ)
+    en-de | could not close the file | Die Datei wurde nicht geschlossen.
 """
 FAULTY = """
     en-de | Delete it? | Löschen. | warning | punctuation
@@ -72,6 +87,20 @@ FAULTY = """
     en-de | It is 80 degrees | Es sind 27 Grad | warning | numbers-differ
     en-de | 1,500 | 1,5 | warning | numbers-differ
     de-en | 1,500 | 1500 | warning | numbers-differ
+    en-de | Pages, e.g. 1–3, 7 | Seiten, z. B. 5–11, 19 | warning | numbers-differ
+    en-de | A dose, e.g. 5 mg | Eine Dosis, z. B. 50 mg | error | numbers-differ
+    en-de | 20 pages, e.g. 1–3 | 30 Seiten, z. B. 1–3 | error | numbers-differ
+    en-ar | calendar:week_start:0 | calendar:week_start:6 | warning | numbers-differ
+    en-cs | On the 3rd and 4th level | Na třetí a čtvrté úrovni | warning | numbers-differ
+    en-de | On the 3rd level | Auf der 5. Ebene | error | numbers-differ
+    en-ar | Page %d | صفحة %Iu | error | placeholders-or-tags-differ
+    en-de | {prog} [FILE]... | {Prog} [DATEI]... | error | placeholders-or-tags-differ
+    en-de | On {day,date,short} | Am Tag | error | placeholders-or-tags-differ
+    en-de | Not in *this* version | Nicht in dieser Version | warning | placeholders-or-tags-differ
+    en-de | Not in *this* version | Nicht in *dieser Version | error | placeholders-or-tags-differ
+    en-de | At 16 Mbps | Mit 16 MB/s | error | numbers-differ
+    en-de | Book_marks | Lesezeichen | warning | accelerator
+    en-de | could not close the file | konnte die Datei nicht schließen. | warning | punctuation
 """
 
 
@@ -83,6 +112,18 @@ def test_a_language_s_customs_are_no_fault(row):
 @pytest.mark.parametrize("row", rows(FAULTY))
 def test_a_fault_has_its_severity_and_reason(row):
     assert [(one.severity, one.reason) for one in find(*row[:3])] == [row[3:]]
+
+
+@pytest.mark.parametrize("branches", ["one {# Datei} other {# Dateien}", "one {# Datei} other {#"])
+def test_an_unclosed_choice_is_named_as_such(branches):
+    source = "{n, plural, one {# file} other {# files}}"
+    messages = [one.message for one in find("en-de", source, "{n, plural, " + branches)]
+    assert "The choice by n is not closed. A brace is missing or misplaced." in messages
+
+
+def test_a_message_is_one_short_line():
+    (finding,) = find("en-de", "Run `" + "make all\n  " * 30 + "install`", "Ausführen")
+    assert "\n" not in finding.message and len(finding.message) < 150
 
 
 def test_spacing_at_an_edge_is_marked_unless_a_wide_mark_has_it():

@@ -19,6 +19,7 @@ from manyways.checking.inputs import Corpus
 from manyways.formality.markers import Address, Markers, markers_for
 from manyways.formats.units import ALTERNATIVE, Pair
 from manyways.rules.findings import Finding, Reason
+from manyways.rules.literals import without_options
 from manyways.text.languages import REGISTERS, Register, opposite
 from manyways.text.prose import without_accelerator
 from manyways.text.words import Span, has_letters, merge_spans
@@ -39,6 +40,7 @@ _CLEAR_LEAD = 4  # a file's register has this many units for each in the other, 
 _QUOTED = 80  # characters of a text in a message
 
 _SENTENCE_END = regex.compile(r"(?r)\p{STerm}[\"”»)\s]{0,3}\Z")
+_WRAP = regex.compile(r"(?<=\w)\n(?=\p{Ll})")
 _HEADING_END = regex.compile(r"\s?:")  # as after "Note"
 _FINAL_MARKS = regex.compile(r"(?r)[\p{Term}…\s]*+\Z")
 
@@ -216,7 +218,9 @@ class RegisterCheck:
         return bool(is_wanted and self._markers.source_addresses(source))
 
     def _address(self, pair: Pair) -> Address:
-        address = self._markers.find(pair.target, pair.source)
+        # A verb is taken for a command by its place, which a wrapped line or an option would feign.
+        target = _WRAP.sub(" ", without_options(pair.target))
+        address = self._markers.find(target, pair.source)
         if not (address.formal or address.informal) or self._markers.source_says_you(pair.source):
             return address
         # Without a "you" in the source, only its command shows that a word is a verb at all.

@@ -19,6 +19,7 @@ from manyways.formats.registry import reader_of, table_header
 from manyways.formats.tbx import TermStatus
 from manyways.formats.units import Pair
 from manyways.rules.findings import Finding, Reason, Severity
+from manyways.rules.literals import without_options
 from manyways.text.languages import Languages, base_language
 from manyways.text.prose import blank_markup
 from manyways.text.terms import (
@@ -97,9 +98,12 @@ class TermChecker:
         sources: dict[str, tuple[Span, ...]] = {}
         findings: list[Finding] = []
         if self._source_filter.passes(pair.source):
-            sources = _spans_by_term(self._sources.find(VisibleWords.of(pair.source)))
+            words = VisibleWords.of(without_options(pair.source))
+            sources = _spans_by_term(self._sources.find(words))
         if self._forbidden and self._target_filter.passes(pair.target):
-            findings += self._forbidden_terms(VisibleWords.of(pair.target), sources)
+            findings += self._forbidden_terms(
+                VisibleWords.of(without_options(pair.target)), sources
+            )
         visible = blank_markup(pair.target).casefold() if sources else ""
         target: VisibleWords | None = None  # most translations stand as listed, and need no words
         reported = {span for finding in findings for span in finding.source_spans}

@@ -13,6 +13,7 @@ from manyways.text.words import Span, merge_spans
 Severity = Literal["error", "warning"]
 
 _USUAL_FACTOR = 0.09
+_LISTED = 120  # characters of each side in a message
 _EVERY_REASON = ("any", "all", "divergent")
 
 
@@ -20,7 +21,7 @@ class Reason(StrEnum):
     SOURCE_ONLY = "content-only-in-source"
     TARGET_ONLY = "content-only-in-target"
     UNRELATED = "unrelated"
-    MEANING = "meaning-differs"  # a low score that no marked words explain
+    MEANING = "meaning-differs"  # words that say something else, or a low score that none explain
     NUMBERS = "numbers-differ"
     PLACEHOLDERS = "placeholders-or-tags-differ"
     LANGUAGE = "wrong-language"
@@ -88,11 +89,16 @@ class Fault(NamedTuple):
 def difference(pair: Pair, lost: Iterable[Span], added: Iterable[Span]) -> Fault:
     """Say what only the source has, and what only the target has: "mg became g"."""
     source, target = merge_spans(lost), merge_spans(added)
-    old = ", ".join(pair.source[start:end] for start, end in source)
-    new = ", ".join(pair.target[start:end] for start, end in target)
+    old, new = _listed(pair.source, source), _listed(pair.target, target)
     if old and new:
         return Fault(f"{old} became {new}.", source, target)
     return Fault(f"The target lacks {old}." if old else f"The target adds {new}.", source, target)
+
+
+def _listed(text: str, spans: Iterable[Span]) -> str:
+    """Keep a message to one line that can be read. Its spans mark the whole."""
+    listed = " ".join(map(str.strip, ", ".join(text[slice(*span)] for span in spans).split("\n")))
+    return listed if len(listed) <= _LISTED else f"{listed[:_LISTED]}…"
 
 
 class Finding(NamedTuple):

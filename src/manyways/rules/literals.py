@@ -1,13 +1,16 @@
 """What a translation copies or adapts, though it is no markup: options, addresses, accelerators."""
 
+import itertools
 import re
+
+import regex
 
 from manyways.formats.units import Pair
 from manyways.rules.findings import Fault, difference
 from manyways.text.languages import Languages, base_language
 from manyways.text.syntax import find_accelerators
 from manyways.text.syntax.tokens import ALNUM, LETTERS
-from manyways.text.words import Span
+from manyways.text.words import Span, word_frequencies
 
 _OPTION = re.compile(rf"--(?<![{ALNUM}_-]..)[{LETTERS}][{ALNUM}_]*+(?:-[{ALNUM}]++)*+")
 _SHORT_OPTION = re.compile(r"-(?<![^\s\[(\"'`“„«].)[A-Za-z](?![\w'’-])")
@@ -21,6 +24,7 @@ _SAMPLE_ADDRESS = re.compile(
 _URL = re.compile(r"(?:https?://|ftp://|www\.)([\w.-]++)[\w/?#=&;:+~@%.,-]*(?<=[\w/])", re.ASCII)
 _SAMPLE_HOST = re.compile(r"(?:www\.)?(?:your|my|some|domain|server|host|company)", re.IGNORECASE)
 _CALL = re.compile(r"[A-Z\d]\((?![&_~])")  # `SUM(first_number)` has names, and no key
+_UNDERSCORED = regex.compile(r"(?<=(\p{L}{2,40}))_(\p{L}{2,40})")
 _KEY_SIGN = re.compile("[&_~]")
 _KEY = re.compile(r"[&_~](?<![&_~].)(?!#?\w{1,8};)\u200b*+[^\W_]")  # but not `&&` or `&amp;`
 _MOST_SOUGHT = 40  # each search is a pass over the other side, so this keeps time linear
@@ -40,16 +44,21 @@ def find_changed_option(pair: Pair, languages: Languages) -> Fault | None:
             if is_dash or re.search(rf"{lost[0]}(?![{ALNUM}])", pair.target):
                 continue
             name = lost[0].lstrip("-")
-            mangled = re.search(
+            mangled = re.finditer(
                 rf"(?<![\w-])(?:[-–—−]{{1,2}}|-- )(?i:{name})(?![\w-])", pair.target
             )
             known = set(pattern.findall(pair.source))
-            others = (found for found in pattern.finditer(pair.target) if found[0] not in known)
-            if added := mangled or next(others, None):
+            others = itertools.chain(mangled, pattern.finditer(pair.target))
+            if added := next((found for found in others if found[0] not in known), None):
                 return difference(pair, [lost.span()], [added.span()])
             if pattern is _OPTION:
                 missing.append(lost.span())
     return difference(pair, missing, [])._replace(severity="warning") if missing else None
+
+
+def without_options(text: str) -> str:
+    """Overwrite each long option with digits, since its parts are no words of the sentence."""
+    return _OPTION.sub(lambda found: "0" * len(found[0]), text) if "--" in text else text
 
 
 def find_changed_address(pair: Pair, languages: Languages) -> Fault | None:
@@ -110,7 +119,7 @@ def find_odd_accelerator(pair: Pair, languages: Languages) -> Fault | None:
     )
     if ours == theirs or _CALL.search(pair.source):
         return None
-    source, target = _keys(pair.source), _keys(pair.target)
+    source, target = _keys(pair.source, languages), _keys(pair.target, languages)
     if len(source) == 1 and len(ours) == 1 and ours[0] not in theirs:
         message = f"The target lacks the accelerator {pair.source[slice(*source[0])]}."
     elif len(source) == 1 and len(ours) == 1 and theirs.count(ours[0]) > 1 and len(target) > 1:
@@ -122,7 +131,25 @@ def find_odd_accelerator(pair: Pair, languages: Languages) -> Fault | None:
     return Fault(message, source, target, severity="warning")
 
 
-def _keys(text: str) -> tuple[Span, ...]:
+def _keys(text: str, languages: Languages) -> tuple[Span, ...]:
     """Find the accelerators, each with its letter."""
     spans = (token.span for token in find_accelerators(text))
-    return tuple((start, max(end, start + 2)) for start, end in spans)
+    return tuple(
+        (start, max(end, start + 2))
+        for start, end in spans
+        if not _joins_words(text, start, languages)
+    )
+
+
+def _joins_words(text: str, at: int, languages: Languages) -> bool:
+    """Tell the underscore of `Page_Down` or `when_clause` from the key of `Book_marks`."""
+    if not (parts := _UNDERSCORED.match(text, at)):
+        return False
+    before, after = parts.groups()
+    if after.istitle():
+        return True
+    known = [word_frequencies(language) for language in languages]
+    is_word, is_whole = (
+        any(word.casefold() in words for words in known) for word in (after, before + after)
+    )
+    return before.islower() and is_word and not is_whole and min(len(before), len(after)) > 2

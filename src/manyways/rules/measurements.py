@@ -31,6 +31,7 @@ _EXAMPLE = re.compile(
     r"|\b(?:e\.g|z\. ?B|p\. ?e[xj])\.|such as|suppose",
     re.IGNORECASE,
 )
+_BIT_RATE = re.compile(r"([kKMG])b(?:ps|/s)")  # elsewhere, `Mb` is more often megabytes
 _LARGEST_EXAMPLE = 1_000_000
 _AMOUNTS = {"money", "concentr"}
 _MOST_SOUGHT = 40  # each search is a pass over the other side, so this keeps time linear
@@ -132,6 +133,12 @@ def _unmatched(ours: list[NumberWithUnits], theirs: list[NumberWithUnits]) -> li
 
 
 def _are_comparable(pair: Pair, old: NumberWithUnits, new: NumberWithUnits) -> bool:
+    old_rate, new_rate = (
+        _BIT_RATE.match(pair.source, old.unit_span[0]),
+        _BIT_RATE.match(pair.target, new.unit_span[0]),
+    )
+    if old_rate and new_rate:
+        return old_rate[1].lower() != new_rate[1].lower()
     ours, theirs = ({unit.dimension for unit in one.units} for one in (old, new))
     if ours & theirs:
         return not old.converts_to(new)  # 30 yards are about 30 metres

@@ -26,6 +26,9 @@ _MAY_BE_AMBIGUOUS = re.compile(r"[.,]\d{3}")
 _RANGE = re.compile(r" ?[-–—~～] ?| [^\W\d]{1,4} ")
 # A conversion of these cannot be checked, as `80 degrees` may be Fahrenheit or Celsius.
 _UNKNOWN_SCALE = re.compile(r"[ -]?(?:degree|°(?! ?[CF])|foot-\d)|(?<=\b\d0)s\b")
+_SETTING = re.compile(r"[a-z_]++(?::[a-z_]++)++:\d++")  # as GTK's `calendar:week_start:0`
+_SAMPLES = re.compile(r"\be\.g\.,? (?:[\d\s,:–-]|[ap]m\b|or\b)++(?=\.?\)|\.?\Z)")
+_ORDINAL = re.compile(r"\d++(?:st|nd|rd|th)\b")
 _OFTEN_WORDS = {"concentr", "duration", "money"}  # as in `100 percent sure`
 _MOST_SOUGHT = 40  # each search is a pass over the other side, so this keeps time linear
 _LARGEST_FORM = 10  # a plural form that names its count is the one for 0, 1, 2 or a few
@@ -71,8 +74,14 @@ def _severity(pair: Pair, odd: OddNumbers, languages: Languages) -> Severity:
     """Translators convert prices, and put a lone number in other words, as `Notruf` for `911`."""
     if any(_UNKNOWN_SCALE.match(pair.source, end) for _, end in odd[0]):
         return "warning"
-    if pair.context and pair.source.strip().isdecimal() and pair.target.strip().isdecimal():
+    is_number = pair.source.strip().isdecimal() and pair.target.strip().isdecimal()
+    if (pair.context and is_number) or _SETTING.fullmatch(pair.source):
         return "warning"  # under a key, it may be a locale's setting, such as the week's first day
+    samples = _SAMPLES.search(pair.source)
+    if odd[0] and samples and samples.start() < odd[0][0][0] and odd[0][-1][1] <= samples.end():
+        return "warning"  # examples of what to type
+    if not odd[1] and all(_ORDINAL.match(pair.source, start) for start, _ in odd[0]):
+        return "warning"  # CLDR lacks the ordinals of many languages
     lost, added = map(_units_at, (pair.source, pair.target), odd, languages)
     if lost and added:
         currencies = [

@@ -1,5 +1,6 @@
 """Comparing the placeholders, markup and inline codes of a pair's sides."""
 
+import functools
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -24,6 +25,8 @@ _DOLLARS = re.compile(
 )
 _QUOTE = r"""[`"'“”„‘’‚«»‹›「」『』]\s?"""
 _OPENS_SYNTAX = re.compile("[%{}]")
+_USAGE_LINE = re.compile(r"%s \[[A-Za-z]++\]\.\.\.")  # as `%s [OPTION]... {script}`
+_ALTERNATIVES = re.compile(r"\{[a-z][\w()]*+(?!,(?:number|date|time),)(?:,[a-z]++){2,}+\}")
 _MOST_SOUGHT = 40  # each search is a pass over the other side, so this keeps time linear
 
 Leftovers = tuple[list[Token], list[Token]]  # of the source, and of the target
@@ -38,7 +41,23 @@ def compare_markup(pair: Pair, languages: Languages) -> Fault | None:
         return None
     if not (missing or added):
         return Fault("An inline code was changed, dropped or added.")
-    return difference(pair, [token.span for token in missing], [token.span for token in added])
+    if unclosed := next(filter(_is_unclosed, added), None):
+        message = (
+            f"The choice by {unclosed.name[1:]} is not closed. A brace is missing or misplaced."
+        )
+        return Fault(message, target_spans=(unclosed.span,))
+    fault = difference(pair, [token.span for token in missing], [token.span for token in added])
+    return fault._replace(severity="warning") if _is_only_stress(pair, missing, added) else fault
+
+
+def _is_unclosed(token: Token) -> bool:
+    return token.kind == "frame" and bool(re.fullmatch(r"\{[^{}]++", token.name))
+
+
+def _is_only_stress(pair: Pair, missing: list[Token], added: list[Token]) -> bool:
+    """Plain text has `*this*` for stress too, which a language may show in its own way."""
+    marks = {pair.source[slice(*token.span)] for token in missing}
+    return not added and marks == {"*"} and "*" not in pair.target
 
 
 def find_made_up_syntax(pair: Pair, languages: Languages) -> Fault | None:
@@ -88,14 +107,35 @@ def _format_syntax(text: str) -> Counter[str]:
 
 def _odd_tokens(pair: Pair, source: list[Token], target: list[Token]) -> Leftovers:
     missing, added = _odd_placeholders(pair, _placeholders(source), _placeholders(target))
+    missing = [token for token in missing if not _is_usage(token, pair.source, pair)]
+    added = [token for token in added if not _is_usage(token, pair.target, pair)]
     ours, theirs = _markup(source), _markup(target)
     # A message has as many branches as its language has plural forms.
     has_branches = "|" in pair.source or any(token.kind == "frame" for token in source)
     odd = _absent if has_branches else _surplus
     missing += [*odd(ours, theirs), *_lost_code(pair, source)]
-    # Emphasis that a translator adds breaks nothing.
-    added += [token for token in odd(theirs, ours) if token.name.strip("*~")]
+    # Emphasis that a translator adds breaks nothing, nor does the `|FILE|` of `|FILE|read it`.
+    added += [
+        token
+        for token in odd(theirs, ours)
+        if token.name.strip("*~") and not (token.name[0] == "|" and token.name in pair.source)
+    ]
     return _with_partners(missing, source), _with_partners(added, target)
+
+
+def _is_usage(token: Token, text: str, pair: Pair) -> bool:
+    """Tell the notation of a command's help, which is translated: `{ascii,ibm,mac}`, `[:PATH]`."""
+    start, end = token.span
+    if text[start] == ":":
+        return text[start - 1 : start] == "[" and token.name.isupper() and "[:" in pair.target
+    return text[start] == "{" and bool(
+        _ALTERNATIVES.fullmatch(text, start, end) or _is_usage_line(pair.source)
+    )
+
+
+@functools.lru_cache(maxsize=1)  # it is asked for each token of a pair
+def _is_usage_line(source: str) -> bool:
+    return bool(_USAGE_LINE.search(source))
 
 
 def _placeholders(tokens: Sequence[Token]) -> list[Token]:
@@ -117,6 +157,8 @@ def _lost_code(pair: Pair, source: Sequence[Token]) -> list[Token]:
     lost = []
     for token in [token for token in source if token.kind == "code"][:_MOST_SOUGHT]:
         code = pair.source[slice(*token.span)].strip("`")
+        if len(code) == 1 and not code.isalnum():
+            continue  # a sign may be given by its name
         # Placeholders are compared by themselves, and may have been given numbers.
         if "%" not in code and not re.search(f"{_QUOTE}{re.escape(code)}\\s?{_QUOTE}", pair.target):
             lost.append(token)

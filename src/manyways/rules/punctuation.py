@@ -26,6 +26,9 @@ _AFTER_MARK = regex.compile(
     r"""(?r)(?:[(（][&_~]\w[)）]|</?\w{1,20}\ ?/?>|\\n|[\s\p{Cf}\p{Pe}\p{Pi}\p{Pf}"'*_`])*+"""
 )
 _ABBREVIATION = regex.compile(r"(?r)(?:(?<![\w'’])(?:\w{1,4}|\p{Lu}\w{4})|\d)\.")
+_QUOTED_MARK = regex.compile(
+    r"""(?r)(?<!\S)[\p{Pi}\p{Pf}"'`„]\p{Po}{1,3}[\p{Pi}\p{Pf}"'`]"""
+)  # as “..”
 _LABEL_WORDS = 4
 _WITHOUT_FINAL_MARKS = {"th", "lo", "bo", "dz"}
 # Their questions are marked by a particle or inside a word, and may end as statements do.
@@ -97,6 +100,9 @@ def _lacks(ours: _Ending, text: str, theirs: _Ending, other: str, languages: Lan
     """Tell whether the `other` text, in `languages.target`, should have ended as ours does."""
     if ours.kind == _QUESTION:
         return not _may_ask(other, languages.target)
+    end = ours.span[1]
+    if _QUOTED_MARK.match(text, 0, end + 1):
+        return False
     is_label = rough_word_count(text) <= _LABEL_WORDS
     if ours.kind in (_COLON, _ELLIPSIS):
         # A sentence may lead to a list with a full stop, and word order may move the mark.
@@ -106,7 +112,11 @@ def _lacks(ours: _Ending, text: str, theirs: _Ending, other: str, languages: Lan
         return False
     if other[slice(*theirs.span)] in (",", ";"):
         return False  # an item of a list, or a sentence that goes on
-    return not (is_label and (_ABBREVIATION.match(text, 0, ours.span[1]) or " " not in text))
+    if ours.kind == _STOP and other[0].islower() and text[0].isupper():
+        return False  # a program's terse message was made a sentence
+    if _ABBREVIATION.match(text, 0, end):
+        return not (is_label or ")" in text[end:])
+    return not (is_label and " " not in text)
 
 
 def _may_ask(text: str, language: str) -> bool:

@@ -16,7 +16,8 @@ _PERCENT = re.compile(
     | (?<=\d%)[a-z]{{2}} | (?<=\d\s%)[a-z]{{3}} | -[a-z]{{2}}       # 20%ige, %-encoding: text
     | (?P<named>
           [A-Z][A-Z0-9_]{{2,60}}+%(?![A-Z]{{2}}) | [a-z][A-Za-z0-9_]{{3,60}}+%(?![A-Za-z0-9])
-        | {_NO_PERCENTAGE}(?![\dA-F]{{2}}\b|I64|[EO][A-Z]\b)[A-Z][A-Z0-9_]{{1,60}}+   # %PRODUCTNAME
+        | {_NO_PERCENTAGE}(?![\dA-F]{{2}}\b|I64|I\d\d?[diu]|[EO][A-Z]\b)
+          [A-Z][A-Z0-9_]{{1,60}}+                                   # %PRODUCTNAME
         | (?<!\d%)\([\w.-]{{1,60}}+\)(?=\s|$)                       # with no conversion
         | <(?!PRI)\w{{1,60}}+>[-+\#0]*+{C_WIDTH}[A-Za-z]            # Ruby
         | \|[\w$+.-]{{1,20}}+\|)                                    # Boost
@@ -27,7 +28,9 @@ _PERCENT = re.compile(
         | [A-Z][a-z]{{3,40}}+)(?![A-Za-z0-9])
     | (?:(?P<position>[1-9]\d?)\$ | \((?P<key>[\w.-]{{1,60}}+)\)
         | (?P<pascal>\d\d?):(?=\S{{1,4}}\b))?
-      (?:[-+\#']|(?<!\d%)[,(<](?=[,\d.]*+[dfs]\b)){{0,4}}+{C_WIDTH}(?:\[(?P<go>[1-9]\d?)\])?
+      (?:[-+\#']|(?<!\d%)[,(<](?=[,\d.]*+[dfs]\b)
+        | I(?!64)(?=[\d.]*+[lz]{{0,2}}[diuf](?![a-z]))              # glibc's for a locale's digits
+      ){{0,4}}+{C_WIDTH}(?:\[(?P<go>[1-9]\d?)\])?
       (?:(?P<conversion>[tT][A-Za-z]\b|q[sDET]\b|{C_LENGTH}[diouxXeEfFgGaAcCsSpnmrv@]|<PRI\w{{2,9}}>)
         | (?<!\d%)(?<!\d\s%)(?<![\d.])(?P<letter>[_^EO]?[A-Za-z])(?![a-z]))     # Go, strftime
     | {_NO_PERCENTAGE}L?(?P<qt>\d\d?)(?!\d)(?:![\w.]{{1,5}}!|%(?![\w%({{]))?   # Qt, Windows, Boost
