@@ -48,6 +48,8 @@ SOUND = """
     en-ja | |FILE|run it from there | |FILE|そこから実行する
     en-de | pushd [-n] [-N] | pushd [-n] [-Anzahl]
     en-cs | At 16 Mbps | Rychlostí 16 Mb/s
+    en-el | Empty (not mounted ?) | Άδειο (μη προσαρτημένο ;)
+    en-da | %XCannot export %s | %XKan ikke eksportere %s
     en-de | Page_Down | Bild ab
     en-de | and when_clause is: | und die Bedingung ist:
     en-de | A folder cannot be called “..” | Ein Ordner darf nicht »..« heißen
@@ -119,6 +121,11 @@ def test_an_unclosed_choice_is_named_as_such(branches):
     source = "{n, plural, one {# file} other {# files}}"
     messages = [one.message for one in find("en-de", source, "{n, plural, " + branches)]
     assert "The choice by n is not closed. A brace is missing or misplaced." in messages
+
+
+def test_a_copy_is_the_source_s_fault_only_if_it_is_clearly_in_the_other_language():
+    texts = "Opening WARC file %s.", "Berkas ini tidak dapat dibuka sekarang."
+    assert [find("en-id", text, text)[0].side for text in texts] == ["target", "source"]
 
 
 def test_a_message_is_one_short_line():

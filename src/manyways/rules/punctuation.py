@@ -165,7 +165,12 @@ def find_lone_bracket(pair: Pair, languages: Languages) -> Fault | None:
 
 
 def _lone_brackets(text: str) -> list[int]:
-    text = _NO_BRACKET.sub(lambda found: " " * len(found[0]), text)
+    """What looks like a smiley may close a bracket after all, as after the Greek question mark."""
+    lone = _unpaired(_NO_BRACKET.sub(lambda found: " " * len(found[0]), text))
+    return lone if lone and _unpaired(text) else []
+
+
+def _unpaired(text: str) -> list[int]:
     opened: dict[str, list[int]] = {}
     lone = []
     for found in _BRACKET.finditer(text):

@@ -41,6 +41,7 @@ _WORD = re.compile(r"[^\W\d_]+")
 _ASIDE = re.compile(r"\([^\W\d_]{2,}+(?: [^\W\d_]{2,}+)++\)")
 _QUOTED = re.compile(r'"[^"]*+"')
 _LONG_COPY = 6  # words in lower case
+_CLEAR_LEAD = 5.0  # the identifier's, in nats
 _LABEL_WORDS = 3
 _SHORT_WORD = 2  # letters; `Oh, no.` and `a, b, c` are the same in many languages
 _COMMON = 1e-5  # a word's share of running text
@@ -79,7 +80,7 @@ def find_copy(pair: Pair, languages: Languages) -> Fault | None:
     if may_be_shared or not is_prose(text):
         return None
     guess = guess_language(text, languages.source)
-    if guess and guess.language in relatives(languages.target):
+    if guess and guess.lead > _CLEAR_LEAD and guess.language in relatives(languages.target):
         return Fault("The source is a copy of the target.", side="source")
     words = plain_words(text)
     is_label = count_words(words) <= _LABEL_WORDS and text[-1] not in ".!?。！？"

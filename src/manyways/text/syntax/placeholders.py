@@ -16,7 +16,7 @@ _PERCENT = re.compile(
     | (?<=\d%)[a-z]{{2}} | (?<=\d\s%)[a-z]{{3}} | -[a-z]{{2}}       # 20%ige, %-encoding: text
     | (?P<named>
           [A-Z][A-Z0-9_]{{2,60}}+%(?![A-Z]{{2}}) | [a-z][A-Za-z0-9_]{{3,60}}+%(?![A-Za-z0-9])
-        | {_NO_PERCENTAGE}(?![\dA-F]{{2}}\b|I64|I\d\d?[diu]|[EO][A-Z]\b)
+        | {_NO_PERCENTAGE}(?![\dA-F]{{2}}\b|I64|I\d\d?[diu]|[EO][A-Z]\b|X[A-Z][a-z])
           [A-Z][A-Z0-9_]{{1,60}}+                                   # %PRODUCTNAME
         | (?<!\d%)\([\w.-]{{1,60}}+\)(?=\s|$)                       # with no conversion
         | <(?!PRI)\w{{1,60}}+>[-+\#0]*+{C_WIDTH}[A-Za-z]            # Ruby
