@@ -158,3 +158,14 @@ def test_what_is_far_apart_is_still_an_error():
     assert not any(verdict.findings for verdict in right)
     assert (padded.reasons, unrelated.reasons) == ((Reason.TARGET_ONLY,), (Reason.UNRELATED,))
     assert marked(PADDED[1], padded.findings[0].target_spans) in EXTRA
+
+
+@needs_labse
+def test_labels_dates_and_loanwords_are_not_rejected():
+    label, date, loan = check(
+        "en-de",
+        ("Color Selection", "Farbwahl"),
+        ("%H:%M:%S", "%H h %M m %S s"),
+        ('Tag "%s" has not been defined.', "Tag »%s« wurde nicht definiert."),
+    )
+    assert not label.divergent and date.score == 1 and not loan.findings

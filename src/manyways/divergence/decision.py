@@ -109,7 +109,12 @@ def _word_errors(comparison: Comparison, by_kind: Sequence[Floats]) -> Iterator[
         closest = int((odds[other] + _CLOSENESS * (cosines, cosines.T)[own][at]).argmax())
         if odds[other][closest] > top - (_SAME_PHRASE if kind == "unmatched" else _COUNTERPART):
             spans[other] = _take_phrase(comparison.pair[other], words[other], odds[other], closest)
-        yield WordError(kind, *spans)
+        texts = [
+            [text[a:b].casefold() for a, b in side]
+            for text, side in zip(comparison.pair, spans, strict=True)
+        ]
+        if texts[0] != texts[1]:  # a loanword that is a false friend too: "tag" and "Tag"
+            yield WordError(kind, *spans)
 
 
 def _take_phrase(text: str, words: Sequence[Span], odds: Floats, at: int) -> tuple[Span, ...]:

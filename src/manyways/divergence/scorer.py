@@ -7,7 +7,7 @@ import re
 from collections.abc import Sequence
 
 from manyways.divergence.cache import Cache
-from manyways.divergence.detectors.protocol import Assessment
+from manyways.divergence.detectors.protocol import Assessment, WordError
 from manyways.divergence.detectors.registry import Fitted, detector_class
 from manyways.divergence.detectors.state import digest
 from manyways.divergence.prose import Prose, pieces
@@ -16,9 +16,11 @@ from manyways.formats.units import Texts
 from manyways.text.words import Span, merge_spans, rough_word_count
 
 _LETTER = re.compile(r"[^\W\d_]")
+_TWO_LETTERS = re.compile(r"[^\W\d_]{2}")
 _ENDS_A_SENTENCE = re.compile(r"[!?。！？؟।]\s*$|(?<!\.)\.\s*$")
 _LABEL_WORDS, _LABEL_CHARACTERS = 4, 48
 _LABEL_ODDS = 20  # how much likelier a label is to be right than its score says
+_HOPELESS_LABEL = 0.1  # a raised score, below which even a label is an error
 
 
 class PairScorer:
@@ -40,15 +42,20 @@ class PairScorer:
         for (source, target), pair, known in zip(sides, texts, trivial, strict=True):
             one = known or next(detected)
             if not known and _is_label(pair[0]) and _is_label(pair[1]):
-                one = one._replace(score=self._label_score(one.score))
+                one = self._as_label(one)
             assessed.append(one.moved(source.locate, target.locate))
         return assessed
 
-    def _label_score(self, score: float) -> float:
+    def _as_label(self, assessment: Assessment) -> Assessment:
         """Raise a short label's score: its sense depends on its screen, and its words are rare."""
+        score, source_spans, target_spans, word_errors = assessment
         if self.traits.knows_corpus_only:
-            return max(score, 0.5)
-        return _LABEL_ODDS * score / (_LABEL_ODDS * score + 1 - score)
+            return assessment._replace(score=max(score, 0.5))
+        score = _LABEL_ODDS * score / (_LABEL_ODDS * score + 1 - score)
+        is_doubtful = _HOPELESS_LABEL < score < 0.5 and not word_errors
+        if is_doubtful and self.traits.warns and (source_spans or target_spans):
+            score, word_errors = 0.5, (WordError("unmatched", source_spans, target_spans),)
+        return Assessment(score, source_spans, target_spans, word_errors)
 
     def _assess_in_pieces(self, pairs: list[Texts]) -> list[Assessment]:
         limit = self.traits.max_words
@@ -85,6 +92,9 @@ def _assess_trivial(pair: Texts) -> Assessment | None:
     """Assess the pairs that give a detector nothing to compare."""
     source, target = map(str.strip, pair)
     if source == target or not (_LETTER.search(source) or _LETTER.search(target)):
+        return Assessment(1.0)
+    # `%H:%M` and `%H時%M分`
+    if any(not (_LETTER.search(a) or _TWO_LETTERS.search(b)) for a, b in (pair, pair[::-1])):
         return Assessment(1.0)
     if source and target:
         return None

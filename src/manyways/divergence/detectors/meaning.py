@@ -32,6 +32,7 @@ class Meaning:
     traits = Traits(
         max_words=600,
         marks_words=True,
+        warns=True,
         calibrated=True,
         knows_corpus_only=False,
         options=("--encoder", "--fit-on"),
