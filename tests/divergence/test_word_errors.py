@@ -9,6 +9,7 @@ import manyways
 from manyways.divergence.cache import Cache
 from manyways.divergence.coverage import compare
 from manyways.divergence.detectors import meaning
+from manyways.divergence.detectors.protocol import Assessment
 from manyways.divergence.detectors.registry import Fitted
 from manyways.divergence.detectors.state import nested, section
 from manyways.divergence.scorer import PairScorer
@@ -160,12 +161,30 @@ def test_what_is_far_apart_is_still_an_error():
     assert marked(PADDED[1], padded.findings[0].target_spans) in EXTRA
 
 
-@needs_labse
-def test_labels_dates_and_loanwords_are_not_rejected():
-    label, date, loan = check(
-        "en-de",
-        ("Color Selection", "Farbwahl"),
-        ("%H:%M:%S", "%H h %M m %S s"),
-        ('Tag "%s" has not been defined.', "Tag »%s« wurde nicht definiert."),
-    )
-    assert not label.divergent and date.score == 1 and not loan.findings
+@pytest.mark.parametrize(
+    ("source", "score", "is_error"),
+    [
+        ("Ports out of order.", 0.3, False),
+        ("Ports out of order.", 0.05, True),
+        (RIGHT[2][0], 0.3, True),
+    ],
+)
+def test_a_terse_source_is_rejected_only_if_it_is_hopeless(monkeypatch, source, score, is_error):
+    scorer = scorer_with(untrained(0))
+    monkeypatch.setattr(scorer.detector, "assess", lambda _: [Assessment(score, ((0, 5),))])
+    (assessed,) = scorer.assess([(source, "Die Anschlüsse sind nicht in der richtigen Folge.")])
+    assert (assessed.score < 0.5) == is_error != bool(assessed.word_errors)
+
+
+def test_a_date_format_has_no_words_to_judge():
+    assert scorer_with(untrained(0)).assess([("%H:%M", "%H時%M分")]) == [Assessment(1.0)]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_no_word_is_said_to_become_itself(seed):
+    pairs = [(source, source.replace(".", "!")) for source, _ in RIGHT]
+    for (source, target), one in zip(
+        pairs, scorer_with(untrained(seed)).assess(pairs), strict=True
+    ):
+        for _, ours, theirs in one.word_errors:
+            assert marked(source, ours).lower() != marked(target, theirs).lower()

@@ -20,7 +20,7 @@ _TWO_LETTERS = re.compile(r"[^\W\d_]{2}")
 _ENDS_A_SENTENCE = re.compile(r"[!?。！？؟।]\s*$|(?<!\.)\.\s*$")
 _LABEL_WORDS, _LABEL_CHARACTERS = 4, 48
 _LABEL_ODDS = 20  # how much likelier a label is to be right than its score says
-_HOPELESS_LABEL = 0.1  # a raised score, below which even a label is an error
+_TERSE_WORDS, _HOPELESS = 5, 0.1  # a source of so few words is rejected only below this score
 
 
 class PairScorer:
@@ -42,20 +42,17 @@ class PairScorer:
         for (source, target), pair, known in zip(sides, texts, trivial, strict=True):
             one = known or next(detected)
             if not known and _is_label(pair[0]) and _is_label(pair[1]):
-                one = self._as_label(one)
+                one = one._replace(score=self._label_score(one.score))
+            if self.traits.warns and rough_word_count(pair[0]) <= _TERSE_WORDS:
+                one = _doubt_as_warning(one)
             assessed.append(one.moved(source.locate, target.locate))
         return assessed
 
-    def _as_label(self, assessment: Assessment) -> Assessment:
+    def _label_score(self, score: float) -> float:
         """Raise a short label's score: its sense depends on its screen, and its words are rare."""
-        score, source_spans, target_spans, word_errors = assessment
         if self.traits.knows_corpus_only:
-            return assessment._replace(score=max(score, 0.5))
-        score = _LABEL_ODDS * score / (_LABEL_ODDS * score + 1 - score)
-        is_doubtful = _HOPELESS_LABEL < score < 0.5 and not word_errors
-        if is_doubtful and self.traits.warns and (source_spans or target_spans):
-            score, word_errors = 0.5, (WordError("unmatched", source_spans, target_spans),)
-        return Assessment(score, source_spans, target_spans, word_errors)
+            return max(score, 0.5)
+        return _LABEL_ODDS * score / (_LABEL_ODDS * score + 1 - score)
 
     def _assess_in_pieces(self, pairs: list[Texts]) -> list[Assessment]:
         limit = self.traits.max_words
@@ -102,6 +99,15 @@ def _assess_trivial(pair: Texts) -> Assessment | None:
         return Assessment(1.0)
     source_spans, target_spans = (merge_spans([(0, len(text.rstrip()))]) for text in pair)
     return Assessment(0.0, source_spans, target_spans)
+
+
+def _doubt_as_warning(assessment: Assessment) -> Assessment:
+    """Translators rightly spell out a terse message, so a middling score rejects nothing."""
+    score, source_spans, target_spans, word_errors = assessment
+    if word_errors or not (_HOPELESS < score < 0.5 and source_spans + target_spans):
+        return assessment
+    doubt = WordError("unmatched", source_spans, target_spans)
+    return assessment._replace(score=0.5, word_errors=(doubt,))
 
 
 def _is_label(text: str) -> bool:

@@ -4,6 +4,7 @@ import json
 import logging
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from importlib.resources import files
 from pathlib import Path
@@ -32,7 +33,6 @@ class Meaning:
     traits = Traits(
         max_words=600,
         marks_words=True,
-        warns=True,
         calibrated=True,
         knows_corpus_only=False,
         options=("--encoder", "--fit-on"),
@@ -51,6 +51,7 @@ class Meaning:
         self._calibration = Calibration(**section(state, "calibration"))
         # Other encoders, and the detectors that an earlier release saved, have no network.
         self._network = open_network(weights) if (weights := section(state, "network")) else None
+        self.traits = replace(self.traits, warns=self._network is not None)
 
     @cached_property
     def _encoder(self) -> Encoder:

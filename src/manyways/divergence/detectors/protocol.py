@@ -47,7 +47,7 @@ class Traits:
     max_words: int = 200  # on one side; a longer pair is assessed in pieces
     slow: bool = True  # enough to be worth caching
     marks_words: bool = False
-    warns: bool = False  # it gives word errors, so a doubtful label can be a warning
+    warns: bool = False  # it gives word errors, so a doubt about a short text can be a warning
     calibrated: bool = False  # its scores run from 0 to 1, with the threshold at 0.5
     knows_corpus_only: bool = True  # it knows only the words of the pairs that it learnt from
     reads_text: bool = True  # so markup is removed for it, and long pairs are cut
