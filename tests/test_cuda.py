@@ -42,7 +42,8 @@ def test_each_objective_has_the_same_loss_and_gradients(name, arch, latent):
     sources = [tokenizer.encode_source(source) for source, _ in PAIRS]
     targets = [tokenizer.encode_target(target) for _, target in PAIRS]
     objective = build_objective(TrainSettings.parse({"objective.name": name}), tokenizer)
-    start = tiny_network(arch, latent, vocabulary=len(tokenizer))
+    ours = {"relative_posterior": True, "latent_dropout": 0.5} if latent == "word" else {}
+    start = tiny_network(arch, latent, vocabulary=len(tokenizer), **ours)
 
     def learn(device):
         network = copy.deepcopy(start).to(device).train()

@@ -40,7 +40,7 @@ def test_a_damaged_folder_is_one_line_naming_the_file(folder, name, keep):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"format_version": 2, "kind": "future"}, "Upgrade manyways"),
+        ({"format_version": 3, "kind": "future"}, "Upgrade manyways"),
         ({"format_version": "one"}, "damaged"),
         ({"languages": ["en"]}, "damaged"),
         ({"languages": ["en", "?"]}, "damaged"),

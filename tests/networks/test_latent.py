@@ -32,6 +32,14 @@ def network(request):
     return network
 
 
+def unsettled(network):
+    """Move a relative posterior away from the prior."""
+    for module in network.chain.inference.modules():
+        if isinstance(module, torch.nn.Linear):
+            module.reset_parameters()
+    return network
+
+
 def with_gradient(network):
     return {n for n, p in network.named_parameters() if p.grad is not None and p.grad.any()}
 
@@ -96,14 +104,16 @@ def test_mean_decoding_ignores_the_seed_and_the_inference_network(network):
 @pytest.mark.parametrize("arch", ["transformer", "lstm"])
 @pytest.mark.parametrize("factors", [1, 3])
 @pytest.mark.parametrize(
-    "options", [{}, {"residual_posterior": True, "latent_entry": "output"}], ids=["paper", "code"]
+    "options",
+    [{}, {"residual_posterior": True, "latent_entry": "output"}, {"relative_posterior": True}],
+    ids=["paper", "code", "ours"],
 )
 def test_the_kl_sums_each_real_position_given_the_posteriors_previous_draw(arch, factors, options):
     def kl(draw, prior):
         pairs = zip(draw.sample.gaussians, prior.recover(draw.sample.z).gaussians, strict=True)
         return sum(kl_divergence(Normal(*q), Normal(*p)).sum(-1) for q, p in pairs)
 
-    network = tiny_network(arch, "word", latent_factors=factors, **options)
+    network = unsettled(tiny_network(arch, "word", latent_factors=factors, **options))
     _, state = decoded(network, reference=TARGET)
     first, *words = draws = state.chain.draws
     expected = kl(first, network.chain.first_prior(first.feature))
@@ -121,6 +131,48 @@ def test_a_residual_posterior_with_no_offset_has_the_priors_means(factors):
     first, second, *_ = decoded(network, reference=TARGET)[1].chain.draws
     prior = network.chain.next_prior(second.feature, first.sample.z).recover(second.sample.z)
     assert_close([q.mean for q in second.sample.gaussians], [p.mean for p in prior.gaussians])
+
+
+def relative_network(arch, **options):
+    return tiny_network(arch, "word", relative_posterior=True, **options)
+
+
+every_relative = pytest.mark.parametrize(("arch", "factors"), [("lstm", 1), ("transformer", 3)])
+
+
+@every_relative
+def test_a_relative_posterior_starts_as_the_prior(arch, factors):
+    network, noise = relative_network(arch, latent_factors=factors), torch.randn(3, 5, 8)
+    hidden, state = decoded(network, noise=noise, reference=TARGET)
+    assert_close(hidden, decoded(network, noise=noise)[0])
+    assert_close(network.latent_terms(state, TARGET.mask).kl, torch.zeros(3))
+
+
+@every_relative
+def test_with_it_the_words_train_the_prior_and_the_kl_trains_the_posterior_alone(arch, factors):
+    network = unsettled(relative_network(arch, latent_factors=factors))
+    names = dict(network.named_parameters())
+    network.force(SOURCE, TARGET.ids, TARGET).hidden.square().sum().backward()
+    assert {name for name in names if "chain" in name} <= with_gradient(network)
+    network.zero_grad()
+    network.force(SOURCE, TARGET.ids, TARGET).latent.kl.sum().backward()
+    moved = {n for n, p in names.items() if p.grad is not None and p.grad.abs().max() > 1e-4}
+    assert moved == {name for name in names if "inference" in name}
+
+
+@every_relative
+def test_latent_dropout_trains_some_sentences_as_they_are_translated(arch, factors):
+    network = unsettled(relative_network(arch, latent_factors=factors, latent_dropout=0.5))
+    source, target = random_tokens([4] * 20), random_tokens([3] * 20, seed=1)
+    noise = torch.randn(20, 4, 8)
+    at_means, _ = decoded(network, source, target.ids)
+    _, whole = decoded(network, source, target.ids, noise=noise, reference=target)
+    hidden, state = decoded(network.train(), source, target.ids, noise=noise, reference=target)
+    kl, full = (network.latent_terms(one, target.mask).kl for one in (state, whole))
+    dropped = hidden.isclose(at_means, atol=1e-5).flatten(1).all(1)
+    assert 4 < dropped.sum() < 16
+    assert full.all()
+    assert_close(kl, full.masked_fill(dropped, 0) * 20 / (~dropped).sum())
 
 
 def test_steps_cost_what_one_pass_does(network):

@@ -140,6 +140,8 @@ def test_a_factor_without_latent_samples_is_refused(factored, asked):
         ("word", ["flow=prior", "latent_size=1"], "at least 2"),
         ("sentence", ["flow=prior", "latent_factors=2"], "would mix the latent factors"),
         ("word", ["flow=prior", "residual_posterior=true"], "prior's mean"),
+        ("word", ["flow=posterior", "relative_posterior=true"], "neither a flow"),
+        ("word", ["flow=posterior", "latent_dropout=0.5"], "needs relative_posterior"),
     ],
 )
 def test_senseless_settings_are_refused(corpus, tmp_path, latent, assignments, phrase):

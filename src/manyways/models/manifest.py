@@ -24,9 +24,15 @@ _UNUSED_BY = {
     "transformer": ("hidden", "attention", "latent_entry"),
     "lstm": ("encoder_layers", "decoder_layers", "heads", "feed_forward"),
 }
-_LATENT_SETTINGS = ("latent_size", "latent_entry", "residual_posterior")
+_LATENT_SETTINGS = (
+    "latent_size",
+    "latent_entry",
+    "residual_posterior",
+    "relative_posterior",
+    "latent_dropout",
+)
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MANIFEST = "manyways.json"
 
 
@@ -56,6 +62,9 @@ class ModelSettings(Settings):
     # Two departures of the authors' code from their paper:
     latent_entry: Literal["input", "output"] = "input"  # where z_i enters the LSTM decoder
     residual_posterior: bool = False  # the posterior mean is an offset from the prior mean
+    # Two of ours, which `plan` picks for SDEC. Format 1 lacks both.
+    relative_posterior: bool = False  # its mean and deviation are in units of the prior's
+    latent_dropout: float = Field(0, ge=0, lt=1)  # the share of sentences trained at prior means
 
     @property
     def factor_sizes(self) -> list[int]:
@@ -108,11 +117,16 @@ class ModelSettings(Settings):
                 "residual_posterior starts from the prior's mean, which a flow on the prior "
                 "leaves unknown; use flow=posterior, or leave out residual_posterior"
             )
+        if self.relative_posterior and (self.flow != "none" or self.residual_posterior):
+            raise ValueError("relative_posterior goes with neither a flow nor residual_posterior")
+        is_absolute = "relative_posterior" in self.model_fields_set and not self.relative_posterior
+        if self.latent_dropout and is_absolute:
+            raise ValueError("latent_dropout needs relative_posterior")
         return self
 
 
 class Manifest(BaseModel):
-    format_version: Literal[1] = 1
+    format_version: Literal[1, 2] = 1
     kind: str
     languages: Languages
     capabilities: list[str]
@@ -131,6 +145,7 @@ class Manifest(BaseModel):
 
 
 class NativeManifest(Manifest):
+    format_version: Literal[1, 2] = 2
     kind: Literal["native"] = "native"
     network: ModelSettings
 

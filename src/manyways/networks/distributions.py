@@ -7,6 +7,7 @@
 The head G of Schulz, Aziz and Cohn (2018) has one factor and no flow f.
 """
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from itertools import accumulate
@@ -19,6 +20,7 @@ from torch import Tensor, nn
 from manyways.networks.layers import join
 
 MIN_DEVIATION = 1e-5
+_DEVIATION_AT_ZERO = math.log(2) + MIN_DEVIATION  # of a head whose output is 0
 
 
 class Gaussian(NamedTuple):
@@ -34,6 +36,17 @@ class Gaussian(NamedTuple):
 
     def sample(self, noise: Tensor) -> Tensor:
         return self.mean + self.deviation * noise
+
+    def moved_by(self, change: "Gaussian", weight: Tensor | None) -> "Gaussian":
+        """Return N(mu + sigma m, sigma s), for a head's m and s. A `weight` of 0 changes nothing.
+
+        These are the residual distributions of Vahdat and Kautz (2020), with the shift in
+        deviations too, so that the KL from `self` depends on m and s alone.
+        """
+        shift, scale = change.mean, change.deviation / _DEVIATION_AT_ZERO
+        if weight is not None:
+            shift, scale = weight * shift, 1 + weight * (scale - 1)
+        return Gaussian(self.sample(shift), self.deviation * scale)
 
     def log_density(self, z: Tensor) -> Tensor:
         """Leaves out the constant, which cancels in every ratio."""
@@ -53,6 +66,7 @@ class Sample(NamedTuple):
     factors: list[Tensor]  # u^k
     gaussians: list[Gaussian]  # of each factor, given the earlier ones
     log_det: Tensor | None  # None without a flow
+    priors: list[Gaussian] | None = None  # of each factor, if it was drawn relative to those
 
     def log_density(self) -> Tensor:
         pairs = zip(self.gaussians, self.factors, strict=True)
@@ -74,7 +88,7 @@ class Distribution(NamedTuple):
         for part in [None] * len(sizes) if noise is None else noise.split_with_sizes(sizes, -1):
             if factors:
                 earlier.append(factors[-1].to(self.features.dtype))
-            gaussians.append(gaussian := self._next_factor(earlier))
+            gaussians.append(gaussian := self.next_factor(earlier))
             factors.append(gaussian.mean if part is None else gaussian.sample(part))
         u = torch.cat(factors, -1) if earlier else factors[0]
         z, log_det = self.head.flow(u, self.features) if self.head.flow else (u, None)
@@ -84,14 +98,34 @@ class Distribution(NamedTuple):
         """Invert `draw`: return the sample whose value is `z`."""
         u, log_det = self.head.flow.inverse(z, self.features) if self.head.flow else (z, None)
         factors = list(u.split_with_sizes(self.head.sizes, -1))
-        gaussians = [self._next_factor(factors[:count]) for count in range(len(factors))]
+        gaussians = [self.next_factor(factors[:count]) for count in range(len(factors))]
         return Sample(z, factors, gaussians, log_det)
 
-    def _next_factor(self, earlier: list[Tensor]) -> Gaussian:
+    def next_factor(self, earlier: list[Tensor]) -> Gaussian:
         gaussian = self.head.gaussian(len(earlier), join(self.features, *earlier))
         if self.centre is None:
             return gaussian
-        return gaussian._replace(mean=self.centre._next_factor(earlier).mean + gaussian.mean)
+        return gaussian._replace(mean=self.centre.next_factor(earlier).mean + gaussian.mean)
+
+
+class Relative(NamedTuple):
+    """What `change` makes of `prior`. Rows whose `weight` (B, 1) is 0 keep the prior."""
+
+    prior: Distribution
+    change: Distribution
+    weight: Tensor | None
+
+    def draw(self, noise: Tensor | None) -> Sample:
+        assert noise is not None
+        factors: list[Tensor] = []
+        priors, gaussians = [], []
+        for part in noise.split_with_sizes(self.prior.head.sizes, -1):
+            priors.append(prior := self.prior.next_factor(factors))
+            change = self.change.next_factor([factor.detach() for factor in factors])
+            gaussians.append(gaussian := prior.moved_by(change, self.weight))
+            factors.append(gaussian.sample(part))
+        z = torch.cat(factors, -1) if len(factors) > 1 else factors[0]
+        return Sample(z, factors, gaussians, None, priors)
 
 
 class Head(nn.Module, ABC):
@@ -102,6 +136,12 @@ class Head(nn.Module, ABC):
 
     @abstractmethod
     def gaussian(self, factor: int, inputs: Tensor) -> Gaussian: ...
+
+    def start_at_zero(self) -> None:
+        for network in self.modules():
+            if isinstance(network, nn.Sequential):
+                for parameter in network[-1].parameters():
+                    nn.init.zeros_(parameter)
 
     def forward(self, *features: Tensor, centre: Distribution | None = None) -> Distribution:
         return Distribution(self, join(*features), centre)

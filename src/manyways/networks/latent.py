@@ -7,6 +7,10 @@ h_m summarises the source, t_{i-1} is the decoder's state before word i, b_n sum
 reference, r_i summarises y_i..y_n, and sg stops gradients. `word` (SDEC) has the whole chain;
 `sentence` (SENT) has z_0 alone. A decoder starts a chain, then advances it before each word.
 Each G is a head, which may have several factors or a flow.
+
+Translation uses the prior's means, which the paper's training never shows the decoder. Two changes
+close that gap. A relative posterior only shifts and scales the prior, which so learns from every
+word, even while the KL is under its floor. And latent dropout trains some sentences at those means.
 """
 
 from collections.abc import Callable
@@ -17,7 +21,7 @@ from torch import Tensor, nn
 
 from manyways.models.manifest import FlowPlace, ModelSettings
 from manyways.models.protocol import LatentTerms
-from manyways.networks.distributions import Distribution, Head, Sample, build_head
+from manyways.networks.distributions import Distribution, Head, Relative, Sample, build_head
 from manyways.networks.layers import BackwardLSTM, BiLSTM, stack_positions
 
 
@@ -37,6 +41,9 @@ class InferenceNetwork(nn.Module):
         if settings.latent == "word":
             self.look_ahead = BackwardLSTM(width, width // 2)
             self.next = _head(settings, "posterior", feature_size + size + width // 2 + width)
+        for head in self.children():
+            if settings.relative_posterior and isinstance(head, Head):
+                head.start_at_zero()  # so q starts as the prior
 
 
 class Draw(NamedTuple):
@@ -55,6 +62,7 @@ class ChainState(NamedTuple):
     # slice of a tensor would be as large as the whole.
     future: list[Tensor] | None
     draws: list[Draw]
+    kept: Tensor | None = None  # (B, 1): 0 for the sentences that latent dropout took, else 1
 
 
 class LatentChain(nn.Module):
@@ -62,7 +70,8 @@ class LatentChain(nn.Module):
         super().__init__()
         self.size = settings.latent_size
         self.per_word = settings.latent == "word"
-        self.residual = settings.residual_posterior
+        self.residual, self.relative = settings.residual_posterior, settings.relative_posterior
+        self.dropout = settings.latent_dropout
         self.first_prior = _head(settings, "prior", summary_size)
         if self.per_word:
             self.next_prior = _head(settings, "prior", feature_size + self.size)
@@ -82,9 +91,15 @@ class LatentChain(nn.Module):
         reference = reference.detach()
         if noise is None:
             noise = torch.randn(len(mask), mask.size(1) + 1, self.size, device=mask.device)
+        kept = None
+        if self.training and self.dropout:
+            kept = (torch.rand(len(mask), 1, device=mask.device) >= self.dropout).float()
+            noise = noise * kept.unsqueeze(-1)
         _, whole = self.inference.reader(reference, mask)
-        sample = self.inference.first(summary.detach(), whole).draw(noise[:, 0])
-        state = self._start(sample.z, noise)._replace(draws=[Draw(summary, sample)])
+        own = self.inference.first(summary.detach(), whole)
+        posterior = Relative(self.first_prior(summary), own, kept) if self.relative else own
+        sample = posterior.draw(noise[:, 0])
+        state = self._start(sample.z, noise)._replace(draws=[Draw(summary, sample)], kept=kept)
         if not self.per_word:
             return state
         future = torch.cat([self.inference.look_ahead(reference, mask), reference], dim=-1)
@@ -102,7 +117,10 @@ class LatentChain(nn.Module):
 
     def terms(self, state: ChainState, mask: Tensor) -> LatentTerms:
         """Compare the posterior draws with their priors, over the positions in `mask` (B, T)."""
-        return LatentTerms(*self._sum(_kl_and_log_ratio, state, mask))
+        sums = self._sum(_kl_and_log_ratio, state, mask)
+        if state.kept is not None:  # as in any dropout, what is kept stands in for the rest
+            sums = sums * mask.sum() / (mask * state.kept).sum().clamp(min=1)
+        return LatentTerms(*sums)
 
     def factor_kls(self, state: ChainState, mask: Tensor) -> Tensor:
         """(K, B): what each factor carries, in a model without a flow."""
@@ -113,24 +131,32 @@ class LatentChain(nn.Module):
     ) -> Tensor:
         """Sum `compare(q, p)` over z_0 and the real words."""
         first, *rest = state.draws
-        total = compare(first.sample, self.first_prior(first.feature).recover(first.sample.z))
+        total = compare(first.sample, _under_prior(first.sample, self.first_prior, first.feature))
         if not rest:
             return total
-        # The draws do not depend on the priors, so all positions take one call.
+        # All positions take one call.
         features, q = stack_positions(rest)
         previous = torch.stack([draw.sample.z for draw in state.draws[:-1]], 1)
-        p = self.next_prior(features, previous).recover(q.z)
+        p = _under_prior(q, self.next_prior, features, previous)
         return total + compare(q, p).masked_fill(~mask, 0).sum(-1)
 
     def _start(self, z: Tensor, noise: Tensor | None) -> ChainState:
         return ChainState(z, 0, noise, None if self.per_word else self.supply(z), None, [])
 
-    def _next_distribution(self, feature: Tensor, state: ChainState) -> Distribution:
+    def _next_distribution(self, feature: Tensor, state: ChainState) -> Distribution | Relative:
         if state.future is None:
             return self.next_prior(feature, state.z)
-        centre = self.next_prior(feature, state.z) if self.residual else None
         future = state.future[state.position]
+        if self.relative:  # z now depends on the generator, so q must not pass gradients through it
+            change = self.inference.next(feature.detach(), state.z.detach(), future)
+            return Relative(self.next_prior(feature, state.z), change, state.kept)
+        centre = self.next_prior(feature, state.z) if self.residual else None
         return self.inference.next(feature.detach(), state.z, future, centre=centre)
+
+
+def _under_prior(q: Sample, prior: Head, *features: Tensor) -> Sample:
+    """Return q's value as a sample of the prior, which a relative posterior has already run."""
+    return q._replace(gaussians=q.priors) if q.priors else prior(*features).recover(q.z)
 
 
 def _kl_and_log_ratio(q: Sample, p: Sample) -> Tensor:

@@ -54,7 +54,7 @@ class Origin(BaseModel):
 class RunRecord(BaseModel):
     """What was decided before the first update."""
 
-    format_version: Literal[1, 2] = 1  # 2 if `origin` has letters, which older code ignores
+    format_version: Literal[1, 2] = 2  # 1 lacks an origin's letters, and two latent settings
     corpora: list[str]
     dev: str | None
     base: str | None  # the model that is being fine-tuned

@@ -23,6 +23,8 @@ _EFFICIENCY = {"cpu": 0.45, "cuda": 0.05}  # training's share of the matrix-prod
 _DEFAULT_EPOCHS = 20
 MIN_PLANNED_UPDATES = 200  # shorter runs are planned alike, so that one can extend another
 _FINE_TUNING_RATE = 5e-4
+# Each dimension of z adds noise, and few are needed to carry the floor's share of a nat.
+_LATENT_SIZE, _LATENT_DROPOUT, _KL_FLOOR = 16, 0.5, 0.3
 
 
 class Size(NamedTuple):
@@ -74,6 +76,8 @@ def plan(given: Values, resources: Resources, base: ModelSettings | None = None)
     fixed = {f"model.{name}": value for name, value in base.flat().items()} if base else {}
     if base:
         fixed["optimizer.learning_rate"] = _FINE_TUNING_RATE
+    else:
+        fixed = _for_latents(TrainSettings.parse(given).model, given)
     for size in reversed(SIZES):
         picked = _with_widths(size.values() | fixed | given)
         settings = TrainSettings.parse(picked)
@@ -95,7 +99,21 @@ def plan(given: Values, resources: Resources, base: ModelSettings | None = None)
         schedule["objective.kl_ramp"] = min(int(KL_RAMP_SHARE * updates), 20_000)
     if base:
         schedule["objective.kl_ramp"] = 0  # the base has been through its ramp
+    if settings.model.relative_posterior:  # its KL starts at 0, so it needs no ramp
+        schedule |= {"objective.kl_ramp": 0, "objective.kl_floor": _KL_FLOOR}
     return TrainSettings.parse(picked | schedule | for_objective(settings) | given)
+
+
+def _for_latents(model: ModelSettings, given: Values) -> Values:
+    """SDEC gets a relative posterior and latent dropout, unless another posterior is asked for."""
+    is_default = model.latent == "word" and model.flow == "none" and not model.residual_posterior
+    if not given.get("model.relative_posterior", is_default):
+        return {"model.relative_posterior": False}
+    return {
+        "model.relative_posterior": True,
+        "model.latent_dropout": _LATENT_DROPOUT,
+        "model.latent_size": max(_LATENT_SIZE, model.latent_factors),
+    }
 
 
 def for_objective(settings: TrainSettings) -> Values:

@@ -179,7 +179,6 @@ def _start(request: TrainRequest, folder: RunFolder, privacy: ExitStack) -> RunR
     # A model drops words from a sentence much longer than nearly all that it trained on.
     longest = int(np.percentile(folder.read_examples("train").source_lengths, 99.9))
     record = RunRecord(
-        format_version=2 if origin and origin.letters else 1,
         corpora=[str(path) for path in request.corpora],
         dev=str(request.dev) if request.dev else None,
         rewrites=str(request.rewrites) if request.rewrites else None,

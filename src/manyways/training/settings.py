@@ -54,6 +54,7 @@ _PAPER: Values = {
     "model.attention": 256,
     "model.tie_embeddings": False,
     "model.dropout": 0.5,
+    "model.relative_posterior": False,
     "data.max_length": 100,
     "data.batch_pairs": 100,
     "data.batch_tokens": 100 * 100,
