@@ -15,9 +15,10 @@ from sacrebleu import corpus_bleu
 
 import manyways
 
+PAPERS_POSTERIOR = "--set=model.relative_posterior=false"
 TRAINING = {
     "ten-minutes": ["--minutes=10"],
-    "stochastic": ["--minutes=12", "--arch=lstm", "--latent=word"],
+    "stochastic": ["--minutes=12", "--arch=lstm", "--latent=word", PAPERS_POSTERIOR],
 }
 
 

@@ -154,7 +154,8 @@ def test_a_table_can_name_a_plug_in_objective_and_detector(data, tmp_path):
 
 def test_the_real_sizes_are_valid_and_find_their_data(data, tmp_path):
     places = ["--data", data, "--work", tmp_path, "--results", tmp_path]
-    result = cli("experiment", *TABLES.values(), *places, "--seeds=1", "--minutes=1e-9")
+    tables = [*TABLES.values(), ROOT / "experiments" / "latent-defaults.toml"]
+    result = cli("experiment", *tables, *places, "--seeds=1", "--minutes=1e-9")
     assert result.status == 0 and "Steps to run" in result.err, result.err
 
 

@@ -19,7 +19,9 @@ def folder(tmp_path):
     return shutil.copytree(FIXTURES / "model-v1-transformer", tmp_path / "model")
 
 
-@pytest.mark.parametrize("name", ["model-v1-transformer", "model-v1-lstm-word"])
+@pytest.mark.parametrize(
+    "name", ["model-v1-transformer", "model-v1-lstm-word", "model-v2-lstm-word"]
+)
 def test_stored_models_still_give_their_translations(name, monkeypatch):
     monkeypatch.setenv("MANYWAYS_ENGINE", "torch")  # the stored score is exact
     expected = json.loads((FIXTURES / name / "expected.json").read_bytes())
