@@ -118,7 +118,8 @@ def test_a_rejected_table_says_which_unit_and_why(corpus, kind, rejected):
         (_, [*rows]) for _, rows in reader_of(Path(rejected)).sheets(Reading(Path(rejected)))
     ]
     first, second = (dict(zip(rows[0].cells, row.cells, strict=True)) for row in rows[1:])
-    assert [first["id"], second["id"], first["reason"]] == [*ids, "numbers-differ"]
+    key = "id" if "id" in first else "unit id"
+    assert [first[key], second[key], first["reason"]] == [*ids, "numbers-differ"]
     assert first["message"] == "A number changed: 3 became 8."
 
 
@@ -126,7 +127,7 @@ def test_a_rejected_row_keeps_its_other_columns(corpus):
     Path("c.tsv").write_text(f"a.org\t{NUMBERS[0]}\t{NUMBERS[1]}\n")
     cli("clean", "c.tsv", *RULES, "--columns=2,3", "--out=o.tsv", "--rejected=r.tsv")
     header, row = (line.split("\t") for line in Path("r.tsv").read_text().splitlines())
-    assert header == ["column 1", "en", "de", "id", "reason", "message"]
+    assert header == ["column 1", "en", "de", "unit id", "reason", "message"]
     assert row[:5] == ["a.org", *NUMBERS, "1", "numbers-differ"]
 
 

@@ -49,6 +49,7 @@ def visit(tab):
     yield visit
     for event in listeners.items():
         tab.remove_listener(*event)
+    tab.goto("about:blank")  # or the next test could see this page's requests
     assert not faults
 
 

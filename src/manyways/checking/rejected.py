@@ -43,6 +43,8 @@ def write_rejected(
     own = _own_header(corpus, reading) if is_own_format else None
     header = own or labels_for(corpus.languages)
     names = _free_names(header)
+    if "id" in names:  # beside two languages' codes, `id` would be Indonesian
+        names["id"] = "unit id"
 
     def rows() -> Iterator[list[str]]:
         yield [*header, *names.values()]

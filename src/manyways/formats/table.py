@@ -18,7 +18,7 @@ log = logging.getLogger(__name__)
 Columns = tuple[int, int]  # of source and target, counted from 1
 HEADER_WINDOW = 10  # a header is among this many first rows that are not empty
 
-_IDS = ("id", "key")
+_IDS = ("id", "unit id", "key")
 _MAX_FIELDS = 50  # of a table without a header, which in a workbook has no last column
 
 
