@@ -66,6 +66,10 @@ SOUND_NUMBERS = """
     en-de | 10k users | 10.000 Nutzer
     en-ja | 35,000 yen | 3万5000円
     en-zh | 1.2 million | 120万
+    en-zh | over 5.5 million | 550多万
+    en-zh | over 140 million | 1亿4千多万
+    en-ja | 140 million | 1 億 4 千万
+    en-ko | 140 million | 1억 4천만
     en-de | at 7 pm | um 19 Uhr
     en-fr | at 7 p.m. | à 19h00
     en-fr | at 8.30PM | à 20h30

@@ -30,7 +30,11 @@ _AMBIGUOUS = re.compile(r"(?<![\d.,])([1-9]\d{0,2})([.,])(\d{3})(?![.,]?\d)")
 _POINTED = re.compile(r"\+?\d++\.\d++")
 _SPACED_DECIMAL = re.compile(r"(?<!\d)(\d{1,9}) [.,] (\d{1,9})(?!\d)")
 _FRACTION = re.compile(r"(?<![\d/])(?:(\d{1,6})[ -]??)??(?:([½¼¾])|(?<!\d)([13])/([24])(?![\d/]))")
-_SCALE = re.compile(rf"[\s-]?(?:de )?(?:{'|'.join(f'({words})' for words in SCALES)})", re.I)
+# Chinese puts `more than` before the scale, as in 550多万.
+_SCALE = re.compile(
+    rf"[\s-]?(?:de |[多余餘])?(?:{'|'.join(f'({words})' for words in SCALES)})", re.I
+)
+_AFTER_MYRIADS = re.compile(r"(?<=[万萬만亿億억兆조]) ")  # as in 1억 4천만
 _SCALE_LETTER = re.compile(r"\s?([kKmMB])(?![A-Za-z])")
 _TIME = re.compile(
     rf"""(?<![\d:])(?P<hour>[01]?\d|2[0-4])(?!\d)
@@ -131,7 +135,8 @@ def _quantities(quantities: list[re.Match[str]]) -> Iterator[NumberReading]:
         ]
         yield from scaled
         last = scaled[0] if scaled else NumberReading(span, values[0]) if values else None
-        if previous and last and previous.span[1] == span[0]:
+        gap = 1 if _AFTER_MYRIADS.match(text, max(span[0] - 1, 0)) else 0
+        if previous and last and previous.span[1] + gap == span[0]:
             assert isinstance(previous.value, Decimal) and isinstance(last.value, Decimal)
             last = NumberReading((previous.span[0], last.span[1]), previous.value + last.value)
             yield last
