@@ -5,7 +5,7 @@ DATA ?=
 TABLES ?= $(wildcard experiments/*.toml)
 JOBS ?= 1
 
-.PHONY: demo tables reference test pytest lint browser debian-chromium
+.PHONY: demo tables gpu reference test pytest lint browser debian-chromium
 
 demo: .venv/.installed
 	@$(BIN)/python examples/demo.py
@@ -13,6 +13,12 @@ demo: .venv/.installed
 # Runs or resumes every table. Without DATA, it only writes them from the stored results.
 tables: .venv/.installed
 	$(BIN)/manyways experiment $(TABLES) $(if $(DATA),--data "$(DATA)" --jobs $(JOBS),--report) $(ARGS)
+
+# Holds CUDA to the CPU's results, then times it against the peers.
+gpu: .venv/.installed
+	$(BIN)/python -c 'import torch; torch.zeros(1, device="cuda")'
+	$(BIN)/pytest --numprocesses 4 tests/test_cuda.py
+	$(BIN)/python benchmarks/gpu.py "$(DATA)"
 
 reference: .venv/.installed
 	$(BIN)/python -m tests.surface.reference

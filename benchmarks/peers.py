@@ -46,9 +46,12 @@ def fresh(folder: Path) -> Path:
 def prepare(arguments: argparse.Namespace, size: dict) -> Task:
     folder = arguments.work.resolve() / f"width-{size['width']}"
     corpus, dev = (tatoeba(arguments.data, "en-de", name) for name in ("train.tsv.gz", "dev.tsv"))
-    task = Task(folder, corpus, dev, arguments.precision, **size)
-    if not (folder / "watched.de").exists():
-        OURS.train(task, fresh(folder / "subwords"), updates=1)
+    return with_subwords(Task(folder, corpus, dev, arguments.precision, **size))
+
+
+def with_subwords(task: Task) -> Task:
+    if not task.targets("watched").exists():
+        OURS.train(task, fresh(task.folder / "subwords"), updates=1)
         task.write_subwords()
     return task
 
@@ -74,11 +77,13 @@ def operations_a_token(task: Task) -> float:
 
 def training(task: Task, peers: Sequence[Peer], arguments: argparse.Namespace) -> Figures:
     """Target tokens a second."""
-    rounds, limits, scratch = [], [], task.folder / "scratch"
+    rounds, limits, models = [], [], task.folder
     for _ in range(arguments.rounds):
-        rates = {one.name: one.rate(task, fresh(scratch)) for one in (OURS, *peers)}
-        rounds.append(rates | {"SDEC": OURS.rate(task, fresh(scratch), "--latent=word")})
-        limits.append(choose_hardware("cpu", task.precision).measure_flops())
+        rates = {one.name: one.rate(task, fresh(models / one.name)) for one in (OURS, *peers)}
+        if not task.on_gpu:
+            rates["SDEC"] = OURS.rate(task, fresh(models / "SDEC"), "--latent=word")
+        rounds.append(rates)
+        limits.append(choose_hardware(task.device, task.precision).measure_flops())
     speeds = {name: [one[name].tokens_a_second for one in rounds] for name in rounds[0]}
     figures = compared(speeds)
     for name, row in figures.items():

@@ -8,7 +8,7 @@ from common import Run
 
 from toolkits import peer
 from toolkits.peer import Output, Peer, Rate, figures
-from toolkits.task import BATCH_TOKENS, BEAM, SMOOTHING, Task, write_lines
+from toolkits.task import BEAM, SMOOTHING, Task, write_lines
 
 
 class Eole(Peer):
@@ -17,14 +17,14 @@ class Eole(Peer):
 
     def train(self, task: Task, out: Path, updates: int, stop_after: float | None = None) -> Run:
         out.mkdir()
-        corpus = {"path_src": task.folder / "train.en", "path_tgt": task.folder / "train.de"}
+        corpus = {"path_src": task.sources("train"), "path_tgt": task.targets("train")}
         config = {
             "data": {"all": corpus},
             "src_vocab": write_lines(out / "vocabulary", [f"{one}\t1" for one in task.pieces]),
             "share_vocab": True,
             "overwrite": True,
             "seed": 1,
-            "report_every": peer.UNTIMED,
+            "report_every": task.untimed,
             "model": {
                 "architecture": "transformer",
                 "layers": task.layers,
@@ -43,10 +43,10 @@ class Eole(Peer):
                 "train_steps": updates,
                 "save_checkpoint_steps": peer.SAVE_EVERY,
                 "batch_type": "tokens",
-                "batch_size": BATCH_TOKENS,
+                "batch_size": task.batch_tokens,
                 "normalization": "tokens",
                 "bucket_size": 100_000,
-                "num_workers": 0,
+                "num_workers": 2 if task.on_gpu else 0,
                 "param_init_method": "xavier_uniform",
                 "optim": "adam",
                 "adam_beta2": peer.BETAS[1],
@@ -57,12 +57,13 @@ class Eole(Peer):
                 "attention_dropout": [0.0],
                 "label_smoothing": SMOOTHING,
                 "self_attn_backend": "pytorch",
+                "gpu_ranks": [0] if task.on_gpu else [],
             },
         }
         return self._run("train", config, out / "train.yaml", stop_after)
 
     def rate(self, task: Task, out: Path) -> Rate:
-        log = self.train(task, out, 3 * peer.UNTIMED)
+        log = self.train(task, out, 3 * task.untimed)
         return Rate(fmean(figures(r"/\s*(\d+) tok/s", log)[1:]), log.megabytes)
 
     def models(self, out: Path) -> list[Path]:
@@ -71,13 +72,14 @@ class Eole(Peer):
     def translate(self, task: Task, model: Path) -> Output:
         config = {
             "model_path": model.parent,
-            "src": task.folder / "dev.en",
+            "src": task.sources("dev"),
             "output": (output := model.parent / "output"),
             "compute_dtype": task.precision,
             "self_attn_backend": "pytorch",
             "beam_size": BEAM,
-            "batch_size": peer.SENTENCES_IN_A_BATCH,
+            "batch_size": task.batch_sentences,
             "report_time": True,
+            "gpu_ranks": [0] if task.on_gpu else [],
         }
         log = self._run("predict", config, model.parent / "predict.yaml")
         parts = figures(r"(?:Step 0 time|prediction time including all) \(s\): ([\d.]+)", log)

@@ -8,7 +8,7 @@ from common import Run
 
 from toolkits import peer
 from toolkits.peer import Output, Peer, Rate, figures
-from toolkits.task import BATCH_TOKENS, BEAM, SMOOTHING, Task, write_lines
+from toolkits.task import BEAM, SMOOTHING, Task, write_lines
 
 
 class JoeyNMT(Peer):
@@ -23,7 +23,7 @@ class JoeyNMT(Peer):
         return self.python("-m", "joeynmt", "train", path, "--skip-test", stop_after=stop_after)
 
     def rate(self, task: Task, out: Path) -> Rate:
-        log = self.train(task, out, 3 * peer.UNTIMED)
+        log = self.train(task, out, 3 * task.untimed)
         return Rate(fmean(figures(r"Tokens per Sec:\s*([\d.]+)", log)[1:]), log.megabytes)
 
     def models(self, out: Path) -> list[Path]:
@@ -53,12 +53,12 @@ class JoeyNMT(Peer):
         return {
             "name": "peer",
             "model_dir": out,
-            "use_cuda": False,
+            "use_cuda": task.on_gpu,
             "data": {
                 "train": task.folder / "train",
                 "dev": task.folder / "watched",
                 "src": {"lang": "en"} | words,
-                "trg": {"lang": "de"} | words,
+                "trg": {"lang": task.language} | words,
             },
             "model": {
                 "tied_embeddings": True,
@@ -69,7 +69,7 @@ class JoeyNMT(Peer):
             "training": {
                 "epochs": 1000,
                 "batch_type": "token",
-                "batch_size": BATCH_TOKENS,
+                "batch_size": task.batch_tokens,
                 "normalization": "tokens",
                 "label_smoothing": SMOOTHING,
                 "optimizer": "adam",
@@ -78,7 +78,7 @@ class JoeyNMT(Peer):
                 "learning_rate": peer.PEAK_RATE,
                 "learning_rate_min": 0,
                 "learning_rate_warmup": peer.WARM_UP,
-                "logging_freq": peer.UNTIMED,
+                "logging_freq": task.untimed,
                 "validation_freq": peer.SAVE_EVERY,
                 "keep_best_ckpts": 1000,
                 "print_valid_sents": [],
@@ -86,7 +86,7 @@ class JoeyNMT(Peer):
             "testing": {
                 "beam_size": BEAM,
                 "beam_alpha": 1.0,
-                "batch_size": peer.SENTENCES_IN_A_BATCH,
+                "batch_size": task.batch_sentences,
                 "eval_metrics": ["bleu"],
             },
         }

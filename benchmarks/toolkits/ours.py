@@ -7,13 +7,13 @@ from statistics import fmean
 
 from common import Run, manyways, run
 
-from toolkits.peer import UNTIMED, Output, Rate
-from toolkits.task import BATCH_TOKENS, BEAM, Task
+from toolkits.peer import Output, Rate
+from toolkits.task import BEAM, Task
 
 # Unlike the peers' figures, this time covers cutting into subwords, and the checks of the output.
 _TRANSLATE = f"""
 import json, sys, time, manyways
-translator = manyways.load(sys.argv[1], device="cpu")
+translator = manyways.load(sys.argv[1], device=sys.argv[3])
 sources = [pair.source for pair in manyways.read_corpus(sys.argv[2])]
 started = time.perf_counter()
 texts = [row.text for row in translator.translate_all(sources, beam={BEAM})]
@@ -31,20 +31,20 @@ class Ours:
             "model.decoder_layers": task.layers,
             "model.vocabulary": task.vocabulary,
             "model.dropout": task.dropout,
-            "data.batch_tokens": BATCH_TOKENS,
+            "data.batch_tokens": task.batch_tokens,
             "run.precision": task.precision,
-            "run.device": "cpu",
+            "run.device": task.device,
         }
         flags = [f"--set={name}={value}" for name, value in settings.items()]
-        flags += ["--langs=en-de", f"--updates={updates}", f"--out={out}", *options]
+        flags += [f"--langs=en-{task.language}", f"--updates={updates}", f"--out={out}", *options]
         return manyways("train", task.corpus, *flags)
 
     def rate(self, task: Task, out: Path, *options: str) -> Rate:
-        cost = self.train(task, out, 3 * UNTIMED, "--set=data.dev_size=100", *options)
+        cost = self.train(task, out, 3 * task.untimed, "--set=data.dev_size=100", *options)
         rows = map(json.loads, (out / "log.jsonl").read_text("utf-8").splitlines())
-        timed = [row for row in rows if row["update"] > UNTIMED and "loss" in row]
+        timed = [row for row in rows if row["update"] > task.untimed and "loss" in row]
         return Rate(fmean(row["tokens_per_second"] for row in timed), cost.megabytes)
 
     def translate(self, task: Task, model: Path) -> Output:
-        done = run(sys.executable, "-c", _TRANSLATE, model, task.dev)
+        done = run(sys.executable, "-c", _TRANSLATE, model, task.dev, task.device)
         return Output(*json.loads(done.output), done.megabytes)

@@ -14,8 +14,6 @@ from toolkits.task import Task
 # The peers' recipes warm Adam up for 4,000 updates, more than a race holds, to about this peak.
 PEAK_RATE, WARM_UP, BETAS = 3e-3, 300, (0.9, 0.98)
 SAVE_EVERY = 100  # updates
-UNTIMED = 10  # the first updates
-SENTENCES_IN_A_BATCH = 64
 
 
 class Rate(NamedTuple):

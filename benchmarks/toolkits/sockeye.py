@@ -7,7 +7,7 @@ from common import Run
 
 from toolkits import peer
 from toolkits.peer import Output, Peer, Rate, figures
-from toolkits.task import BATCH_TOKENS, BEAM, SMOOTHING, Task
+from toolkits.task import BEAM, SMOOTHING, Task
 
 _REPORTS_AFTER = 50  # updates
 
@@ -21,10 +21,10 @@ class Sockeye(Peer):
         vocabulary = task.folder / "vocabulary.json"
         vocabulary.write_text(json.dumps({symbol: at for at, symbol in enumerate(symbols)}))
         options = {
-            "source": task.folder / "train.en",
-            "target": task.folder / "train.de",
-            "validation-source": task.folder / "watched.en",
-            "validation-target": task.folder / "watched.de",
+            "source": task.sources("train"),
+            "target": task.targets("train"),
+            "validation-source": task.sources("watched"),
+            "validation-target": task.targets("watched"),
             "source-vocab": vocabulary,
             "target-vocab": vocabulary,
             "output": out,
@@ -38,7 +38,7 @@ class Sockeye(Peer):
             "transformer-dropout-act": 0,
             "transformer-dropout-prepost": task.dropout,
             "batch-type": "max-word",
-            "batch-size": BATCH_TOKENS,
+            "batch-size": task.batch_tokens,
             "bucket-width": 2,  # its default of 8 pads these short sentences heavily
             "label-smoothing": SMOOTHING,
             "optimizer-betas": "{}:{}".format(*peer.BETAS),
@@ -50,12 +50,13 @@ class Sockeye(Peer):
             "decode-and-evaluate": 0,
         }
         switches = "--shared-vocab", "--transformer-feed-forward-use-glu"
-        return self._run("train", options, *switches, stop_after=stop_after)
+        mixed = ["--amp"] if task.precision == "bf16" else []  # which is fp16
+        return self._run(task, "train", options, *switches, *mixed, stop_after=stop_after)
 
     def rate(self, task: Task, out: Path) -> Rate:
         """Its own count of tokens is of padded sources, so go by its count of sentences."""
-        log = self.train(task, out, _REPORTS_AFTER)
-        return Rate(figures(r"\ss/sec=([\d.]+)", log)[0] * task.tokens_in_a_target, log.megabytes)
+        log = self.train(task, out, max(_REPORTS_AFTER, 3 * task.untimed))
+        return Rate(max(figures(r"\ss/sec=([\d.]+)", log)) * task.tokens_in_a_target, log.megabytes)
 
     def models(self, out: Path) -> list[Path]:
         return list(out.glob("params.0*"))
@@ -64,18 +65,21 @@ class Sockeye(Peer):
         options = {
             "models": model.parent,
             "checkpoints": int(model.suffix[1:]),
-            "input": task.folder / "dev.en",
+            "input": task.sources("dev"),
             "output": (output := model.parent / "output"),
             "beam-size": BEAM,
-            "batch-size": peer.SENTENCES_IN_A_BATCH,
+            "batch-size": task.batch_sentences,
         }
-        log = self._run("translate", options)
+        if task.precision == "bf16":
+            options["dtype"] = "float16"
+        log = self._run(task, "translate", options)
         (seconds,) = figures(r"Total time: ([\d.]+)", log)
         return Output(task.read_output(output), seconds, log.megabytes)
 
     def _run(
-        self, verb: str, options: dict, *switches: str, stop_after: float | None = None
+        self, task: Task, verb: str, options: dict, *switches: str, stop_after: float | None = None
     ) -> Run:
         flags = [f"--{name}={value}" for name, value in options.items()]
-        arguments = "-m", f"sockeye.{verb}", "--use-cpu", *switches, *flags
+        flags += [] if task.on_gpu else ["--use-cpu"]
+        arguments = "-m", f"sockeye.{verb}", *switches, *flags
         return self.python(*arguments, stop_after=stop_after)

@@ -11,7 +11,7 @@ from sentencepiece import SentencePieceProcessor
 import manyways
 from manyways.files import read_lines
 
-BATCH_TOKENS, BEAM, SMOOTHING = 2048, 5, 0.1
+BEAM, SMOOTHING = 5, 0.1
 WATCHED_PAIRS = 20  # for the peers that save a model only when they validate
 
 
@@ -25,6 +25,21 @@ class Task:
     layers: int
     vocabulary: int
     dropout: float
+    language: str = "de"  # of the targets; the sources are English
+    device: str = "cpu"
+    batch_tokens: int = 2048
+    batch_sentences: int = 64  # that a peer translates at a time
+    untimed: int = 10  # the first updates; twice as many are then timed
+
+    @property
+    def on_gpu(self) -> bool:
+        return self.device == "cuda"
+
+    def sources(self, split: str) -> Path:
+        return self.folder / f"{split}.en"
+
+    def targets(self, split: str) -> Path:
+        return self.folder / f"{split}.{self.language}"
 
     @property
     def heads(self) -> int:
@@ -47,7 +62,7 @@ class Task:
     @property
     def tokens_in_a_target(self) -> float:
         """The mean, with the end token."""
-        return fmean(len(line.split()) + 1 for line in read_lines(self.folder / "train.de"))
+        return fmean(len(line.split()) + 1 for line in read_lines(self.targets("train")))
 
     def write_subwords(self) -> None:
         subwords, dev = self.subwords, self.dev_pairs
@@ -57,9 +72,9 @@ class Task:
             "watched": dev[:WATCHED_PAIRS],
         }
         for name, pairs in splits.items():
-            for language, side in (("en", "source"), ("de", "target")):
+            for path, side in ((self.sources(name), "source"), (self.targets(name), "target")):
                 cut = subwords.encode([getattr(pair, side) for pair in pairs], out_type=str)
-                write_lines(self.folder / f"{name}.{language}", list(map(" ".join, cut)))
+                write_lines(path, list(map(" ".join, cut)))
 
     def read_output(self, path: Path) -> list[str]:
         return self.subwords.decode([line.split() for line in read_lines(path)])
