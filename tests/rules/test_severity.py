@@ -76,6 +76,7 @@ FAULTY = """
     en-de | https://a.org/help | https://a.com/hlep | warning | placeholders-or-tags-differ
     en-de | Use --force | Erzwingen | warning | placeholders-or-tags-differ
     en-de | Save As | Save As | warning | untranslated-copy
+    en-de | © 2019 by all its authors. | © 2019 by all its authors. | warning | untranslated-copy
     en-de | Save your changes. | Save your changes. | error | untranslated-copy
     en-de | Call 911 | Wähle den Notruf | warning | numbers-differ
     en-de | Take 5 mg | Nimm etwas | error | numbers-differ

@@ -47,6 +47,7 @@ _SHORT_WORD = 2  # letters; `Oh, no.` and `a, b, c` are the same in many languag
 _COMMON = 1e-5  # a word's share of running text
 _FOREIGN = 10  # times as common in the source's language as in the target's
 
+_COPYRIGHT = regex.compile(r"(?i)(?:(?:copyright|©|\(c\)) *){1,3}\d{4}")  # often left as it is
 _TWICE = regex.compile(r"(?<![^\s(])([\p{L}\p{M}]++)[ \u00a0](?i:\1)(?=[\s.,:;!?)]|\Z)")
 _ECHOED = re.compile(r"\b(\w{2,30}+)\W{1,3}\1\b", re.IGNORECASE)
 # The words that each language's grammar may put twice in a row.
@@ -85,6 +86,7 @@ def find_copy(pair: Pair, languages: Languages) -> Fault | None:
     words = plain_words(text)
     is_label = count_words(words) <= _LABEL_WORDS and text[-1] not in ".!?。！？"
     is_doubtful = is_label or (text.isascii() and max(map(len, words)) <= _SHORT_WORD)
+    is_doubtful = is_doubtful or bool(_COPYRIGHT.match(text))
     return Fault(
         "The target is a copy of the source.", severity="warning" if is_doubtful else "error"
     )
