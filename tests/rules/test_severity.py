@@ -76,7 +76,6 @@ FAULTY = """
     en-de | https://a.org/help | https://a.com/hlep | warning | placeholders-or-tags-differ
     en-de | Use --force | Erzwingen | warning | placeholders-or-tags-differ
     en-de | Save As | Save As | warning | untranslated-copy
-    en-de | © 2019 by all its authors. | © 2019 by all its authors. | warning | untranslated-copy
     en-de | Save your changes. | Save your changes. | error | untranslated-copy
     en-de | Call 911 | Wähle den Notruf | warning | numbers-differ
     en-de | Take 5 mg | Nimm etwas | error | numbers-differ
@@ -177,3 +176,9 @@ def test_cleaning_keeps_a_locales_own_setting(name, form, tmp_path):
     kept = out.read_text(encoding="utf-8")
     assert "day" in kept
     assert "size" not in kept
+
+
+@pytest.mark.parametrize("start", ["©", "Copyright", "Copyright (c)"])
+def test_a_copyright_notice_may_stay_as_it_is(start):
+    notice = f"{start} 2019 by all of the people who wrote it."
+    assert [one.severity for one in find("en-de", notice, notice)] == ["warning"]
