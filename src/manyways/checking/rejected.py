@@ -49,8 +49,8 @@ def write_rejected(
     def rows() -> Iterator[list[str]]:
         yield [*header, *names.values()]
         for one in rejections:
-            if writer is tsv and one.message.startswith(("=", "+", "-", "@")):
-                one = one._replace(message=f"'{one.message}")  # or a spreadsheet would run it
+            if writer is tsv:  # a spreadsheet would run a message that looks like a formula
+                one = one._replace(message=csv.guard(one.message))
             pair, added = one.pair, [one.fields[field] for field in names]
             if own:
                 yield [*pair.cells[: len(own)], *[""] * (len(own) - len(pair.cells)), *added]

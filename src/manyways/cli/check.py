@@ -12,6 +12,9 @@ from manyways.cli import options
 
 log = logging.getLogger(__name__)
 
+Glossary = Annotated[
+    Path | None, Option(metavar="CORPUS", help="Terms that the translations must use.")
+]
 Detector = Annotated[
     str,
     Option(
@@ -47,9 +50,7 @@ def check(
     detector: Detector = "meaning",
     encoder: Encoder = None,
     threshold: Threshold = None,
-    glossary: Annotated[
-        Path | None, Option(metavar="CORPUS", help="Terms that the translations must use.")
-    ] = None,
+    glossary: Glossary = None,
     baseline: Annotated[
         Path | None, Option(metavar="FILE", help="Accepted findings, which are not reported.")
     ] = None,

@@ -9,7 +9,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from manyways.cli import options
-from manyways.cli.check import Detector, Encoder, FitOn, Labels, SaveDetector, Threshold
+from manyways.cli.check import Detector, Encoder, FitOn, Glossary, Labels, SaveDetector, Threshold
 from manyways.errors import InputError, require_extra
 
 log = logging.getLogger(__name__)
@@ -27,9 +27,7 @@ def review(
     detector: Detector = "meaning",
     encoder: Encoder = None,
     threshold: Threshold = None,
-    glossary: Annotated[
-        Path | None, Option(metavar="CORPUS", help="Terms that the translations must use.")
-    ] = None,
+    glossary: Glossary = None,
     baseline: Annotated[
         Path | None,
         Option(metavar="FILE", help="Accepted findings, read and added to: OUT.baseline.txt."),

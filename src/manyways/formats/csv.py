@@ -132,7 +132,7 @@ def _unguard(pair: Pair) -> Pair:
     return pair if unchanged else replace(pair, source=source, target=target)
 
 
-def _guard(text: str) -> str:
+def guard(text: str) -> str:
     return f"'{text}" if _FORMULA.match(text) else text
 
 
@@ -155,7 +155,7 @@ def write(pairs: Iterable[Pair], path: Path, languages: Languages | None) -> Non
         stream.write(f"{BOM}{spell_row(labels_for(languages))}\r\n")
         for pair in pairs:
             for target in pair.targets:
-                stream.write(f"{spell_row([_guard(pair.source), _guard(target)])}\r\n")
+                stream.write(f"{spell_row([guard(pair.source), guard(target)])}\r\n")
 
 
 def write_table(rows: Iterable[Sequence[str]], path: Path, *, is_guarded: bool = False) -> None:
@@ -163,7 +163,7 @@ def write_table(rows: Iterable[Sequence[str]], path: Path, *, is_guarded: bool =
     with writing(path) as stream:
         stream.write(BOM)
         for row in rows:
-            cells = [cell if is_guarded and cell.startswith("'") else _guard(cell) for cell in row]
+            cells = [cell if is_guarded and cell.startswith("'") else guard(cell) for cell in row]
             stream.write(f"{spell_row(cells)}\r\n")
 
 
@@ -179,5 +179,5 @@ def rewrite(reading: Reading, out: Path, decide: Decide) -> None:
             # Rows such as the dialogue "- Yes." stay as their owner's other tools know them.
             elif edit or stored.source.startswith("=") or stored.target.startswith("="):
                 pair = edit.apply(pair) if edit else pair
-                pair = replace(pair, source=_guard(pair.source), target=_guard(pair.target))
+                pair = replace(pair, source=guard(pair.source), target=guard(pair.target))
                 lines.replace(number, [spell_row(table.cells_with(pair), separator)], height)

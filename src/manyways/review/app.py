@@ -29,7 +29,7 @@ from manyways.review.session import BrokenSyntaxError, ConflictError, Review
 from manyways.review.suggestions import Suggester
 from manyways.review.worklist import Filter, Item, Move, moved
 from manyways.server.access import Access
-from manyways.server.connections import url_of
+from manyways.server.connections import quiet_config, url_of
 from manyways.server.failures import error_response
 
 log = logging.getLogger(__name__)
@@ -223,14 +223,9 @@ def serving(
 ) -> Iterator[str]:
     """Serve the page from another thread, and yield its address."""
     secret = secrets.token_urlsafe(24)
-    config = uvicorn.Config(
+    config = quiet_config(
         create_app(review, suggester, secret, command),
-        log_config=None,
-        log_level="error",
-        access_log=False,
-        server_header=False,
         lifespan="off",
-        ws="none",
         timeout_graceful_shutdown=2,
     )
     server, address = uvicorn.Server(config), f"{url_of(listener)}/#{secret}"

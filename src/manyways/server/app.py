@@ -22,7 +22,7 @@ from starlette.middleware.cors import CORSMiddleware
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from manyways.server.access import Access
-from manyways.server.connections import Connection, url_of
+from manyways.server.connections import Connection, quiet_config, url_of
 from manyways.server.failures import error_response
 from manyways.server.metrics import Metrics
 from manyways.server.routes import (
@@ -78,19 +78,14 @@ def run(service: Service, access: Access, listener: socket.socket) -> None:
 
 
 def create_server(service: Service, access: Access) -> uvicorn.Server:
-    # Its warnings quote the bytes of a broken form. uvicorn's access log would quote the query.
+    # Its warnings quote the bytes of a broken form.
     logging.getLogger("python_multipart").setLevel(logging.CRITICAL)
     connection = functools.partial(Connection, idle_seconds=service.settings.idle_seconds)
-    config = uvicorn.Config(
+    config = quiet_config(
         create_app(service, access),
         http=cast(type[Connection], connection),
         backlog=_BACKLOG,
-        log_config=None,
-        log_level="error",
-        access_log=False,
-        server_header=False,
         lifespan="on",
-        ws="none",
     )
     return _Server(config, service)
 

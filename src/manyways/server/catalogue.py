@@ -32,9 +32,8 @@ from manyways.translation.translator import Translator
 log = logging.getLogger(__name__)
 
 _WITH_PAIR = re.compile(r"(.+)@([A-Za-z]{2,3}[-:_][-:\w]+)")
-_WORKERS = (
-    3  # for an engine that cannot be paused: short, medium and long requests run side by side
-)
+# For an engine that cannot be paused: short, medium and long requests run side by side.
+_WORKERS = 3
 
 
 class RequestOptions(NamedTuple):

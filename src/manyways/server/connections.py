@@ -7,6 +7,8 @@ import os
 import socket
 from typing import Any
 
+import uvicorn
+from starlette.types import ASGIApp
 from uvicorn.protocols.http.h11_impl import H11Protocol
 
 from manyways.errors import InputError
@@ -38,6 +40,19 @@ def listen(host: str, port: int) -> socket.socket:
 
 def is_loopback(listener: socket.socket) -> bool:
     return ipaddress.ip_address(listener.getsockname()[0]).is_loopback
+
+
+def quiet_config(app: ASGIApp, **options: Any) -> uvicorn.Config:
+    """Set uvicorn up to log only errors, since its access log would quote each query."""
+    return uvicorn.Config(
+        app,
+        log_config=None,
+        log_level="error",
+        access_log=False,
+        server_header=False,
+        ws="none",
+        **options,
+    )
 
 
 def url_of(listener: socket.socket) -> str:
