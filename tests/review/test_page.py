@@ -134,6 +134,16 @@ def test_findings_stream_in_and_two_tabs_agree(show):
         expect(other.locator("#texts")).to_contain_text("229")
 
 
+def test_the_end_key_reaches_findings_that_the_page_has_yet_to_hear_of(show):
+    pairs = {str(n): (f"Wait {n} days.", f"Warte {n + 1} Tage.") for n in range(100, 110)}
+    with reviewing(corpus("in.tsv", pairs), checks=False) as review:
+        tab = show(review)
+        tab.evaluate("Object.defineProperty(document, 'hidden', {value: true})")  # so no polling
+        review.check()
+        tab.keyboard.press("End")
+        expect(tab.locator("#texts")).to_contain_text("Wait 109 days.")
+
+
 def test_only_the_printed_address_lets_in_and_a_kill_loses_nothing():
     command = [*COMMAND, "review", corpus(), "--out=out.tmx", "--detector=rules"]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:

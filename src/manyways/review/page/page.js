@@ -245,7 +245,7 @@ const COMMANDS = {
   select: (unit) => request("view", { unit }),
   goTo,
   first: () => goTo(0),
-  last: () => goTo(state.shown),
+  last: () => goTo(Number.MAX_SAFE_INTEGER), // the list may have grown since it was drawn
   nextPage: () => goTo(state.first + PAGE),
   previousPage: () => goTo(state.first - PAGE),
   undo: () => state.undo && request("undo", { step: state.undo.step }),
