@@ -8,9 +8,6 @@ from contextlib import contextmanager
 from datetime import timedelta
 from typing import Protocol, TypeVar
 
-from rich.console import Console
-from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
-
 log = logging.getLogger(__name__)
 
 T = TypeVar("T")
@@ -30,6 +27,9 @@ def time_left(fraction: float, seconds: float) -> str:
 
 @contextmanager
 def progress_bar(label: str) -> Iterator[ProgressCallback]:
+    from rich.console import Console  # slow to load, and one line of text has no bar
+    from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
+
     bar = Progress(
         TextColumn(label, markup=False),
         BarColumn(),

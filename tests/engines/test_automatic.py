@@ -90,6 +90,21 @@ sys.exit(" ".join({"torch", "transformers"} & sys.modules.keys()) or None)
     assert subprocess.check_output(command, encoding="utf-8").splitlines() == expected
 
 
+def test_a_plain_line_loads_nothing_that_it_does_not_need():
+    heavy = """torch transformers scipy sklearn rich wordfreq filelock simplemma py3langid httpx2
+    huggingface_hub.hf_api manyways.formats.html manyways.formats.xliff manyways.checking"""
+    code = f"""
+import atexit, sys
+from manyways.cli.main import main
+atexit.register(lambda: print(*set({heavy.split()}) & sys.modules.keys(), end=""))
+main()
+"""
+    line = "You have 25 books."
+    expected = manyways.load("starter", device="cpu").translate(line).text
+    command = [sys.executable, "-Xutf8", "-c", code, "translate", "--model=starter", "--device=cpu"]
+    assert subprocess.check_output(command, input=line, encoding="utf-8") == f"{expected}\n"
+
+
 @pytest.mark.parametrize("family", FAMILIES)
 def test_a_stored_tokenizer_is_the_original(tiny_pretrained, tmp_path, family):
     original = load_model(tiny_pretrained(family), PAIR).tokenizer

@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from manyways.formality.markers import Markers, marked_languages, markers_for
-from manyways.formality.markers.grammar import Grammar
+from manyways.formality.markers import Markers, grammar, marked_languages, markers_for
+from manyways.formality.markers.grammar import Grammar, described_languages
 
 # Language | what is found | text | English source, if one is given
 CASES = """
@@ -273,6 +273,12 @@ def test_a_source_that_cannot_be_read_is_ignored(source_language: str | None) ->
 def test_a_mistake_in_a_language_file_is_named(rule: str, complaint: str) -> None:
     with pytest.raises(ValueError, match=complaint):
         Grammar.parse(f"rules = [{{ {rule} }}]")
+
+
+@pytest.mark.parametrize("language", described_languages())
+def test_every_pattern_of_a_language_file_compiles(language: str, monkeypatch) -> None:
+    monkeypatch.setattr(grammar, "lazy_pattern", lambda compiler, *given: compiler(*given))
+    assert grammar.load_grammar.__wrapped__(language).model_fields_set
 
 
 @settings(max_examples=150, derandomize=True, deadline=None)

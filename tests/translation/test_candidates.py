@@ -144,6 +144,8 @@ def test_a_placeholder_that_every_candidate_invents_is_removed(source, answer, e
         ("Sixty-seven came.", "Sechzig kamen.", True),
         ("I have forty-five books.", "Ich habe 45 Bücher.", False),
         ("two hundred and forty-five", "zweihundertfünfundvierzig", False),
+        ("two hundred and forty-five", "zweihundertvierzig", True),
+        ("Nine hundred came.", "Achthundert kamen.", True),
         ("twenty thousand", "zwanzigtausend", False),
         ("in fifteen minutes", "in einer Viertelstunde", False),
     ],

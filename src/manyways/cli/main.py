@@ -1,11 +1,12 @@
 """The `manyways` command. Commands import what they need when they run, to keep `--help` quick."""
 
+import gc
 import logging
 import signal
 import sys
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import Annotated, NoReturn
 
 import typer
@@ -90,12 +91,24 @@ def _exiting_on_signals() -> Iterator[None]:
             signal.signal(number, signal.SIG_DFL)
 
 
+@contextmanager
+def _collecting_seldom() -> Iterator[None]:
+    """Imports make many objects and no garbage. Walking them took a fifth of a short command."""
+    gc.set_threshold(20_000)
+    try:
+        yield
+    except SystemExit as end:
+        if not end.code:  # after a failure, garbage may have temporary files to remove
+            gc.freeze()  # Python would walk them again as it exits
+        raise
+
+
 def main(arguments: list[str] | None = None) -> None:
     logger = logging.getLogger("manyways")
     logger.setLevel(logging.INFO)
     logger.handlers = [_Notices()]
     try:
-        with _exiting_on_signals():
+        with _exiting_on_signals(), _collecting_seldom() if arguments is None else nullcontext():
             app(arguments, prog_name="manyways")
     except InputError as error:
         _fail(error, 2)

@@ -13,10 +13,8 @@ from typing import NamedTuple
 
 from manyways.errors import InputError
 from manyways.files import BOM, decode, describe, read_chunks, suffix_of
-from manyways.formats import html, po, xliff
 from manyways.formats.protocol import Format
-from manyways.formats.registry import document_by_name, document_choices
-from manyways.formats.strings import android
+from manyways.formats.registry import document_by_name, document_by_suffix, document_choices
 from manyways.formats.strings.format import StringFormat
 
 SAMPLE_LINES = 200  # that are enough to tell a format
@@ -105,6 +103,7 @@ _ROOT = re.compile(
     r"\s*+(?P<prologue>(?:<[?!](?:xml|doctype)[^>]*+>[\s\]>]*+)*+)(?:<(?:\w+:)?(?P<name>\w+))?",
     re.IGNORECASE,
 )
+_ROOTS = {"xliff": ".xlf", "tmx": ".tmx", "resources": ".xml"}  # and their formats' extensions
 _PO = re.compile(r'(?:\s*+(?:#|domain\s*+").*+)*+\s*+msg(?:id|ctxt)\s*+"(?s:.*?)\bmsgstr\s*+["\[]')
 _JSON_START = re.compile(r'\s*+(?:\[\s*+)?\{\s*+"[^"\n]*+"\s*+:|\s*+\[\s*?\n\s*+"')
 _ARB_START = re.compile(rb'[\s\x80-\xff]*+\{\s*+["}]')
@@ -163,7 +162,7 @@ def refuse_unless_plain(lines: Sequence[str], path: Path) -> None:
     if isinstance(found, _Unsupported):
         raise _refusal(path, found)
     # A page that is whole on its line is a text with tags like any other.
-    if found and not (found is html and "</html>" in lines[0].lower()):
+    if found and not (found is document_by_suffix(".html") and "</html>" in lines[0].lower()):
         raise InputError(
             f"{describe(path)} is {document_choices()}, which cannot be taken line by line. "
             "Save it, and give its name to manyways translate."
@@ -199,7 +198,7 @@ def _by_content(text: str) -> Format | _Unsupported | None:
     if "\0" in first and not first.replace("\0", "").isprintable():
         return _BINARY
     if _PO.match(text):
-        return po
+        return document_by_suffix(".po")
     text = _COMMENT.sub("", text)
     return _by_root(text) or _by_signature(text) or _by_lines(text.split("\n")[:SAMPLE_LINES])
 
@@ -210,14 +209,9 @@ def _by_root(text: str) -> Format | _Unsupported | None:
     assert root
     prologue, name = root["prologue"].lower(), (root["name"] or "").lower()
     if name == "html" or "<!doctype html" in prologue:
-        return html
-    known: dict[str, Format | _Unsupported] = {
-        "xliff": xliff,
-        "tmx": _MEMORY,
-        "resources": android.FORMAT,
-    }
-    if name in known and (prologue or re.match(r"\s+[\w:]+=|>\s*<", text[root.end() :])):
-        return known[name]
+        return document_by_suffix(".html")
+    if name in _ROOTS and (prologue or re.match(r"\s+[\w:]+=|>\s*<", text[root.end() :])):
+        return document_by_suffix(_ROOTS[name]) or _BY_SUFFIX[_ROOTS[name]]
     is_alone = name and re.match(r"[^<>]*+>\n[ \t]+<\w", text[root.end() :])
     return _XML if prologue or is_alone else None
 

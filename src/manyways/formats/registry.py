@@ -91,8 +91,12 @@ def writer_of(path: Path) -> PairFormat:
 
 def document_by_name(path: Path) -> Format | None:
     """Return the format of a file whose name says that `translate` can fill it."""
+    return document_by_suffix(suffix_of(path))
+
+
+def document_by_suffix(suffix: str) -> Format | None:
     for entry in FORMATS:
-        if suffix_of(path) in f"{entry.suffixes} {entry.source_suffixes}".split():
+        if suffix in f"{entry.suffixes} {entry.source_suffixes}".split():
             return kind if isinstance(kind := entry.load(), Format) else None
     return None
 

@@ -53,8 +53,7 @@ class PretrainedTokenizer(Tokenizer):
         self.unknown: int = pieces.unk_token_id
         self._special = {*pieces.all_special_ids, *frame.codes}
         # Tables are often padded with rows that no piece has.
-        spelt = set(getattr(pieces, "target_encoder", None) or {}) or pieces.get_vocab()
-        self._spelt = min(len(spelt), words)
+        self._spelt = min(_count_target_pieces(pieces), words)
         # <unk> is how the model copies a character that it lacks. Barred, it would invent a word.
         barred = self._special - {self.end, self.unknown} | set(range(self._spelt, len(self)))
         self.banned = sorted(token for token in barred if token < len(self))
@@ -136,6 +135,12 @@ class PretrainedTokenizer(Tokenizer):
             found = self.pieces(**{side: text}, add_special_tokens=False, verbose=False).input_ids
         # Text that spells a special token, as the HTML tag </s> does, must not act as one.
         return [*(self.unknown if one in self._special else one for one in found), self.end]
+
+
+def _count_target_pieces(pieces: Any) -> int:
+    if pieces.is_fast:  # listing them is slow
+        return pieces.backend_tokenizer.get_vocab_size()
+    return len(getattr(pieces, "target_encoder", None) or pieces.get_vocab())
 
 
 def read_pretrained_tokenizer(

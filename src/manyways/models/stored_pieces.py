@@ -50,9 +50,6 @@ class FastPieces:
 
         self.backend_tokenizer = Tokenizer.from_buffer((folder / _FAST).read_bytes())
 
-    def get_vocab(self) -> dict[str, int]:
-        return self.backend_tokenizer.get_vocab()
-
     def convert_ids_to_tokens(self, ids: int | list[int]) -> Any:
         name = self.backend_tokenizer.id_to_token
         return name(ids) if isinstance(ids, int) else list(map(name, ids))

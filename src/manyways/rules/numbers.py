@@ -1,19 +1,19 @@
 """Comparing the numbers of a text and its translation by value, in digits or in words."""
 
 import functools
+import os
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from decimal import Decimal
 
 from babel.numbers import get_decimal_symbol
-from unicode_rbnf import RbnfEngine
 
 from manyways.formats.units import Pair
 from manyways.rules.findings import Fault, Severity
 from manyways.text.languages import Languages, base_language
 from manyways.text.measurements import MeasurementUnit, NumberWithUnits, find_measures
-from manyways.text.number_words import SCALES, NumberWords
+from manyways.text.number_words import SCALES, NumberWords, spelling_engines
 from manyways.text.numbers import DIGITS, Numbers, Value, ambiguous_numbers, read_numbers
 from manyways.text.prose import blank_markup
 from manyways.text.typography import locale_of
@@ -232,9 +232,12 @@ _WORD = re.compile(r"\w+")
 
 def find_lost_number_words(pair: Pair, languages: Languages) -> Fault | None:
     """Find a `forty-five` that the target has neither in words nor in digits."""
-    values = _values(base_language(languages.source))
     found = [word for word in _WORD.finditer(pair.source) if word[0] != "and"]
     words = [word[0].lower() for word in found]
+    # Spelling is slow, so the hundreds wait for a text that may have one.
+    language, text = base_language(languages.source), " ".join(words)
+    has_hundreds = any(start in text for start in _starts_of_hundreds(language))
+    values = _values(language, _SOUGHT.stop if has_hundreds else 100)
     start = 0
     while start < len(words):
         end = start  # of a run of number words
@@ -252,9 +255,20 @@ def find_lost_number_words(pair: Pair, languages: Languages) -> Fault | None:
 
 
 @functools.cache
-def _values(language: str) -> dict[str, int]:
-    if language not in RbnfEngine.get_supported_languages():
-        return {}
-    engine = RbnfEngine.for_language(language)
-    spellings = (engine.format_number(value).text.lower() for value in range(_SOUGHT.stop))
-    return {" ".join(_WORD.findall(text)): value for value, text in enumerate(spellings)}
+def _values(language: str, stop: int) -> dict[str, int]:
+    return {text: value for value, text in enumerate(_spell(language, range(stop)))}
+
+
+@functools.cache
+def _starts_of_hundreds(language: str) -> set[str]:
+    """Return, for each hundred, what the spellings of its numbers all start with."""
+    samples = (_spell(language, (at, at + 1, at + 80, at + 99)) for at in range(100, 1000, 100))
+    return {os.path.commonprefix(spellings) for spellings in samples}  # noqa: RUF071
+
+
+def _spell(language: str, values: Iterable[int]) -> list[str]:
+    return [
+        " ".join(_WORD.findall(engine.format_number(value).text.lower()))
+        for engine in spelling_engines(language)[:1]
+        for value in values
+    ]

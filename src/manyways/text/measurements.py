@@ -11,6 +11,7 @@ from babel.units import UnknownUnitError, format_unit
 
 from manyways.text.number_words import SCALES
 from manyways.text.numbers import DIGITS, Numbers
+from manyways.text.patterns import lazy_pattern
 from manyways.text.typography import locale_of
 from manyways.text.words import Span
 
@@ -55,6 +56,7 @@ _UNIT = (
     rf"[\s-]?(?!(?<=0)s\b)(?P<whole>(?P<name>(?i:\L<names>))(?:(?<=\p{{LC}}{{4}})\p{{Ll}}{{1,3}})?)"
     rf"(?!(?<={_IN_WORD}){_IN_WORD})"
 )
+_NUMBER_AND_NAME = regex.compile(r"[\d.,٫]++\s?(\D+?)\.?")
 _ROUNDING = 0.09  # of a measure that is converted to or from imperial units
 
 # Currencies that share a sign are one, since a translator may write `$` for any dollar or peso.
@@ -77,13 +79,17 @@ _CURRENCIES = {
 }
 _CURRENCY = "|".join(f"({names})" for names in _CURRENCIES.values())
 # This matches backwards from a number. In `5 € 10 €`, the first sign is not the second number's.
-_CURRENCY_BEFORE = regex.compile(
-    rf"(?r)(?<![\d\p{{LC}}])(?!(?<=\d\s)\S+\s)(?:{_CURRENCY})(?<=\p{{Sc}}|\p{{Lu}})\s?[-−]?"
+_CURRENCY_BEFORE = lazy_pattern(
+    regex.compile,
+    rf"(?r)(?<![\d\p{{LC}}])(?!(?<=\d\s)\S+\s)(?:{_CURRENCY})(?<=\p{{Sc}}|\p{{Lu}})\s?[-−]?",
 )
-_CURRENCY_AFTER = regex.compile(
-    rf"(?:\s?|\s(?:de |di |d['’]))(?P<name>(?:{_CURRENCY})\p{{Ll}}{{0,3}}+)(?![\d\p{{LC}}])"
+_CURRENCY_AFTER = lazy_pattern(
+    regex.compile,
+    rf"(?:\s?|\s(?:de |di |d['’]))(?P<name>(?:{_CURRENCY})\p{{Ll}}{{0,3}}+)(?![\d\p{{LC}}])",
 )
-_MAY_BE_AMOUNT = regex.compile(rf"\p{{Sc}}|\p{{Lu}}{{3}}\s?-?\d|\d[\s-]?(?i:{'|'.join(SCALES)})")
+_MAY_BE_AMOUNT = lazy_pattern(
+    regex.compile, rf"\p{{Sc}}|\p{{Lu}}{{3}}\s?-?\d|\d[\s-]?(?i:{'|'.join(SCALES)})"
+)
 
 
 class NumberWithUnits(NamedTuple):
@@ -199,6 +205,7 @@ def _spellings(language: str) -> dict[str, set[MeasurementUnit]]:
     return spellings
 
 
+@functools.cache  # every language asks for the English ones
 def _local_names(
     unit: MeasurementUnit, language: str, length: Literal["short", "long"]
 ) -> set[str]:
@@ -210,5 +217,5 @@ def _local_names(
         texts = [format_unit(count, name, length, locale=locale) for count in (1, 2, 5, 11, 1.5)]
     except UnknownUnitError:
         return set()
-    found = (regex.fullmatch(r"[\d.,٫]++\s?(\D+?)\.?", text) for text in texts)
+    found = map(_NUMBER_AND_NAME.fullmatch, texts)
     return {" ".join(one[1].split()) for one in found if one}

@@ -152,7 +152,7 @@ class NumberWords:
             return False
         if decimals:
             return None if decimals in ("5", "25", "75") else False
-        if _engines(self._language):
+        if spelling_engines(self._language):
             # Articles, negation and dual forms stand for these, in ways that no rule lists.
             return None if value <= 2 else False
         return None if value <= 20 or len(whole.rstrip("0")) == 1 else False
@@ -261,7 +261,7 @@ def _longer_numbers(language: str, value: int) -> frozenset[str]:
 def _spellings(language: str, value: int) -> frozenset[tuple[str, ...]]:
     """Spell `value` in every gender and case, as a count, a rank and a year, cut into its parts."""
     texts: set[str] = set()
-    for engine in _engines(language):
+    for engine in spelling_engines(language):
         names = [name for name in engine.rulesets if name.startswith("spellout")]
         names = [name for name in names if not engine.rulesets[name].is_private]
         for name in names:
@@ -275,7 +275,7 @@ def _spellings(language: str, value: int) -> frozenset[tuple[str, ...]]:
 
 
 @functools.cache
-def _engines(language: str) -> list[RbnfEngine]:
+def spelling_engines(language: str) -> list[RbnfEngine]:
     supported = RbnfEngine.get_supported_languages()
     names = _RULE_FILES.get(language, language).split()
     return [RbnfEngine.for_language(name) for name in names if name in supported]

@@ -1,10 +1,14 @@
 """Words in any script, and the spans that mark them."""
 
 import functools
+import gzip
 import math
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
+from importlib.util import find_spec
+from pathlib import Path
 
+import msgpack
 import numpy as np
 import regex
 from numpy.typing import NDArray
@@ -99,11 +103,18 @@ def stems(text: str) -> list[str]:
 @functools.cache
 def word_frequencies(language: str) -> Mapping[str, float]:
     """Return a language's common words, case-folded and the commonest first, if they are known."""
-    import wordfreq  # slow, and most texts never need it
-
-    if (base := base_language(language)) not in wordfreq.available_languages("small"):
+    # Importing wordfreq takes five times as long as reading a list, in the format that it
+    # documents: after a header, the words of each centibel below a share of 1.
+    package = find_spec("wordfreq")
+    assert package and package.origin
+    path = Path(package.origin).with_name("data") / f"small_{base_language(language)}.msgpack.gz"
+    if not path.is_file():
         return {}
-    return wordfreq.get_frequency_dict(base, "small")
+    _, *bands = msgpack.unpackb(gzip.decompress(path.read_bytes()))
+    frequencies: dict[str, float] = {}
+    for centibels, words in enumerate(bands):
+        frequencies |= dict.fromkeys(words, 10 ** (-centibels / 100))
+    return frequencies
 
 
 def frequency(word: str, language: str) -> float:

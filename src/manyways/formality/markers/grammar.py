@@ -1,4 +1,7 @@
-"""A language's file of markers, read and compiled. docs/contributing.md describes the format."""
+"""A language's file of markers. docs/contributing.md describes the format.
+
+A sentence meets few of the hundreds of patterns, so each is compiled at its first use.
+"""
 
 import functools
 import re
@@ -9,6 +12,8 @@ from typing import Annotated, Any, Literal, NamedTuple, Self
 
 import regex
 from pydantic import BaseModel, ConfigDict, PlainValidator, ValidationInfo, model_validator
+
+from manyways.text.patterns import lazy_pattern
 
 # "third" is a form of the third person: formal, unless the text also has an informal form.
 AddressMark = Literal["formal", "informal", "plural", "third", "unclear", "none"]
@@ -63,13 +68,13 @@ def _expand(pattern: str, lists: Mapping[str, str]) -> str:
 
 def _word_pattern(pattern: str, info: ValidationInfo) -> re.Pattern[str]:
     # The long lists of verbs are in these, and `re` compiles them faster than `regex` does.
-    return re.compile(_expand(pattern, info.context or {}), re.VERBOSE)
+    return lazy_pattern(re.compile, _expand(pattern, info.context or {}), re.VERBOSE)
 
 
 def _text_pattern(frame: str) -> PlainValidator:
     def compiled(pattern: str, info: ValidationInfo) -> regex.Pattern[str]:
-        expanded = _expand(pattern, info.context or {})
-        return regex.compile(frame.format(expanded), regex.IGNORECASE | regex.VERBOSE)
+        expanded = frame.format(_expand(pattern, info.context or {}))
+        return lazy_pattern(regex.compile, expanded, regex.IGNORECASE | regex.VERBOSE)
 
     return PlainValidator(compiled)
 

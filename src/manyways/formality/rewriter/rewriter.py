@@ -1,18 +1,18 @@
 """The rewriter's interface: the markers find the address, and a language's rules change it."""
 
 import unicodedata
-from collections.abc import Callable
 from dataclasses import dataclass
+from pkgutil import resolve_name
 from typing import NamedTuple
 
 from manyways.formality.markers import Markers, markers_for
-from manyways.formality.rewriter import french_to_tu, french_to_vous, german
 from manyways.formality.rewriter.sentence import Sentence
 from manyways.text.languages import Register, opposite
 
-_RULES: dict[str, dict[Register, Callable[[Sentence], None]]] = {
-    "de": {"formal": german.to_formal, "informal": german.to_informal},
-    "fr": {"formal": french_to_vous.rewrite, "informal": french_to_tu.rewrite},
+# Functions that edit a `Sentence`. Most texts need no rewriting, so they are imported when used.
+_RULES: dict[str, dict[Register, str]] = {
+    "de": {"formal": "german:to_formal", "informal": "german:to_informal"},
+    "fr": {"formal": "french_to_vous:rewrite", "informal": "french_to_tu:rewrite"},
 }
 _MAX_LENGTH = 5000  # characters; the rules look along a sentence from each pronoun
 
@@ -39,7 +39,7 @@ class Rewriter:
         if len(text) > _MAX_LENGTH:
             return Rewrite(text, failed=self.markers.find(text, source).has(other))
         sentence = Sentence(unicodedata.normalize("NFC", text), self.markers, source, previous)
-        _RULES[self.markers.language][register](sentence)
+        resolve_name(f"{__package__}.{_RULES[self.markers.language][register]}")(sentence)
         rewritten = sentence.render()
         is_same = rewritten == sentence.text
         result = sentence if is_same else Sentence(rewritten, self.markers, source)

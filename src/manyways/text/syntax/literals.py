@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 import regex
 
+from manyways.text.patterns import lazy_pattern
 from manyways.text.syntax.tokens import ALNUM, LETTERS, Kind, Token
 
 _URL_CHAR = rf"[{ALNUM}\0!#-'*-/:;=?@\\^_~]"
@@ -12,7 +13,8 @@ _URL_REST = rf"(?:{_URL_CHAR}|\({_URL_CHAR}{{0,200}}+\))*(?<=[{ALNUM}\0/=#)])"
 _URL = rf"""(?:[a-z][a-z0-9+.-]{{1,20}}+://|www\.|(?:mailto|tel|sms|urn|doi|data|geo|magnet):(?=[\w+?]))
     {_URL_REST}"""
 _EMAIL = rf"@?[{ALNUM}\0_.+'-]{{1,64}}+@[{ALNUM}\0-]{{1,63}}+(?:\.[{ALNUM}-]{{1,63}}+)++"
-_ADDRESS = re.compile(
+_ADDRESS = lazy_pattern(
+    re.compile,
     rf"""<(?:{_URL}|{_EMAIL})> | (?<![{ALNUM}]){_URL}
     | (?<![{ALNUM}\0_.+-])(?!'){_EMAIL}(?::[\w~]{_URL_REST})?""",
     re.VERBOSE,
@@ -61,7 +63,8 @@ def _any(words: str) -> str:
 
 _WINDOWS, _POSIX = _path(r"\\{1,2}+"), _path("/")
 _HEX = "[0-9A-Fa-f]"
-_LOCATION = re.compile(
+_LOCATION = lazy_pattern(
+    re.compile,
     rf"""
       (?<=["'“„«])(?:[A-Za-z]:\\|\\\\|~?/(?=[\w.]++/))[^"'“”»\n\1]{{1,260}}+(?=["'“”»])
     | (?<![{ALNUM}\0_\\/.~@+-])(?:
@@ -129,7 +132,8 @@ _MODIFIERS = "Ctrl Control Strg Alt AltGr Shift Umschalt Maj Cmd Command Option 
 _FOLDERS = """src lib libs bin usr var opt tmp pkg cmd dist docs api node_modules origin refs assets
     static templates scripts tests utils config"""
 _SEGMENT = "[A-Za-z0-9_-]{1,60}+"
-_NAME = re.compile(
+_NAME = lazy_pattern(
+    re.compile,
     rf"""(?<![{ALNUM}])(?:
       (?:(?i:{_any(_MODIFIERS)})\ ?\+\ ?|(?i:Ctrl|Strg|Cmd)-){{1,4}}
       (?:[A-Z][A-Za-z0-9]*+(?:\ (?:Up|Down|Arrow)\b)?|[a-z0-9]|[^\w\s\0\1])

@@ -25,7 +25,6 @@ from typing import Any
 import numpy as np
 import platformdirs
 import regex
-from filelock import FileLock
 
 from manyways.atomic import remove_partial_files, replace_bytes, replacing
 from manyways.files import describe, encoding_of
@@ -188,6 +187,8 @@ def cached_index(
     """Open the index of the memory in `files`, and build it unless a sound one is kept."""
     if not all(map(Path.is_file, files)) or sum(f.stat().st_size for f in files) < _WORTH_KEEPING:
         return Index.temporary(read())
+    from filelock import FileLock  # slow to load
+
     cache = os.environ.get("MANYWAYS_CACHE") or platformdirs.user_cache_dir("manyways")
     place = Path(cache, "memories", f"{_hash(os.path.realpath(name), *languages) % 2**48:012x}")
     recipe = {
