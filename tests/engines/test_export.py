@@ -76,6 +76,23 @@ def test_each_family_gives_the_same_tokens(tiny_pretrained, tmp_path, family):
     assert_same_greedy_tokens(model, tmp_path / "out", register)
 
 
+@pytest.mark.parametrize("outlier", [1, 300])
+def test_int8_keeps_the_scores_whatever_one_channel_of_the_state_is(toy_model, tmp_path, outlier):
+    model, pairs = load_model(toy_model), toy_pairs(12)
+    network, tokenizer = model.network.eval(), model.tokenizer
+    network.output = torch.nn.Linear(*network.embedding.weight.shape[::-1])
+    network.output.weight.data = network.embedding.weight.data.clone()
+    network.output.weight.data[:, 0] /= outlier
+    for part in network.decoder_norm.parameters():
+        part.data[0] *= outlier
+    requests = [Request(tokenizer.encode_source(source)) for source, _ in pairs]
+    targets = [Hypothesis(tokenizer.encode_target(target), 0) for _, target in pairs]
+    exact = TorchBackend(network, tokenizer, CPU).score(requests, targets)
+    write_exported(model, tmp_path / "out", "", ExportSettings())
+    rounded = CTranslate2Backend(load_any_model(tmp_path / "out"), Device())
+    assert rounded.score(requests, targets) == pytest.approx(exact, abs=0.2)
+
+
 def test_beams_have_the_same_best_and_nearly_the_same_scores(toy_model, tmp_path):
     model = load_model(toy_model)
     requests = [Request(model.tokenizer.encode_source(text)) for text in SOURCES]

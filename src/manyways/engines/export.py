@@ -28,6 +28,7 @@ if TYPE_CHECKING:  # transformers is slow to load, and our own models do without
 Spec = Any  # CTranslate2's specifications are untyped
 
 _NEVER = -1e4  # a logit that fp16 can still hold
+_WORTH_SMOOTHING = 3  # times less noise; the output layer can then no longer share the embeddings
 # Marian is a BART. Its own loader drops the table's last row, which here may be a control tag.
 _LOADERS = {"marian": "BartLoader", "t5": "T5Loader", "m2m_100": "M2M100Loader"}
 
@@ -79,6 +80,8 @@ def write_network(model: TranslationModel, folder: Path, quantization: str) -> N
         assert isinstance(tokenizer, PretrainedTokenizer)
         spec = _pretrained_spec(cast("PretrainedNetwork", network), tokenizer)
     _rule_out_banned(spec, tokenizer)
+    if quantization == "int8":
+        _smooth_projection(spec.decoder)
     spec.validate()
     spec.optimize(quantization)
     if quantization == "int8":
@@ -95,6 +98,30 @@ def _write_tokenizer(model: TranslationModel, folder: Path) -> Literal["native",
     for part in (cast("PretrainedNetwork", network).model.config, tokenizer.pieces):
         part.save_pretrained(folder / TOKENIZER_FOLDER)
     return "pretrained"
+
+
+@torch.no_grad()
+def _smooth_projection(decoder: Spec) -> None:
+    """Move outliers from the last norm's gains into the output layer (Xiao et al. 2023).
+
+    A state is rounded to 8 bits in steps that its largest channel sets. In T5 that is a hundred
+    times the others, and this one rounding did three quarters of the harm of int8. Dividing a
+    channel by what its weights are multiplied by changes no probability, and nor does taking the
+    mean of the words' weights from each.
+    """
+    if not (norm := getattr(decoder, "layer_norm", None)):  # Marian has none
+        return
+    weight = decoder.projection.weight  # (V, D)
+    gains, spreads = norm.gamma.abs().clamp(min=1e-6), weight.std(0).clamp(min=1e-6)
+    scales = (gains / spreads).sqrt()
+    # The noise in a logit is the rounding's step times the norm of the weights.
+    before, after = gains.max() * spreads.norm(), (gains / scales).max() * (spreads * scales).norm()
+    if before < _WORTH_SMOOTHING * after:
+        return
+    decoder.projection.weight = (weight - weight.mean(0)).mul_(scales)
+    norm.gamma = norm.gamma / scales
+    if getattr(norm, "beta", None) is not None:
+        norm.beta = norm.beta / scales
 
 
 def _avoid_saturation(spec: Spec) -> None:
