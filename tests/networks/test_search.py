@@ -1,8 +1,10 @@
+import functools
 import itertools
 import math
 
 import pytest
 import torch
+from torch.overrides import TorchFunctionMode
 
 from manyways.models.protocol import Tokens
 from manyways.networks.search import Constraints, beam_steps, best_of_rows, run_to_end, sample_steps
@@ -80,6 +82,32 @@ def test_settled_sentences_leave_the_batch(monkeypatch):
     )
     beam_search(network, SOURCE, CONSTRAINTS, 2)
     assert rows == [3, 6, 6, 4, 4, 2, 2]
+
+
+class Waits(TorchFunctionMode):
+    """Counts the calls that would wait for a GPU."""
+
+    count = 0
+
+    def __torch_function__(self, function, types, arguments=(), keywords=None):
+        name = function.__name__
+        self.count += name in ("cpu", "tolist", "item", "nonzero", "__bool__", "__int__", "tensor")
+        if name in ("__getitem__", "__setitem__"):  # a mask's size is unknown, and a list is copied
+            parts = arguments[1] if isinstance(arguments[1], tuple) else [arguments[1]]
+            self.count += any(
+                isinstance(part, list) or getattr(part, "dtype", None) is torch.bool
+                for part in parts
+            )
+        return function(*arguments, **keywords or {})
+
+
+@pytest.mark.parametrize("search", [functools.partial(beam_steps, width=3), sample_steps])
+def test_a_step_waits_for_the_device_once(search):
+    ids = torch.tensor([[1, 9], [0, 0], [7, 0]])
+    steps = search(tiny_network(), SOURCE, CONSTRAINTS._replace(prefixes=Tokens(ids, ids > 0)))
+    next(steps)  # encodes
+    with Waits() as waits:
+        assert len(list(steps)) == waits.count == max(LIMITS)
 
 
 def test_outputs_begin_with_their_prefix_even_a_banned_token():

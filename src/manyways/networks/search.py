@@ -1,10 +1,16 @@
-"""Batched beam search and sampling. A sentence leaves the batch as soon as it is finished."""
+"""Batched beam search and sampling. A sentence leaves the batch as soon as it is finished.
+
+A step waits for the device once, to read its few best tokens. The hypotheses are kept on the host
+in numpy, where a small operation takes a microsecond and launches no kernel.
+"""
 
 import math
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 from manyways.models.protocol import Decodable, Tokens
@@ -12,6 +18,7 @@ from manyways.models.protocol import Hypothesis as Hypothesis
 from manyways.models.protocol import run_to_end as run_to_end
 
 T = TypeVar("T")
+Array = NDArray[Any]
 
 # A search that its caller can pause or drop. Each step gives the rows that it finished, by index.
 SearchSteps = Iterator[dict[int, T]]
@@ -29,32 +36,45 @@ class Constraints(NamedTuple):
     max_lengths: Tensor  # (B,), counting the end token
     prefixes: Tokens | None = None  # what each output begins with at no cost, banned or not
 
-    def restrict(self, log_probs: Tensor, rows: Tensor, position: int) -> Tensor:
+
+class _Restriction:
+    """Constraints, read from the device once for a whole search."""
+
+    def __init__(self, constraints: Constraints, device: torch.device) -> None:
+        self._end, self.max_lengths = constraints.end, constraints.max_lengths.cpu().numpy()
+        self._banned = _send(np.array(constraints.banned, np.int64), device)
+        self._given = np.empty((len(self.max_lengths), 0), np.int64)  # -1 after a prefix's end
+        if constraints.prefixes:
+            ids, mask = constraints.prefixes
+            self._given = ids.masked_fill(~mask, -1).cpu().numpy()
+
+    def apply(self, log_probs: Tensor, rows: Array, position: int) -> Tensor:
         """Rule out, in place, the tokens that sentences `rows` may not have at `position`."""
         # log_probs: (N, V); rows: (N,)
-        required = torch.where(position + 1 >= self.max_lengths[rows], self.end, -1)
-        is_given = torch.zeros_like(rows, dtype=torch.bool)
-        if self.prefixes and position < self.prefixes.ids.size(1):
-            ids, mask = self.prefixes
-            is_given = mask[rows, position]
-            required = torch.where(is_given, ids[rows, position], required)
-        bound = (required >= 0).nonzero()[:, 0]
-        kept = log_probs[bound, required[bound]].masked_fill(is_given[bound], 0)
-        log_probs[:, self.banned] = -torch.inf
+        has_given = position < self._given.shape[1]
+        given = self._given[rows, position] if has_given else np.full_like(rows, -1)
+        is_last = (position + 1 >= self.max_lengths[rows]) & (given < 0)
+        if is_last.any():
+            last = _send(np.flatnonzero(is_last), log_probs.device)
+            endings = log_probs[last, self._end]
+        log_probs.index_fill_(1, self._banned, -torch.inf)
         if position == 0:
-            log_probs[:, self.end] = -torch.inf  # no empty output
-        log_probs[bound] = -torch.inf
-        log_probs[bound, required[bound]] = kept
+            log_probs[:, self._end].fill_(-torch.inf)  # no empty output
+        if is_last.any():
+            log_probs.index_fill_(0, last, -torch.inf)[last, self._end] = endings
+        if len(bound := np.flatnonzero(given >= 0)):
+            at, tokens = _send(np.stack([bound, given[bound]]), log_probs.device)
+            log_probs.index_fill_(0, at, -torch.inf)[at, tokens] = log_probs.new_zeros(())
         return log_probs
 
 
 class _Beams(NamedTuple):
     """K hypotheses for each of the N unsettled sentences, likeliest first."""
 
-    sentences: Tensor  # (N,): rows of the source batch
-    tokens: Tensor  # (N, K, length), after the start token
-    log_probs: Tensor  # (N, K)
-    parents: Tensor  # (N, K): rows of the decoder state that they continue
+    sentences: Array  # (N,): rows of the source batch
+    tokens: Array  # (N, K, length), after the start token
+    log_probs: Array  # (N, K)
+    parents: Array  # (N, K): rows of the decoder state that they continue
 
 
 def beam_steps(
@@ -62,18 +82,18 @@ def beam_steps(
 ) -> SearchSteps[list[Hypothesis]]:
     """Find up to `width` hypotheses for each sentence, best score first. Width 1 is greedy."""
     count, device = len(source.ids), source.ids.device
-    rows = torch.arange(count, device=device)
+    restriction, rows = _Restriction(constraints, device), np.arange(count)
     beams = _Beams(
-        rows, rows.new_empty(count, 1, 0), torch.zeros(count, 1, device=device), rows[:, None]
+        rows, np.empty((count, 1, 0), np.int64), np.zeros((count, 1), np.float32), rows[:, None]
     )
     finished: list[list[Hypothesis]] = [[] for _ in range(count)]
-    previous, state = torch.full_like(rows, constraints.start), model.encode(source)
+    previous, state = source.ids.new_full([count], constraints.start), model.encode(source)
     yield {}
     unsettled = set(range(count))
     while True:
         log_probs, state = model.step(previous, state)
         _, live, length = beams.tokens.shape
-        log_probs = constraints.restrict(log_probs, beams.sentences.repeat_interleave(live), length)
+        log_probs = restriction.apply(log_probs, beams.sentences.repeat(live), length)
         # At most `width` of these end here, so twice as many always refill the beam.
         extended = _extend(beams, log_probs, 2 * width)
         ended = extended.tokens[..., -1] == constraints.end
@@ -84,51 +104,55 @@ def beam_steps(
         yield {sentence: finished[sentence] for sentence in settled}
         if not unsettled:
             return
-        previous = beams.tokens[..., -1].flatten()
-        state = model.reorder(state, beams.parents)
+        words, parents = _send(np.stack([beams.tokens[..., -1], beams.parents]), device)
+        previous, state = words.flatten(), model.reorder(state, parents)
 
 
 def _extend(beams: _Beams, log_probs: Tensor, keep: int) -> _Beams:
     count, live, _ = beams.tokens.shape
-    vocabulary = log_probs.size(1)
-    totals = log_probs.add_(beams.log_probs.reshape(-1, 1)).view(count, -1)  # (N, K * V)
-    best, places = best_of_rows(totals, min(keep, totals.size(1)))
-    parents = places // vocabulary + live * torch.arange(count, device=best.device)[:, None]
-    words = (places % vocabulary).unsqueeze(-1)
-    tokens = torch.cat([beams.tokens.flatten(0, 1)[parents], words], dim=-1)
-    return _Beams(beams.sentences, tokens, best, parents)
+    so_far = _send(beams.log_probs.reshape(-1, 1), log_probs.device)
+    totals = log_probs.add_(so_far).view(count, -1)  # (N, K * V)
+    best, places = _read(*best_of_rows(totals, min(keep, totals.size(1))))
+    ranks, words = np.divmod(places, log_probs.size(1))
+    rows = np.arange(count)[:, None]
+    tokens = np.concatenate([beams.tokens[rows, ranks], words[..., None]], axis=-1)
+    return _Beams(beams.sentences, tokens, best, live * rows + ranks)
 
 
-def _finish(beams: _Beams, ended: Tensor, finished: list[list[Hypothesis]], width: int) -> None:
+def _finish(beams: _Beams, ended: Array, finished: list[list[Hypothesis]], width: int) -> None:
     """Record the endings that rank within the beam."""
-    rows, ranks = (ended & beams.log_probs.isfinite())[:, :width].nonzero(as_tuple=True)
-    for sentence, tokens, log_prob in zip(
-        beams.sentences[rows].tolist(),
-        beams.tokens[rows, ranks].tolist(),
-        beams.log_probs[rows, ranks].tolist(),
-        strict=True,
-    ):
-        found = [*finished[sentence], Hypothesis(tokens, log_prob)]
-        finished[sentence] = sorted(found, key=lambda one: -one.score)[:width]
+    for row, rank in np.argwhere((ended & np.isfinite(beams.log_probs))[:, :width]):
+        found = finished[beams.sentences[row]]
+        found.append(Hypothesis(beams.tokens[row, rank].tolist(), beams.log_probs.item(row, rank)))
+        found.sort(key=lambda one: -one.score)
+        del found[width:]
 
 
-def _best_unended(beams: _Beams, ended: Tensor, width: int) -> _Beams:
-    log_probs = beams.log_probs.masked_fill(ended, -torch.inf)
-    log_probs, ranks = log_probs.topk(min(width, log_probs.size(1)))
-    rows = torch.arange(len(ranks), device=ranks.device)[:, None]
-    return _Beams(beams.sentences, beams.tokens[rows, ranks], log_probs, beams.parents[rows, ranks])
+def _best_unended(beams: _Beams, ended: Array, width: int) -> _Beams:
+    log_probs = np.where(ended, -np.inf, beams.log_probs)
+    best = np.arange(len(ended))[:, None], np.argsort(-log_probs, kind="stable")[:, :width]
+    return _Beams(beams.sentences, beams.tokens[best], log_probs[best], beams.parents[best])
 
 
 def _drop_settled(beams: _Beams, finished: list[list[Hypothesis]], width: int) -> _Beams:
     """A sentence is settled once `width` endings all score as well as its best live hypothesis."""
-    live_scores = (beams.log_probs[:, 0] / beams.tokens.size(2)).tolist()
     to_beat = [
-        finished[sentence][-1].score if len(finished[sentence]) == width else -torch.inf
+        finished[sentence][-1].score if len(finished[sentence]) == width else -np.inf
         for sentence in beams.sentences.tolist()
     ]
-    unsettled = [live > bar for live, bar in zip(live_scores, to_beat, strict=True)]
-    kept = torch.tensor(unsettled, device=beams.sentences.device)
-    return _Beams(*(field[kept] for field in beams))
+    is_unsettled = beams.log_probs[:, 0] / beams.tokens.shape[2] > np.array(to_beat)
+    return _Beams(*(field[is_unsettled] for field in beams))
+
+
+def _send(array: Array, device: torch.device) -> Tensor:
+    """A blocking copy would wait for all that the device has yet to do."""
+    return torch.from_numpy(array).to(device, non_blocking=True)
+
+
+def _read(log_probs: Tensor, indices: Tensor) -> tuple[Array, Array]:
+    """Bring two tensors of one shape to the host, in one copy."""
+    bits, places = torch.stack([log_probs.float().view(torch.int32), indices.int()]).cpu().numpy()
+    return bits.view(np.float32), places.astype(np.int64)
 
 
 def sample_steps(
@@ -145,31 +169,33 @@ def sample_steps(
 
     The caller supplies the randomness row by row, so a result never depends on its batch.
     """
-    rows = torch.arange(len(source.ids), device=source.ids.device)
-    tokens = rows.new_zeros(len(rows), int(constraints.max_lengths.max()))
-    totals = torch.zeros(len(rows), device=rows.device)
-    previous, state = torch.full_like(rows, constraints.start), model.encode(source, noise=noise)
+    count, device = len(source.ids), source.ids.device
+    restriction, rows = _Restriction(constraints, device), np.arange(count)
+    tokens = np.zeros((count, restriction.max_lengths.max()), np.int64)
+    totals = np.zeros(count, np.float32)
+    previous = source.ids.new_full([count], constraints.start)
+    state = model.encode(source, noise=noise)
     yield {}
-    for position in range(tokens.size(1)):
+    for position in range(tokens.shape[1]):
         log_probs, state = model.step(previous, state)
-        log_probs = constraints.restrict(log_probs, rows, position)
+        log_probs = restriction.apply(log_probs, rows, position)
         if uniforms is None:
             previous = log_probs.argmax(-1)
         else:
-            previous = _draw(log_probs, uniforms[rows, position], temperature, min_p)
-        tokens[rows, position] = previous
-        totals[rows] += log_probs.gather(1, previous[:, None])[:, 0]
-        ends = (previous == constraints.end) | (position + 1 == tokens.size(1))
-        going = (~ends).nonzero()[:, 0]
-        if len(going) == len(rows):
-            yield {}
-            continue
-        ended = rows[ends]
-        found = map(Hypothesis, tokens[ended, : position + 1].tolist(), totals[ended].tolist())
-        yield dict(zip(ended.tolist(), found, strict=True))
-        if not len(going):
+            previous = _draw(log_probs, uniforms[_send(rows, device), position], temperature, min_p)
+        drawn, words = _read(log_probs.gather(1, previous[:, None])[:, 0], previous)
+        tokens[rows, position] = words
+        totals[rows] += drawn
+        ends = (words == constraints.end) | (position + 1 == tokens.shape[1])
+        yield {
+            row: Hypothesis(tokens[row, : position + 1].tolist(), totals.item(row))
+            for row in rows[ends].tolist()
+        }
+        if ends.all():
             return
-        rows, previous, state = rows[going], previous[going], model.reorder(state, going)
+        if ends.any():
+            going = _send(np.flatnonzero(~ends), device)
+            rows, previous, state = rows[~ends], previous[going], model.reorder(state, going)
 
 
 def _draw(log_probs: Tensor, uniforms: Tensor, temperature: float, min_p: float) -> Tensor:
