@@ -1,13 +1,14 @@
 """Compare our default translation with transformers' `generate`, and print JSON.
 
-python benchmarks/speed.py DATA [--corpus ntrex|libreoffice] [--every N] [--torch]
+python benchmarks/speed.py DATA [--corpus ntrex|libreoffice] [--every N] [--torch] [--only PART]
 
-All translate English to German with t5-small and a beam of 5, on a CPU. Loading is not timed,
-but the first line of a fresh process is, beside `import torch`. On a busy machine, set
-OMP_NUM_THREADS=1 and go by the CPU times.
+All translate English to German with t5-small and a beam of 5, on a CPU. For the part
+`corpus`, loading is not timed. For `first-line`, a fresh process is, beside `import torch`. On a
+busy machine, set OMP_NUM_THREADS=1 and go by the CPU times.
 """
 
 import argparse
+import compileall
 import json
 import os
 import resource
@@ -24,7 +25,16 @@ from sacrebleu import corpus_bleu, corpus_chrf
 import manyways
 from manyways.batches import group_by_length
 
-MODEL, BEAM, STARTS = "google-t5/t5-small", 5, 3
+MODEL, BEAM, STARTS = "google-t5/t5-small", 5, 5
+CLOCKS = ("seconds", "CPU seconds")
+PLAIN = "The council will vote on the new budget next week."
+NEWS = '"If you paid more than $2,500 in 2018, you will get 15% back," Mr Jones told the BBC.'
+FIRST_LINES = {  # the model, its languages and the line
+    "plain": (MODEL, "en-de", PLAIN),
+    "news": (MODEL, "en-de", NEWS),
+    "news, French": (MODEL, "en-fr", NEWS),
+    "starter": ("starter", "en-de", "Did you pay 25 euros for the ticket in 2018?"),
+}
 
 System = Callable[[list[str]], list[str]]
 
@@ -63,30 +73,8 @@ def read_pairs(data: Path, corpus: str) -> list[tuple[str, str]]:
     return list(zip(*sides, strict=True))
 
 
-def start_up(*arguments: str) -> dict[str, float]:
-    """Return the median times of a Python process that is given one line."""
-    wall, cpu = [], []
-    for _ in range(STARTS):
-        started, used = time.perf_counter(), sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-        line = b"The council will vote on the new budget next week.\n"
-        subprocess.run([sys.executable, *arguments], input=line, capture_output=True, check=True)
-        wall.append(time.perf_counter() - started)
-        cpu.append(sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - used)
-    return {"seconds": median(wall), "CPU seconds": median(cpu)}
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="the folder that holds ntrex/ and libreoffice/")
-    parser.add_argument("--corpus", choices=["ntrex", "libreoffice"], default="ntrex")
-    parser.add_argument("--every", type=int, default=1, help="take one line in so many")
-    parser.add_argument("--torch", action="store_true", help="time our torch engine too")
-    arguments = parser.parse_args()
-    pairs = read_pairs(arguments.data, arguments.corpus)[:: arguments.every]
+def compare(pairs: list[tuple[str, str]], systems: dict[str, System]) -> dict[str, object]:
     sources, references = map(list, zip(*pairs, strict=True))
-    systems = {"generate": generate(), "default": ours("auto")}
-    if arguments.torch:
-        systems["torch"] = ours("torch")
     figures = {}
     for name, system in systems.items():
         system(sources[:2])
@@ -98,11 +86,54 @@ def main() -> None:
             "BLEU": corpus_bleu(texts, [references]).score,
             "chrF": corpus_chrf(texts, [references]).score,
         }
-        for clock in ("seconds", "CPU seconds"):
+        for clock in CLOCKS:
             figures[name][f"speed, by {clock}"] = figures["generate"][clock] / figures[name][clock]
-    figures["first line"] = start_up("-m", "manyways", "translate", "--model", MODEL)
-    figures["import torch"] = start_up("-c", "import torch")
-    print(json.dumps({"sentences": len(sources)} | figures, indent=2))
+    return {"sentences": len(sources)} | figures
+
+
+def time_process(arguments: list[str], line: str) -> tuple[float, float]:
+    """Return the time, on each of the `CLOCKS`, of a Python process that is given one line."""
+    started, used = time.perf_counter(), sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+    command = [sys.executable, *arguments]
+    subprocess.run(command, input=f"{line}\n".encode(), capture_output=True, check=True)
+    cpu = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - used
+    return time.perf_counter() - started, cpu
+
+
+def first_lines() -> dict[str, dict[str, float]]:
+    """The processes take turns, and the median counts. A first round fills the caches."""
+    compileall.compile_dir(Path(manyways.__file__).parent, quiet=2)  # as pip did for torch
+    processes = {"import torch": (["-c", "import torch"], "")} | {
+        name: (["-m", "manyways", "translate", "--model", model, "--langs", langs], line)
+        for name, (model, langs, line) in FIRST_LINES.items()
+    }
+    _, *rounds = ([time_process(*one) for one in processes.values()] for _ in range(1 + STARTS))
+    figures = {}
+    for name, times in zip(processes, zip(*rounds, strict=True), strict=True):
+        ours = figures[name] = dict(zip(CLOCKS, map(median, zip(*times, strict=True)), strict=True))
+        for clock in CLOCKS:
+            ours[f"share of torch's {clock}"] = ours[clock] / figures["import torch"][clock]
+    return figures
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, help="the folder that holds ntrex/ and libreoffice/")
+    parser.add_argument("--corpus", choices=["ntrex", "libreoffice"], default="ntrex")
+    parser.add_argument("--every", type=int, default=1, help="take one line in so many")
+    parser.add_argument("--torch", action="store_true", help="time our torch engine too")
+    parser.add_argument("--only", choices=["corpus", "first-line"])
+    arguments = parser.parse_args()
+    figures: dict[str, object] = {}
+    if arguments.only != "corpus":
+        figures["first line"] = first_lines()
+    if arguments.only != "first-line":
+        systems = {"generate": generate(), "default": ours("auto")}
+        if arguments.torch:
+            systems["torch"] = ours("torch")
+        pairs = read_pairs(arguments.data, arguments.corpus)[:: arguments.every]
+        figures |= compare(pairs, systems)
+    print(json.dumps(figures, indent=2))
 
 
 if __name__ == "__main__":
