@@ -1,5 +1,7 @@
 """The default path: a cached conversion for CTranslate2, with torch for what it cannot do."""
 
+import itertools
+import json
 import os
 import shutil
 import subprocess
@@ -10,6 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 import ctranslate2
 import numpy as np
 import pytest
+import safetensors.torch
 import torch
 
 import manyways
@@ -193,8 +196,35 @@ def test_a_gpu_without_its_libraries_is_passed_over(root, monkeypatch, caplog):
     assert "with torch, since" in caplog.text and "damaged" not in caplog.text
 
 
-@pytest.mark.parametrize("name", ["model.bin", "shared_vocabulary.json", "digests.json"])
-@pytest.mark.parametrize("damage", [os.remove, lambda path: os.truncate(path, 40)])
+def cut_short(path):
+    os.truncate(path, 40)
+
+
+def zero_a_stretch(path):
+    content = path.read_bytes()
+    path.write_bytes(content[:-20] + bytes(10) + content[-10:])
+
+
+def put_a_file_for_its_folder(path):
+    shutil.rmtree(path.parent)
+    path.parent.touch()
+
+
+def raise_the_version(path):
+    path.write_text(json.dumps(json.loads(path.read_bytes()) | {"format_version": 99}))
+
+
+@pytest.mark.parametrize(
+    ("name", "damage"),
+    [
+        *itertools.product(
+            ["model.bin", "shared_vocabulary.json", "digests.json"],
+            [os.remove, cut_short, zero_a_stretch],
+        ),
+        ("model.bin", put_a_file_for_its_folder),
+        ("digests.json", raise_the_version),
+    ],
+)
 def test_a_damaged_conversion_is_made_again(root, conversions, name, damage):
     expected = answer()
     (path,) = root.glob(f"*/{name}")
@@ -215,6 +245,27 @@ def test_a_cache_that_cannot_be_written_changes_no_result(root, caplog):
     shutil.rmtree(root)
     root.touch()
     assert answer() == expected and "MANYWAYS_CACHE" in caplog.text
+
+
+@pytest.mark.skipif(os.name == "nt", reason="a folder has no mode")
+def test_a_read_only_cache_is_used_and_stays_read_only(root, conversions):
+    expected = answer()
+    root.chmod(0o500)
+    assert answer() == expected and len(conversions) == 1
+    cut_short(*root.glob("*/model.bin"))
+    assert answer() == expected and not root.stat().st_mode & 0o200
+    root.chmod(0o700)
+
+
+@pytest.mark.parametrize("large", [0, 2**30])
+def test_new_weights_of_the_same_size_and_date_are_converted(root, tmp_path, monkeypatch, large):
+    monkeypatch.setattr(cache, "_LARGE", large)
+    folder = shutil.copytree(FIXTURES / "transformers-marian", tmp_path / "model")
+    before, status = answer(folder), (path := folder / "model.safetensors").stat()
+    weights = {name: 2 * one for name, one in safetensors.torch.load(path.read_bytes()).items()}
+    safetensors.torch.save_file(weights, path, {"format": "pt"})
+    os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))
+    assert path.stat().st_size == status.st_size and answer(folder) != before
 
 
 @pytest.mark.parametrize("large", [0, 2**30])

@@ -79,13 +79,15 @@ def _store(folder: Path, write: Callable[[Path], None]) -> None:
     root = folder.parent
     for private in (root.parent, root):  # a model knows the text that it learnt from
         private.mkdir(mode=0o700, parents=True, exist_ok=True)
-    root.chmod(0o700)
+    root.chmod(root.stat().st_mode & 0o700)  # one that was made read-only stays so
     with FileLock(root / ".lock"):
         if _is_whole(folder):  # another process has just made it
             return
-        for stale in (folder, *root.glob(f"{_STAGING}*")):
+        for stale in root.glob(f"{_STAGING}*"):
             shutil.rmtree(stale, ignore_errors=True)
         with TemporaryDirectory(prefix=_STAGING, dir=root) as staging:
+            if os.path.lexists(folder):  # whatever is there, it goes with the staging folder
+                folder.rename(Path(staging, "damaged"))
             (new := Path(staging, "new")).mkdir(mode=0o700)
             write(new)
             digests = digests_of(new, [path.name for path in new.iterdir()])
