@@ -1,5 +1,7 @@
 """These download a small real encoder, once."""
 
+from unittest import mock
+
 import numpy as np
 import pytest
 import torch
@@ -19,6 +21,13 @@ from tests.support import assert_refused, cli, write_tsv
 @pytest.fixture(scope="module")
 def encoder():
     return Encoder(ENCODER, "cpu", "fp32")
+
+
+@pytest.fixture(scope="module")
+def general_encoder():
+    """The same, run as it is on a GPU."""
+    with mock.patch("manyways.divergence.encoder.open_bert", return_value=None):
+        return Encoder(ENCODER, "cpu", "fp32")
 
 
 def check(pairs, **options):
@@ -65,16 +74,22 @@ def test_a_difference_past_the_window_is_marked():
     assert longer.target_spans[-1][0] >= len(target) - 1
 
 
-def test_integer_products_agree_with_plain_ones_in_any_batch(encoder):
-    texts = [text for pair in [*RIGHT, PADDED] for text in pair]
-    quantised = Encoder(ENCODER, "cpu", "int8")
-    for plain, fast, text in zip(
-        encoder.encode(texts), quantised.encode(texts), texts, strict=True
-    ):
-        (alone,) = quantised.encode([text])
+@pytest.mark.parametrize("precision", ["auto", "bf16"])
+def test_rounded_products_agree_with_plain_ones_in_any_batch(encoder, precision):
+    texts = [text for pair in [RIGHT[0], PADDED] for text in pair]
+    rounding = Encoder(ENCODER, "cpu", precision)
+    for plain, fast, text in zip(encoder.encode(texts), rounding.encode(texts), texts, strict=True):
+        (alone,) = rounding.encode([text])
         for other in (plain, alone):
             assert fast.sentence @ other.sentence > 0.995
             assert torch.linalg.vecdot(fast.tokens, other.tokens).mean() > 0.99
+
+
+def test_the_encoder_gives_the_vectors_of_sentence_transformers(encoder, general_encoder):
+    texts = [*PADDED, "ÉCOLE  Straße", "博物馆 😀", "\u200b", " ".join([EXTRA] * 20)]
+    for ours, theirs in zip(encoder.encode(texts), general_encoder.encode(texts), strict=True):
+        assert ours.spans == theirs.spans
+        torch.testing.assert_close(ours[:2], theirs[:2])
 
 
 class Waits(TorchFunctionMode):
@@ -95,7 +110,8 @@ class Waits(TorchFunctionMode):
 
 
 @pytest.mark.parametrize("pairs", [RIGHT[:2], [*RIGHT, PADDED, UNRELATED]])
-def test_a_batch_of_any_size_is_read_from_the_device_once(encoder, pairs):
+def test_a_batch_of_any_size_is_read_from_the_device_once(general_encoder, pairs):
+    encoder = general_encoder
     with Waits() as waits:
         compared = list(compare(encoder, pairs))
     assert waits.calls in (["cpu"], ["__bool__", "cpu"])  # transformers looks for padding

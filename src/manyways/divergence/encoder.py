@@ -1,8 +1,7 @@
 """Sentence and subword vectors from one forward pass of a pretrained encoder."""
 
 import logging
-import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -11,6 +10,8 @@ from torch import Tensor, nn
 from torch.nn.functional import normalize, pad
 
 from manyways.batches import group_by_length
+from manyways.divergence.bert import Bert, open_bert
+from manyways.divergence.int8 import to_int8
 from manyways.errors import InputError, first_line
 from manyways.networks.hardware import choose_hardware
 from manyways.text.words import Span
@@ -20,9 +21,8 @@ log = logging.getLogger(__name__)
 EncoderPrecision = Literal["auto", "bf16", "int8", "fp32"]
 
 DEPTHS = (1 / 3, 2 / 3, 5 / 6, 1)  # the layers that are read, as shares of the whole stack
-_BATCH_TOKENS = {"cpu": 512, "cuda": 32_768}
+_BATCH_TOKENS = {"cpu": 1024, "cuda": 32_768}
 _MAX_WINDOW = 512
-_TINY = 1e-6
 _SAMPLE = (
     "The museum opens at 9 on Sundays, but you can't buy tickets online. Karten gibt es nur an "
     "der Kasse. Музей открыт по воскресеньям. 博物馆星期天开放。"
@@ -45,17 +45,19 @@ class _Window(NamedTuple):
 class Encoder:
     def __init__(self, name: str, device: str = "auto", precision: EncoderPrecision = "auto"):
         hardware = choose_hardware(device, "fp32" if precision == "int8" else precision)
-        self.device = hardware.device
-        first, *self._pooling = open_encoder(name, self.device)
-        self._tokenizer, self._network = first.tokenizer, first.auto_model.eval()
-        self._window = min(first.max_seq_length or _MAX_WINDOW, _MAX_WINDOW)
-        self._autocast = hardware.autocast
-        layers = self._network.config.num_hidden_layers
-        self._layers = [max(round(depth * layers), 1) for depth in DEPTHS]
+        is_cpu = hardware.device.type == "cpu"
+        if is_cpu and precision == "auto":  # where there is bf16, int8 is faster still
+            hardware = choose_hardware(device, "fp32")
+        self.device, self._autocast = hardware.device, hardware.autocast
+        self._network = network = _open_network(name, self.device)
+        network.tokenizer.no_truncation()
+        network.tokenizer.no_padding()
+        self._window = min(network.window or _MAX_WINDOW, _MAX_WINDOW)
+        self._layers = [max(round(depth * network.depth), 1) for depth in DEPTHS]
         if hardware.dtype == torch.bfloat16:
-            _matrices_to_bf16(self._network)
-        elif precision != "fp32" and self.device.type == "cpu":
-            to_int8(self._network, lambda: self.encode([_SAMPLE]))
+            _matrices_to_bf16(network.body)
+        elif is_cpu and precision != "fp32":
+            to_int8(network.body, lambda: self.encode([_SAMPLE]))
 
     @torch.no_grad()
     def encode(self, texts: Sequence[str]) -> list[Encoded]:
@@ -72,14 +74,10 @@ class Encoder:
         return [_join_windows(parts) for parts in pieces]
 
     def _windows(self, texts: Sequence[str]) -> list[_Window]:
-        found = self._tokenizer(
-            list(texts), return_offsets_mapping=True, return_special_tokens_mask=True, verbose=False
-        )
         windows = []
-        for text, ids in enumerate(found["input_ids"]):
-            is_special = found["special_tokens_mask"][text]
-            real = [at for at, special in enumerate(is_special) if not special]
-            spans = found["offset_mapping"][text]
+        for text, found in enumerate(self._network.tokenizer.encode_batch(list(texts))):
+            ids, spans = found.ids, found.offsets
+            real = [at for at, special in enumerate(found.special_tokens_mask) if not special]
             if not real:  # the tokenizer dropped it all, so the first special token stands for it
                 windows.append(_Window(text, ids, slice(1), [(0, len(texts[text]))]))
                 continue
@@ -92,27 +90,55 @@ class Encoder:
         return windows
 
     def _forward(self, windows: list[_Window]) -> list[Encoded]:
-        rows = {"input_ids": [window.ids for window in windows]}
-        inputs = self._tokenizer.pad(rows, padding_side="right", return_tensors="pt", verbose=False)
-        inputs = inputs.to(self.device, non_blocking=True)
+        rows = [window.ids for window in windows]
         with self._autocast():
-            states = self._network(**inputs, output_hidden_states=True).hidden_states
-        features = {"token_embeddings": states[-1].float(), **inputs}
-        for module in self._pooling:
-            features = module(features)
-        sentences = normalize(features["sentence_embedding"], dim=-1)
-        layers = [states[at].float() for at in self._layers]
-        static = self._network.get_input_embeddings()(inputs["input_ids"])
-        # Some encoders' embeddings are narrower than their states.
-        static = pad(static, (0, layers[0].size(-1) - static.size(-1)))
-        tokens = normalize(torch.stack([static, *layers], 1), dim=-1)  # (B, 1 + layers, T, D)
+            sentences, tokens = self._network(rows, self._layers)
+        sentences = normalize(sentences, dim=-1)
+        parts = normalize(tokens, dim=-1, out=tokens).split([len(row) for row in rows], 1)
         return [  # slices, because a list of places would be copied to the device for each row
-            Encoded(sentences[row], tokens[row, :, window.real], window.spans)
-            for row, window in enumerate(windows)
+            Encoded(sentence, part[:, window.real], window.spans)
+            for sentence, part, window in zip(sentences, parts, windows, strict=True)
         ]
 
 
-def open_encoder(name: str, device: torch.device) -> list[Any]:
+class _AnyEncoder(nn.Module):
+    """Whatever sentence-transformers opens, on any device, with the interface of `Bert`."""
+
+    def __init__(self, first: Any, *pooling: nn.Module) -> None:
+        super().__init__()
+        self.body, self._pooling = first.auto_model.eval(), pooling
+        self.depth, self.window = self.body.config.num_hidden_layers, first.max_seq_length
+        self.tokenizer, self._pad = first.tokenizer.backend_tokenizer, first.tokenizer.pad
+
+    def forward(self, rows: Sequence[list[int]], read: Sequence[int]) -> tuple[Tensor, Tensor]:
+        padded = self._pad(
+            {"input_ids": rows}, padding_side="right", return_tensors="pt", verbose=False
+        )
+        inputs = padded.to(self.body.device, non_blocking=True)
+        states = self.body(**inputs, output_hidden_states=True).hidden_states
+        features = {"token_embeddings": states[-1].float(), **inputs}
+        with torch.autocast(self.body.device.type, enabled=False):
+            for module in self._pooling:
+                features = module(features)
+        layers = [states[at].float() for at in read]
+        static = self.body.get_input_embeddings()(inputs["input_ids"])
+        # Some encoders' embeddings are narrower than their states.
+        static = pad(static, (0, layers[0].size(-1) - static.size(-1)))
+        tokens = torch.stack([static, *layers], 1)  # (B, 1 + layers, T, D)
+        real = [one[:, : len(row)] for one, row in zip(tokens, rows, strict=True)]
+        return features["sentence_embedding"], torch.cat(real, 1)
+
+
+def _open_network(name: str, device: torch.device) -> Bert | _AnyEncoder:
+    if device.type != "cpu":  # a GPU prefers few large operations, even with padding
+        return _AnyEncoder(*_open_modules(name, device))
+    if bert := open_bert(name):
+        return bert
+    modules = _open_modules(name, device)
+    return open_bert(name) or _AnyEncoder(*modules)  # it may have been downloaded just now
+
+
+def _open_modules(name: str, device: torch.device) -> list[Any]:
     """Return the transformer, then the modules that make a sentence vector of its states."""
     from sentence_transformers import SentenceTransformer  # takes seconds
     from transformers.utils import logging as their_logging
@@ -163,49 +189,3 @@ def _matrices_to_bf16(network: nn.Module) -> None:
     for module in network.modules():
         if isinstance(module, nn.Linear):
             module.bfloat16()
-
-
-@torch.no_grad()
-def to_int8(network: nn.Module, run_sample: Callable[[], object]) -> None:
-    """Replace the linear layers that `run_sample` uses, if this torch has integer kernels."""
-    if torch.backends.quantized.engine not in ("x86", "fbgemm"):
-        return
-    seen: dict[nn.Module, Tensor] = {}
-    linears = {name: one for name, one in network.named_modules() if type(one) is nn.Linear}
-    for linear in linears.values():
-        linear.register_forward_pre_hook(lambda module, inputs: seen.update({module: inputs[0]}))
-    run_sample()
-    for name, linear in linears.items():
-        if linear in seen:
-            network.set_submodule(name, Int8Linear(linear, seen[linear]))
-
-
-class Int8Linear(nn.Module):
-    """Matrix products in 8-bit integers, which alone beat fp32 on a processor without bf16.
-
-    torch's own dynamic quantisation has one scale for a whole batch, so an encoder's few huge
-    activations round all the others to zero. Here each token has its own scale, and outlier
-    channels are smoothed into the weights (Xiao et al. 2023).
-    """
-
-    def __init__(self, linear: nn.Linear, inputs: Tensor) -> None:
-        super().__init__()
-        rms = (inputs / _peaks(inputs)).flatten(0, -2).square().mean(0).sqrt()
-        self.smoothing = (rms / rms.median().clamp(min=_TINY)).clamp(min=1).rsqrt()
-        weight = linear.weight / self.smoothing
-        self.bias = torch.zeros(len(weight)) if linear.bias is None else linear.bias.detach()
-        scales, zeros = _peaks(weight)[:, 0] / 127, torch.zeros(len(weight), dtype=torch.long)
-        with warnings.catch_warnings(action="ignore"):  # the successor needs a C++ compiler
-            integers = torch.quantize_per_channel(weight, scales, zeros, 0, torch.qint8)
-            self.packed = torch.ops.quantized.linear_prepack(integers, None)
-
-    def forward(self, inputs: Tensor) -> Tensor:
-        smoothed = inputs * self.smoothing
-        peaks = _peaks(smoothed)
-        # With 7 bits for inputs, AVX2's sums of two products cannot overflow.
-        products = torch.ops.quantized.linear_dynamic(smoothed.div_(peaks), self.packed, True)
-        return torch.addcmul(self.bias, products, peaks, out=products)
-
-
-def _peaks(rows: Tensor) -> Tensor:
-    return torch.maximum(rows.amax(-1, True), -rows.amin(-1, True)).clamp_(min=_TINY)

@@ -17,7 +17,6 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn.functional import gelu
-from torch.nn.utils.rnn import pad_sequence
 
 from manyways.divergence.detectors.state import State
 from manyways.divergence.encoder import DEPTHS, Encoded
@@ -58,9 +57,8 @@ def interact(
     tokens, masks, shares, sentences = [], [], [], []
     for side in (0, 1):
         texts = [pair[side] for pair in pairs]
-        padded = pad_sequence([one.tokens.transpose(0, 1) for one in texts], batch_first=True)
-        tokens.append(padded.transpose(1, 2))  # (B, L, T, D)
-        mask = np.arange(padded.size(1)) < np.array([[len(one.spans)] for one in texts])
+        tokens.append(padded := _pad_tokens(texts))
+        mask = np.arange(padded.size(2)) < np.array([[len(one.spans)] for one in texts])
         weights = np.zeros((len(texts), max(len(w[side]) for w in words), mask.shape[1]), "float32")
         for row, text, spans in zip(weights, texts, words, strict=True):
             row[: len(spans[side]), : len(text.spans)] = subword_shares(spans[side], text.spans)
@@ -80,6 +78,15 @@ def interact(
         return Interactions(vectors, measures, alignment, shares[own], gist, mask)
 
     return seen_from(0, grid), seen_from(1, grid.mT)
+
+
+def _pad_tokens(texts: Sequence[Encoded]) -> Tensor:
+    """(B, L, T, D), in that order in memory, or each product would first copy it."""
+    layers, _, width = (first := texts[0].tokens).shape
+    padded = first.new_zeros(len(texts), layers, max(len(one.spans) for one in texts), width)
+    for row, one in zip(padded, texts, strict=True):
+        row[:, : len(one.spans)] = one.tokens
+    return padded
 
 
 def subword_shares(words: Sequence[Span], subwords: Sequence[Span]) -> NDArray[np.float32]:
@@ -104,7 +111,7 @@ def _measures(
     cosines = grid.masked_fill(~real, -1)
     (best, closest), their_best = cosines.max(3), cosines.amax(2)
     usual = (best * mask[:, None]).sum(2, keepdim=True) / length
-    own_mean = (tokens @ tokens.sum(2)[..., None])[..., 0] / length
+    own_mean = (tokens.sum(2, keepdim=True) @ tokens.mT)[:, :, 0] / length
     their_mean = grid.sum(3) / their_length
     columns = [  # (B, L, T), or 1 for any of them
         best,
