@@ -6,9 +6,11 @@ python benchmarks/cleaning.py repair|noise|speed|scaling DATA [--langs en-de] [-
 import argparse
 import itertools
 import json
+import os
 import random
 import sys
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from statistics import fmean, median
@@ -32,14 +34,14 @@ encoder = SentenceTransformer("{DEFAULT_ENCODER}", local_files_only=True)
 for side in zip(*rows):
     encoder.encode(list(side))
 """
-ENCODED_PAIRS, ROUNDS = 6000, 3
+ENCODED_PAIRS = 6000
 WRONG_SHARES = (0, 0.1, 0.3, 0.5, 0.7)
 
 
 class Benchmark:
-    def __init__(self, arguments: argparse.Namespace, folder: Path) -> None:
+    def __init__(self, arguments: argparse.Namespace, folder: Path, rounds: int = 1) -> None:
         self.data, self.langs, self.detector = arguments.data, arguments.langs, arguments.detector
-        self.folder = folder
+        self.folder, self.rounds = folder, rounds
         self.training = tatoeba(self.data, self.langs, "train.tsv.gz")
 
     def write(self, pairs: list[Pair]) -> Path:
@@ -101,18 +103,24 @@ class Benchmark:
         return figures
 
     def speed(self) -> dict[str, object]:
-        pairs = self.shuffled()
-        small, large, rounds = self.write(pairs[:ENCODED_PAIRS]), self.write(pairs), []
-        for _ in range(ROUNDS):
-            theirs = ENCODED_PAIRS / run(sys.executable, "-c", EMBED, small).seconds
-            meaning = ENCODED_PAIRS / self.timed(small, "meaning").seconds
-            lexical = len(pairs) / self.timed(large, "lexical").seconds
-            rounds.append((theirs, meaning, lexical))
-        return {
-            "pairs a second: sentence-transformers, meaning, lexical": rounds,
-            "meaning, ratio": median(meaning / theirs for theirs, meaning, _ in rounds),
-            "lexical, ratio": median(lexical / theirs for theirs, _, lexical in rounds),
-        }
+        """On news, unless the detector needs a large corpus to learn from."""
+        if detector_class(self.detector).traits.knows_corpus_only:
+            pairs = self.shuffled()
+            embedded = pairs[:ENCODED_PAIRS]
+        else:
+            sides = (read_lines(self.data / f"ntrex/{one}.txt") for one in self.langs.split("-"))
+            pairs = embedded = [Pair("", *texts) for texts in zip(*sides, strict=True)]
+        self.timed(self.write(pairs[:10]), "meaning")  # so that neither waits for the disk
+        ours, theirs, rounds = self.write(pairs), self.write(embedded), []
+        for _ in range(self.rounds):
+            peer = rates(len(embedded), run, sys.executable, "-c", EMBED, theirs)
+            rounds.append((peer, rates(len(pairs), self.timed, ours, self.detector)))
+        figures: dict[str, object] = {"pairs": len(pairs)}
+        for clock in ("second", "processor second"):
+            both = [(peer[clock], own[clock]) for peer, own in rounds]
+            figures[f"pairs a {clock}: sentence-transformers, {self.detector}"] = both
+            figures[f"ratio by the {clock}"] = median(own / peer for peer, own in both)
+        return figures
 
     def scaling(self) -> dict[str, object]:
         """A number on both sides keeps repeats of the corpus distinct."""
@@ -131,6 +139,12 @@ class Benchmark:
         }
 
 
+def rates(pairs: int, measure: Callable[..., Run], *arguments: object) -> dict[str, float]:
+    before = sum(os.times()[2:4])
+    seconds = measure(*arguments).seconds
+    return {"second": pairs / seconds, "processor second": pairs / (sum(os.times()[2:4]) - before)}
+
+
 def with_sentence(pair: Pair, donor: Pair, number: int) -> Pair:
     side = ("source", "target")[number % 2]
     parts = [getattr(pair, side), getattr(donor, side)]
@@ -140,12 +154,14 @@ def with_sentence(pair: Pair, donor: Pair, number: int) -> Pair:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("benchmark", choices=["repair", "noise", "speed", "scaling"])
-    parser.add_argument("data", type=Path, help="the folder that holds tatoeba/ and multi30k/")
+    parser.add_argument("data", type=Path, help="the folder that holds the data sets")
     parser.add_argument("--langs", default="en-de")
-    parser.add_argument("--detector", default="meaning", help="for all but speed")
+    parser.add_argument("--detector", default="meaning")
+    parser.add_argument("--rounds", type=int, default=1, help="of speed")
     arguments = parser.parse_args()
     with TemporaryDirectory() as folder:
-        figures = getattr(Benchmark(arguments, Path(folder)), arguments.benchmark)()
+        benchmark = Benchmark(arguments, Path(folder), arguments.rounds)
+        figures = getattr(benchmark, arguments.benchmark)()
     print(json.dumps(figures, indent=2))
 
 
