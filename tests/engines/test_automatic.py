@@ -18,12 +18,13 @@ import torch
 import manyways
 from manyways.engines import automatic, cache, export
 from manyways.engines.ctranslate2 import CTranslate2Backend
-from manyways.engines.protocol import SearchSettings, SourceSegment
+from manyways.engines.protocol import SearchSettings, SourceSegment, Words
 from manyways.engines.torch import TorchBackend
 from manyways.models.pretrained_tokenizer import PretrainedTokenizer
 from manyways.models.stored_pieces import read_pieces, write_pieces
 from manyways.networks.folder import load_model, save_model
 from manyways.text.languages import Languages
+from manyways.text.words import word_spans
 from tests.pretrained import FAMILIES
 from tests.support import FIXTURES, polite_pairs, toy_pairs
 
@@ -174,6 +175,34 @@ def test_running_out_of_memory_halves_the_batch(monkeypatch, choice, method):
     room = 0
     with pytest.raises(manyways.JobError, match="Out of memory"):
         engine.translate(SEGMENTS, SEARCH)
+
+
+@pytest.mark.parametrize(
+    ("choice", "error"),
+    [
+        ("auto", RuntimeError("cuBLAS failed with status CUBLAS_STATUS_ALLOC_FAILED")),
+        ("torch", torch.OutOfMemoryError("CUDA out of memory. Tried to allocate 2.00 GiB")),
+    ],
+)
+@pytest.mark.parametrize("method", ["score", "attention"])
+def test_scores_and_alignments_halve_their_batch_too(monkeypatch, choice, error, method):
+    engine, pairs = open_with(choice, TINY), toy_pairs(5)
+    real = getattr(engine.backend, method)
+
+    def ask():
+        if method == "score":
+            return engine.score([(SourceSegment(source), target) for source, target in pairs])
+        return engine.align([[Words(side, word_spans(side)) for side in pair] for pair in pairs])
+
+    def cramped(requests, targets):
+        if len(requests) > 2:
+            raise error
+        return real(requests, targets)
+
+    expected = ask()
+    monkeypatch.setattr(engine.backend, method, cramped)
+    for ours, whole in zip(ask(), expected, strict=True):
+        np.testing.assert_allclose(ours, whole, atol=0.02)
 
 
 def test_a_gpu_without_its_libraries_is_passed_over(root, monkeypatch, caplog):

@@ -133,14 +133,14 @@ class Seq2SeqEngine(Engine):
             Hypothesis(self.tokenizer.encode_target(text, segment.register), 0)
             for segment, text in pairs
         ]
-        return self.backend.score(requests, targets) if pairs else []
+        return _force(self.backend.score, requests, targets)
 
     def align(self, pairs: Sequence[tuple[Words, Words]]) -> list[Matrix]:
         """Sum the cross-attention over the tokens of each word."""
         tokenizer = self.tokenizer
         requests = [Request(tokenizer.encode_source(source.text)) for source, _ in pairs]
         targets = [Hypothesis(tokenizer.encode_target(target.text), 0) for _, target in pairs]
-        attention = map(np.array, self.backend.attention(requests, targets))
+        attention = map(np.array, _force(self.backend.attention, requests, targets))
         matrices = []
         for (source, target), by_token in zip(pairs, attention, strict=True):
             rows = _tokens_of_words(target, tokenizer.encode_target, by_token.shape[0])
@@ -171,7 +171,7 @@ class Seq2SeqEngine(Engine):
             beams |= finished
             yield {}
         best = [beams[at][0] for at in range(len(branches))]
-        log_probs = self.backend.score([request] * len(best), best)  # with that of the token
+        log_probs = _force(self.backend.score, [request] * len(best), best)  # with the token's own
         by_word: dict[str, Candidate] = {}
         for (tokens, _), log_prob in zip(best, log_probs, strict=True):
             (found,) = self._decode(segment, request, [Hypothesis(tokens, log_prob)])
@@ -258,6 +258,20 @@ def halving(search: Callable[[list[int]], Steps[T]], rows: list[int]) -> Steps[T
     left = [row for row in rows if row not in done]
     for half in filter(None, (left[: len(left) // 2], left[len(left) // 2 :])):
         yield from halving(search, half)
+
+
+def _force(
+    run: Callable[[list[Request], list[Hypothesis]], list[T]],
+    requests: Sequence[Request],
+    targets: Sequence[Hypothesis],
+) -> list[T]:
+    """Read given targets in one pass, or in halves if memory runs out."""
+
+    def read(rows: list[int]) -> Steps[T]:
+        results = run([requests[row] for row in rows], [targets[row] for row in rows])
+        yield dict(zip(rows, results, strict=True))
+
+    return run_to_end(halving(read, list(range(len(requests))))) if requests else []
 
 
 class SubwordVocabulary(SourceVocabulary):
