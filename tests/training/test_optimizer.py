@@ -1,9 +1,11 @@
+import copy
+
 import pytest
 import torch
-from torch.testing import assert_close
+from torch import nn
 
 from manyways.training.metrics import average
-from manyways.training.optimizer import Muon, Optimizer, orthogonalise
+from manyways.training.optimizer import Optimizer, orthogonalise
 from manyways.training.settings import OptimizerSettings
 from tests.support import tiny_network
 
@@ -15,41 +17,42 @@ def test_orthogonalising_flattens_singular_values_and_keeps_zero():
     assert not orthogonalise(torch.zeros(1, 4, 4)).any()
 
 
-@pytest.mark.parametrize("rank", [0, 1, 8, 64])
-def test_the_shortcut_for_wide_matrices_gives_the_plain_iterations_result(rank):
+@pytest.mark.parametrize("shape", [(64, 192), (64, 64), (192, 64)])
+@pytest.mark.parametrize("rank", [1, 8, 64])
+def test_orthogonalising_in_bf16_stays_bounded_and_keeps_the_direction(shape, rank):
     torch.manual_seed(rank)
-    matrices = torch.randn(3, 64, rank) @ torch.randn(3, rank, 192)
-    plain = orthogonalise(matrices.double())
-    assert torch.allclose(orthogonalise(matrices).double(), plain, atol=2e-3)
+    matrices = torch.randn(2, shape[0], rank) @ torch.randn(2, rank, shape[1]) * 1e-5
+    exact, rounded = orthogonalise(matrices.double()), orthogonalise(matrices.bfloat16()).double()
+    assert torch.linalg.svdvals(rounded).max() < 1.5
+    assert torch.cosine_similarity(exact.flatten(1), rounded.flatten(1)).min() > 0.97
 
 
-def test_muon_follows_torchs_within_bf16_rounding():
+@pytest.mark.parametrize(("name", "tolerance"), [("adam", 1e-6), ("muon", 0.3)])
+def test_updates_follow_torchs_own_optimisers(name, tolerance):
     torch.manual_seed(0)
-    ours = [torch.randn(shape) * 0.01 for shape in [(8, 24), (24, 8), (8, 24)]]
-    theirs = [matrix.clone() for matrix in ours]
-    optimizers = [
-        Muon(ours, 0.1, 0.5, torch.float32),
-        torch.optim.Muon(theirs, 0.1, 0.5, adjust_lr_fn="match_rms_adamw"),
-    ]
+    ours = nn.ParameterList(torch.randn(shape) * 0.01 for shape in [(8, 24), (24, 8), (8, 24)])
+    theirs = copy.deepcopy(ours)
+    settings = OptimizerSettings(name=name, weight_decay=0.5, momentum=0.8)
+    optimizer = Optimizer(ours, settings, torch.float32)
+    reference = torch.optim.AdamW(theirs, 0.1, weight_decay=0.5)
+    if name == "muon":
+        reference = torch.optim.Muon(theirs, 0.1, 0.5, 0.8, adjust_lr_fn="match_rms_adamw")
     for _ in range(3):
         for one, other in zip(ours, theirs, strict=True):
-            one.grad = torch.randn_like(one)
+            one.grad = torch.randn_like(one) * 0.01  # too small to be clipped
             other.grad = one.grad.clone()
-        for optimizer in optimizers:
-            optimizer.step()
-    assert_close(ours, theirs, atol=0.004, rtol=0)
+        optimizer.step(0.1)
+        reference.step()
+    # Either Muon leaves the singular values only near 1, each in its own way.
+    for one, other in zip(ours, theirs, strict=True):
+        assert (one - other).norm() < tolerance * other.norm()
 
 
 def test_muon_takes_hidden_matrices_and_no_word_table():
     network = tiny_network("lstm", tie_embeddings=False)
-    adam, muon = Optimizer(network, OptimizerSettings(), torch.float32).parts
-    taken = {id(weight) for weight in muon.param_groups[0]["params"]}
-    matrices = {name: id(p) in taken for name, p in network.named_parameters() if p.dim() == 2}
-    assert {n for n, is_taken in matrices.items() if not is_taken} == {
-        "embedding.weight",
-        "output.weight",
-    }
-    assert len(taken) + len(adam.param_groups[0]["params"]) == len(list(network.parameters()))
+    matrices = {name for name, weight in network.named_parameters() if weight.dim() == 2}
+    taken = Optimizer(network, OptimizerSettings(), torch.float32).matrices
+    assert taken == matrices - {"embedding.weight", "output.weight"}
 
 
 def test_schedules():

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -13,6 +15,15 @@ def test_more_time_and_data_buy_a_larger_model_and_more_epochs_more_dropout():
     crawl = plan({"run.minutes": 600}, Resources(30_000_000, 6 * 10**9, "cuda", 4e14)).model
     assert short.width < long.width == longer.width < crawl.width
     assert short.dropout < long.dropout < longer.dropout
+
+
+def test_only_a_short_time_on_a_cpu_gets_smaller_batches():
+    def batch(values, resources=LAPTOP):
+        return plan(values, resources).data.batch_tokens
+
+    assert 2 * batch({"run.minutes": 1}) == batch({"run.updates": 100})
+    assert batch({"run.minutes": 1}, replace(LAPTOP, device="cuda")) == batch({"run.updates": 100})
+    assert batch({"run.minutes": 1, "data.batch_tokens": 3000}) == 3000
 
 
 def test_what_is_given_is_kept_and_the_rest_fits_it():
@@ -45,6 +56,7 @@ def test_the_papers_preset_survives_planning_and_yields_to_the_user():
     model, objective = settings.model, settings.objective
     assert (model.arch, model.hidden, model.dropout, model.latent_size) == ("lstm", 1024, 0.5, 64)
     assert (objective.kl_ramp, objective.kl_floor, settings.optimizer.name) == (20_000, 0, "adam")
+    assert settings.run.initialisation == "random"
 
 
 def test_only_maximum_likelihood_is_judged_by_likelihood_unless_the_user_asks():

@@ -19,6 +19,7 @@ from manyways.networks.native import NativeNetwork
 from manyways.text.languages import Languages, language_name
 from manyways.training.checkpoints import Origin, RunFolder, RunRecord, TrainState
 from manyways.training.data.spool import Holdout, Spool
+from manyways.training.initialisation import start_from_corpus
 from manyways.training.metrics import BestWeights, Validator, describe_likelihood
 from manyways.training.plan import Resources, describe_network, describe_plan, plan
 from manyways.training.settings import TrainRequest, TrainSettings
@@ -119,9 +120,15 @@ class NativeTraining(TrainingMode):
     def initialise(
         self, request: TrainRequest, settings: TrainSettings, tokenizer: Tokenizer
     ) -> InitialModel:
+        network = self._new_network(settings, tokenizer)
+        if settings.run.initialisation == "corpus":
+            start_from_corpus(network, self.folder.read_examples("train"))
+        return InitialModel(network)
+
+    def _new_network(self, settings: TrainSettings, tokenizer: Tokenizer) -> NativeNetwork:
         assert isinstance(tokenizer, NativeTokenizer)
         self.folder.write_tokenizer(tokenizer)
-        return InitialModel(build_network(settings.model))
+        return build_network(settings.model)
 
     def load(self, record: RunRecord) -> TranslationModel:
         network = build_network(record.settings.model)
@@ -192,7 +199,7 @@ class FineTuning(NativeTraining):
     def initialise(
         self, request: TrainRequest, settings: TrainSettings, tokenizer: Tokenizer
     ) -> InitialModel:
-        network = super().initialise(request, settings, tokenizer).network
+        network = self._new_network(settings, tokenizer)
         network.load_learnt(self._base.network.learnt())
         model = replace(self._base, network=network, tokenizer=tokenizer)
         return InitialModel(network, first_loss=self._development_loss(model))

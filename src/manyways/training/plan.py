@@ -22,9 +22,12 @@ _BYTES_PER_TOKEN = 3.5
 _EFFICIENCY = {"cpu": 0.45, "cuda": 0.05}  # training's share of the matrix-product rate
 _DEFAULT_EPOCHS = 20
 MIN_PLANNED_UPDATES = 200  # shorter runs are planned alike, so that one can extend another
+_FEW_UPDATES, _SHORT_RUN = 1500, 5000  # updates
 _FINE_TUNING_RATE = 5e-4
 # Each dimension of z adds noise, and few are needed to carry the floor's share of a nat.
-_LATENT_SIZE, _LATENT_DROPOUT, _KL_FLOOR = 16, 0.5, 0.3
+_LATENT_SIZE, _KL_FLOOR = 16, 0.3
+# More costs less accuracy and gives less variety, of which an LSTM's samples have less to spare.
+_LATENT_DROPOUT = {"transformer": 0.8, "lstm": 0.6}
 
 
 class Size(NamedTuple):
@@ -48,7 +51,7 @@ class Size(NamedTuple):
 
 
 SIZES = (
-    Size(128, 2, 4000, 2048, 8e-3, 0, 0),
+    Size(128, 2, 4000, 2048, 1e-2, 0, 0),
     Size(192, 2, 4000, 2048, 6e-3, 1e5, 3e6),
     Size(256, 3, 8000, 4096, 4e-3, 5e5, 1e7),
     Size(512, 4, 16_000, 8192, 2e-3, 1e7, 1.5e8),
@@ -87,11 +90,18 @@ def plan(given: Values, resources: Resources, base: ModelSettings | None = None)
             break
     if not (settings.run.minutes or settings.run.updates):
         picked["run.updates"] = updates
+    if settings.run.minutes and updates < _FEW_UPDATES and resources.device == "cpu" and not base:
+        # So little time goes further in more and smaller steps.
+        picked |= {"data.batch_tokens": size.batch_tokens // 2} | given
+        settings = TrainSettings.parse(picked)
+        updates = _expected_updates(settings, resources)
     updates = max(updates, MIN_PLANNED_UPDATES)
     epochs = updates * batch_tokens(settings, resources) / resources.tokens
     schedule: Values = {
         "model.dropout": _dropout(epochs),
         "optimizer.warmup": min(updates // 20, 1000),
+        # Early on, gradients change too quickly for a long average.
+        "optimizer.momentum": 0.85 if updates < _SHORT_RUN else 0.95,
     }
     if not settings.run.minutes:  # else `updates` is a guess, and these two follow the clock
         gap = int(round(VALIDATION_SHARE * updates, -1))
@@ -111,7 +121,7 @@ def _for_latents(model: ModelSettings, given: Values) -> Values:
         return {"model.relative_posterior": False}
     return {
         "model.relative_posterior": True,
-        "model.latent_dropout": _LATENT_DROPOUT,
+        "model.latent_dropout": _LATENT_DROPOUT[model.arch],
         "model.latent_size": max(_LATENT_SIZE, model.latent_factors),
     }
 

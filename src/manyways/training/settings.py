@@ -67,6 +67,7 @@ _PAPER: Values = {
     "optimizer.warmup": 0,
     "optimizer.weight_decay": 0.0,
     "optimizer.clip": "value",
+    "run.initialisation": "random",
     "run.validate_every": 1000,
     "run.patience": 8,
     "run.average": 4,
@@ -91,6 +92,7 @@ class RunSettings(Settings):
     minutes: PositiveFloat | None = None
     updates: PositiveInt | None = None
     seed: int = Field(1, ge=0, lt=2**63)
+    initialisation: Literal["corpus", "random"] = "corpus"  # of a new network
     validate_every: PositiveInt | None = None  # updates; None is a share of the budget
     patience: NonNegativeInt = 8  # validations without improvement; 0 never stops early
     keep: Literal["best", "last"] = "best"  # the weights; best is by development likelihood
@@ -110,6 +112,7 @@ class RunSettings(Settings):
 class OptimizerSettings(Settings):
     name: Literal["muon", "adam"] = "muon"
     learning_rate: float = Field(3e-3, gt=0, le=10)
+    momentum: float = Field(0.95, ge=0, lt=1)  # Muon's
     weight_decay: NonNegativeFloat = 0.1  # of matrices
     warmup: NonNegativeInt = 100  # updates
     schedule: Literal["cooldown", "plateau"] = "cooldown"

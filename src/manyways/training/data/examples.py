@@ -14,7 +14,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from manyways.batches import Indices, group_by_length
+from manyways.batches import Indices, batches, group_by_length
 from manyways.errors import InputError
 from manyways.models.tokenizer import Tokenizer
 from manyways.networks.base import Ids
@@ -116,11 +116,14 @@ def store_examples(examples: Iterable[Example], prefix: Path) -> None:
         path.touch(0o600)  # they can be decoded into the user's corpus
     offset = 0
     with paths[0].open("wb") as tokens, paths[1].open("wb") as records:
-        for corpus, row, source, target in examples:
-            record = (offset, row, corpus, len(source), len(target))
-            records.write(np.array(record, _RECORD).tobytes())
-            tokens.write(np.array(source + target, _TOKEN).tobytes())
-            offset += len(source) + len(target)
+        for block in batches(examples, 1000, 10**6, lambda example: len(example.target)):
+            index, ids = [], list[int]()
+            for corpus, row, source, target in block:
+                index.append((offset + len(ids), row, corpus, len(source), len(target)))
+                ids += source + target
+            records.write(np.array(index, _RECORD).tobytes())
+            tokens.write(np.array(ids, _TOKEN).tobytes())
+            offset += len(ids)
 
 
 class Place(NamedTuple):
