@@ -7,6 +7,7 @@ A ratio is given as its median, least and greatest value in interleaved rounds.
 """
 
 import argparse
+import itertools
 import json
 import re
 import shutil
@@ -14,12 +15,12 @@ import sys
 import time
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
-from functools import cache
 from pathlib import Path
 from statistics import median
+from typing import NamedTuple
 
 import torch
-from common import Run, spread, tatoeba
+from common import spread, tatoeba
 from toolkits.eole import Eole
 from toolkits.joey import JoeyNMT
 from toolkits.ours import Ours
@@ -31,7 +32,8 @@ from manyways.networks.hardware import choose_hardware
 
 STARTER_SIZE = {"width": 256, "layers": 3, "vocabulary": 8000, "dropout": 0.1}
 RACE_SIZE = {"width": 128, "layers": 2, "vocabulary": 4000, "dropout": 0.0}  # for a few minutes
-GOAL, PATIENCE = 25, 3.2  # BLEU; and how many times our time a peer is given to reach it
+GOAL = 25  # BLEU
+OVERTIME = 1.5  # times the longest budget, for which a peer goes on towards the goal
 OURS = Ours()
 PEERS = {kind.name: kind for kind in (Eole, Sockeye, JoeyNMT)}
 
@@ -51,7 +53,7 @@ def prepare(arguments: argparse.Namespace, size: dict) -> Task:
 
 def with_subwords(task: Task) -> Task:
     if not task.targets("watched").exists():
-        OURS.train(task, fresh(task.folder / "subwords"), updates=1)
+        OURS.train(task, fresh(task.folder / "subwords"), "--updates=1")
         task.write_subwords()
     return task
 
@@ -80,7 +82,7 @@ def training(task: Task, peers: Sequence[Peer], arguments: argparse.Namespace) -
     rounds, limits, models = [], [], task.folder
     for _ in range(arguments.rounds):
         rates = {one.name: one.rate(task, fresh(models / one.name)) for one in (OURS, *peers)}
-        if not task.on_gpu:
+        if task.precision == "fp32" and not task.on_gpu:
             rates["SDEC"] = OURS.rate(task, fresh(models / "SDEC"), "--latent=word")
         rounds.append(rates)
         limits.append(choose_hardware(task.device, task.precision).measure_flops())
@@ -92,45 +94,65 @@ def training(task: Task, peers: Sequence[Peer], arguments: argparse.Namespace) -
     return figures | {"GFLOP/s of products": round(max(limits) / 1e9), "our share": round(share, 2)}
 
 
-def burden(cost: Run) -> Figures:
-    """The race is not interleaved, so it is fair only if little time was stolen."""
-    return {"MB": cost.megabytes, "stolen": round(cost.stolen, 2)}
+class Lap(NamedTuple):
+    seconds: float  # from the start of the command until the model was saved
+    bleu: float
+    stolen: float = 0  # the race is not interleaved, so it is fair only if little time was stolen
 
 
-def our_attempts(task: Task, updates: int) -> Iterator[Figures]:
-    """Our schedule follows the budget, so each attempt starts afresh, with a tenth more."""
-    while True:
-        cost = OURS.train(task, model := fresh(task.folder / OURS.name), updates)
-        bleu = task.bleu(OURS.translate(task, model).texts)
-        yield {"updates": updates, "seconds": cost.seconds, "BLEU": bleu} | burden(cost)
-        if bleu >= GOAL:
-            return
-        updates += updates // 10
+def our_laps(task: Task, minutes: Sequence[float]) -> Iterator[Lap]:
+    """Our schedule follows its budget, so each time has a run of its own, and only one."""
+    for budget in minutes:
+        cost = OURS.train(task, model := fresh(task.folder / OURS.name), f"--minutes={budget}")
+        yield Lap(cost.seconds, task.bleu(OURS.translate(task, model).texts), cost.stolen)
 
 
 def saved_models(peer: Peer, task: Task) -> list[Path]:
     return sorted(peer.models(task.folder / peer.name), key=lambda path: path.stat().st_mtime)
 
 
-def peer_attempt(peer: Peer, task: Task, seconds: float) -> Figures:
-    """Give the first saved model that reaches the goal, or else the last."""
+def peer_laps(peer: Peer, task: Task, minutes: Sequence[float]) -> list[Lap]:
+    """Score the first model saved after each time, and those on either side of the goal."""
     started = time.time()
-    cost = peer.train(task, fresh(task.folder / peer.name), 1_000_000, stop_after=seconds)
+    cost = peer.train(task, fresh(task.folder / peer.name), 10**6, 60 * OVERTIME * max(minutes))
     models = saved_models(peer, task)
-    bleu = cache(lambda model: task.bleu(peer.translate(task, model).texts))
-    first = models[bisect_left(models, GOAL, key=bleu) if bleu(models[-1]) >= GOAL else -1]
-    model, seconds = str(first.relative_to(task.folder)), first.stat().st_mtime - started
-    return {"model": model, "seconds": seconds, "BLEU": bleu(first)} | burden(cost)
+    times = [model.stat().st_mtime - started for model in models]
+    laps: dict[int, Lap] = {}
+
+    def bleu(at: int) -> float:
+        if at not in laps:
+            texts = peer.translate(task, models[at]).texts
+            laps[at] = Lap(times[at], task.bleu(texts), cost.stolen)
+        return laps[at].bleu
+
+    for budget in minutes:
+        bleu(min(bisect_left(times, 60 * budget), len(models) - 1))
+    bisect_left(range(len(models)), GOAL, key=bleu)
+    return sorted(laps.values())
+
+
+def seconds_to_goal(laps: Sequence[Lap]) -> float | None:
+    """Interpolate in a straight line, which overstates the time most where laps are far apart."""
+    for before, after in itertools.pairwise([Lap(0, 0), *laps]):
+        if after.bleu >= GOAL:
+            share = (GOAL - before.bleu) / (after.bleu - before.bleu)
+            return before.seconds + share * (after.seconds - before.seconds)
+    return None
 
 
 def race(task: Task, peers: Sequence[Peer], arguments: argparse.Namespace) -> Figures:
-    """Seconds from the command to BLEU 25 on the development set."""
-    attempts = list(our_attempts(task, arguments.updates))
-    figures: Figures = {OURS.name: attempts}
+    """BLEU on the development set after equal times, which are fixed beforehand."""
+    laps = {OURS.name: list(our_laps(task, arguments.minutes))}
     for peer in peers:
-        print(f"So far: {figures}", file=sys.stderr)
-        figures[peer.name] = peer_attempt(peer, task, PATIENCE * attempts[-1]["seconds"])
-    return figures
+        print(f"So far: {laps}", file=sys.stderr)
+        laps[peer.name] = peer_laps(peer, task, arguments.minutes)
+    return {
+        name: {
+            "laps": [lap._asdict() for lap in each],
+            f"seconds to BLEU {GOAL}": seconds_to_goal(each),
+        }
+        for name, each in laps.items()
+    }
 
 
 def translation(task: Task, peers: Sequence[Peer], arguments: argparse.Namespace) -> Figures:
@@ -164,7 +186,7 @@ def main() -> None:
     parser.add_argument("--precision", choices=["bf16", "fp32"], default="fp32")
     parser.add_argument("--work", type=Path, default=Path("runs/peers"))
     parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--updates", type=int, default=500, help="of our first attempt in the race")
+    parser.add_argument("--minutes", type=float, nargs="+", default=[1, 2, 4], help="of the race")
     arguments = parser.parse_args()
 
     names = arguments.peers if arguments.precision == "fp32" else [Eole.name]  # it alone has bf16

@@ -24,23 +24,23 @@ print(json.dumps([texts, time.perf_counter() - started]))
 class Ours:
     name = "manyways"
 
-    def train(self, task: Task, out: Path, updates: int, *options: str) -> Run:
+    def train(self, task: Task, out: Path, *options: str) -> Run:
         settings = {
             "model.width": task.width,
             "model.encoder_layers": task.layers,
             "model.decoder_layers": task.layers,
             "model.vocabulary": task.vocabulary,
             "model.dropout": task.dropout,
-            "data.batch_tokens": task.batch_tokens,
             "run.precision": task.precision,
             "run.device": task.device,
         }
         flags = [f"--set={name}={value}" for name, value in settings.items()]
-        flags += [f"--langs=en-{task.language}", f"--updates={updates}", f"--out={out}", *options]
+        flags += [f"--langs=en-{task.language}", f"--out={out}", *options]
         return manyways("train", task.corpus, *flags)
 
     def rate(self, task: Task, out: Path, *options: str) -> Rate:
-        cost = self.train(task, out, 3 * task.untimed, "--set=data.dev_size=100", *options)
+        sizes = f"--set=data.batch_tokens={task.batch_tokens}", "--set=data.dev_size=100"
+        cost = self.train(task, out, f"--updates={3 * task.untimed}", *sizes, *options)
         rows = map(json.loads, (out / "log.jsonl").read_text("utf-8").splitlines())
         timed = [row for row in rows if row["update"] > task.untimed and "loss" in row]
         return Rate(fmean(row["tokens_per_second"] for row in timed), cost.megabytes)
