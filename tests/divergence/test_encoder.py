@@ -6,12 +6,14 @@ import random
 import shutil
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import pytest
 import torch
 from safetensors.torch import save_file
 from torch import nn
 
+from manyways.divergence import int8
 from manyways.divergence.bert import open_bert
 from manyways.divergence.encoder import Encoder
 from manyways.divergence.int8 import to_int8
@@ -110,6 +112,22 @@ def largest_error_in_int8():
 
 def test_integer_sums_do_not_overflow():
     assert largest_error_in_int8() < 1e-4
+
+
+@pytest.mark.parametrize(
+    "operators",
+    [
+        {},
+        {"qlinear_prepack": torch.ops.aten.relu},
+        {"qlinear_prepack": lambda *_: None, "qlinear_pointwise": lambda *_: torch.ones(64, 64)},
+    ],
+    ids=["missing", "other arguments", "wrong sums"],
+)
+def test_a_torch_whose_integer_operators_differ_keeps_fp32(original, monkeypatch, operators):
+    monkeypatch.setattr(torch.ops, "onednn", SimpleNamespace(**operators))
+    monkeypatch.setattr(int8, "_largest_input", int8._largest_input.__wrapped__)
+    found, expected = (Encoder(str(original), "cpu", one).encode(TEXTS) for one in ("auto", "fp32"))
+    assert all(a.sentence.equal(b.sentence) for a, b in zip(found, expected, strict=True))
 
 
 def test_an_older_processor_gets_right_sums_and_a_bert_needs_no_transformers(original):

@@ -14,8 +14,7 @@ _ROUNDING = 1.5 * 2**23
 @torch.no_grad()
 def to_int8(network: nn.Module, run_sample: Callable[[], object]) -> None:
     """Replace the linear layers that `run_sample` uses, if this torch has integer kernels."""
-    is_x86 = torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")
-    if not (is_x86 and torch.backends.mkldnn.is_available()):
+    if torch.backends.cpu.get_cpu_capability() not in ("AVX2", "AVX512") or not _largest_input():
         return
     seen: dict[nn.Module, Tensor] = {}
     linears = {name: one for name, one in network.named_modules() if type(one) is nn.Linear}
@@ -60,10 +59,19 @@ class Int8Linear(nn.Module):
 
 @functools.cache
 def _largest_input() -> int:
-    """Without VNNI, two products are summed in 16 bits, which leaves 7 bits for the inputs."""
-    largest = torch.full((64, 64), 255, dtype=torch.uint8)
-    sums = _multiply(largest, 0, _pack(torch.full((64, 64), 127)), torch.ones(64))
-    return 255 if sums.min() == 64 * 255 * 127 else 127
+    """Return the largest input whose products are summed rightly, or 0 if there is none.
+
+    Without VNNI, two products are summed in 16 bits, which leaves 7 bits for the inputs.
+    """
+    for largest in (255, 127):
+        inputs = torch.full((64, 64), largest, dtype=torch.uint8)
+        try:
+            sums = _multiply(inputs, 0, _pack(torch.full((64, 64), 127)), torch.ones(64))
+        except (AttributeError, RuntimeError):  # torch does not promise to keep these operators
+            break
+        if (sums == 64 * largest * 127).all():
+            return largest
+    return 0
 
 
 def _pack(weight: Tensor) -> Tensor:
