@@ -110,12 +110,18 @@ def settings_page():
     yield "## The environment"
     yield table(
         ["Variable", "Sets"],
-        ["`MANYWAYS_CACHE`", "The folder of [detectors' results](checking.md#the-cache)"],
+        ["`MANYWAYS_MODEL`, `MANYWAYS_ENGINE`", "[The default model, and what runs it](models.md)"],
+        [
+            "`MANYWAYS_CACHE`",
+            "The folder of [detectors' results](checking.md#the-cache), "
+            "[converted models](models.md) and [memories' indexes](memory.md)",
+        ],
         [
             "`MANYWAYS_DATA`",
             "The folder of the server's [stored glossaries](serving.md#glossaries)",
         ],
         ["`MANYWAYS_API_KEY`", "[The server's key](serving.md#access)"],
+        ["`MANYWAYS_LLM_KEY`", "[The key of an LLM's server](llms.md)"],
         [
             "`HF_HOME`, `HF_TOKEN`, `HF_HUB_OFFLINE`",
             "[Downloads](models.md)",
