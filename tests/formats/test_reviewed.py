@@ -1,10 +1,12 @@
 """A person's edit is written as done, where a machine's draft is marked for review."""
 
+from dataclasses import replace
+
 import pytest
 
 from manyways.formats import po, xliff
 from manyways.formats.protocol import Reading
-from manyways.formats.units import Draft
+from manyways.formats.units import Revision
 from manyways.text.languages import Languages
 
 PO = r"""msgid ""
@@ -31,8 +33,8 @@ VERSION_2 = """<xliff version="2.0" srcLang="en" trgLang="de"><file id="f"><unit
     ("kind", "content", "text", "expected"),
     [
         (po, PO, "%s öffnen", '# Mine\n#, c-format\nmsgid "Open %s"\nmsgstr "%s öffnen"\n'),
-        (xliff, VERSION_1, "Öffne dies nun & <b>", '"translated">Öffne <g id="1">dies'),
-        (xliff, VERSION_2, "Öffne dies jetzt", 'Öffne <pc id="1">dies</pc> jetzt<'),
+        (xliff, VERSION_1, "Öffne das nun & <b>", '"translated">Öffne <g id="1">das'),
+        (xliff, VERSION_2, "Öffne das jetzt", 'Öffne <pc id="1">das</pc> jetzt<'),
     ],
     ids=["po", "xliff-1", "xliff-2"],
 )
@@ -43,7 +45,7 @@ def test_a_reviewed_edit_clears_the_marks_and_keeps_the_codes(
     path.write_text(content, "utf-8")
     reading = Reading(path, Languages("en", "de"))
     [before] = kind.units(reading)
-    kind.write_edits(reading, path, {before.id: Draft(text, is_reviewed=True)})
+    kind.rewrite(reading, path, lambda pair: replace(Revision.of(pair), target=text))
     [after] = kind.units(reading)
     assert (before.needs_review, after.needs_review, after.target) == (True, False, text)
     assert expected in path.read_text("utf-8")

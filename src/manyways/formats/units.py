@@ -137,8 +137,7 @@ class Unit:
 class Draft:
     """Put this translation in the unit, and mark it as needing review if the format can.
 
-    A person's edit `is_reviewed`, and is marked as done instead. Its text is plain, as the unit's
-    `target` is, and any inline codes stay beside their words.
+    In a format that has no `rewrite` of its own, a person's edit comes as one that `is_reviewed`.
     """
 
     text: str

@@ -152,14 +152,8 @@ def write_edits(reading: Reading, out: Path, edits: Edits) -> None:
             filled = {}
             match edits.get(entry.id):
                 case Draft() as draft:
-                    if draft.is_reviewed:
-                        mark_reviewed(entry, rows)
-                    else:
-                        mark_fuzzy(entry, _encodable(draft.notes, encoding), rows)
+                    mark_fuzzy(entry, _encodable(draft.notes, encoding), rows)
                     filled = dict(draft.forms) or {next(iter(entry.translations)): draft.text}
-                    if draft.is_reviewed:  # what is as it was keeps its wrapping
-                        old = {key: field.text for key, field in entry.translations.items()}
-                        filled = {} if old | filled == old else old | filled
                 case Reject(note):
                     _reject(entry, [note], encoding, rows)
             write_translations(entry, filled, encoding != old_encoding, rows)

@@ -164,9 +164,6 @@ def _edit_unit(
     language, filled = stated_languages(element).target or languages.target, None
     for unit in _units_in(element, number, languages):
         match edits.get(unit.id):
-            case Draft(is_reviewed=True) as draft:
-                unit.segment.review(draft.text, language)
-                filled = unit
             case Draft() as draft:
                 unit.segment.fill(unit.rebuild(draft.text)[0], language, draft, comments)
                 filled = unit

@@ -13,7 +13,6 @@ from typing import Literal, NamedTuple
 from xml.sax.saxutils import escape
 
 from lxml import etree
-from rapidfuzz.distance import Levenshtein
 
 from manyways.formats.units import Side
 from manyways.formats.xml.inline import TextRun, runs_of
@@ -184,22 +183,6 @@ def words_of(fragment: str) -> str:
 def text_of(element: Element) -> str:
     """Return a segment's words, without the native code that `<ph>` and its like may hold."""
     return "".join(part.text for part in _flatten(element) if isinstance(part, TextRun))
-
-
-def reword(element: Element, text: str) -> None:
-    """Change a segment's words to `text`. Each code stays between the words that were round it."""
-    runs = [part for part in _flatten(element) if isinstance(part, TextRun)]
-    words = [re.findall(r"\w+|\W", run.text) for run in runs]
-    owners = [at for at, pieces in enumerate(words) for _ in pieces]  # the run of each old word
-    new, texts = re.findall(r"\w+|\W", note_text(text)), [""] * len(runs)
-    old = list(itertools.chain.from_iterable(words))
-    for change in Levenshtein.opcodes(old, new):
-        for step, word in enumerate(new[change.dest_start : change.dest_end]):
-            at = min(change.src_start + step * (change.tag != "insert"), len(owners) - 1)
-            texts[owners[at] if owners else 0] += word
-    for run, new_text in zip(runs, texts, strict=True):
-        if new_text != run.text:
-            setattr(*run, new_text)
 
 
 def _flatten(element: Element) -> Iterator[TextRun | _Node]:

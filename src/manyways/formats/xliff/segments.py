@@ -20,7 +20,7 @@ from manyways.formats.units import (
     Draft,
 )
 from manyways.formats.xliff import trados
-from manyways.formats.xliff.inline import Protection, reword, text_of
+from manyways.formats.xliff.inline import Protection, text_of
 from manyways.formats.xml.output import add_note, new_child, remove_child
 from manyways.formats.xml.pieces import XML_LANG, XML_SPACE, Element, inherited, name_of
 from manyways.text.languages import standard_code
@@ -97,14 +97,6 @@ class XliffSegment(ABC):
         self._mark_for_review(origins.get(draft.match, "leveraged-tm"))
         for note in draft.notes:
             self._add_note(note)
-
-    def review(self, text: str, language: str) -> None:
-        """Give the target a person's words."""
-        target = _target_of(self, language)
-        if _is_blank(target):
-            target.text, target[:] = self.source.text, list(map(copy.deepcopy, self.source))
-        reword(target, text)
-        self.confirm()
 
     def confirm(self) -> None:
         """Mark the segment as translated, and remove our notes on it."""
