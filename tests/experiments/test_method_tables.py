@@ -1,4 +1,4 @@
-"""The five tables of training methods: their real files, made tiny."""
+"""The tables of training methods: their real files, made tiny."""
 
 import gzip
 import itertools
@@ -19,6 +19,7 @@ ROOT = Path(__file__).parents[2]
 NAMES = ["stochastic-decoder", "variation", "selection", "curricula", "exposure-bias"]
 TABLES = {name: ROOT / "experiments" / f"{name}.toml" for name in NAMES}
 FULL_SIZE = [path.parent / "full-size" / path.name for path in TABLES.values()]
+CONVERGED = [ROOT / "experiments" / f"converged-{name}.toml" for name in ("decoder", "objectives")]
 DATA = runpy.run_path(str(ROOT / "experiments" / "table_data.py"))
 
 TINY = {"model.width": 8, "model.hidden": 8, "model.encoder_layers": 1, "model.decoder_layers": 1}
@@ -70,6 +71,8 @@ def data(tmp_path_factory):
             write_lines(folder / name, map("\t".join, toy_pairs(count, seed=len(name))))
         row = {"source": sources[0], "references": targets[:2]}
         write_lines(folder / "test.multi.jsonl", [json.dumps(row)])
+    for name, count in {"train.0.tsv.gz": 400, "dev.tsv": 2, "test.tsv": 1}.items():
+        write_lines(data / "europarl" / f"en-fr.{name}", map("\t".join, toy_pairs(count)))
     for name, line in {"src.en": "dog", "ref0.de": "Hund", "ref1.de": "ein Hund"}.items():
         write_lines(data / "wmt14-multiref" / "en-de" / name, [line])
     return data
@@ -154,7 +157,7 @@ def test_a_table_can_name_a_plug_in_objective_and_detector(data, tmp_path):
 
 def test_the_real_sizes_are_valid_and_find_their_data(data, tmp_path):
     places = ["--data", data, "--work", tmp_path, "--results", tmp_path]
-    tables = [*TABLES.values(), ROOT / "experiments" / "latent-defaults.toml"]
+    tables = [*TABLES.values(), *CONVERGED, ROOT / "experiments" / "latent-defaults.toml"]
     result = cli("experiment", *tables, *places, "--seeds=1", "--minutes=1e-9")
     assert result.status == 0 and "Steps to run" in result.err, result.err
 
@@ -194,6 +197,16 @@ def test_systems_have_equal_updates_and_tables_share_their_baselines(tmp_path):
     )
     bases = {need for step in trainings(experiments["exposure-bias"], "ml") for need in step.needs}
     assert bases.intersection(trainings(experiments["stochastic-decoder"], "baseline"))
+
+
+def test_the_converged_tables_stop_early_and_share_their_baselines(tmp_path):
+    decoder, objectives = open_experiments(CONVERGED, {}, tmp_path, None)
+    bases = {need for step in trainings(objectives, "soft-aligned") for need in step.needs}
+    assert bases >= set(trainings(decoder, "baseline"))
+    for system in decoder.table.systems:
+        for step in trainings(decoder, system):
+            settings = step.arguments["settings"]
+            assert settings["run.patience"] and settings["model.dropout"]
 
 
 def test_first_seeds_go_first_and_then_the_longest_chains(tmp_path):
