@@ -83,3 +83,11 @@ def test_verifying_takes_a_candidate_that_passes_and_breaks_no_rule():
     assert verified(cats, three) == (cats.format("%s"), [], ("“dogs” has no counterpart.",))
     other = "{0} erwirbt 2 Hunde."
     assert verified(dogs, cats, other, alternatives=3)[1] == [other.format("%s")]
+
+
+@pytest.mark.parametrize(
+    "garbled", ["{0} kauft 2 Hu Hu Hunde.", "{0} kauft 2 Hunde und kauft.", "{0} kaufzt 2 Hunde."]
+)
+def test_verifying_never_trades_a_warning_for_a_garbled_candidate(garbled):
+    cats = "{0} kauft 2 Katzen."
+    assert verified(cats, garbled) == (cats.format("%s"), [], ("“dogs” has no counterpart.",))

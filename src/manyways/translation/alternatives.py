@@ -50,9 +50,17 @@ def says_the_same(other: str, best: str, source: str, languages: Languages) -> b
     return not (
         _changes_meaning(*texts, languages)
         or _omits(*words)
-        or _repeats(*words, languages.target)
         or _changes_a_name(*words, languages)
-        or _mixes_registers(*texts, languages)
+        or is_garbled(*texts, languages)
+    )
+
+
+def is_garbled(other: str, best: str, source: str, languages: Languages) -> bool:
+    """Tell whether `other`, whatever it means, is broken in a way that `best` is not."""
+    words = _words(other), _words(best), _words(source)
+    return (
+        _repeats(*words, languages.target)
+        or _mixes_registers(other, best, source, languages)
         or _has_odd_word(*words, languages)
     )
 

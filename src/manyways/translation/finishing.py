@@ -7,10 +7,8 @@ from typing import NamedTuple
 
 from manyways.engines.protocol import Candidate, Engine
 from manyways.text.languages import Languages
-from manyways.translation.candidates import (
-    Choice,
-    choose,
-)
+from manyways.translation.alternatives import is_garbled
+from manyways.translation.candidates import Choice, choose
 from manyways.translation.doubts import find_doubt, find_slip
 from manyways.translation.normalisation import Normaliser, Sentence
 from manyways.translation.settings import TranslateSettings
@@ -137,12 +135,16 @@ class Finisher:
     def _spares(self, choice: Choice) -> Iterator[Choice]:
         """Yield a choice of each other candidate that has no fault which the first one lacks."""
         settings = self.settings.model_copy(update={"alternatives": 0})
-        seen = {choice.options[0].text}
+        seen, blank = {choice.options[0].text}, choice.masked.blank
+        best, source = blank(choice.options[0].text), blank(choice.masked.text)
         for candidate in choice.found:
             spare = choose([candidate], choice.masked, self.languages, settings)
             acronyms, names = spare.lost_words(self.normaliser)
             spare = spare.with_missing(acronyms + names)._replace(tagged=choice.tagged)
             faults = zip(spare.faults.severity, choice.faults.severity, strict=True)
-            if spare.options[0].text not in seen and all(its <= ours for its, ours in faults):
-                seen.add(spare.options[0].text)
-                yield spare
+            text = spare.options[0].text
+            if text not in seen and all(its <= ours for its, ours in faults):
+                seen.add(text)
+                # The verifier looks for each word's counterpart, and so passes a stutter.
+                if not is_garbled(blank(text), best, source, self.languages):
+                    yield spare
