@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from manyways.training.data.examples import Example, Examples, store_examples
 from manyways.training.initialisation import subword_vectors
-from tests.support import TINY_FLAGS, cli, read_log, toy_pairs, write_tsv
+from tests.support import TINY_FLAGS, cli, read_log, toy_pairs, weights_of, write_tsv
 
 
 def stored(pairs, folder):
@@ -47,3 +47,11 @@ def test_a_short_run_ends_better_than_from_random_weights(tmp_path, arch):
         return read_log(tmp_path / start)[-1]["final_loss"]
 
     assert final_loss("corpus") < final_loss("random")
+
+
+def test_a_handful_of_pairs_starts_from_random_weights(tmp_path):
+    corpus = write_tsv(tmp_path / "pairs.tsv", toy_pairs(3))
+    for start in ("corpus", "random"):
+        flags = [*TINY_FLAGS, f"--set=run.initialisation={start}", "--updates=1"]
+        assert cli("train", corpus, f"--out={tmp_path / start}", *flags).status == 0
+    assert weights_of(tmp_path / "corpus") == weights_of(tmp_path / "random")

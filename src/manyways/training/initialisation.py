@@ -17,6 +17,7 @@ from manyways.networks.native import NativeNetwork
 from manyways.networks.transformer import Transformer
 from manyways.training.data.examples import Examples
 
+_MIN_PAIRS = 200  # in fewer, the subwords of one pair can hardly be told apart
 _MAX_PAIRS, _MAX_LINKS = 50_000, 2e7  # of the sample; a link is a source and a target token
 _NOISE = 0.4  # the length of the random part of an embedding, which tells like subwords apart
 _OUTPUT_GAIN = 0.5  # at 1, tied embeddings predict each input so surely that the loss starts high
@@ -24,6 +25,8 @@ _OUTPUT_GAIN = 0.5  # at 1, tied embeddings predict each input so surely that th
 
 @torch.no_grad()
 def start_from_corpus(network: NativeNetwork, examples: Examples) -> None:
+    if len(examples) < _MIN_PAIRS:
+        return
     embeddings = network.embedding.weight
     vectors = subword_vectors(examples, *embeddings.shape)
     embeddings.copy_(F.normalize(vectors + _NOISE * embeddings, dim=1))
