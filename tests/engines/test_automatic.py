@@ -81,6 +81,16 @@ def test_the_engine_follows_the_model_and_the_users_choice(engines):
         automatic.load(TINY, None, "tpu", 1)
 
 
+def test_translating_leaves_torch_its_threads():
+    before = torch.get_num_threads()
+    torch.set_num_threads(37)
+    try:
+        answer()
+        assert torch.get_num_threads() == 37
+    finally:
+        torch.set_num_threads(before)
+
+
 def test_a_cached_model_starts_without_torch_or_transformers():
     models = [TINY, FIXTURES / "transformers-marian"]
     expected = [manyways.load(one, device="cpu").translate("<b>red</b> dog").text for one in models]

@@ -150,8 +150,10 @@ class CTranslate2Backend:
             "intra_threads": threads,
         }
         if device.kind == "cpu":
+            # It sets the OpenMP threads of whichever thread opens it, and torch would obey that.
+            opening = self._workers[0].submit(ctranslate2.Translator, str(folder), **options)
             with explain_damage(folder / "model.bin"):
-                self._translator = ctranslate2.Translator(str(folder), **options)
+                self._translator = opening.result()
             return
         try:  # cuBLAS is loaded only by the first product
             _preload_cublas()
