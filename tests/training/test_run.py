@@ -4,8 +4,10 @@ import pytest
 import torch
 
 import manyways
+from manyways.evaluation.likelihood import Likelihood
 from manyways.networks.base import read_tensors
 from manyways.networks.hardware import Hardware
+from manyways.training.metrics import Validator
 from manyways.training.objectives import MaximumLikelihood
 from tests.support import TINY_RUN, WORDS, read_log, toy_pairs, weights_of, write_tsv
 
@@ -218,6 +220,14 @@ def test_latent_samples_give_all_three_right_targets(train, tmp_path, caplog, ar
         assert {row.text for row in rows} >= targets[word]
     assert "KL per token" in caplog.text
     assert "collapsed" not in caplog.text
+
+
+def test_a_checkpoint_gains_nothing_by_leaving_its_latents_unused(train, monkeypatch):
+    scores = iter([(-0.5, 0.05), (-0.6, 0.3), (-0.6, 0.3)])  # the last is the final choice's
+    monkeypatch.setattr(Validator, "score", lambda _: Likelihood(2, 10, *next(scores)))
+    settings = {"run.validate_every": 1, "run.average": 1, "objective.kl_floor": 0.3}
+    assert train(latent="word", updates=2, settings=settings).development.kl == 0.3
+    assert next(scores, None) is None
 
 
 def test_collapse_is_warned_of(train, caplog):

@@ -46,7 +46,8 @@ class Trainer:
     ) -> None:
         self.runner, self.folder, self.settings = runner, folder, settings
         self.model, self.hardware = runner.model, runner.hardware
-        self.validator = Validator(self.model, folder.read_examples("dev"), self.hardware)
+        dev = folder.read_examples("dev")
+        self.validator = Validator(self.model, dev, self.hardware, settings.objective.kl_floor)
         self.hardware.restore_random_state(checkpoint.random)
         self.state = checkpoint.state
         place = self.state.place
@@ -176,7 +177,8 @@ class Trainer:
             f"Update {state.update:,}: development {describe_likelihood(likelihood)}; "
             f"{self._status}; {time_left(self.fraction, state.seconds)}"
         )
-        entry, weights = (likelihood.loss, state.update), self.model.network.learnt()
+        entry = (self.validator.cost(likelihood), state.update)
+        weights = self.model.network.learnt()
         state.best = sorted([*state.best, entry])[: self.settings.run.average]
         is_best = entry == state.best[0]
         # While the data still change, a validation without gain is no sign of a plateau.
