@@ -55,6 +55,13 @@ def test_a_model_that_cannot_copy_has_the_term_written_over_its_word(toy_model, 
     assert all("Köter" in other.text != row.text for other in row.alternatives)
 
 
+@pytest.mark.parametrize("attends_to", [0, 1, 2])
+def test_a_tag_round_a_term_stays_round_it_wherever_the_model_looks(attends_to):
+    translator = scripted(lambda text: ["Köter jagt Katze"], attends_to=attends_to)
+    row = translator.translate("cat flees <b>dog</b>", glossary={"dog": "Köter"})
+    assert row.text == "<b>Köter</b> jagt Katze"
+
+
 def test_a_term_that_cannot_be_placed_costs_no_other_its_place():
     translator = scripted(lambda text: ["Hund"], attends_to=1)
     row = translator.translate("dog and car", glossary={"dog": "Köter", "car": "Wagen"})

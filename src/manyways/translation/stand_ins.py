@@ -134,6 +134,9 @@ def unmask(
     text: str, masked: Masked, alignment: Alignment | None, sentence: Sentence, language: str
 ) -> str:
     """Give a translation its source's placeholders, tags, accelerators and capitals."""
+    for term in masked.terms:  # a model's attention may stray after a word that is not its own
+        if alignment and len(spans := term.spans_in(text)) == 1:
+            alignment = alignment.with_link(term.span, spans[0])
     tags = place_tags(masked.tags, alignment) if alignment and masked.tags else []
     edits = [(at, at, raw) for at, raw in (*tags, *_place_accelerators(text, masked))]
     letters = with_capitals(text, sentence.capitals(text, alignment), language)

@@ -30,6 +30,13 @@ class Alignment(NamedTuple):
     target: Words
     weights: Matrix  # (target words, source words); each row sums to 1
 
+    def with_link(self, source: Span, target: Span) -> "Alignment":
+        """Make these words belong to each other, and to no others."""
+        rows = overlapping(self.target.spans, [target])[:, None]
+        columns = overlapping(self.source.spans, [source])
+        weights = np.where(rows | columns, rows & columns, self.weights) + 1e-9
+        return self._replace(weights=weights / weights.sum(1, keepdims=True))
+
 
 def align(pairs: Sequence[tuple[Words, Words]], engine: Engine) -> Iterator[Alignment]:
     """Align each (source, target). If the engine cannot, go by position and spelling."""
