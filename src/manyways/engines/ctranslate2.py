@@ -149,15 +149,18 @@ class CTranslate2Backend:
             "inter_threads": sum(searches) + (workers > 1),  # and one for alignment
             "intra_threads": threads,
         }
-        if device.kind == "cpu":
+
+        def open_model() -> ctranslate2.Translator:
             # It sets the OpenMP threads of whichever thread opens it, and torch would obey that.
-            opening = self._workers[0].submit(ctranslate2.Translator, str(folder), **options)
+            return self._workers[0].submit(ctranslate2.Translator, str(folder), **options).result()
+
+        if device.kind == "cpu":
             with explain_damage(folder / "model.bin"):
-                self._translator = opening.result()
+                self._translator = open_model()
             return
         try:  # cuBLAS is loaded only by the first product
             _preload_cublas()
-            self._translator = ctranslate2.Translator(str(folder), **options)
+            self._translator = open_model()
             self._run([Request([self._end])], 1)
         except (RuntimeError, ValueError) as error:
             raise DeviceError(f"CTranslate2 cannot use the GPU ({first_line(error)})") from error
