@@ -1,6 +1,7 @@
 """Every rating here is made by a script."""
 
 import csv
+import itertools
 import json
 import random
 import zipfile
@@ -145,6 +146,26 @@ def test_a_text_stays_text(tmp_path):
     assert {cell.value for cell in cells} >= {*texts[:6], "bell\ufffd"}
 
 
+def test_rows_are_tall_enough_for_their_texts_and_may_be_fitted_again(tmp_path):
+    lines = {"Ja.": 1, "Wort " * 40 + "!": 4, "語" * 100: 4, "Wort " * 2000 + "!": 27}
+    make(tmp_path, outputs={"one": [(text, "x") for text in lines]})
+    path = tmp_path / "sheets" / "rater-1.xlsx"
+    book = openpyxl.load_workbook(path)
+    for number, row in enumerate(rows_of(path)[1:], 2):
+        needed = 15 * lines[max(row[1:3], key=len)]
+        assert needed <= book["Ratings"].row_dimensions[number].height <= min(1.5 * needed, 409)
+    assert all(sheet.row_dimensions[2].height for sheet in book)
+    assert {cell.font.size for sheet in book for row in sheet for cell in row} == {11}
+    with zipfile.ZipFile(path) as archive:
+        assert b"customHeight" not in archive.read("xl/worksheets/sheet2.xml")
+
+
+def test_raters_may_have_names_in_any_script(tmp_path):
+    names = ["सीता", "สมศักดิ์", "Zoe\u0308", "O\u2019Neil"]
+    assert make(tmp_path, "--raters", ",".join(names)).status == 0
+    assert read_key(tmp_path / "sheets.key.json").raters == names
+
+
 @pytest.mark.parametrize("seed", range(5))
 def test_each_item_has_three_raters_who_share_the_work_evenly(seed):
     generator = random.Random(seed)
@@ -263,9 +284,45 @@ def test_a_sentence_that_one_system_lacks_is_left_out_for_all(study, tmp_path):
     assert result.formality_agreement.alpha is None
 
 
+@pytest.mark.parametrize("column", [0, 1, 2])
+def test_a_column_that_slipped_against_the_others_is_reported(table, column):
+    def slip(rows):
+        for row, below in itertools.pairwise(rows[1:]):
+            row[column] = below[column]
+
+    result = table(slip)
+    assert_refused(result, "--partial")
+    assert result.err.count("this ID belongs to other texts") >= 10
+
+
+@pytest.mark.parametrize("back", ["A", "AB", "ABC"])
+def test_missing_sheets_do_not_pull_the_means_towards_the_unrated_sentences(back):
+    key = plan_study({"one": [(f"{n}a", f"{n}{'ab'[n % 2]}") for n in range(60)]}, "ABC", 60, 1, 0)
+    judgements = [
+        Judgement(item, rater, (2, 1), "")
+        for item in key.items
+        for rater in back
+        if rater in item.ids
+    ]
+    result = tabulate(key, judgements)
+    (one,) = result.systems
+    assert (result.sentences, one.formality.mean, one.meaning.mean) == (20 * len(back), 1, 2)
+
+
+@pytest.mark.parametrize("name", ["a.ods", "a.xls", "a-Instructions.csv"])
+def test_a_file_that_is_no_sheet_is_skipped_in_a_folder_and_refused_by_name(table, tmp_path, name):
+    save([["How to rate"]], tmp_path / name)
+    result = table(lambda rows: rows, "--format=json")
+    assert figures(result) == EXPECTED and name in result.err
+    assert_refused(table(lambda rows: rows, tmp_path / name), name)
+
+
 def test_files_that_are_not_this_studys_are_refused(study, table, tmp_path):
     folder, _ = study
-    assert_refused(table(lambda rows: rows[1:]), "a.csv has no rows under the headings")
+    headless = table(lambda rows: rows[1:])
+    assert_refused(headless, "--partial")
+    assert "a.csv has no rows under the headings" in headless.err
+    assert "The sheet of rater-1 is missing" in headless.err
     assert_refused(table(put(1, COMMENT, "Meaning")), "a.csv:1: two columns")
     assert_refused(cli("ratings", "table", folder / "sheets", "--partial"), "No sentence is rated")
     assert_refused(cli("ratings", "table", tmp_path), "--key")
@@ -273,7 +330,7 @@ def test_files_that_are_not_this_studys_are_refused(study, table, tmp_path):
     make(tmp_path, outputs={"strong": OUTPUTS["strong"]})
     other = cli("ratings", "table", tmp_path, "--key", tmp_path / "sheets.key.json")
     assert other.status == 2 and "a.csv:A2: the key has no ID" in other.err
-    assert_refused(table(name="a.ods"), "a.ods", "Save it as .xlsx")
+    assert "a.ods as a sheet. Save it as .xlsx" in table(name="a.ods").err
 
 
 @pytest.mark.parametrize(

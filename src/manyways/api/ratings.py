@@ -2,10 +2,11 @@
 
 import itertools
 import logging
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+
+import regex
 
 from manyways.atomic import check_writable, real_path, transaction
 from manyways.errors import InputError
@@ -21,7 +22,7 @@ from manyways.formats.xml.output import note_text
 log = logging.getLogger(__name__)
 
 _MAX_LINES, _MAX_RATERS = 100_000, 1000
-_RATER = re.compile(r"\w[\w .'-]{0,59}")  # it names a file
+_RATER = regex.compile(r"\w[\w .'\u2019-]{0,59}")  # it names a file; `re` refuses vowel signs
 
 
 @dataclass(frozen=True)
@@ -98,8 +99,8 @@ def rating_table(
         table = tabulate(study, read_judgements(paths, study, partial=partial))
     if left_out := len({item.line for item in study.items}) - table.sentences:
         log.warning(
-            f"Sentences left out, as some system has no rating there: {left_out:,}. Those with "
-            "the same text twice need none, so the means may lean towards 0 and 3."
+            f"Sentences left out: {left_out:,}. They are those that lack a system's rating, and "
+            "the same share of those that needed no rater."
         )
     return table
 

@@ -69,12 +69,23 @@ class _Entry:
         return f"{self.sheet}:{get_column_letter(self.columns[column] + 1)}{self.row.number}"
 
 
-def read_judgements(paths: Iterable[Path], key: Key, *, partial: bool) -> list[Judgement]:
+class _NoSheetError(InputError):
+    """A file has another format, or holds no ratings."""
+
+
+def read_judgements(paths: Sequence[Path], key: Key, *, partial: bool) -> list[Judgement]:
     """Refuse sheets with problems, and list them all. With `partial`, leave out what is faulty."""
     reader = _Reader(key)
     for path in _files(paths):
-        for entry in _entries(path):
-            reader.add(entry)
+        try:
+            for entry in _entries(path):
+                reader.add(entry)
+        except _NoSheetError as error:
+            if path in paths:
+                raise
+            # A folder may hold an .ods beside its .xlsx, or the instructions as CSV. No rating is
+            # lost unnoticed, since the key lists every row.
+            log.warning(f"Skipped a file. {error}")
     judgements = list(reader.judgements())
     if problems := reader.problems:
         for problem in problems[:_MAX_SHOWN]:
@@ -103,16 +114,14 @@ def _files(paths: Iterable[Path]) -> list[Path]:
 
 
 def _entries(path: Path) -> list[_Entry]:
-    if not path.exists():
-        raise InputError(f"{path}: no such file. Check the path.")
     if (suffix := suffix_of(path)) not in (*_WORKBOOKS, *_TEXT_TABLES):
-        raise InputError(f"Cannot read {describe(path)} as a sheet. Save it as .xlsx or .csv.")
+        raise _NoSheetError(f"Cannot read {describe(path)} as a sheet. Save it as .xlsx or .csv.")
     reading = Reading(path, columns=(1, len(_NEEDED)))
     # A spreadsheet may save CSV under any name.
     for reader in [xlsx] if suffix in _WORKBOOKS else [csv] if suffix == ".csv" else [tsv, csv]:
         if entries := [one for sheet in reader.sheets(reading) for one in _sheet_entries(*sheet)]:
             return entries
-    raise InputError(
+    raise _NoSheetError(
         f"{describe(path)} has no rows under the headings {', '.join(_NEEDED)}. "
         "Give the sheet Ratings, with its headings."
     )
@@ -147,8 +156,8 @@ def _visible(text: str) -> str:
     return "".join(char for char in text if unicodedata.category(char) != "Cf").strip().lstrip("'")
 
 
-def _wording(texts: Iterable[str]) -> frozenset[str]:
-    return frozenset(" ".join(_visible(text).split()) for text in texts)
+def _wording(texts: Iterable[str]) -> set[str]:
+    return {" ".join(_visible(text).split()) for text in texts} - {""}
 
 
 class _Reader:
@@ -157,26 +166,26 @@ class _Reader:
     def __init__(self, key: Key) -> None:
         self._key = key
         self._items = {name: item for item in key.items for name in item.ids.values()}
-        self._wordings = {_wording(item.texts) for item in key.items}
+        self._texts = _wording(text for item in key.items for text in item.texts)
         self._entries: dict[str, list[_Entry]] = defaultdict(list)
         self._faulty: set[str] = set()
         self.problems: list[str] = []
 
     def add(self, entry: _Entry) -> None:
         name = _visible(entry.text("ID")).upper()
-        wording = _wording([entry.text("Text A"), entry.text("Text B")])
+        # A text that was merely edited, or that an encoding mangled, is no item's.
+        known = _wording([entry.text("Text A"), entry.text("Text B")]) & self._texts
         if name not in self._items:
-            if _ID.fullmatch(name) or wording in self._wordings:  # or else it is a note or a total
+            if _ID.fullmatch(name) or known:  # or else it is a note or a total
                 self.problems.append(
                     f"{entry.cell('ID')}: the key has no ID {name[:20]!r}. "
                     "Restore the ID, or give the key that was made with this sheet."
                 )
             return
-        # A text that was merely edited, or that an encoding mangled, is no other item's.
-        if wording in self._wordings and wording != _wording(self._items[name].texts):
+        if known - _wording(self._items[name].texts):
             problem = (
                 f"{entry.cell('ID')}: this ID belongs to other texts, as when only some columns "
-                "are sorted. Undo the sorting."
+                "are sorted or cells are deleted. Undo that."
             )
         elif _visible(entry.text("Comment")).isdecimal():
             problem = (

@@ -1,5 +1,6 @@
 """Writing the workbook that a rater fills in."""
 
+import math
 import random
 from pathlib import Path
 
@@ -8,7 +9,9 @@ from openpyxl.cell import WriteOnlyCell
 from openpyxl.styles import Alignment, Font, PatternFill
 from openpyxl.utils import get_column_letter
 from openpyxl.worksheet.datavalidation import DataValidation
+from openpyxl.worksheet.dimensions import RowDimension
 from openpyxl.worksheet.worksheet import Worksheet
+from rich.cells import cell_len
 
 from manyways.atomic import destination
 from manyways.evaluation.ratings.study import SCALES, Key, Scale
@@ -24,6 +27,8 @@ _COLUMNS = {
     "Comment": 35,
 }
 _FIRST_RATING = 4  # its column
+_LINE_HEIGHT, _MAX_HEIGHT = 15, 409  # points; Excel allows no taller row
+_LINE_FILL = 0.85  # the share of a column's width that wrapped words use
 
 _TASK = (
     "Each row of the sheet Ratings has two texts, in no particular order. Read both, and give the "
@@ -38,7 +43,7 @@ _ADVICE = (
     "When every row has both ratings, send this file back, or the sheet Ratings as CSV.",
 )
 
-_BOLD = Font(bold=True)
+_BOLD = Font(name="Calibri", size=11, bold=True)
 _WRAPPED = Alignment(wrap_text=True, vertical="top")
 _CENTRED = Alignment(horizontal="center", vertical="top")
 _TO_FILL = PatternFill("solid", fgColor="FFF8D6")
@@ -48,8 +53,27 @@ def write_sheet(key: Key, rater: str, path: Path) -> None:
     book = openpyxl.Workbook()
     _write_instructions(book.worksheets[0])
     _write_rows(book.create_sheet("Ratings"), key, rater)
+    for sheet in book.worksheets:
+        _fit_rows(sheet)
     with destination(path) as place:
         book.save(place)
+
+
+class _FittedRow(RowDimension):
+    """A row whose height a spreadsheet may fit again, as when rows are sorted."""
+
+    @property
+    def customHeight(self) -> bool:
+        return False
+
+
+def _fit_rows(sheet: Worksheet) -> None:
+    """Without a stored height, LibreOffice shows only the first line of a wrapped text."""
+    widths = [_LINE_FILL * column.width for column in sheet.column_dimensions.values()]
+    for number, row in enumerate(sheet.values, 1):
+        lines = (cell_len(str(text or "")) / width for text, width in zip(row, widths, strict=True))
+        height = _LINE_HEIGHT * math.ceil(max(1, *lines))
+        sheet.row_dimensions[number] = _FittedRow(sheet, number, ht=min(height, _MAX_HEIGHT))
 
 
 def _write_instructions(sheet: Worksheet) -> None:
@@ -62,7 +86,9 @@ def _write_instructions(sheet: Worksheet) -> None:
     for heading, lines in sections.items():
         for line in (heading, *lines, None):
             cell = WriteOnlyCell(sheet, line)
-            cell.alignment, cell.font = _WRAPPED, Font(bold=line == heading)
+            cell.alignment = _WRAPPED
+            if line == heading:
+                cell.font = _BOLD
             sheet.append([cell])
 
 

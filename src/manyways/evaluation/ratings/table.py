@@ -1,6 +1,7 @@
 """Each system's mean ratings with their intervals, and the raters' agreement."""
 
 import itertools
+import random
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -79,9 +80,7 @@ def tabulate(key: Key, judgements: Sequence[Judgement]) -> RatingTable:
         elif all(on_scales := given[item.line, item.systems[0]]):
             scores[item.line] |= dict.fromkeys(item.systems, tuple(map(fmean, on_scales)))
     # Systems are compared on the same sentences.
-    lines = {line for line, found in scores.items() if len(found) == len(key.systems)}
-    if not any(item.ids for item in key.items if item.line in lines):
-        raise InputError("No sentence is rated for every system yet. Give more of the sheets.")
+    lines = _fair_sample(key, {n for n, found in scores.items() if len(found) == len(key.systems)})
     table = np.array([[scores[line][name] for name in key.systems] for line in sorted(lines)])
     formality, meaning = (_means(table[:, :, at], scale) for at, scale in enumerate(SCALES))
     same = Counter(
@@ -99,6 +98,20 @@ def tabulate(key: Key, judgements: Sequence[Judgement]) -> RatingTable:
             Rating(rater, item.line, item.systems, item.texts, ratings[0], ratings[1], comment)
             for item, rater, ratings, comment in sorted(judgements, key=lambda one: one.item.line)
         ],
+    )
+
+
+def _fair_sample(key: Key, scored: set[int]) -> set[int]:
+    """Leave out the same share of the lines that needed no rater as of those that did.
+
+    The former are never missing, so they would otherwise pull a partial study's means their way.
+    """
+    dealt = {item.line for item in key.items if item.ids}
+    if not (rated := scored & dealt):
+        raise InputError("No sentence is rated for every system yet. Give more of the sheets.")
+    evident = sorted(scored - dealt)
+    return rated.union(
+        random.Random(0).sample(evident, round(len(evident) * len(rated) / len(dealt)))
     )
 
 
