@@ -160,6 +160,14 @@ def test_rows_are_tall_enough_for_their_texts_and_may_be_fitted_again(tmp_path):
         assert b"customHeight" not in archive.read("xl/worksheets/sheet2.xml")
 
 
+def test_a_text_runs_in_the_direction_of_its_script(tmp_path):
+    orders = {"PDF أرسل لي الملف.": 2, "תודה רבה!": 2, "Er sagte nur שלום.": 0, "はい。": 0}
+    make(tmp_path, outputs={"one": [(text, "1") for text in orders]})
+    sheet = openpyxl.load_workbook(tmp_path / "sheets" / "rater-1.xlsx")["Ratings"]
+    found = {cell.value: cell.alignment.readingOrder for row in sheet["B2:C5"] for cell in row}
+    assert found == orders | {"1": 0}
+
+
 def test_raters_may_have_names_in_any_script(tmp_path):
     names = ["सीता", "สมศักดิ์", "Zoe\u0308", "O\u2019Neil"]
     assert make(tmp_path, "--raters", ",".join(names)).status == 0

@@ -2,11 +2,13 @@
 
 import math
 import random
+import unicodedata
+from collections import Counter
 from pathlib import Path
 
 import openpyxl
-from openpyxl.cell import WriteOnlyCell
-from openpyxl.styles import Alignment, Font, PatternFill
+from openpyxl.cell import Cell, WriteOnlyCell
+from openpyxl.styles import Alignment, Border, Font, PatternFill, Side
 from openpyxl.utils import get_column_letter
 from openpyxl.worksheet.datavalidation import DataValidation
 from openpyxl.worksheet.dimensions import RowDimension
@@ -45,8 +47,11 @@ _ADVICE = (
 
 _BOLD = Font(name="Calibri", size=11, bold=True)
 _WRAPPED = Alignment(wrap_text=True, vertical="top")
+_RIGHT_TO_LEFT = Alignment(wrap_text=True, vertical="top", horizontal="right", readingOrder=2)
 _CENTRED = Alignment(horizontal="center", vertical="top")
 _TO_FILL = PatternFill("solid", fgColor="FFF8D6")
+_RULE = Side("thin", color="BFBFBF")
+_BOXED = Border(left=_RULE, right=_RULE, top=_RULE, bottom=_RULE)  # a fill hides the grid
 
 
 def write_sheet(key: Key, rater: str, path: Path) -> None:
@@ -106,18 +111,24 @@ def _write_rows(sheet: Worksheet, key: Key, rater: str) -> None:
     for name, item in sorted(rows.items()):
         texts = name, *random.Random(name).sample(item.texts, 2), ""
         pair = Pair(str(item.line), *item.texts)
-        *shown, comment = (set_text(WriteOnlyCell(sheet), text, pair) for text in texts)
-        for cell in (*shown, comment):
-            cell.alignment = _WRAPPED
+        *shown, comment = (_text_cell(sheet, text, pair) for text in texts)
         ratings = [WriteOnlyCell(sheet) for _ in SCALES]
         for cell in ratings:
-            cell.alignment, cell.fill = _CENTRED, _TO_FILL
+            cell.alignment, cell.fill, cell.border = _CENTRED, _TO_FILL, _BOXED
         sheet.append([*shown, *ratings, comment])
     for column, scale in enumerate(SCALES, _FIRST_RATING):
         letter = get_column_letter(column)
         sheet.add_data_validation(_validation(scale, f"{letter}2:{letter}{sheet.max_row}"))
     sheet.freeze_panes = "A2"
     sheet.auto_filter.ref = sheet.dimensions
+
+
+def _text_cell(sheet: Worksheet, text: str, pair: Pair) -> Cell:
+    """Unless told the direction, LibreOffice lays out Arabic round a Latin word back to front."""
+    cell = set_text(WriteOnlyCell(sheet), text, pair)
+    letters = Counter(map(unicodedata.bidirectional, text))
+    cell.alignment = _RIGHT_TO_LEFT if letters["R"] + letters["AL"] > letters["L"] else _WRAPPED
+    return cell
 
 
 def _validation(scale: Scale, cells: str) -> DataValidation:
