@@ -230,6 +230,18 @@ def test_a_checkpoint_gains_nothing_by_leaving_its_latents_unused(train, monkeyp
     assert next(scores, None) is None
 
 
+def test_a_resumed_run_replaces_a_model_that_left_its_latents_unused(train, monkeypatch):
+    settings = {"run.validate_every": 1, "objective.kl_floor": 0.3}
+    monkeypatch.setattr(Validator, "score", lambda _: Likelihood(2, 10, -0.5, 0.05))
+    before = weights_of(folder := train(latent="word", updates=1, settings=settings).folder)
+    scores = iter([(-0.6, 0.3), (-0.5, 0.05)])  # of the new weights, and then of the folder's
+    monkeypatch.setattr(Validator, "score", lambda _: Likelihood(2, 10, *next(scores)))
+    tamper(monkeypatch, lambda loss, update: loss * torch.nan if update > 1 else loss)
+    with pytest.raises(manyways.JobError):
+        train(updates=9, resume=True)
+    assert weights_of(folder) != before
+
+
 def test_collapse_is_warned_of(train, caplog):
     settings = {"objective.kl_floor": 0, "objective.kl_ramp": 0}
     result = train(arch="lstm", latent="sentence", updates=60, settings=settings)

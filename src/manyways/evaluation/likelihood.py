@@ -33,6 +33,13 @@ class Likelihood:
     def loss(self) -> float:
         return math.log(self.perplexity) if self.elbo is None else -self.elbo
 
+    def cost(self, kl_floor: float) -> float:
+        """What checkpoints are ranked by: the loss, with the KL's floor as in training.
+
+        The plain ELBO would prefer an early one, which has yet to use its latent variables.
+        """
+        return self.loss + (0 if self.kl is None else max(kl_floor - self.kl, 0))
+
     def figures(self, prefix: str) -> dict[str, float]:
         named = {"loss": self.loss, "perplexity": self.perplexity, "kl": self.kl}
         return {prefix + name: value for name, value in named.items() if value is not None}

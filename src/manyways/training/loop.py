@@ -46,8 +46,7 @@ class Trainer:
     ) -> None:
         self.runner, self.folder, self.settings = runner, folder, settings
         self.model, self.hardware = runner.model, runner.hardware
-        dev = folder.read_examples("dev")
-        self.validator = Validator(self.model, dev, self.hardware, settings.objective.kl_floor)
+        self.validator = Validator(self.model, folder.read_examples("dev"), self.hardware)
         self.hardware.restore_random_state(checkpoint.random)
         self.state = checkpoint.state
         place = self.state.place
@@ -108,7 +107,7 @@ class Trainer:
             log.info(f"Stopped early: {state.stale} validations without gain (run.patience).")
         if not self.feed.is_settled:
             log.warning(f"The run ended before its curriculum did, at {self.feed.status()}.")
-        kept = self.validator.load_best(self._final_options())
+        kept = self.validator.load_best(self._final_options(), self.settings.objective.kl_floor)
         self._check_finite(kept.likelihood.loss)
         self._log_row(kept.likelihood.figures("final_"))
         return kept
@@ -177,7 +176,7 @@ class Trainer:
             f"Update {state.update:,}: development {describe_likelihood(likelihood)}; "
             f"{self._status}; {time_left(self.fraction, state.seconds)}"
         )
-        entry = (self.validator.cost(likelihood), state.update)
+        entry = (likelihood.cost(self.settings.objective.kl_floor), state.update)
         weights = self.model.network.learnt()
         state.best = sorted([*state.best, entry])[: self.settings.run.average]
         is_best = entry == state.best[0]

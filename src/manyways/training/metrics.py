@@ -77,10 +77,8 @@ class BestWeights(NamedTuple):
 class Validator:
     """Scores a model on the development set."""
 
-    def __init__(
-        self, model: TranslationModel, dev: Examples, hardware: Hardware, kl_floor: float = 0
-    ) -> None:
-        self._network, self._hardware, self._kl_floor = model.network, hardware, kl_floor
+    def __init__(self, model: TranslationModel, dev: Examples, hardware: Hardware) -> None:
+        self._network, self._hardware = model.network, hardware
         self._tags = model.tokenizer.target_tags
         self._batches = list(scoring_batches(*dev.sentences(np.arange(len(dev))), model.tokenizer))
 
@@ -90,17 +88,10 @@ class Validator:
         self._network.train()
         return likelihood
 
-    def cost(self, likelihood: Likelihood) -> float:
-        """What checkpoints are ranked by: the loss, with the KL's floor as in training.
-
-        The plain ELBO would prefer an early one, which has yet to use its latent variables.
-        """
-        unused = 0 if likelihood.kl is None else max(self._kl_floor - likelihood.kl, 0)
-        return likelihood.loss + unused
-
-    def load_best(self, options: Iterable[tuple[str, Weights]]) -> BestWeights:
+    def load_best(self, options: Iterable[tuple[str, Weights]], kl_floor: float) -> BestWeights:
         """Leave the network with whichever of the named weights scores best."""
-        best = min(itertools.starmap(self._try, options), key=lambda one: self.cost(one.likelihood))
+        scored = itertools.starmap(self._try, options)
+        best = min(scored, key=lambda one: one.likelihood.cost(kl_floor))
         self._network.load_learnt(best.weights)
         return best
 

@@ -144,7 +144,7 @@ class NativeTraining(TrainingMode):
 
     def on_best(self, best: BestWeights, state: TrainState) -> None:
         # A run that went back to before its cool-down is for a while worse than the model it left.
-        if best.likelihood.loss < self._earlier_loss:
+        if best.likelihood.cost(self._record.settings.objective.kl_floor) < self._earlier_cost:
             self._save(best, state)
 
     def publish(self, kept: BestWeights, state: TrainState) -> Likelihood:
@@ -158,18 +158,18 @@ class NativeTraining(TrainingMode):
         save_model(self._model, self.folder.out, card, record.settings.run.storage)
 
     @cached_property
-    def _earlier_loss(self) -> float:
-        """The development loss of the model that the folder held when training resumed."""
+    def _earlier_cost(self) -> float:
+        """The development cost of the model that the folder held when training resumed."""
         try:
             with self.hardware.seeded(0):  # building a network draws random numbers
                 model = load_model(self.folder.out)
         except InputError:
             return math.inf
-        return self._development_loss(model)
+        return self._validate(model).cost(self._record.settings.objective.kl_floor)
 
-    def _development_loss(self, model: TranslationModel) -> float:
+    def _validate(self, model: TranslationModel) -> Likelihood:
         model.network.to(self.hardware.device)
-        return Validator(model, self.folder.read_examples("dev"), self.hardware).score().loss
+        return Validator(model, self.folder.read_examples("dev"), self.hardware).score()
 
 
 class FineTuning(NativeTraining):
@@ -202,7 +202,7 @@ class FineTuning(NativeTraining):
         network = self._new_network(settings, tokenizer)
         network.load_learnt(self._base.network.learnt())
         model = replace(self._base, network=network, tokenizer=tokenizer)
-        return InitialModel(network, first_loss=self._development_loss(model))
+        return InitialModel(network, first_loss=self._validate(model).loss)
 
 
 def format_card(languages: Languages, facts: list[str]) -> str:
