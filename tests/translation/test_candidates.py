@@ -23,13 +23,39 @@ def test_alternatives_drop_the_unlikely_and_near_duplicates_and_keep_order():
         Candidate("Ich.", -3, 3),
         Candidate("Heute Käse mit ihm.", -9, 10),
     ]
-    assert pick_alternatives(best, others, 5, margin=5) == [others[3], others[2]]
-    assert pick_alternatives(best, others, 1, margin=5) == [others[3]]
+    assert pick_alternatives(best, others, 5, 5, "de") == [others[3], others[2]]
+    assert pick_alternatives(best, others, 1, 5, "de") == [others[3]]
 
 
 def test_one_letter_is_a_real_difference_in_a_short_sentence():
     other = Candidate("Geht nach Hause!", -2, 5)
-    assert pick_alternatives(Candidate("Geh nach Hause!", -1, 5), [other], 1, 5) == [other]
+    assert pick_alternatives(Candidate("Geh nach Hause!", -1, 5), [other], 1, 5, "de") == [other]
+
+
+@pytest.mark.parametrize(
+    ("language", "sentence", "word", "other", "is_kept"),
+    [
+        ("fr", "Je suis très {} ce matin, hélas.", "fatigué", "fatiguée", True),
+        ("fr-CA", "Nous ne sommes pas du tout {}.", "prêtes", "prêts", True),
+        ("fr", "Êtes-vous vraiment {} de ce choix ?", "sûr", "sûre", True),
+        ("fr", "J’étais {} toute la semaine.", "absent", "absente", True),
+        ("es", "Estoy muy {} esta mañana.", "cansado", "cansada", True),
+        ("pt", "Eu estou muito {} esta manhã.", "cansada", "cansado", True),
+        ("it", "Siamo {} ieri sera a casa.", "arrivati", "arrivate", True),
+        ("ru", "Я вчера очень {} на работе.", "устал", "устала", True),
+        ("pl", "Jestem dziś bardzo {}.", "zmęczony", "zmęczona", True),
+        ("fr", "La porte du jardin est {}.", "fermée", "fermé", False),
+        ("fr", "Je suis dans {} grande maison.", "une", "un", False),
+        ("fr", "Je suis très {} ce matin, hélas.", "fatigué", "fatigués", False),
+        ("fr", "Je suis très {} ce matin, hélas.", "fatigué", "Fatigué !", False),
+        ("de", "Ich bin heute wirklich {} hier.", "gern", "gerne", False),
+    ],
+)
+def test_one_letter_is_a_real_difference_if_it_is_a_persons_gender(
+    language, sentence, word, other, is_kept
+):
+    best, second = (Candidate(sentence.format(one), -1, 10) for one in (word, other))
+    assert pick_alternatives(best, [second, second], 5, 5, language) == [second] * is_kept
 
 
 def test_two_letters_are_a_real_difference_in_a_long_sentence():
@@ -37,7 +63,7 @@ def test_two_letters_are_a_real_difference_in_a_long_sentence():
         Candidate(f"Das sagte die {who}" + " immer wieder" * 9, -1, 30)
         for who in ("Lehrer", "Lehrerin")
     )
-    assert pick_alternatives(best, [other], 1, 5) == [other]
+    assert pick_alternatives(best, [other], 1, 5, "de") == [other]
 
 
 def test_a_line_varies_where_that_costs_least():

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable
 from manyways.engines.protocol import Candidate
 from manyways.formality.markers import markers_for
 from manyways.text.function_words import marked_meanings
+from manyways.text.gender import differ_in_gender
 from manyways.text.languages import Languages
 from manyways.text.terms import dictionary_of
 from manyways.text.truecase import capitalises_nouns
@@ -22,21 +23,27 @@ def pick_alternatives(
     others: Iterable[Candidate],
     count: int,
     margin: float,
+    language: str,
     is_sound: Callable[[Candidate], bool] = bool,
 ) -> list[Candidate]:
     """Keep up to `count`, best first, that are within `margin` nats of `best` and differ."""
     kept: list[Candidate] = []
-    seen = [wording(best.text)]
+    seen = {wording(best.text): best.text}
     for candidate in sorted(others, key=lambda other: -other.score):
         if len(kept) == count:
             break
         # Scores are scaled to one length, or leaving words out would look likely.
         likely = (best.score - candidate.score) * best.length <= margin
         words = wording(candidate.text)
-        is_new = words and not any(_nearly_equal(words, other) for other in seen)
+        # One letter is mostly a slip of grammar, or `gern` for `gerne`, unless it shows a gender.
+        is_new = words and all(
+            differ_in_gender(_words(candidate.text), _words(text), language)
+            for other, text in seen.items()
+            if _nearly_equal(words, other)
+        )
         if likely and is_new and is_sound(candidate):
             kept.append(candidate)
-            seen.append(words)
+            seen[words] = candidate.text
     return kept
 
 

@@ -161,7 +161,8 @@ def choose(
             masked.blank(other.text), text, source, languages
         )
 
-    others = pick_alternatives(best, others, settings.alternatives, settings.margin, is_sound)
+    count, margin = settings.alternatives, settings.margin
+    others = pick_alternatives(best, others, count, margin, languages.target, is_sound)
     return Choice(masked, [best, *others], faults, candidates)
 
 
