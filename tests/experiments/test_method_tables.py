@@ -100,7 +100,7 @@ def test_stochastic_decoder(data):
 
 
 def test_variation(data):
-    runs = run(TABLES["variation"], data, outputs=2)
+    runs = run(TABLES["variation"], data, outputs=2, alternatives=1)
     assert runs["words/test/1"]["figures"]["distinct"]["value"] == 2
     assert all(len(run["examples"]) == 3 for run in runs.values())
 

@@ -116,7 +116,7 @@ def _examples(results: TableResults) -> Iterator[str]:
     for name, test in results.table.tests.items():
         for example in test.examples:
             rows = [
-                [title, " / ".join(run.examples[example])]
+                [title, " / ".join(_spaced_alike(run.examples[example]))]
                 for system, title in results.titles.items()
                 for run in results.runs(system, name)[:1]
                 if example in run.examples
@@ -124,6 +124,11 @@ def _examples(results: TableResults) -> Iterator[str]:
             if rows:
                 yield f"## Example: {example}"
                 yield _markdown(["System", "Outputs of its first run"], rows)
+
+
+def _spaced_alike(texts: Iterable[str]) -> Iterable[str]:
+    """French has three kinds of space before `?`, and a reader would see one text thrice."""
+    return dict.fromkeys(" ".join(text.split()) for text in texts)
 
 
 def _with_interval(estimate: Estimate, style: str) -> str:
