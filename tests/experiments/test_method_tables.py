@@ -180,7 +180,7 @@ def test_the_full_size_files_are_valid_and_read_the_documented_folders(tmp_path)
         )
 
 
-def test_systems_have_equal_updates_and_tables_share_their_baselines(tmp_path):
+def test_systems_have_equal_updates_and_tables_share_a_baseline(tmp_path):
     def updates(step):
         base = step.arguments.get("from_model") or step.arguments.get("model") or ""
         before = sum(updates(need) for need in step.needs if base.endswith(need.folder))
@@ -199,10 +199,12 @@ def test_systems_have_equal_updates_and_tables_share_their_baselines(tmp_path):
     assert bases.intersection(trainings(experiments["stochastic-decoder"], "baseline"))
 
 
-def test_the_converged_tables_stop_early_and_share_their_baselines(tmp_path):
+def test_the_converged_tables_stop_early_and_share_a_baseline(tmp_path):
     decoder, objectives = open_experiments(CONVERGED, {}, tmp_path, None)
-    bases = {need for step in trainings(objectives, "soft-aligned") for need in step.needs}
-    assert bases >= set(trainings(decoder, "baseline"))
+    tunings = trainings(objectives, "soft-aligned")
+    assert [step.arguments["seed"] for step in tunings] == [1, 2, 3]
+    bases = {need for step in tunings for need in step.needs if need.action == "train"}
+    assert bases == {trainings(decoder, "baseline")[0]}
     for system in decoder.table.systems:
         for step in trainings(decoder, system):
             settings = step.arguments["settings"]
