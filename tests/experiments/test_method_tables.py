@@ -20,6 +20,7 @@ NAMES = ["stochastic-decoder", "variation", "selection", "curricula", "exposure-
 TABLES = {name: ROOT / "experiments" / f"{name}.toml" for name in NAMES}
 FULL_SIZE = [path.parent / "full-size" / path.name for path in TABLES.values()]
 CONVERGED = [ROOT / "experiments" / f"converged-{name}.toml" for name in ("decoder", "objectives")]
+LATENT = [ROOT / "experiments" / f"latent-{name}.toml" for name in ("defaults", "converged")]
 DATA = runpy.run_path(str(ROOT / "experiments" / "table_data.py"))
 
 TINY = {"model.width": 8, "model.hidden": 8, "model.encoder_layers": 1, "model.decoder_layers": 1}
@@ -157,7 +158,7 @@ def test_a_table_can_name_a_plug_in_objective_and_detector(data, tmp_path):
 
 def test_the_real_sizes_are_valid_and_find_their_data(data, tmp_path):
     places = ["--data", data, "--work", tmp_path, "--results", tmp_path]
-    tables = [*TABLES.values(), *CONVERGED, ROOT / "experiments" / "latent-defaults.toml"]
+    tables = [*TABLES.values(), *CONVERGED, *LATENT]
     result = cli("experiment", *tables, *places, "--seeds=1", "--minutes=1e-9")
     assert result.status == 0 and "Steps to run" in result.err, result.err
 
@@ -199,16 +200,28 @@ def test_systems_have_equal_updates_and_tables_share_a_baseline(tmp_path):
     assert bases.intersection(trainings(experiments["stochastic-decoder"], "baseline"))
 
 
-def test_the_converged_tables_stop_early_and_share_a_baseline(tmp_path):
-    decoder, objectives = open_experiments(CONVERGED, {}, tmp_path, None)
-    tunings = trainings(objectives, "soft-aligned")
-    assert [step.arguments["seed"] for step in tunings] == [1, 2, 3]
-    bases = {need for step in tunings for need in step.needs if need.action == "train"}
-    assert bases == {trainings(decoder, "baseline")[0]}
-    for system in decoder.table.systems:
-        for step in trainings(decoder, system):
+def test_the_converged_decoders_have_dropout_and_stop_early(tmp_path):
+    (experiment,) = open_experiments(CONVERGED[:1], {}, tmp_path, None)
+    for system in experiment.table.systems:
+        for step in trainings(experiment, system):
             settings = step.arguments["settings"]
             assert settings["run.patience"] and settings["model.dropout"]
+
+
+def test_every_objective_and_seed_fine_tunes_one_converged_model(tmp_path):
+    (experiment,) = open_experiments(CONVERGED[1:], {}, tmp_path, None)
+    tunings = [step for name in experiment.table.systems for step in trainings(experiment, name)]
+    assert [step.arguments["seed"] for step in tunings] == [1, 2, 3] * 4
+    assert len({need for step in tunings for need in step.needs if need.action == "train"}) == 1
+
+
+@pytest.mark.parametrize("table", LATENT, ids=lambda table: table.stem)
+def test_latent_models_differ_from_their_baseline_by_one_flag(table, tmp_path):
+    (experiment,) = open_experiments([table], {}, tmp_path, None)
+    baselines = [step.arguments for step in trainings(experiment, "baseline")]
+    assert [set(each["settings"]) for each in baselines] == [{"run.device"}] * 6  # the runner's own
+    latent = [step.arguments for step in trainings(experiment, "sdec")]
+    assert latent == [{**each, "latent": "word"} for each in baselines]
 
 
 def test_first_seeds_go_first_and_then_the_longest_chains(tmp_path):
