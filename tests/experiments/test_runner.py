@@ -229,6 +229,19 @@ def test_an_interrupted_table_resumes_to_the_same_models(bench, tmp_path_factory
     assert updates[3:] == [0, 1, 2, 3, 0] and not list(bench.folder.glob("work/base-on-*"))
 
 
+def test_a_model_that_several_systems_decode_has_one_learning_curve(bench, monkeypatch):
+    monkeypatch.delitem(sys.modules, "manyways.experiments.plot")
+    legends = []
+
+    def read_legend(figure, path, **_):
+        legends.append([text.get_text() for text in figure.axes[-1].get_legend().get_texts()])
+        path.touch()
+
+    monkeypatch.setattr("matplotlib.figure.Figure.savefig", read_legend)
+    assert bench.run(TRAINING + '[systems.greedy]\nmodel = "{base}"\ndecode.beam = 1').status == 0
+    assert legends == [["base", "tuned"]]
+
+
 def test_ways_of_decoding_agree_with_evaluate(bench, toy_model):
     latent, test = FIXTURES / "model-v1-lstm-word", bench.folder / "test.tsv"
     write_tsv(test, [(source, f"{target} Haus") for source, target in toy_pairs(12, seed=1)])

@@ -52,9 +52,12 @@ def _draw_column(axes: Axes, results: TableResults, column: ResultColumn) -> Non
 
 def _draw_curves(axes: Axes, results: TableResults, test: str) -> None:
     systems = [system for system in results.titles if results.cells(system, test)]
+    drawn: list[list[tuple[int, float]]] = []  # systems that only decode differently share theirs
     for number, system in enumerate(systems):
         trainings = [run.training for run in results.runs(system, test) if run.training]
-        for at, curve in enumerate(one.curve for one in trainings if one.curve):
+        curves = [one.curve for one in trainings if one.curve and one.curve not in drawn]
+        drawn += curves
+        for at, curve in enumerate(curves):
             updates, losses = zip(*curve, strict=True)
             label = None if at else results.titles[system]
             axes.plot(updates, losses, ".-", color=f"C{number}", linewidth=1, label=label)
