@@ -208,7 +208,7 @@ def test_the_converged_decoders_have_dropout_and_stop_early(tmp_path):
             assert settings["run.patience"] and settings["model.dropout"]
 
 
-def test_every_objective_and_seed_fine_tunes_one_converged_model(tmp_path):
+def test_every_objective_and_seed_fine_tunes_one_model(tmp_path):
     (experiment,) = open_experiments(CONVERGED[1:], {}, tmp_path, None)
     tunings = [step for name in experiment.table.systems for step in trainings(experiment, name)]
     assert [step.arguments["seed"] for step in tunings] == [1, 2, 3] * 4
