@@ -229,17 +229,25 @@ def test_an_interrupted_table_resumes_to_the_same_models(bench, tmp_path_factory
     assert updates[3:] == [0, 1, 2, 3, 0] and not list(bench.folder.glob("work/base-on-*"))
 
 
-def test_a_model_that_several_systems_decode_has_one_learning_curve(bench, monkeypatch):
+@pytest.mark.parametrize("reference", ["base", "tuned"])
+def test_each_model_has_one_learning_curve_and_the_reference_one_colour(
+    bench, monkeypatch, reference
+):
     monkeypatch.delitem(sys.modules, "manyways.experiments.plot")
-    legends = []
+    panels = []
 
-    def read_legend(figure, path, **_):
-        legends.append([text.get_text() for text in figure.axes[-1].get_legend().get_texts()])
+    def keep_panels(figure, path, **_):
+        panels[:] = figure.axes
         path.touch()
 
-    monkeypatch.setattr("matplotlib.figure.Figure.savefig", read_legend)
-    assert bench.run(TRAINING + '[systems.greedy]\nmodel = "{base}"\ndecode.beam = 1').status == 0
-    assert legends == [["base", "tuned"]]
+    monkeypatch.setattr("matplotlib.figure.Figure.savefig", keep_panels)
+    greedy = '[systems.greedy]\nmodel = "{base}"\ndecode.beam = 1'
+    assert bench.run(f'reference = "{reference}"{TRAINING}{greedy}').status == 0
+    figures, curves = panels
+    colours = {line.get_label(): line.get_color() for line in curves.lines}
+    assert list(colours) == ["base", "tuned"] and len(set(colours.values())) == 2
+    dots = [line.get_color() for line in figures.lines if line.get_marker() == "o"]
+    assert colours[reference] == dots[list(colours).index(reference)]
 
 
 def test_ways_of_decoding_agree_with_evaluate(bench, toy_model):

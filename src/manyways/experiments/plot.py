@@ -10,6 +10,7 @@ from manyways.atomic import replacing
 from manyways.experiments.results import ResultColumn, TableResults
 
 _MAX_ACROSS = 4  # panels
+_REFERENCE_COLOUR = "C1"
 
 
 def draw(results: TableResults, path: Path) -> None:
@@ -39,28 +40,33 @@ def _draw_column(axes: Axes, results: TableResults, column: ResultColumn) -> Non
     for row, system in enumerate(results.titles):
         if estimate := results.estimate(system, column):
             is_reference = system == results.table.reference
-            colour = "C1" if is_reference else "C0"
+            colour = _REFERENCE_COLOUR if is_reference else "C0"
             axes.plot(estimate.interval, (row, row), color=colour)
             axes.plot(estimate.value, row, "o", color=colour, markersize=4)
             if is_reference:
                 axes.vlines(estimate.value, -1, rows, colour, "dotted", linewidth=0.6)
     axes.set_yticks(range(rows), list(results.titles.values()))
     axes.set_ylim(rows - 0.5, -0.5)
+    axes.locator_params(axis="x", nbins=4)
     axes.grid(axis="y", color="0.92")
     _style(axes, column.heading)
 
 
 def _draw_curves(axes: Axes, results: TableResults, test: str) -> None:
     systems = [system for system in results.titles if results.cells(system, test)]
+    colours = [f"C{number}" for number in range(len(systems) + 1)]
+    if results.table.reference in systems:
+        colours.remove(_REFERENCE_COLOUR)
+        colours.insert(systems.index(results.table.reference), _REFERENCE_COLOUR)
     drawn: list[list[tuple[int, float]]] = []  # systems that only decode differently share theirs
-    for number, system in enumerate(systems):
+    for system, colour in zip(systems, colours, strict=False):
         trainings = [run.training for run in results.runs(system, test) if run.training]
         curves = [one.curve for one in trainings if one.curve and one.curve not in drawn]
         drawn += curves
         for at, curve in enumerate(curves):
             updates, losses = zip(*curve, strict=True)
             label = None if at else results.titles[system]
-            axes.plot(updates, losses, ".-", color=f"C{number}", linewidth=1, label=label)
+            axes.plot(updates, losses, ".-", color=colour, linewidth=1, label=label)
     if axes.lines:
         axes.legend(fontsize=8, frameon=False)
     axes.set(xlabel="Updates", ylabel="Development loss")
